@@ -1,0 +1,1 @@
+"""Named subagent templates for DeepSeek Harness."""
