@@ -1,0 +1,3 @@
+/** The browser half's entry. */
+
+export function apply() {}

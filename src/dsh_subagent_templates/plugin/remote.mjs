@@ -1,0 +1,68 @@
+/** Connects the page and the slash command to Python. Nothing is decided here. */
+
+import { Remote, RemoteError, TypertRemoteService } from "@deepseek-ai/dsh-typert-protocol";
+
+/**
+ * @typedef {object} Bridge
+ * @property {(method: string, params: any, signal?: AbortSignal) => Promise<any>} call
+ * @property {(method: string, params: any, signal: AbortSignal) => AsyncIterable<any>} stream
+ */
+
+/** @param {unknown} error */
+const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/**
+ * @param {any} ctx The row's context.
+ * @param {Bridge} bridge
+ */
+export function mount(ctx, bridge) {
+  // DSH reads the names on the wire from the text of these methods: keep the parameters plain.
+  class Panel extends TypertRemoteService {
+    /** @param {any} scope */
+    constructor(scope) {
+      super(scope, "subagentTemplates");
+    }
+
+    /** @param {unknown} request */
+    async call(request) {
+      try {
+        return await bridge.call("panel.call", request);
+      } catch (error) {
+        throw new RemoteError("subagent-templates/refused", messageOf(error), {});
+      }
+    }
+
+    /**
+     * @param {unknown} request
+     * @param {AbortSignal} signal
+     */
+    async *watch(request, signal) {
+      try {
+        yield* bridge.stream("panel.watch", request, signal);
+      } catch (error) {
+        throw new RemoteError("subagent-templates/unavailable", messageOf(error), {});
+      }
+    }
+  }
+
+  // Plain JavaScript has no decorators, so they are applied by hand.
+  const addInitializer = (/** @type {Function} */ run) => run.call(Object.create(Panel.prototype));
+  Remote("call")(null, { name: "call", addInitializer });
+  Remote({ mode: "stream" })(null, { name: "watch", addInitializer });
+  ctx.plugin(Panel);
+
+  ctx.inject(["commands"], (/** @type {any} */ scope) => {
+    scope.effect(() =>
+      scope.commands.register({
+        name: "subagent",
+        description: "Start a subagent from a template",
+        input: { hint: "<template> [name:] <task>" },
+        handler: (/** @type {any} */ { agent, rawInput, signal }) =>
+          bridge.call("panel.command", { session: agent.session.id, text: rawInput }, signal).then(
+            (text) => ({ kind: "success", text }),
+            (error) => ({ kind: "error", text: messageOf(error) }),
+          ),
+      }),
+    );
+  });
+}
