@@ -1,0 +1,202 @@
+"""The provider protocol. A provider makes an agent, of any kind, usable as a subagent."""
+
+import asyncio
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from ..core.config import ToolFilter
+from ..core.errors import CallError, SubagentError
+
+Sandbox = Literal["read-only", "workspace-write", "danger-full-access"]
+StopReason = Literal["completed", "aborted", "max-tokens", "refusal", "error"]
+
+
+class BackendError(SubagentError):
+    """The backend itself is broken or cannot start. A task that fails is a `Result` instead."""
+
+
+class UnsupportedCapability(CallError):
+    """The request needs something that the provider cannot do. Nothing was started."""
+
+    code = "UNSUPPORTED_CAPABILITY"
+
+    def __init__(self, backend: str, reasons: Iterable[str]) -> None:
+        super().__init__(f"{self.code}: backend `{backend}` {'; '.join(reasons)}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capabilities:
+    """Which parts of a `Request` a provider honours. One that needs more never reaches it."""
+
+    agent_options: bool = False
+    """`provider`, `model`, `reasoning_effort` and `max_tokens`."""
+    output_schema: bool = False
+    depth_limit: bool = False
+    tool_filter: bool = False
+    persona: bool = False
+    sandbox: bool = False
+    """It writes no more than `Request.sandbox` allows. True of any agent that cannot write at all."""
+
+
+@dataclass(frozen=True)
+class Text:
+    """The next piece of what the agent is saying."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Activity:
+    """The agent is using a tool. Text before this was commentary, not the answer."""
+
+    tool: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Tokens spent since the last `Usage`. Cached input is not counted in `input_tokens`."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+
+
+Progress = Text | Activity | Usage
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a turn ended. With an `output_schema`, `text` is JSON."""
+
+    text: str = ""
+    stop_reason: StopReason = "completed"
+    error: str | None = None
+    """The cause, when the turn did not complete."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What one child is asked to be and do. Fields that are None were not asked for."""
+
+    prompt: str = ""
+    name: str = "subagent"
+    cwd: Path = field(default_factory=Path.cwd)
+    sandbox: Sandbox = "read-only"
+    workspace: Path | None = None
+    """What `workspace-write` may change, if that is not `cwd`."""
+    provider: str | None = None
+    model: str | None = None
+    reasoning_effort: str | None = None
+    max_tokens: int | None = None
+    persona: str | None = None
+    tool_filter: ToolFilter | None = None
+    output_schema: dict[str, Any] | None = None
+    max_depth: int | None = None
+    context: str | None = None
+    """Tells the agent its name and how its answer is delivered. Pass it on with the persona."""
+    conversation_id: str | None = None
+    """The `Conversation.id` to carry on from."""
+    state_dir: Path | None = None
+    """A private folder that is this backend's own, and is kept across restarts."""
+    report: Callable[[Progress], None] = lambda progress: None
+    """Shows progress in the child's session and counts it against the budget. Call it on the event loop."""
+    ask_parent: Callable[[str], Awaitable[None]] | None = None
+    """Sends the parent a question. The reply comes as a later prompt."""
+
+    @property
+    def writable_root(self) -> Path:
+        return self.workspace or self.cwd
+
+
+class Run:
+    """One turn in progress. `work` begins at once, and cancelling it is how a turn is interrupted."""
+
+    def __init__(
+        self, work: Coroutine[Any, Any, Result | str], cleanup: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
+        self.id = uuid.uuid4().hex
+        self._work = asyncio.create_task(work)
+        self._cleanup = cleanup
+        self._disposal: asyncio.Task[None] | None = None
+        self._outcome = asyncio.create_task(self._settle())
+
+    @property
+    def result(self) -> asyncio.Future[Result]:
+        """Await it for the outcome. Giving up the wait does not stop the run; `dispose` does."""
+        return asyncio.shield(self._outcome)
+
+    async def dispose(self) -> None:
+        """Stop the work if it still runs, and wait until all is released. Safe to repeat."""
+        if self._disposal is None:
+            self._disposal = asyncio.create_task(self._release())
+        await asyncio.shield(self._disposal)
+
+    async def _settle(self) -> Result:
+        await asyncio.wait([self._work])
+        if self._work.cancelled():
+            return Result(stop_reason="aborted")
+        outcome: object = self._work.result()
+        if isinstance(outcome, str):
+            return Result(outcome)
+        if not isinstance(outcome, Result):
+            raise BackendError(f"a turn must return text or a Result, not {type(outcome).__name__}")
+        return outcome
+
+    async def _release(self) -> None:
+        self._work.cancel()
+        await asyncio.gather(self._outcome, return_exceptions=True)
+        if self._cleanup:
+            await self._cleanup()
+
+
+class Conversation(ABC):
+    """An agent that remembers earlier turns. It is given one turn at a time."""
+
+    id: str
+    """Stored before and after each turn, and handed back as `Request.conversation_id`."""
+
+    @abstractmethod
+    async def turn(self, prompt: str) -> Result | str:
+        """Answer one prompt. When cancelled, stop the work and stay ready for the next turn."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Release what is held, but keep the history. Must be safe to repeat."""
+
+
+class Provider(ABC):
+    """A one-shot provider: each child answers once. Calls for different children may overlap."""
+
+    name: str
+    capabilities = Capabilities()
+    inherits_parent_context = False
+    """Whether a child sees its parent's conversation. It says nothing about tools or rights."""
+    route_defaults: Mapping[str, Any] = {}
+    """Values for `provider`, `model`, `reasoning_effort` and `max_tokens` where a request has none."""
+
+    def __init__(self, name: str | None = None) -> None:
+        self.name = name or getattr(self, "name", type(self).__name__.lower())
+
+    @abstractmethod
+    async def start(self, request: Request) -> Run:
+        """Begin `request.prompt`. If this raises, it must leave nothing behind."""
+
+    def objections(self, request: Request) -> Mapping[str, str]:
+        """Limits finer than `capabilities`: a template key, and why its value cannot be honoured."""
+        return {}
+
+
+class ContinuableProvider(Provider):
+    """A provider whose children take follow-up messages."""
+
+    @abstractmethod
+    async def prepare_continuable(self, request: Request) -> Conversation:
+        """Open a conversation, or reopen `request.conversation_id`. Prompts come through `turn`."""
+
+    async def start(self, request: Request) -> Run:
+        conversation = await self.prepare_continuable(replace(request, prompt=""))
+        return Run(conversation.turn(request.prompt), conversation.close)

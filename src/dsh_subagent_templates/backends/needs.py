@@ -1,0 +1,52 @@
+"""Compares what a request needs with what a provider can do."""
+
+from dataclasses import replace
+
+from ..core.config import Template
+from .base import Provider, Request, Sandbox
+
+# Template key, request field, and the capability that covers it.
+_NEEDS = (
+    ("provider", "provider", "agent_options"),
+    ("model", "model", "agent_options"),
+    ("reasoningEffort", "reasoning_effort", "agent_options"),
+    ("maxTokens", "max_tokens", "agent_options"),
+    ("persona", "persona", "persona"),
+    ("toolFilter", "tool_filter", "tool_filter"),
+    ("outputSchema", "output_schema", "output_schema"),
+    ("maxDepth", "max_depth", "depth_limit"),
+)
+
+
+def request_for(template: Template, sandbox: Sandbox) -> Request:
+    """The part of a request that a template decides."""
+    return Request(
+        sandbox=sandbox,
+        provider=template.provider,
+        model=template.model,
+        reasoning_effort=template.reasoning_effort,
+        max_tokens=template.max_tokens,
+        persona=template.persona if template.persona and template.persona.strip() else None,
+        tool_filter=template.tool_filter,
+        output_schema=template.output_schema,
+    )
+
+
+def with_defaults(provider: Provider, request: Request) -> Request:
+    defaults = provider.route_defaults
+    return replace(request, **{key: defaults[key] for key in defaults if getattr(request, key) is None})
+
+
+def unmet(provider: Provider, request: Request) -> dict[str, str]:
+    """For each template key that cannot be honoured, the reason and the remedy."""
+    reasons = {
+        key: f"does not support `{key}`: remove it, or use another backend"
+        for key, field, capability in _NEEDS
+        if getattr(request, field) is not None and not getattr(provider.capabilities, capability)
+    }
+    if request.sandbox != "danger-full-access" and not provider.capabilities.sandbox:
+        reasons["sandbox"] = (
+            f"cannot be held to the `{request.sandbox}` sandbox: delegate from a session with full access, "
+            "or, if the provider does keep to it, declare `Capabilities(sandbox=True)`"
+        )
+    return {**provider.objections(request), **reasons}
