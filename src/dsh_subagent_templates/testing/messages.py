@@ -12,7 +12,7 @@ def parse(body: Json) -> Conversation:
     messages: list[Message] = []
     for entry in body["messages"]:
         content = entry["content"]
-        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        blocks: list[Json] = [{"type": "text", "text": content}] if isinstance(content, str) else content
         if entry["role"] == "system":
             system += texts(blocks)
         elif entry["role"] == "assistant":

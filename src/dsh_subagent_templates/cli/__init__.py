@@ -1,0 +1,57 @@
+"""The `dsh-subagents` command. Each command imports what is heavy only when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from ..core.errors import SubagentError
+from .install import install, uninstall
+from .options import HomeOption
+from .output import say, warn
+
+__all__ = ["main"]
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(version("dsh-subagent-templates"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    home: HomeOption = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Named subagent templates for DeepSeek Harness (DSH). Try `dsh-subagents demo`."""
+
+
+for _command in (install, uninstall):
+    app.command()(_command)
+
+
+def main() -> None:
+    """Run the command line. A failure that the user can mend is one message and status 1."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="dsh-subagents")
+    except SubagentError as error:
+        warn(f"error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        warn(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        sys.exit(1)

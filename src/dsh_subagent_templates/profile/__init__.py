@@ -1,0 +1,1 @@
+"""DSH profiles: installing into them, reading their configuration and starting the host."""

@@ -1,0 +1,139 @@
+"""Reads a row's settings from the user's patch files as DSH would, but without starting it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from ..core.config import Config
+from ..core.errors import ConfigError, Problem
+from ..core.validation import parse_config
+from .layout import BUNDLE, PATCH_FILE, ROW, Profile
+
+KeyPath = tuple[str | int, ...]
+
+
+class Expression(str):
+    """The source of a `!!js` value, which only DSH can evaluate."""
+
+
+class _Constructor(SafeConstructor):
+    pass
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:js", lambda _, node: Expression(node.value))
+# DSH's YAML has no dates.
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row's effective `config`: None, and in no file, unless a patch sets it."""
+
+    raw: Any = None
+    file: Path | None = None
+    disabled: bool = False
+    problems: tuple[Problem, ...] = ()
+    """Warnings about patch entries that were meant for this row and that DSH skips."""
+    _node: Node | None = None
+
+    def locate(self, problem: Problem) -> Problem:
+        """Give a problem about a key of `raw` its file and line. One that has a file is left alone."""
+        if problem.file or self.file is None or self._node is None:
+            return problem
+        node, line = self._node, self._node.start_mark.line
+        for part in problem.path:
+            if (found := _children(node).get(part)) is None:
+                break
+            line, node = found[0].start_mark.line, found[1]
+        return replace(problem, file=str(self.file), line=line + 1)
+
+    def parse(self) -> Config:
+        """Validate `raw` as our configuration, or raise `ConfigError` with files and lines.
+
+        An expression stands for its own source where text fits, and elsewhere counts as absent.
+        """
+        raw = self.raw
+        while True:
+            try:
+                return parse_config(raw)
+            except ConfigError as error:
+                faulty = {problem.path for problem in error.problems}
+                unknowable = {path for path in _expressions(raw) if path in faulty}
+                if not unknowable:
+                    raise ConfigError(map(self.locate, error.problems)) from None
+                raw = _without(raw, unknowable)
+
+
+def read_row(profile: Profile, row_id: str = ROW) -> Row:
+    """The home's patch outranks the profile's, and each `config` replaces the one before it whole."""
+    row = Row()
+    for file in (profile.patch_file, profile.home / PATCH_FILE):
+        for entry, node in _entries(file):
+            if entry.get("id") != row_id:
+                continue
+            if row_id == ROW and entry.get("name", BUNDLE) != BUNDLE:
+                message = f"DSH skips this entry, because its `name` is not `{BUNDLE}`: remove `name`"
+                skipped = Problem(message, "warning", file=str(file), line=node.start_mark.line + 1)
+                row = replace(row, problems=(*row.problems, skipped))
+                continue
+            if "config" in entry:
+                row = replace(row, raw=entry["config"], file=file, _node=_children(node)["config"][1])
+            if "disabled" in entry:
+                row = replace(row, disabled=entry["disabled"] is True)
+    return row
+
+
+def _entries(file: Path) -> Iterator[tuple[dict[str, Any], Node]]:
+    if not file.exists():
+        return
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
+    try:
+        root = yaml.compose(file.read_text(encoding="utf-8-sig"))
+        entries = yaml.constructor.construct_document(root) if root else None
+    except UnicodeDecodeError:
+        raise ConfigError([Problem("is not UTF-8: save it in that encoding", file=str(file))]) from None
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        message = f"is not valid YAML: {getattr(error, 'problem', None) or error}"
+        raise ConfigError([Problem(message, file=str(file), line=mark and mark.line + 1)]) from None
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        message = f"must be a list of rows, each like `- id: {ROW}`, or `[]` for none"
+        raise ConfigError([Problem(message, file=str(file))])
+    for entry, node in zip(entries, root.value, strict=True):
+        if isinstance(entry.get("insert"), list):
+            inserted = zip(entry["insert"], _children(node)["insert"][1].value, strict=True)
+            yield from (pair for pair in inserted if isinstance(pair[0], dict))
+        else:
+            yield entry, node
+
+
+def _children(node: Node) -> dict[str | int, tuple[Node, Node]]:
+    """For each key or index, the node that marks its line and the node of its value."""
+    if isinstance(node, MappingNode):
+        return {str(key.value): (key, value) for key, value in node.value}
+    if isinstance(node, SequenceNode):
+        return {index: (item, item) for index, item in enumerate(node.value)}
+    return {}
+
+
+def _expressions(value: Any, path: KeyPath = ()) -> Iterator[KeyPath]:
+    if isinstance(value, Expression):
+        yield path
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _expressions(item, (*path, key))
+
+
+def _without(value: Any, paths: set[KeyPath], at: KeyPath = ()) -> Any:
+    if isinstance(value, dict):
+        return {k: _without(item, paths, (*at, k)) for k, item in value.items() if (*at, k) not in paths}
+    if isinstance(value, list):
+        return [_without(item, paths, (*at, i)) for i, item in enumerate(value) if (*at, i) not in paths]
+    return None if at in paths else value

@@ -1,0 +1,59 @@
+from contextlib import ExitStack
+
+import pytest
+
+from dsh_subagent_templates.testing import ScriptedModel
+from tests.support import Dsh
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as model:
+        yield model
+
+
+@pytest.fixture(scope="module")
+def shared_model():
+    with ScriptedModel() as model:
+        yield model
+
+
+def _hosts(root, model):
+    with ExitStack() as stack:
+
+        def make(profile="web", *, start=True, **options):
+            host = Dsh(root, model, profile, **options)
+            stack.callback(host.close)
+            stack.callback(lambda: host.process and print(f"DSH's stderr:\n{host.stderr}"))
+            return host.start() if start and profile != "headless" else host
+
+        yield make
+
+
+@pytest.fixture
+def dsh(tmp_path, model):
+    """Makes and starts hosts, which share one home. A headless one waits for `start(task)`."""
+    yield from _hosts(tmp_path, model)
+
+
+@pytest.fixture(scope="module")
+def shared_dsh(tmp_path_factory, shared_model):
+    """The same for a whole module, on `shared_model`."""
+    yield from _hosts(tmp_path_factory.mktemp("shared"), shared_model)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))
+
+
+def _fail_if_skipped(report):
+    if report.skipped:
+        report.outcome, report.longrepr = "failed", f"No test may be skipped: {report.longrepr}"
+        vars(report).pop("wasxfail", None)
+    return report
