@@ -1,0 +1,44 @@
+"""What other tools' tool names mean in DSH.
+
+Granting and withholding are not mirror images. A grant gives the closest tool and no more, while withholding
+also takes every other tool that can do the same.
+"""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from ..core.config import Config
+from ..core.tool_names import LIST_TEMPLATES
+
+
+@dataclass(frozen=True)
+class Ability:
+    grants: tuple[str, ...]
+    lookalikes: tuple[str, ...] = ()
+
+    @property
+    def withholds(self) -> tuple[str, ...]:
+        return (*self.grants, *self.lookalikes)
+
+
+READ = Ability(("read",), ("read_image", "str_replace_editor"))
+WRITE = Ability(("write",), ("str_replace_editor",))
+EDIT = Ability(("edit",), ("str_replace_editor",))
+GLOB = Ability(("glob",))
+GREP = Ability(("grep",))
+BASH = Ability(("bash",), ("pwsh", "terminal_*"))
+POWERSHELL = Ability(("pwsh",))
+FETCH = Ability(("web_fetch",))
+SEARCH = Ability(("web_search",))
+TODO = Ability(("todo_write",))
+SKILL = Ability(("skill",))
+QUESTION = Ability(("ask_user_question",))
+
+
+def delegation(config: Config) -> Ability:
+    return Ability((config.tool_name, LIST_TEMPLATES), ("workflow",))
+
+
+def matches(name: str, pattern: str) -> bool:
+    """Whether `name` fits a pattern with `*` and `?`, in any letter case."""
+    return fnmatchcase(name.casefold(), pattern.casefold().replace("[", "[[]"))

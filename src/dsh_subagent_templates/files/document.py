@@ -1,0 +1,49 @@
+"""A definition as its file spells it, before any format gives the keys a meaning."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Format = Literal["dsh", "claude-code", "opencode", "codex"]
+KeyPath = tuple[str | int, ...]
+
+# Keys by which some agent tool limits an agent. Mistaking one for prose or for a harmless extra would
+# hand out every tool.
+_RESTRICTION = re.compile(
+    r"(?:(?:dis)?allow(?:ed)?|den(?:y|ied)|(?:dis|en)abled|exclude|blocked)(?:tools?)?|tools?(?:filter)?"
+    r"|(?:default)?permissions?(?:mode)?|sandbox(?:mode)?|readonly|max(?:turns|steps)|budget"
+)
+
+
+class Unreadable(Exception):
+    """A file's syntax is wrong."""
+
+    def __init__(self, message: str, line: int = 1) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+@dataclass(frozen=True)
+class Document:
+    """A file's keys, the line of each, its Markdown body, and remarks on how it was read."""
+
+    fields: dict[str, Any]
+    lines: Mapping[KeyPath, int]
+    body: str = ""
+    remarks: list[tuple[Literal["warning", "info"], str, str]] = field(default_factory=list)
+
+
+def line_of(lines: Mapping[KeyPath, int], path: KeyPath) -> int:
+    """The line of a key, or of the nearest key around it."""
+    return next((lines[path[:end]] for end in range(len(path), 0, -1) if path[:end] in lines), 1)
+
+
+def squeezed(key: str) -> str:
+    """A key without its letter case and punctuation, so that its spellings compare equal."""
+    return re.sub(r"[\W_]", "", key).casefold()
+
+
+def restricts(key: str) -> bool:
+    """Whether a key, however spelled, is meant to limit an agent."""
+    return _RESTRICTION.fullmatch(squeezed(key)) is not None

@@ -1,0 +1,147 @@
+"""A template in the making. Rights can only be taken from it, and whatever is not carried over is said."""
+
+from collections.abc import Collection, Iterable
+from difflib import SequenceMatcher
+from pathlib import PurePath
+from typing import Any, Literal
+
+from ..core.config import Config
+from ..core.efforts import EFFORTS
+from ..core.errors import Problem
+from ..core.validation import nearest
+from .document import Document, KeyPath, line_of, restricts, squeezed
+from .ids import id_from
+
+Severity = Literal["error", "warning", "info"]
+
+
+class Draft:
+    """What a format's reader works on. An error, or `skip`, keeps the template from loading."""
+
+    def __init__(self, document: Document, file: str, config: Config, trusted: bool) -> None:
+        self.document = document
+        self.fields = document.fields
+        self.path = PurePath(file)
+        self.config = config
+        self.trusted = trusted
+        self.template: dict[str, Any] = {}
+        self.problems: list[Problem] = []
+        self.loads = True
+        self._file = file
+        for severity, key, message in document.remarks:
+            self.say(severity, key, message)
+
+    def say(self, severity: Severity, key: str | KeyPath, message: str) -> None:
+        path = (key,) if isinstance(key, str) else key
+        self.problems.append(Problem(message, severity, path, self._file, line_of(self.document.lines, path)))
+        self.loads &= severity != "error"
+
+    def warn(self, key: str | KeyPath, message: str) -> None:
+        self.say("warning", key, message)
+
+    def refuse(self, key: str | KeyPath, message: str) -> None:
+        self.say("error", key, message)
+
+    def skip(self, severity: Severity, key: str | KeyPath, message: str) -> None:
+        """The file is sound, but is no subagent."""
+        self.say(severity, key, message)
+        self.loads = False
+
+    def text(self, key: str) -> str | None:
+        value = self.fields.get(key)
+        if value is not None and not isinstance(value, str):
+            self.refuse(key, "must be text: put it in quotes")
+            return None
+        return (value or "").strip() or None
+
+    def choice(self, key: str, choices: Collection[str]) -> str | None:
+        if key not in self.fields:
+            return None
+        for choice in choices:
+            if isinstance(self.fields[key], str) and squeezed(self.fields[key]) == squeezed(choice):
+                return choice
+        self.refuse(key, f"must be one of {quoted(choices)}")
+        return None
+
+    def flag(self, key: str) -> bool:
+        value = self.fields.get(key, False)
+        if not isinstance(value, bool):
+            self.refuse(key, "must be true or false")
+        return value is True
+
+    def review_keys(self, known: Collection[str], ignored: Collection[str]) -> None:
+        """Report the keys that the reader will not act on."""
+        for key in self.fields:
+            if key in known:
+                continue
+            if key in ignored:
+                self.say("info", key, "ignored: it has no counterpart in DSH")
+                continue
+            close = next(iter(nearest(squeezed(key), known)), None)
+            slip = close is not None and _is_slip(key, close)
+            if restricts(key.split(":")[0]) or (close and slip and (restricts(close) or close in _CRUCIAL)):
+                hint = f"did you mean `{close}`?" if close else "remove it, or use this format's own key"
+                self.refuse(key, f"looks like a restriction, but this format has no such key: {hint}")
+            else:
+                self.warn(key, f"unknown key, ignored{f': did you mean `{close}`?' if slip else ''}")
+
+    def identify(self, default_name: str, persona: str | None) -> None:
+        name = self.text("name") or default_name
+        self.template.update(id=id_from(name), name=name, persona=persona or None)
+        if self.template["id"] != name:
+            self.say("info", "name", f"`{name[:100]}` has the id `{self.template['id']}`")
+        self.template["description"] = self.text("description")
+        if not self.template["description"] and isinstance(self.fields.get("description"), str | None):
+            self.refuse("description", "is required: say when to use this agent")
+
+    def route(self, model: str | None, effort_key: str, effort: str | None) -> None:
+        """Another tool's model name means nothing here until the user gives it an alias."""
+        aliases = {name.casefold(): alias for name, alias in self.config.model_aliases.items()}
+        name = (model or "inherit").casefold()
+        alias = None if name == "inherit" else aliases.get(name) or aliases.get(name.partition("/")[2])
+        if effort and effort.casefold() in EFFORTS:
+            self.template["reasoningEffort"] = effort.casefold()
+        elif effort:
+            self.warn(effort_key, f"ignored: it is none of {quoted(EFFORTS)}")
+        self.template.update(alias.dump() if alias else {"inheritRoute": True})
+        if alias is None and name != "inherit":
+            self.warn(
+                "model", f"`{model}` is not in `modelAliases`, so the parent's route is used: add it there"
+            )
+
+    def limit_steps(self, key: str) -> None:
+        if key not in self.fields:
+            return
+        steps = self.fields[key]
+        if isinstance(steps, str) and steps.isdecimal() and len(steps) < 10:
+            steps = int(steps)
+        if isinstance(steps, bool) or not isinstance(steps, int) or not 0 < steps < 2**53:
+            self.refuse(key, "must be a whole number from 1")
+            return
+        budget = self.template.setdefault("budget", {"steps": steps})
+        budget["steps"] = min(budget["steps"], steps)
+
+    def confine(self, sandbox: Literal["read-only", "workspace-write"]) -> None:
+        if self.template.get("sandbox") != "read-only":
+            self.template["sandbox"] = sandbox
+
+    def allow_only(self, tools: Iterable[str]) -> None:
+        self.template.setdefault("toolFilter", {})["allow"] = list(dict.fromkeys(tools))
+
+    def deny(self, tools: Iterable[str]) -> None:
+        for tool in tools:
+            denied = self.template.setdefault("toolFilter", {}).setdefault("deny", [])
+            if tool not in denied:
+                denied.append(tool)
+
+
+_CRUCIAL = ("mode", "steps", "hooks", "isolation", "disable", "web_search", "approval_policy")
+
+
+def quoted(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _is_slip(key: str, known: str) -> bool:
+    """Whether `key` is `known` mistyped, rather than another word."""
+    return SequenceMatcher(None, squeezed(key)[:100], squeezed(known)).ratio() >= 0.8

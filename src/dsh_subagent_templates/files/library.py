@@ -1,0 +1,56 @@
+"""The catalog of each project, kept current at the price of one `stat` for each file and folder."""
+
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..core.catalog import Catalog
+from ..core.config import Config
+from .places import places
+from .scan import FileCache, Scan
+
+_MAX_PROJECTS = 64
+
+
+@dataclass
+class _Project:
+    """Has its own lock, so that a slow folder in one project does not hold up the others."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    scan: Scan | None = None
+
+
+class Library:
+    """All templates: the row's, the project's, the user's and the starters. Safe to share between threads."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._files = FileCache()
+        self._lock = threading.Lock()
+        self._projects: OrderedDict[Path | None, _Project] = OrderedDict()
+
+    def catalog(self, config: Config, cwd: Path | None) -> Catalog:
+        """What a session in `cwd` can use now. While that stays the same, so does the object returned."""
+        project = self._project(cwd)
+        with project.lock:
+            last, where = project.scan, places(self._home, config, cwd)
+            same_sources = last and last.places == where and (last.config is config or last.config == config)
+            if last and same_sources and last.watch.unchanged():
+                return last.catalog
+            scan = project.scan = Scan(config, where, self._files)
+            if last and same_sources and _same(last.catalog, scan.catalog):
+                scan.catalog = last.catalog
+            return scan.catalog
+
+    def _project(self, cwd: Path | None) -> _Project:
+        with self._lock:
+            project = self._projects.setdefault(cwd, _Project())
+            self._projects.move_to_end(cwd)
+            if len(self._projects) > _MAX_PROJECTS:
+                self._projects.popitem(last=False)
+            return project
+
+
+def _same(old: Catalog, new: Catalog) -> bool:
+    return list(old.entries.values()) == list(new.entries.values()) and old.problems == new.problems

@@ -1,0 +1,45 @@
+"""Our own format: a template's keys as front matter, and its persona as the body."""
+
+from ..core.config import IN_PROCESS_BACKENDS, Config
+from .draft import Draft, quoted
+from .ids import id_from
+
+# Other presets may reach past the sandbox: `cordis` installs plugins into DSH itself.
+PROJECT_PRESETS = ("standard", "minimal", "ptc")
+
+_ROW_KEYS = {field.alias for field in Config.model_fields.values()} | {"command", "env"}
+_TRUST = "if you trust this folder, add it to `templateDirs`"
+_FOREIGN_KEYS = {
+    "tools": "write `toolFilter: {allow: [read, grep]}`",
+    "disallowedTools": "write `toolFilter: {deny: [write, edit]}`",
+    "permission": "write `toolFilter: {deny: [write, edit]}`",
+}
+
+
+def read(draft: Draft) -> None:
+    fields = dict(draft.fields)
+    for key in draft.fields:
+        if key in _ROW_KEYS:
+            draft.refuse(key, "cannot be set by a template file: move it to the plugin's configuration")
+            del fields[key]
+        elif key in _FOREIGN_KEYS:
+            remedy = f"{_FOREIGN_KEYS[key]}, or keep the file in that tool's folder and set `importFrom`"
+            draft.refuse(key, f"is a key of another tool's format: {remedy}")
+            del fields[key]
+        elif key in ("toolFilter", "sandbox", "budget") and fields[key] is None:
+            draft.refuse(key, "is empty: give it a value, or remove it")
+    if draft.document.body:
+        if fields.get("persona"):
+            draft.refuse("persona", "is given twice, here and as the body of the file: keep one")
+        fields["persona"] = draft.document.body
+    draft.template = {"id": id_from(draft.path.stem), "name": draft.path.stem, **fields}
+    if not draft.trusted:
+        _refuse_wider_reach(draft)
+
+
+def _refuse_wider_reach(draft: Draft) -> None:
+    backend, preset = draft.fields.get("backend"), draft.fields.get("preset")
+    if isinstance(backend, str) and backend.strip() not in IN_PROCESS_BACKENDS:
+        draft.refuse("backend", f"a project's file cannot start an outside agent: {_TRUST}")
+    if isinstance(preset, str) and preset.strip() not in PROJECT_PRESETS:
+        draft.refuse("preset", f"a project's file can only use {quoted(PROJECT_PRESETS)}: {_TRUST}")

@@ -1,0 +1,103 @@
+"""One file's bytes in; a template, or the reason for none, out."""
+
+import io
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from ..core.catalog import Entry
+from ..core.config import Config
+from ..core.errors import ConfigError, Problem
+from ..core.validation import parse_template
+from . import claude_code, codex, front_matter, native, opencode, toml_data
+from .document import Document, Format, KeyPath, Unreadable
+from .draft import Draft
+
+_READERS: dict[Format, Callable[[Draft], None]] = {
+    "dsh": native.read,
+    "claude-code": claude_code.read,
+    "opencode": opencode.read,
+    "codex": codex.read,
+}
+_MAX_PROBLEMS = 50
+
+
+@dataclass(frozen=True)
+class FileEntry(Entry):
+    """An entry that knows where in its file each key is."""
+
+    format: Format = "dsh"
+    lines: Mapping[KeyPath, int] = field(default_factory=dict, compare=False)
+
+
+@dataclass(frozen=True)
+class Reading:
+    entry: FileEntry | None
+    problems: tuple[Problem, ...]
+
+    @classmethod
+    def failed(cls, file: str, message: str, line: int | None = None) -> "Reading":
+        return cls(None, (Problem(message, file=file, line=line),))
+
+
+def read(content: bytes, file: str, format_: Format | None, config: Config, *, trusted: bool) -> Reading:
+    """Without a format, the file's own keys decide which it is."""
+    path = PurePath(file)
+    if path.name.startswith("README"):
+        return Reading(None, (Problem("not an agent: it is a README", "info", file=file),))
+    try:
+        text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
+        document = toml_data.parse(text) if path.suffix.lower() == ".toml" else front_matter.parse(text)
+    except UnicodeDecodeError as error:
+        return Reading.failed(
+            file, "is not UTF-8 text: save it as UTF-8", content.count(b"\n", 0, error.start) + 1
+        )
+    except Unreadable as error:
+        return Reading.failed(file, str(error), error.line)
+    if document is None:
+        return _without_front_matter(path, text)
+    draft = Draft(document, file, config, trusted)
+    if format_ is None:
+        format_ = _format_of(path, document)
+        if format_ != "dsh" and path.suffix.lower() != ".toml":
+            draft.say("info", (), f"read in the format `{format_}`, going by its keys")
+    _READERS[format_](draft)
+    return _finish(draft, file, format_)
+
+
+def _finish(draft: Draft, file: str, format_: Format) -> Reading:
+    entry = None
+    # Our own format is validated even after an error, so that one run lists every mistake.
+    if draft.loads or format_ == "dsh":
+        try:
+            entry = FileEntry(parse_template(draft.template), file, format_, draft.document.lines)
+        except ConfigError as error:
+            for problem in error.problems:
+                draft.refuse(problem.path, problem.message)
+    worst_first = sorted(dict.fromkeys(draft.problems), key=lambda problem: problem.severity != "error")
+    problems = sorted(worst_first[:_MAX_PROBLEMS], key=lambda problem: problem.line or 0)
+    if more := len(worst_first) - len(problems):
+        problems.append(Problem(f"and {more:,} more findings", "info", file=file))
+    return Reading(entry if draft.loads else None, tuple(problems))
+
+
+def _without_front_matter(path: PurePath, text: str) -> Reading:
+    if "\0" in text:
+        return Reading.failed(str(path), "is not UTF-8 text: save it as UTF-8", 1)
+    if path.stem.isupper() or path.stem.lower() == "readme":
+        return Reading(None, (Problem("not an agent: it has no front matter", "info", file=str(path)),))
+    message = "not an agent: it has no front matter. If it is one, start it with a line `---`"
+    return Reading(None, (Problem(message, "warning", file=str(path), line=1),))
+
+
+def _format_of(path: PurePath, document: Document) -> Format:
+    keys = document.fields.keys()
+    if path.suffix.lower() == ".toml":
+        return "codex"
+    if keys & {"id", "provider", "pool", "inheritRoute", "backend", "preset", "toolFilter", "sandbox"}:
+        return "dsh"
+    if keys & {"mode", "permission", "permissions"} or isinstance(document.fields.get("tools"), dict):
+        return "opencode"
+    if "name" in keys and keys & {"tools", "disallowedTools", "permissionMode", "maxTurns", "model", "color"}:
+        return "claude-code"
+    return "dsh"

@@ -1,0 +1,44 @@
+"""TOML from an untrusted file, with the line of every top-level key."""
+
+import re
+import tomllib
+
+from .document import Document, KeyPath, Unreadable
+
+# The parser's time and memory grow with the square of a dotted key's length.
+_ENDLESS_KEY = re.compile(
+    r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{0,200}+')[ \t]*+){32}"""
+)
+_KEY_OR_LONG_TEXT = re.compile(
+    r"""^[ \t]*+(?P<table>\[++)?[ \t]*+["']?(?P<key>[\w-]++)["']?[ \t]*+[=.\]]|"{3}.*?"{3}|'{3}.*?'{3}""",
+    re.MULTILINE | re.DOTALL,
+)
+
+
+def parse(text: str) -> Document:
+    if endless := _ENDLESS_KEY.search(text):
+        raise Unreadable(
+            "a key has too many dotted parts: shorten it", text.count("\n", 0, endless.start()) + 1
+        )
+    try:
+        fields = tomllib.loads(text)
+    except RecursionError:
+        raise Unreadable("the file is nested too deep: flatten it") from None
+    except ValueError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = int(place[1]) if place else text.rstrip().count("\n") + 1
+        raise Unreadable(f"is not valid TOML: {error}", line) from None
+    return Document(fields, _lines(text))
+
+
+def _lines(text: str) -> dict[KeyPath, int]:
+    """The parser keeps no positions, so they are found again in the text."""
+    lines: dict[KeyPath, int] = {}
+    line, position, in_table = 1, 0, False
+    for found in _KEY_OR_LONG_TEXT.finditer(text):
+        line += text.count("\n", position, found.start())
+        position = found.start()
+        if found["key"] and (found["table"] or not in_table):
+            in_table = bool(found["table"])
+            lines.setdefault((found["key"],), line)
+    return lines
