@@ -4,6 +4,7 @@ import pytest
 
 from dsh_subagent_templates.testing import ScriptedModel
 from tests.support import Dsh
+from tests.support.command import Command
 
 
 @pytest.fixture
@@ -16,6 +17,12 @@ def model():
 def shared_model():
     with ScriptedModel() as model:
         yield model
+
+
+@pytest.fixture
+def command(tmp_path, model):
+    """Runs `dsh-subagents`, on the same home as `dsh`."""
+    return Command(tmp_path, model)
 
 
 def _hosts(root, model):

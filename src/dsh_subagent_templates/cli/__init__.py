@@ -9,6 +9,7 @@ from ..core.errors import SubagentError
 from .install import install, uninstall
 from .options import HomeOption
 from .output import say, warn
+from .web import web
 
 __all__ = ["main"]
 
@@ -39,7 +40,7 @@ def _root(
     """Named subagent templates for DeepSeek Harness (DSH). Try `dsh-subagents demo`."""
 
 
-for _command in (install, uninstall):
+for _command in (web, install, uninstall):
     app.command()(_command)
 
 

@@ -1,18 +1,27 @@
 """`install` and `uninstall`."""
 
-from ..profile import install as installer
-from .options import HomeOption, ProfileOption, open_profile
+from .options import DshOption, HomeOption, ProfileOption, open_profile
 from .output import say
 
 
-def install(profile: ProfileOption, home: HomeOption = None) -> None:
+def install(profile: ProfileOption, home: HomeOption = None, dsh: DshOption = None) -> None:
     """Add the plugin to a DSH profile, or refresh it."""
+    from ..profile import install as installer
+    from ..profile.host import check_executable
+    from ..profile.patches import read_row
+
     target = open_profile(home, profile)
-    changed = installer.install(target)
+    host = check_executable(target, dsh)
+    row = read_row(target)
+    row.parse()
+    changed = installer.install(target, repair=not host.from_npm)
     say(f"{'Installed into' if changed else 'Already up to date in'} {target.folder}")
+    say(f"Configure it in {row.file or target.patch_file}")
 
 
 def uninstall(profile: ProfileOption, home: HomeOption = None) -> None:
     """Take the plugin out of a DSH profile. Your templates and sessions stay."""
+    from ..profile import install as installer
+
     target = open_profile(home, profile)
     say(f"{'Removed from' if installer.uninstall(target) else 'Not installed in'} {target.folder}")

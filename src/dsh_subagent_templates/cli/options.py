@@ -23,6 +23,16 @@ HomeOption = Annotated[
     ),
 ]
 ProfileOption = Annotated[str, typer.Option("--profile", metavar="NAME", help="The DSH profile.")]
+DshOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--dsh", metavar="PATH", help="The DSH that you run this profile with. Default: `dsh` on PATH."
+    ),
+]
+PortOption = Annotated[
+    int | None, typer.Option("--port", metavar="N", min=0, max=65535, help="The port. 0 picks a free one.")
+]
+NoOpenOption = Annotated[bool, typer.Option("--no-open", help="Do not open a browser.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -57,10 +57,10 @@ def create(profile: Profile, bundles: Sequence[str] | None = None) -> None:
             _save(profile, {**manifest, "dsh": {"profile": {"bundles": list(bundles)}}})
 
 
-def install(profile: Profile, *, bundled_host: bool = True) -> bool:
+def install(profile: Profile, *, repair: bool = True) -> bool:
     """Add or refresh the plugin, creating the profile if need be. Says whether anything changed."""
     create(profile)
-    repaired = bundled_host and repair_web(profile)
+    repaired = repair and repair_web(profile)
     # DSH's Plugins page lists only what is in `dependencies`.
     return add_bundle(profile, BUNDLE, bundle_files(), "dependencies") or repaired
 

@@ -39,7 +39,7 @@ class Row:
     file: Path | None = None
     disabled: bool = False
     problems: tuple[Problem, ...] = ()
-    """Warnings about patch entries that were meant for this row and that DSH skips."""
+    """Warnings about patch entries that were meant for this row and miss it."""
     _node: Node | None = None
 
     def locate(self, problem: Problem) -> Problem:
@@ -63,7 +63,7 @@ class Row:
             try:
                 return parse_config(raw)
             except ConfigError as error:
-                faulty = {problem.path for problem in error.problems}
+                faulty = {p.path for p in error.problems if not p.message.startswith("unknown key")}
                 unknowable = {path for path in _expressions(raw) if path in faulty}
                 if not unknowable:
                     raise ConfigError(map(self.locate, error.problems)) from None
@@ -75,12 +75,10 @@ def read_row(profile: Profile, row_id: str = ROW) -> Row:
     row = Row()
     for file in (profile.patch_file, profile.home / PATCH_FILE):
         for entry, node in _entries(file):
-            if entry.get("id") != row_id:
-                continue
-            if row_id == ROW and entry.get("name", BUNDLE) != BUNDLE:
-                message = f"DSH skips this entry, because its `name` is not `{BUNDLE}`: remove `name`"
-                skipped = Problem(message, "warning", file=str(file), line=node.start_mark.line + 1)
-                row = replace(row, problems=(*row.problems, skipped))
+            if row_id == ROW and (slip := _slip(entry)):
+                warning = Problem(slip, "warning", file=str(file), line=node.start_mark.line + 1)
+                row = replace(row, problems=(*row.problems, warning))
+            if entry.get("id") != row_id or (row_id == ROW and entry.get("name", BUNDLE) != BUNDLE):
                 continue
             if "config" in entry:
                 row = replace(row, raw=entry["config"], file=file, _node=_children(node)["config"][1])
@@ -89,17 +87,34 @@ def read_row(profile: Profile, row_id: str = ROW) -> Row:
     return row
 
 
+def _slip(entry: dict[str, Any]) -> str | None:
+    """Why an entry that looks meant for our row does not do what it says. DSH is silent about these."""
+    if entry.get("id") != ROW:
+        meant = BUNDLE in (entry.get("id"), entry.get("name")) or entry.get("id") == ROW.removesuffix("s")
+        return f"this entry does not reach the plugin: write `id: {ROW}`" if meant else None
+    if entry.get("name", BUNDLE) != BUNDLE:
+        return f"DSH skips this entry, because its `name` is not `{BUNDLE}`: remove `name`"
+    for field in Config.model_fields.values():
+        if field.alias in entry:
+            return f"`{field.alias}` is ignored here: indent it under `config`"
+    return None
+
+
 def _entries(file: Path) -> Iterator[tuple[dict[str, Any], Node]]:
     if not file.exists():
         return
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
     try:
-        root = yaml.compose(file.read_text(encoding="utf-8-sig"))
+        text = file.read_text(encoding="utf-8-sig")
+        root = yaml.compose(text)
         entries = yaml.constructor.construct_document(root) if root else None
     except UnicodeDecodeError:
         raise ConfigError([Problem("is not UTF-8: save it in that encoding", file=str(file))]) from None
     except YAMLError as error:
+        if "[]" in (lines := text.splitlines()):
+            message = "this line says that there are no rows, and there are: remove the `[]`"
+            raise ConfigError([Problem(message, file=str(file), line=lines.index("[]") + 1)]) from None
         mark = getattr(error, "problem_mark", None)
         message = f"is not valid YAML: {getattr(error, 'problem', None) or error}"
         raise ConfigError([Problem(message, file=str(file), line=mark and mark.line + 1)]) from None

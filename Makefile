@@ -1,0 +1,53 @@
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test test-fast lint lint-python lint-js check-install programs
+
+demo: $(VENV)/.product
+	@$(BIN)/dsh-subagents demo
+
+test: programs $(VENV)/.dev
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# Needs no DSH process, agent or browser.
+test-fast: $(VENV)/.dev
+	$(BIN)/pytest -m "not slow" $(ARGS)
+
+lint: lint-python lint-js
+
+lint-python: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lint-js: node_modules/.dev
+	npm run --silent lint
+
+check-install: $(VENV)/.dev
+	.ci/check-install $(BIN)/python
+
+programs:
+	@.ci/need chromium:chromium bwrap:bubblewrap socat:socat
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=/path/to/it")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into $(VENV). DSH alone is about 300 MB."
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into $(VENV). DSH, Claude Code and Codex are about 1.1 GB."
+	$(INSTALL) pip
+	$(INSTALL) --editable ".[acp,claude-code,codex,dsh-sdk]" --group dev
+	@touch $@ $(VENV)/.product
+
+node_modules/.dev: package.json
+	@.ci/need npm:npm
+	npm install --no-audit --no-fund
+	@touch $@

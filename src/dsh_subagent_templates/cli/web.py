@@ -1,0 +1,24 @@
+"""`web`."""
+
+import os
+
+from .options import HomeOption, NoOpenOption, PortOption, open_profile
+from .output import warn
+
+
+def web(port: PortOption = None, no_open: NoOpenOption = False, home: HomeOption = None) -> None:
+    """Start DSH's web app with the plugin, in the profile `subagents`."""
+    from ..profile import host
+    from ..profile.install import install
+    from ..profile.patches import read_row
+
+    profile = open_profile(home)
+    row = read_row(profile)
+    row.parse()
+    install(profile)
+    for problem in row.problems:
+        warn(f"warning: {problem}")
+    warn(f"Configuration: {row.file or profile.patch_file}")
+    command = host.web_command(profile, port, open_browser=not no_open)
+    # DSH takes this process over, so signals and the exit status are its own.
+    os.execve(command[0], command, host.environment(profile))
