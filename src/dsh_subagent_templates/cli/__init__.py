@@ -6,7 +6,10 @@ from typing import Annotated
 import typer
 
 from ..core.errors import SubagentError
+from .check import check
 from .install import install, uninstall
+from .listing import list_templates
+from .new import new
 from .options import HomeOption
 from .output import say, warn
 from .web import web
@@ -40,8 +43,9 @@ def _root(
     """Named subagent templates for DeepSeek Harness (DSH). Try `dsh-subagents demo`."""
 
 
-for _command in (web, install, uninstall):
+for _command in (web, install, uninstall, check, new):
     app.command()(_command)
+app.command("list")(list_templates)
 
 
 def main() -> None:

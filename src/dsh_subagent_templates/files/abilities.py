@@ -40,5 +40,5 @@ def delegation(config: Config) -> Ability:
 
 
 def matches(name: str, pattern: str) -> bool:
-    """Whether `name` fits a pattern with `*` and `?`, in any letter case."""
-    return fnmatchcase(name.casefold(), pattern.casefold().replace("[", "[[]"))
+    """Whether `name` fits a pattern with `*` and `?`, where brackets mean only themselves."""
+    return fnmatchcase(name, pattern.replace("[", "[[]"))

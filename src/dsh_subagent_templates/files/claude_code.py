@@ -182,5 +182,7 @@ def _withheld(draft: Draft, name: str) -> list[str]:
         return list(ability.withholds)
     if "*" not in name:
         return []
-    matched = [ability for known, ability in _named(draft).items() if abilities.matches(known, name)]
+    matched = [
+        ability for known, ability in _named(draft).items() if abilities.matches(known.lower(), name.lower())
+    ]
     return ["*"] if name == "*" else [*(tool for ability in matched for tool in ability.withholds), name]

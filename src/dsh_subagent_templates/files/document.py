@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ..core.catalog import Entry
+
 Format = Literal["dsh", "claude-code", "opencode", "codex"]
 KeyPath = tuple[str | int, ...]
 
@@ -32,6 +34,14 @@ class Document:
     lines: Mapping[KeyPath, int]
     body: str = ""
     remarks: list[tuple[Literal["warning", "info"], str, str]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class FileEntry(Entry):
+    """An entry that knows where in its file each key is."""
+
+    format: Format = "dsh"
+    lines: Mapping[KeyPath, int] = field(default_factory=dict, compare=False)
 
 
 def line_of(lines: Mapping[KeyPath, int], path: KeyPath) -> int:

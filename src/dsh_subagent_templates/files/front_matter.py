@@ -8,7 +8,7 @@ import json
 import re
 from dataclasses import replace
 
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from yaml import MarkedYAMLError, YAMLError
 
 from . import yaml_data
 from .document import Document, Unreadable, restricts
@@ -46,7 +46,7 @@ def _read_head(head: str, first_line: int) -> Document:
         failure = error
     else:
         if not any(speaker in document.fields for speaker in _SPEAKERS):
-            _remark_on_comment(document, head, first_line)
+            _remark_on_comment(document, head)
             return document
         failure = Unreadable("sample dialogue belongs in the description: indent it below `description: |`")
     mended = _quote_description(head)
@@ -76,7 +76,7 @@ def _explain(error: YAMLError, head: str, first_line: int) -> Unreadable:
             mark = error.context_mark
         cause, line = error.problem, mark.line
     else:
-        cause, line = str(error).splitlines()[0], head.count("\n", 0, getattr(error, "position", 0))
+        cause, line = str(error).splitlines()[0], head.encode().count(b"\n", 0, getattr(error, "position", 0))
     return Unreadable(
         f"the front matter is not valid YAML ({cause}): write `key: value`, indent with spaces, "
         "and put a value with special characters in straight quotes",
@@ -93,7 +93,7 @@ def _quote_description(head: str) -> str | None:
             prose = "\n".join([line[found.end() :], *lines[start + 1 : end]]).strip()
             if prose[0] == prose[-1] and prose[0] in "\"'":
                 prose = prose[1:-1]
-            quoted = f"description: {json.dumps(prose)}"
+            quoted = f"description: {json.dumps(prose, ensure_ascii=False)}"
             return "\n".join([*lines[:start], quoted, *[""] * (end - start - 1), *lines[end:]])
     return None
 
@@ -121,11 +121,7 @@ def _is_key(line: str, in_example: bool) -> bool:
     return bool(found["colon"]) and flush and word[0].islower() and word not in _SPEAKERS and not in_example
 
 
-def _remark_on_comment(document: Document, head: str, first_line: int) -> None:
-    line = document.lines.get(("description",))
-    description = document.fields.get("description")
-    if line and isinstance(description, str):
-        rest = head.split("\n")[line - first_line].partition(f": {description}")[2] if description else ""
-        if re.match(r"\s+#\S", rest):
-            message = "ends at its `#`, which starts a YAML comment: put it in quotes to keep the rest"
-            document.remarks.append(("warning", "description", message))
+def _remark_on_comment(document: Document, head: str) -> None:
+    if re.search(r"""^description:[ \t]++[^"'|>\n][^\n]*?[ \t]#\S""", head, re.MULTILINE):
+        message = "ends at its `#`, which starts a YAML comment: put it in quotes to keep the rest"
+        document.remarks.append(("warning", "description", message))

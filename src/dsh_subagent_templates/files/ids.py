@@ -4,10 +4,15 @@ import hashlib
 import re
 import unicodedata
 
+from ..core import limits
+from ..core.config import ID_PATTERN
+
 _MAX_CHARS = 80
 
 
 def id_from(name: str) -> str:
+    if re.fullmatch(ID_PATTERN, name) and len(name) <= limits.NAME_CHARS:
+        return name
     name = unicodedata.normalize("NFKC", name).casefold().strip()
     unaccented = "".join(
         char for char in unicodedata.normalize("NFD", name) if not unicodedata.combining(char)
@@ -16,5 +21,5 @@ def id_from(name: str) -> str:
     if slug and len(slug) <= _MAX_CHARS and re.fullmatch(r"[a-z0-9\s_./:()-]+", unaccented):
         return slug
     # Part of the name was lost, so a digest keeps `C++` apart from `C#`, and one Chinese name from another.
-    digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+    digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
     return f"{slug[:_MAX_CHARS].rstrip('-') or 'agent'}-{digest}"

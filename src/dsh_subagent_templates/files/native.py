@@ -28,6 +28,7 @@ def read(draft: Draft) -> None:
             del fields[key]
         elif key in ("toolFilter", "sandbox", "budget") and fields[key] is None:
             draft.refuse(key, "is empty: give it a value, or remove it")
+    _refuse_decimal_points(draft)
     if draft.document.body:
         if fields.get("persona"):
             draft.refuse("persona", "is given twice, here and as the body of the file: keep one")
@@ -35,6 +36,16 @@ def read(draft: Draft) -> None:
     draft.template = {"id": id_from(draft.path.stem), "name": draft.path.stem, **fields}
     if not draft.trusted:
         _refuse_wider_reach(draft)
+
+
+def _refuse_decimal_points(draft: Draft) -> None:
+    """`64.000` is 64 to YAML, and 64,000 to much of the world."""
+    budget = draft.fields.get("budget")
+    if isinstance(draft.fields.get("maxTokens"), float):
+        draft.refuse("maxTokens", "must be a whole number, in plain digits")
+    for key in ("tokens", "steps"):
+        if isinstance(budget, dict) and isinstance(budget.get(key), float):
+            draft.refuse(("budget", key), "must be a whole number, in plain digits")
 
 
 def _refuse_wider_reach(draft: Draft) -> None:

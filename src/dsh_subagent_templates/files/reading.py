@@ -1,16 +1,15 @@
 """One file's bytes in; a template, or the reason for none, out."""
 
 import io
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import PurePath
 
-from ..core.catalog import Entry
 from ..core.config import Config
 from ..core.errors import ConfigError, Problem
 from ..core.validation import parse_template
 from . import claude_code, codex, front_matter, native, opencode, toml_data
-from .document import Document, Format, KeyPath, Unreadable
+from .document import Document, FileEntry, Format, Unreadable
 from .draft import Draft
 
 _READERS: dict[Format, Callable[[Draft], None]] = {
@@ -20,14 +19,6 @@ _READERS: dict[Format, Callable[[Draft], None]] = {
     "codex": codex.read,
 }
 _MAX_PROBLEMS = 50
-
-
-@dataclass(frozen=True)
-class FileEntry(Entry):
-    """An entry that knows where in its file each key is."""
-
-    format: Format = "dsh"
-    lines: Mapping[KeyPath, int] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)

@@ -36,9 +36,7 @@ class Walk:
         if isinstance(found, Stamp):
             yield from self._visit(path, found, 0)
         elif self._place.expected or os.path.lexists(path):
-            yield Problem(
-                f"cannot be read ({found}): create it, or correct the path", "warning", file=shown(path)
-            )
+            yield Problem(f"cannot be read ({found}): create it, or correct the path", file=shown(path))
 
     def _visit(self, path: str, found: Stamp, depth: int) -> Iterator[tuple[str, Stamp] | Problem]:
         if stat.S_ISDIR(found.mode):

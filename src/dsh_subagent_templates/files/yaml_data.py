@@ -1,10 +1,14 @@
-"""YAML from an untrusted file as plain JSON data, with the line of every key."""
+"""YAML from an untrusted file as plain JSON data, with the line of every key.
+
+It is built from libyaml's events. That is several times faster than a parser in Python, and a file that nests
+or expands without end is refused before any of it is built.
+"""
 
 import math
+import re
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+import yaml
 
 from .document import KeyPath, Unreadable
 
@@ -12,88 +16,114 @@ MAX_DEPTH = 32
 MAX_VALUES = 10_000
 MAX_CHARS = 256 * 1024
 
-_CORE = "tag:yaml.org,2002:"
-_TYPED = {f"{_CORE}{name}" for name in ("null", "bool", "int", "float")}
-_TEXTUAL = {f"{_CORE}{name}" for name in ("str", "timestamp", "value", "merge")}
+_LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+# YAML 1.2, as DSH reads it. In particular `off`, an effort, is text.
+_NULLS = ("", "~", "null", "Null", "NULL")
+_BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
+_INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
+_FLOAT = re.compile(r"[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]++)?")
 # These are text whatever they look like: `model: 4.10` is not the number 4.1.
 _TEXT_KEYS = {(key,) for key in ("id", "name", "description", "provider", "model", "pool", "preset")}
+_TAGS = (None, "tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map")
 
 
 def load(text: str, first_line: int) -> tuple[Any, dict[KeyPath, int]]:
-    """Raises ruamel's `YAMLError` for bad syntax, and `Unreadable` for YAML that no template needs."""
-    yaml = YAML(typ="safe", pure=True)
-    yaml.composer.warn_double_anchors = False
-    try:
-        root = yaml.compose(text)
-    except RecursionError:
-        raise Unreadable(f"the front matter is nested more than {MAX_DEPTH} deep: flatten it") from None
-    except (ValueError, OverflowError, AssertionError) as error:
-        raise Unreadable(f"the front matter is not valid YAML: {error}") from None
-    builder = _Builder(yaml, first_line)
-    return (None if root is None else builder.build(root, ())), builder.lines
+    """Raises `yaml.YAMLError` for bad syntax, and `Unreadable` for YAML that no template needs."""
+    builder = _Builder(text, first_line)
+    return builder.document(), builder.lines
 
 
 class _Builder:
-    """Counts what it builds, because aliases let a few lines stand for gigabytes."""
-
-    def __init__(self, yaml: YAML, first_line: int) -> None:
+    def __init__(self, text: str, first_line: int) -> None:
         self.lines: dict[KeyPath, int] = {}
-        self._yaml = yaml
+        self._events: Any = yaml.parse(text, _LOADER)
         self._first_line = first_line
-        self._values = 0
-        self._chars = 0
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._values = self._chars = 0
 
-    def build(self, node: Node, path: KeyPath) -> Any:
-        self._values += 1
+    def document(self) -> Any:
+        documents: list[Any] = []
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent):
+                if documents:
+                    raise self._mistake(event, "a second YAML document starts here: remove the line above")
+                documents.append(self._node(event, ()))
+        return documents[0] if documents else None
+
+    def _node(self, event: Any, path: KeyPath) -> Any:
         if len(path) > MAX_DEPTH:
-            raise self._mistake(node, f"the front matter is nested more than {MAX_DEPTH} deep: flatten it")
-        if self._values > MAX_VALUES or self._chars > MAX_CHARS:
-            raise self._mistake(node, "the front matter expands to too much data: remove its `*` aliases")
-        if isinstance(node, MappingNode):
-            return self._mapping(node, path)
-        if isinstance(node, SequenceNode):
-            self.lines.update({(*path, index): self._line(item) for index, item in enumerate(node.value)})
-            return [self.build(item, (*path, index)) for index, item in enumerate(node.value)]
-        return self._scalar(node, path)
+            raise self._mistake(event, f"the front matter is nested more than {MAX_DEPTH} deep: flatten it")
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event)
+        if event.tag not in _TAGS:
+            raise self._mistake(event, f"the tag `{event.tag}` is not supported: put the value in quotes")
+        values, chars = self._values, self._chars
+        self._spend(event, 1, len(getattr(event, "value", "")))
+        value: Any
+        if isinstance(event, yaml.MappingStartEvent):
+            value = self._mapping(path)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = self._sequence(path)
+        else:
+            value = event.value if event.style or event.tag else _plain(event.value, path)
+        if event.anchor:
+            self._anchors[event.anchor] = (value, self._values - values, self._chars - chars)
+        return value
 
-    def _mapping(self, node: Node, path: KeyPath) -> dict[str, Any]:
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self._anchors:
+            raise self._mistake(
+                event, f"`*{event.anchor}` is no known alias: if it is text, put it in quotes"
+            )
+        value, values, chars = self._anchors[event.anchor]
+        self._spend(event, values, chars)
+        return value
+
+    def _mapping(self, path: KeyPath) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
-        for key_node, value_node in node.value:
-            if not isinstance(key_node, ScalarNode):
-                raise self._mistake(key_node, "a key must be text: put a value with `{` or `[` in quotes")
-            key = self._text(key_node)
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._mistake(event, "a key must be text: put a value with `{` or `[` in quotes")
+            key = event.value
             if key == "<<":
-                raise self._mistake(key_node, "`<<` is not supported: write the keys out")
+                raise self._mistake(event, "`<<` is not supported: write the keys out")
             if key in mapping:
-                first = self.lines[(*path, key)]
-                raise self._mistake(key_node, f"`{key}` is also on line {first}: keep one of the two")
-            self.lines[(*path, key)] = self._line(key_node)
-            mapping[key] = self.build(value_node, (*path, key))
+                raise self._mistake(event, f"`{key}` is also on line {self.lines[*path, key]}: keep only one")
+            self._spend(event, 0, len(key))
+            self.lines[*path, key] = self._line(event)
+            mapping[key] = self._node(next(self._events), (*path, key))
         return mapping
 
-    def _scalar(self, node: Node, path: KeyPath) -> Any:
-        text = self._text(node)
-        if node.tag in _TEXTUAL or (path in _TEXT_KEYS and node.tag in _TYPED - {f"{_CORE}null"}):
-            return text
-        if node.tag not in _TYPED:
-            raise self._mistake(node, f"the tag `{node.tag}` is not supported: put the value in quotes")
-        try:
-            value = self._yaml.constructor.construct_object(node)
-        except (ValueError, LookupError):
-            return text
-        return text if isinstance(value, float) and not math.isfinite(value) else value
+    def _sequence(self, path: KeyPath) -> list[Any]:
+        items: list[Any] = []
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            self.lines[*path, len(items)] = self._line(event)
+            items.append(self._node(event, (*path, len(items))))
+        return items
 
-    def _text(self, node: Node) -> str:
-        text: str = node.value
-        self._chars += len(text)
-        try:
-            # Joins the surrogate pairs that JSON writers use for emoji.
-            return text.encode("utf-16", "surrogatepass").decode("utf-16")
-        except UnicodeError:
-            raise self._mistake(node, "a `\\u` escape is half of a character: remove it") from None
+    def _spend(self, event: Any, values: int, chars: int) -> None:
+        """An alias costs as much as what it stands for, since a few lines of them can stand for gigabytes."""
+        self._values += values
+        self._chars += chars
+        if self._values > MAX_VALUES or self._chars > MAX_CHARS:
+            raise self._mistake(
+                event, "the front matter expands to too much data: use fewer values or aliases"
+            )
 
-    def _line(self, node: Node) -> int:
-        return self._first_line + int(node.start_mark.line)
+    def _line(self, event: Any) -> int:
+        return self._first_line + int(event.start_mark.line)
 
-    def _mistake(self, node: Node, message: str) -> Unreadable:
-        return Unreadable(message, self._line(node))
+    def _mistake(self, event: Any, message: str) -> Unreadable:
+        return Unreadable(message, self._line(event))
+
+
+def _plain(text: str, path: KeyPath) -> Any:
+    if text in _NULLS:
+        return None
+    if path in _TEXT_KEYS:
+        return text
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    if _FLOAT.fullmatch(text) and math.isfinite(number := float(text)):
+        return number
+    return _BOOLEANS.get(text, text)

@@ -1,0 +1,115 @@
+"""What `check` and `list` share: gathering templates with their problems, and printing those."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..core.errors import ConfigError, Problem
+from ..profile.layout import Profile
+from .output import one_line
+
+if TYPE_CHECKING:
+    from ..core.catalog import Entry
+    from ..core.config import Config
+    from ..files.document import Format
+    from ..files.review import BackendCheck
+
+
+@dataclass(frozen=True)
+class Findings:
+    entries: list["Entry"]
+    problems: list[Problem]
+    usable: bool = True
+    """Whether DSH would accept the configuration, whatever is wrong with single files."""
+
+    @property
+    def failed(self) -> bool:
+        return any(problem.severity == "error" for problem in self.problems)
+
+    def dump(self) -> dict[str, Any]:
+        return {
+            "templates": [{**entry.template.dump(), "source": entry.source} for entry in self.entries],
+            "problems": [
+                {
+                    "severity": problem.severity,
+                    "file": problem.file,
+                    "line": problem.line,
+                    "message": str(replace(problem, file=None)),
+                }
+                for problem in self.problems
+            ],
+        }
+
+
+def gather(
+    profile: Profile, cwd: Path, paths: Sequence[Path] = (), format_: "Format | None" = None
+) -> Findings:
+    """All that a session in `cwd` would get from the profile or, given `paths`, only what those hold."""
+    from ..core.config import Config
+    from ..files import Library
+    from ..files.review import review
+    from ..files.survey import not_imported, read_paths
+    from ..profile.patches import Row, read_row
+
+    row = Row()
+    try:
+        row = read_row(profile)
+        config, problems = row.parse(), []
+    except ConfigError as error:
+        config, problems = Config(templates=[]), list(error.problems)
+    sound = not problems
+    backend_problems, backend_check = _backends(config)
+    if paths:
+        catalog = read_paths(paths, format_, profile.home, config, cwd)
+        problems += catalog.problems
+        problems += [problem for problem in review(catalog, config, backend_check) if problem.file]
+    else:
+        catalog = Library(profile.home).catalog(config, cwd)
+        problems += [*row.problems, *backend_problems, *catalog.problems]
+        if sound:
+            problems += [*review(catalog, config, backend_check), *not_imported(config, cwd)]
+        if row.disabled:
+            message = "the plugin is turned off: remove `disabled` from its row"
+            problems.append(Problem(message, "warning", file=str(profile.patch_file)))
+    usable = sound and not backend_problems and bool(catalog.entries)
+    findings = Findings(list(catalog.entries.values()), [row.locate(problem) for problem in problems], usable)
+    if not findings.entries and not findings.failed:
+        if paths:
+            findings.problems.append(Problem("no template was found in the given paths"))
+        else:
+            message = "no template in any source: add one to `templates`, or run `dsh-subagents new ID`"
+            findings.problems.append(row.locate(Problem(message)))
+    return findings
+
+
+def _backends(config: "Config") -> tuple[list[Problem], "BackendCheck"]:
+    """What is wrong with the row's backends, and a check of other templates against those that work."""
+    from ..backends import Registry
+
+    registry = Registry()
+    problems = registry.problems(config)
+    broken = {problem.path[1] for problem in problems if problem.path[0] == "backends"}
+    working = {name: backend for name, backend in config.backends.items() if name not in broken}
+    registry.configure(config.model_copy(update={"backends": working, "templates": None}))
+    return (
+        problems,
+        lambda template: [] if template.backend in broken else registry.template_problems(template),
+    )
+
+
+def lines(problems: Iterable[Problem]) -> Iterable[str]:
+    """One line each, in the form that editors link: `file:line: severity: message`."""
+    for problem in problems:
+        message = f"{problem.severity}: {replace(problem, file=None)}"
+        yield one_line(Problem(message, file=problem.file and short(problem.file), line=problem.line))
+
+
+def short(file: str) -> str:
+    """A path from the current folder, if it lies in it."""
+    path = Path(file)
+    return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else file
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,78 @@
+"""What `check` looks at besides a session's own catalog: named paths, and agents that are not imported."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import get_args
+
+from ..core import limits
+from ..core.catalog import Catalog
+from ..core.config import Config, ForeignFormat
+from ..core.errors import Problem
+from .document import Format
+from .places import Place, foreign_places, places, project_folders
+from .scan import FileCache, Scan
+from .walk import Walk, shown
+from .watch import Watch
+
+_FOLDER_FORMATS: dict[str, Format] = {
+    ".dsh": "dsh",
+    ".claude": "claude-code",
+    ".opencode": "opencode",
+    "opencode": "opencode",
+    ".codex": "codex",
+}
+_SETTINGS_FILES = {"opencode": ("opencode.json", "opencode.jsonc"), "codex": ("config.toml",)}
+_INLINE_AGENTS = re.compile(rb'"agents?"\s*:\s*\{\s*["/]|^\[agents\.', re.MULTILINE)
+
+
+def read_paths(
+    paths: Iterable[Path], format_: Format | None, home: Path, config: Config, cwd: Path
+) -> Catalog:
+    """Only these files and folders, each read as it would be where it lies."""
+    known = places(home, config, cwd)
+    return Scan(config, [_place(path, format_, known) for path in paths], FileCache(), row=False).catalog
+
+
+def _place(path: Path, format_: Format | None, known: Iterable[Place]) -> Place:
+    path = Path(os.path.abspath(path))  # noqa: PTH100 - a link is judged by where it lies, not where it leads
+    for place in sorted(known, key=lambda place: not place.trusted):
+        if path.is_relative_to(place.path):
+            return Place(str(path), format_ or place.format, place.trusted, expected=True)
+    for parent, child in reversed(list(zip(path.parts, path.parts[1:], strict=False))):
+        if parent in _FOLDER_FORMATS and child in ("agents", "agent"):
+            return Place(str(path), format_ or _FOLDER_FORMATS[parent], trusted=False, expected=True)
+    return Place(str(path), format_, trusted=True, expected=True)
+
+
+def not_imported(config: Config, cwd: Path) -> Iterator[Problem]:
+    """Agents of other tools that a session in `cwd` will not see."""
+    for format_ in get_args(ForeignFormat):
+        folders = list({place.path: place for place in foreign_places(format_, cwd)}.values())
+        if format_ in config.import_from:
+            yield from _in_settings(format_, [*(Path(place.path).parent for place in folders)], cwd)
+            continue
+        for place in folders:
+            if count := sum(not isinstance(found, Problem) for found in Walk(place, Watch())):
+                files = "1 file that is" if count == 1 else f"{count} files that are"
+                message = f"holds {files} not read: add `{format_}` to `importFrom` to use these agents"
+                yield Problem(message, "info", file=shown(place.path))
+
+
+def _in_settings(format_: str, folders: list[Path], cwd: Path) -> Iterator[Problem]:
+    for folder in dict.fromkeys([*folders, *(project_folders(cwd) if format_ == "opencode" else [])]):
+        for name in _SETTINGS_FILES.get(format_, ()):
+            if _mentions_agents(folder / name):
+                message = (
+                    "its agent settings are not read: put each agent, with its restrictions, in `agents/`"
+                )
+                yield Problem(message, "warning", file=shown(str(folder / name)))
+
+
+def _mentions_agents(file: Path) -> bool:
+    try:
+        small = file.is_file() and 0 < file.stat().st_size <= limits.TEMPLATE_FILE_BYTES
+        return small and _INLINE_AGENTS.search(file.read_bytes()) is not None
+    except OSError:
+        return False
