@@ -159,6 +159,8 @@ class Conversation(ABC):
 
     id: str
     """Stored before and after each turn, and handed back as `Request.conversation_id`."""
+    resumable = True
+    """Whether `id` can reopen it after `close`. If not, it is kept open while idle."""
 
     @abstractmethod
     async def turn(self, prompt: str) -> Result | str:

@@ -12,10 +12,10 @@ from .base import Provider
 
 ENTRY_POINT_GROUP = "dsh_subagent_templates.providers"
 BUILT_IN = {
-    "acp": f"{__package__}.acp:Acp",
-    "claude-code": f"{__package__}.claude_code:ClaudeCode",
-    "codex": f"{__package__}.codex:Codex",
-    "dsh-sdk": f"{__package__}.dsh_sdk:DshSdk",
+    "acp": f"{__package__}.builtin:Acp",
+    "claude-code": f"{__package__}.builtin:ClaudeCode",
+    "codex": f"{__package__}.builtin:Codex",
+    "dsh-sdk": f"{__package__}.builtin:DshSdk",
 }
 
 

@@ -9,13 +9,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from . import chat, messages
+from . import chat, messages, responses
 from .dialect import Dialect, Json
 from .exchange import Call, Reply, Request
 
 Script = Callable[[Request], Reply | Call | str]
 
-_DIALECTS: dict[str, Dialect] = {"/messages": messages, "/chat/completions": chat}
+_DIALECTS: dict[str, Dialect] = {"/messages": messages, "/chat/completions": chat, "/responses": responses}
 _DEEPSEEK = "deepseek-official"
 _KEY_VARIABLE = "SCRIPTED_MODEL_API_KEY"
 _TITLE_INSTRUCTION = "Create a concise title for an AI coding-assistant session"

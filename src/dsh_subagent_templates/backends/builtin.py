@@ -1,0 +1,120 @@
+"""The four outside agents: what each can honour. The code that needs an SDK is under `drivers`."""
+
+import asyncio
+import importlib
+import importlib.util
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Generic, TypeVar
+
+from ..core.errors import ConfigError, Problem
+from ..core.validation import parse
+from .base import Capabilities, ContinuableProvider, Conversation, Request
+from .options import AcpOptions, CodexOptions, DshSdkOptions, Options
+from .tools import claude_tools
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+_EVERYTHING = Capabilities(
+    agent_options=True, output_schema=True, depth_limit=True, tool_filter=True, persona=True, sandbox=True
+)
+_CLAUDE_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+
+
+class _Outside(ContinuableProvider, Generic[OptionsT]):
+    kind: ClassVar[str]
+    sdk: ClassVar[str]
+    options_type: type[OptionsT]
+
+    def __init__(self, name: str | None = None, **options: Any) -> None:
+        super().__init__(name or self.kind)
+        problems = []
+        if os.name != "posix":
+            problems.append(Problem("runs on Linux and macOS only: on Windows, use WSL", path=("type",)))
+        if importlib.util.find_spec(self.sdk) is None:
+            install = f'pip install ".[{self.kind}]"'
+            message = f"needs the `{self.kind}` extra: in the folder you installed from, run `{install}`"
+            problems.append(Problem(message, path=("type",)))
+        try:
+            self.options = parse(self.options_type, {k: v for k, v in options.items() if v is not None})
+        except ConfigError as error:
+            problems += error.problems
+        if problems:
+            raise ConfigError(problems)
+
+    async def prepare_continuable(self, request: Request) -> Conversation:
+        # An SDK takes about a second to import, during which other children must be served.
+        module = f"{__package__}.drivers.{self.kind.replace('-', '_')}"
+        driver = (await asyncio.to_thread(importlib.import_module, module)).AgentDriver(self.options, request)
+        await driver.open()
+        conversation: Conversation = driver
+        return conversation
+
+    def _which(self, program: str) -> str | None:
+        return shutil.which(program, path=self.options.env.get("PATH"))
+
+
+def _lacking(**asked: object) -> dict[str, str]:
+    return {
+        key: f"has no setting for `{key}`: remove it" for key, value in asked.items() if value is not None
+    }
+
+
+def _straying(request: Request) -> dict[str, str]:
+    """For agents whose sandbox always lets them write to their working directory."""
+    inside = request.cwd.resolve().is_relative_to(request.writable_root.resolve())
+    if request.sandbox != "workspace-write" or inside:
+        return {}
+    return {
+        "sandbox": "could write to the working directory, which is outside the workspace: move back first"
+    }
+
+
+class ClaudeCode(_Outside[Options]):
+    kind, sdk, options_type = "claude-code", "claude_agent_sdk", Options
+    capabilities = _EVERYTHING
+
+    def objections(self, request: Request) -> Mapping[str, str]:
+        found = _lacking(provider=request.provider) | _straying(request)
+        if request.reasoning_effort not in (None, *_CLAUDE_EFFORTS):
+            found["reasoningEffort"] = f"knows only the efforts {', '.join(_CLAUDE_EFFORTS)}: choose one"
+        confined = request.sandbox != "danger-full-access" and "Bash" in claude_tools(request)
+        if confined and sys.platform == "linux" and not (self._which("bwrap") and self._which("socat")):
+            found["sandbox"] = (
+                f"cannot hold commands to `{request.sandbox}` without bubblewrap and socat: "
+                "install both, or deny `bash` in `toolFilter`"
+            )
+        return found
+
+
+class Codex(_Outside[CodexOptions]):
+    kind, sdk, options_type = "codex", "openai_codex", CodexOptions
+    capabilities = replace(_EVERYTHING, tool_filter=False)
+
+    def objections(self, request: Request) -> Mapping[str, str]:
+        return _lacking(maxTokens=request.max_tokens) | _straying(request)
+
+
+class DshSdk(_Outside[DshSdkOptions]):
+    kind, sdk, options_type = "dsh-sdk", "deepseek_harness", DshSdkOptions
+    capabilities = _EVERYTHING
+
+
+class Acp(_Outside[AcpOptions]):
+    kind, sdk, options_type = "acp", "acp", AcpOptions
+    capabilities = replace(_EVERYTHING, tool_filter=False, depth_limit=False)
+
+    def objections(self, request: Request) -> Mapping[str, str]:
+        found = _lacking(provider=request.provider, maxTokens=request.max_tokens)
+        if request.sandbox in self.options.sandbox_commands:
+            return found | _straying(request)
+        if request.sandbox == "danger-full-access":
+            return found
+        remedy = f"give `sandboxCommands.{request.sandbox}`, a command under which the agent confines itself"
+        if self.options.remote:
+            found["sandbox"] = f"runs elsewhere, so it cannot be held to `{request.sandbox}`: {remedy}"
+        elif not self._which("bwrap"):
+            found["sandbox"] = f"needs bubblewrap to be held to `{request.sandbox}`: install it, or {remedy}"
+        return found

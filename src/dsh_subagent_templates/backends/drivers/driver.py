@@ -1,0 +1,180 @@
+"""What all outside agents share: starting, interrupting, dying and coming back."""
+
+import asyncio
+import contextlib
+import json
+import threading
+from abc import abstractmethod
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, Generic, TypeVar
+
+from ...core.errors import SubagentError
+from ..base import Activity, BackendError, Conversation, Progress, Request, Result
+from ..options import Options
+from ..process.confinement import environment
+from ..process.leash import Leash
+
+T = TypeVar("T")
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+_START_SECONDS = 90
+_INTERRUPT_SECONDS = 10
+_EXIT_SECONDS = 3
+
+
+async def in_thread(call: Callable[[], T]) -> T:
+    """Like `asyncio.to_thread`, whose few threads would all be taken by long turns."""
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return await asyncio.wrap_future(outcome)
+
+
+class Driver(Conversation, Generic[OptionsT]):
+    """A conversation with a process. If that dies, the next turn starts another and resumes."""
+
+    def __init__(self, options: OptionsT, request: Request) -> None:
+        self.options, self.request = options, request
+        self.id = request.conversation_id or ""
+        self.env = environment(options.pass_env, options.env)
+        self.loop = asyncio.get_running_loop()
+        self.has_history = bool(self.id)
+        self._leash: Leash | None = None
+        self._closing: asyncio.Task[None] | None = None
+
+    @abstractmethod
+    async def connect(self, leash: Leash) -> None:
+        """Start the agent on the leash. Resume `id` if there is one, or else set it."""
+
+    @abstractmethod
+    async def exchange(self, prompt: str) -> Result:
+        """Run one turn to its end, also when it is interrupted."""
+
+    @abstractmethod
+    async def interrupt(self) -> None:
+        """Ask the agent to end its turn."""
+
+    @abstractmethod
+    async def disconnect(self) -> None:
+        """Close the SDK's client, however far `connect` got."""
+
+    @property
+    def instructions(self) -> str:
+        return "\n\n".join(filter(None, [self.request.persona, self.request.context, self._answer_format()]))
+
+    def report(self, progress: Progress) -> None:
+        self.has_history = True
+        self.request.report(progress)
+
+    def report_tool(self, tool: str, arguments: object) -> None:
+        detail = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+        self.report(Activity(tool, detail if arguments else ""))
+
+    async def ask(self, arguments: Any) -> tuple[str, bool]:
+        """Run `ask_parent`: the text for the model, and whether it worked."""
+        question = arguments.get("question") if isinstance(arguments, dict) else None
+        if not isinstance(question, str) or not question.strip():
+            return "`question` must be text, and not blank.", False
+        if self.request.ask_parent is None:
+            return "There is no parent to ask.", False
+        try:
+            await self.request.ask_parent(question)
+        except SubagentError as error:
+            return str(error), False
+        return "Delivered. Any reply comes as a new message, after this turn.", True
+
+    async def open(self) -> None:
+        if not self.request.cwd.is_dir():
+            raise BackendError(f"the working directory {self.request.cwd} does not exist")
+        leash = self._leash = Leash()
+        try:
+            async with asyncio.timeout(_START_SECONDS):
+                await self.connect(leash)
+        except Exception as error:
+            cause = await self._post_mortem(leash, error)
+            raise BackendError(f"the agent could not {'resume' if self.id else 'start'}: {cause}") from error
+        except BaseException:
+            await self.close()
+            raise
+
+    async def turn(self, prompt: str) -> Result:
+        if self._leash is None or self._leash.ended.is_set():
+            await self._reopen()
+        assert self._leash
+        leash, work = self._leash, asyncio.create_task(self.exchange(prompt))
+        try:
+            return await asyncio.shield(work)
+        except asyncio.CancelledError:
+            await self._stop(work)
+            raise
+        except Exception as error:
+            cause = await self._post_mortem(leash, error)
+            return Result(stop_reason="error", error=f"the agent's process ended mid-turn: {cause}")
+
+    async def close(self) -> None:
+        if self._leash:
+            self._closing, self._leash = asyncio.create_task(self._shut(self._leash)), None
+        if self._closing:
+            await asyncio.shield(self._closing)
+
+    async def _reopen(self) -> None:
+        await self.close()
+        try:
+            await self.open()
+        except BackendError:
+            if self.has_history:
+                raise
+            # It died before it had saved anything, so there is nothing to resume.
+            self.id = ""
+            await self.open()
+
+    async def _stop(self, work: asyncio.Task[Result]) -> None:
+        try:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_INTERRUPT_SECONDS):
+                    # Repeated, because an interrupt that overtakes the prompt stops nothing.
+                    while not work.done():
+                        with contextlib.suppress(Exception):
+                            await self.interrupt()
+                        await asyncio.wait([work], timeout=0.5)
+        finally:
+            if not work.done() or work.exception():
+                work.cancel()
+                await self.close()
+
+    async def _shut(self, leash: Leash) -> None:
+        leaving = asyncio.create_task(self.disconnect())
+        await asyncio.wait([leaving], timeout=_EXIT_SECONDS)
+        await leash.cut()
+        with contextlib.suppress(Exception):
+            await asyncio.wait_for(leaving, _EXIT_SECONDS)
+
+    async def _post_mortem(self, leash: Leash, error: Exception) -> str:
+        """Close, and name the cause: the process's own if it is dying, or else the SDK's."""
+        try:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(leash.ended.wait(), 1)
+            died = leash.ended.is_set()
+        finally:
+            await self.close()
+        said = self.describe(error)
+        return f"{said}\n{leash.last_words}" if died else said
+
+    def describe(self, error: Exception) -> str:
+        if isinstance(error, TimeoutError):
+            return "it did not answer in time"
+        return str(error).strip()[:1000] or type(error).__name__
+
+    def _answer_format(self) -> str | None:
+        if self.request.output_schema is None:
+            return None
+        schema = json.dumps(self.request.output_schema, ensure_ascii=False)
+        return f"End every turn with an answer that is only JSON, valid against this JSON Schema: {schema}"

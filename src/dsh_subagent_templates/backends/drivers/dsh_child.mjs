@@ -1,0 +1,68 @@
+// Runs inside the DSH of a `dsh-sdk` child, and applies what dsh_sdk.py decided.
+import { once } from 'node:events'
+import { connect } from 'node:net'
+import { createInterface } from 'node:readline'
+
+export const inject = ['agents', 'tools', 'systemPrompt']
+
+/**
+ * @param {any} ctx
+ * @param {{address: string, sandbox: string, instructions: string, allow: string, deny: string,
+ *   ask: {name: string} | null}} config
+ */
+export function apply(ctx, config) {
+  const allow = new RegExp(config.allow)
+  const deny = new RegExp(config.deny)
+  /** @param {string} name */
+  const kept = (name) => name === config.ask?.name || (allow.test(name) && !deny.test(name))
+
+  ctx.on('agent/created', async (/** @type {any} */ { agent }) => {
+    agent.session.append('sandbox/mode', { mode: config.sandbox, source: 'delegation' })
+    agent.session.append('approval/policy', { policy: 'never', source: 'delegation' })
+    if (config.instructions) {
+      const text = config.instructions
+      agent.ctx.systemPrompt.section({ name: 'deployment:persona-prefix', order: 0, text, interpolate: false })
+    }
+    const names = ctx.tools.schemas(agent).map((/** @type {{name: string}} */ tool) => tool.name)
+    agent.ctx.tools.restrict({ deny: names.filter((/** @type {string} */ name) => !kept(name)) })
+    agent.ctx.tools.guard((/** @type {{name: string}} */ call) =>
+      kept(call.name) ? undefined : 'This subagent may not use that tool.',
+    )
+    // Connecting comes last: it tells Python that all of the above holds.
+    const ask = await link(config.address, () => agent.cancel({ kind: 'parent' }))
+    if (config.ask) {
+      agent.ctx.tools.register({
+        ...config.ask,
+        output: {
+          schema: { type: 'string' },
+          render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: 'text', text }],
+        },
+        execute: ask,
+      })
+    }
+  })
+}
+
+/**
+ * @param {string} address
+ * @param {() => void} interrupt
+ * @returns {Promise<(args: unknown) => Promise<string>>} Sends a question. Python answers in order.
+ */
+async function link(address, interrupt) {
+  const socket = connect(address).unref()
+  await once(socket, 'connect')
+  /** @type {((reply: {text: string, worked: boolean}) => void)[]} */
+  const waiting = []
+  createInterface({ input: socket })
+    .on('error', interrupt)
+    .on('line', (line) => {
+      const message = JSON.parse(line)
+      if (message.interrupt) interrupt()
+      else waiting.shift()?.(message)
+    })
+  return (args) =>
+    new Promise((resolve, reject) => {
+      waiting.push(({ text, worked }) => (worked ? resolve(text) : reject(new Error(text))))
+      socket.write(`${JSON.stringify(args)}\n`)
+    })
+}

@@ -1,0 +1,133 @@
+"""Another DSH, through deepseek-harness-sdk. `dsh_child.mjs` adds what that SDK lacks."""
+
+import asyncio
+import json
+import uuid
+from pathlib import Path
+from typing import Any
+
+from deepseek_harness import DeepSeekHarness, DeepSeekHarnessConfig, Notification, Session
+from deepseek_harness_runtime import resolve_bundled_launch_args
+
+from ...core.tool_names import ASK_PARENT
+from ..base import BackendError, Result, StopReason, Text, Usage
+from ..options import DshSdkOptions
+from ..process.leash import LAUNCHER, Leash
+from ..tools import ASK_DESCRIPTION, ASK_SCHEMA, pattern
+from .driver import Driver, in_thread
+
+_ROWS_OFF = (
+    # Delegation and goals would run turns that we do not see.
+    *("tool-subagent", "tool-subagent-fork", "tool-subagent-control", "tool-subagent-list-agents"),
+    *("tool-workflow", "tool-goal"),
+    # These attach the session's log and the list of plugins to model requests.
+    *("session-log-deepseek", "plugin-package-inventory-deepseek"),
+)
+_STOP_REASONS: dict[str, StopReason] = {
+    "completed": "completed",
+    "max-tokens": "max-tokens",
+    "aborted": "aborted",
+}
+
+
+class AgentDriver(Driver[DshSdkOptions]):
+    _harness: DeepSeekHarness | None = None
+    _session: Session
+    _plugin: asyncio.StreamWriter | None = None
+
+    async def connect(self, leash: Leash) -> None:
+        request = self.request
+        home = self._home()
+        env = self.env | {"DSH_HOME": home, "DSH_PERMISSION_MODE": request.sandbox}
+        patch = leash.folder / "patch.yml"
+        patch.write_text(json.dumps(self._patch(leash), ensure_ascii=False), encoding="utf-8")
+        config = DeepSeekHarnessConfig(
+            dsh_bin=LAUNCHER,
+            env=await leash.hold(resolve_bundled_launch_args("exe"), env, peer=self._serve),
+            dsh_home=home,
+            cwd=str(request.writable_root),
+            patches=(*self.options.patches, str(patch)),
+            provider=request.provider or "deepseek-official",
+            model=request.model or "deepseek-flash",
+            reasoning_effort=request.reasoning_effort,
+            max_tokens=request.max_tokens,
+            initialize_timeout_seconds=80,
+        )
+        harness = self._harness = DeepSeekHarness(config)
+        if self.id:
+            session = await in_thread(lambda: harness.resume_session(self.id))
+        else:
+            session = await in_thread(lambda: harness.start_session(f"session-{uuid.uuid4()}"))
+        await in_thread(lambda: session.set_working_directory(str(request.cwd)))
+        # DSH only warns of a plugin that fails, and would then run without the filter.
+        if self._plugin is None:
+            raise BackendError("DSH did not load the plugin that applies the template")
+        self._session, self.id = session, session.id
+
+    async def exchange(self, prompt: str) -> Result:
+        def notice(notification: Notification) -> None:
+            if notification.method == "session.event" and notification.payload.get("sessionId") == self.id:
+                self.loop.call_soon_threadsafe(self._follow, notification.payload["event"])
+
+        run = await in_thread(lambda: self._session.run(prompt, on_notification=notice))
+        if run.finish_reason in _STOP_REASONS:
+            return Result(run.final_response, _STOP_REASONS[run.finish_reason])
+        for event in reversed(run.events):
+            match event:
+                case {"type": "turn/end", "data": {"reason": {"error": {"message": str(cause)}}}}:
+                    return Result(run.final_response, "error", cause)
+        return Result(run.final_response, "error", f"the turn ended as {run.finish_reason}")
+
+    async def interrupt(self) -> None:
+        assert self._plugin
+        self._plugin.write(b'{"interrupt": true}\n')
+
+    async def disconnect(self) -> None:
+        self._plugin = None
+        if self._harness:
+            await in_thread(self._harness.close)
+
+    def _follow(self, event: Any) -> None:
+        match event:
+            case {"type": "assistant/message", "data": {"message": {"content": list(blocks)}} as data}:
+                for block in blocks:
+                    if block["type"] == "text":
+                        self.report(Text(block["text"]))
+                if usage := data.get("usage"):
+                    fresh = usage["inputTokens"] + usage.get("cacheWriteTokens", 0)
+                    self.report(Usage(fresh, usage["outputTokens"], usage.get("cacheReadTokens", 0)))
+            case {"type": "tool/call", "data": {"name": str(name), "arguments": arguments}}:
+                self.report_tool(name, arguments)
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if self._plugin:
+            return
+        self._plugin = writer
+        async for line in reader:
+            text, worked = await self.ask(json.loads(line))
+            writer.write(f"{json.dumps({'text': text, 'worked': worked})}\n".encode())
+
+    def _home(self) -> str:
+        if home := self.env.get("DSH_HOME"):
+            return str(Path(home).expanduser())
+        if self.request.state_dir is None:
+            raise BackendError("it has no home: set `DSH_HOME` in `env`")
+        return str(self.request.state_dir / "home")
+
+    def _patch(self, leash: Leash) -> list[dict[str, Any]]:
+        request, only = self.request, self.request.tool_filter
+        ask = {"name": ASK_PARENT, "description": ASK_DESCRIPTION, "parameters": ASK_SCHEMA}
+        config = {
+            "address": leash.address,
+            "sandbox": request.sandbox,
+            "instructions": self.instructions,
+            "allow": pattern(only.allow if only and only.allow is not None else ["*"]),
+            "deny": pattern(only.deny if only and only.deny else []),
+            "ask": ask if request.ask_parent else None,
+        }
+        plugin = {
+            "id": "subagent-child",
+            "name": str(Path(__file__).with_name("dsh_child.mjs")),
+            "config": config,
+        }
+        return [*({"id": row, "disabled": True} for row in _ROWS_OFF), {"insert": [plugin]}]

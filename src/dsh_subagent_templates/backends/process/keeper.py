@@ -1,0 +1,110 @@
+"""Stands between an SDK and its agent. A script, run with the standard library alone.
+
+It learns the command and its environment over a socket, the leash. When the leash closes, as it does
+however its owner dies, or when the agent exits, it kills everything that the agent started.
+"""
+
+import contextlib
+import ctypes
+import json
+import os
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+GRACE_SECONDS = 1
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def main(address: str, arguments: list[str]) -> int:
+    # The SDK may kill the process that it started, so the real work is one fork away, in its own session.
+    if keeper := os.fork():
+        release_stdio()
+        return os.waitstatus_to_exitcode(os.waitpid(keeper, 0)[1])
+    os.setsid()
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    leash = socket.socket(socket.AF_UNIX)
+    try:
+        leash.connect(address)
+        return keep(leash, arguments)
+    finally:
+        shutil.rmtree(Path(address).parent, ignore_errors=True)
+
+
+def keep(leash: socket.socket, arguments: list[str]) -> int:
+    order = json.loads(leash.makefile("rb").readline())
+    env = {name: os.environ[name] for name in order["inherit"] if name in os.environ} | order["env"]
+    wakeups, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    try:
+        command = [*order["command"], *arguments]
+        agent = subprocess.Popen(command, env=env, stderr=leash.fileno(), process_group=0)
+    except (OSError, ValueError) as error:
+        say(leash, f"cannot run {order['command'][0]}: {error}")
+        return 127
+    release_stdio()
+    while agent.poll() is None:
+        ready = select.select([leash.fileno(), wakeups], [], [])[0]
+        if leash.fileno() in ready or signal.SIGTERM in os.read(wakeups, 512):
+            agent.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                agent.wait(GRACE_SECONDS)
+            break
+        reap_orphans(agent.pid)
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(agent.pid, signal.SIGKILL)
+    agent.kill()
+    code = agent.wait()
+    kill_orphans()
+    say(leash, f"killed by signal {-code}" if code < 0 else f"exit code {code}")
+    return code if code >= 0 else 128 - code
+
+
+def reap_orphans(agent: int) -> None:
+    for pid in children():
+        if pid != agent:
+            os.waitpid(pid, os.WNOHANG)
+
+
+def kill_orphans() -> None:
+    """Each death hands us the next generation, until there is none."""
+    deadline = time.monotonic() + 10
+    while (orphans := children()) and time.monotonic() < deadline:
+        for pid in orphans:
+            with contextlib.suppress(PermissionError):
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
+
+
+def children() -> list[int]:
+    found = []
+    for stat in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError, IndexError):
+            if int((stat / "stat").read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+                found.append(int(stat.name))
+    return found
+
+
+def release_stdio() -> None:
+    """Leave the pipes to the agent, so that the SDK sees them close when it dies."""
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nothing, descriptor)
+
+
+def say(leash: socket.socket, line: str) -> None:
+    with contextlib.suppress(OSError):
+        leash.sendall(f"\n{line}\n".encode(errors="replace"))
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1], sys.argv[2:]))

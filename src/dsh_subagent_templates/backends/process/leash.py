@@ -1,0 +1,84 @@
+"""Our end of the socket that an agent's process tree lives by. `keeper.py` holds the other."""
+
+import asyncio
+import contextlib
+import json
+import shutil
+import sys
+import tempfile
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
+
+from ...core import limits
+
+LAUNCHER = str(Path(__file__).with_name("launch"))
+_TAIL_BYTES = 1500
+Peer = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+
+
+class Leash:
+    """Have an SDK start `LAUNCHER`, with what `hold` returns added to its environment."""
+
+    def __init__(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="dsh-agent-")).resolve()
+        """Private, and removed with the process."""
+        self.scratch = self.folder / "tmp"
+        self.scratch.mkdir()
+        self.address = str(self.folder / "leash")
+        self.ended = asyncio.Event()
+        """Set when the whole tree is gone."""
+        self._tail = b""
+        self._keeper: asyncio.StreamWriter | None = None
+        self._server: asyncio.Server | None = None
+
+    @property
+    def last_words(self) -> str:
+        """The end of the agent's stderr, then how it exited."""
+        return "\n".join(filter(str.strip, self._tail.decode(errors="replace").splitlines()))
+
+    @property
+    def relay(self) -> list[str]:
+        """A command whose stdio reaches the `peer` given to `hold`."""
+        return [sys.executable, "-I", "-S", str(Path(__file__).with_name("relay.py")), self.address]
+
+    async def hold(
+        self,
+        command: Sequence[str],
+        env: Mapping[str, str],
+        *,
+        inherit: Sequence[str] = (),
+        peer: Peer | None = None,
+    ) -> dict[str, str]:
+        """The agent gets `env` and, of all that the SDK hands down, only the variables in `inherit`."""
+        order = json.dumps({"command": list(command), "env": dict(env), "inherit": list(inherit)})
+
+        async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            with contextlib.closing(writer), contextlib.suppress(ConnectionError):
+                # Nothing else runs before the keeper has its order, so it is the first to connect.
+                if self._keeper is None:
+                    self._keeper = writer
+                    writer.write(f"{order}\n".encode())
+                    await self._listen(reader)
+                elif peer:
+                    await peer(reader, writer)
+
+        self._server = await asyncio.start_unix_server(accept, self.address, limit=8 * limits.MESSAGE_BYTES)
+        return {"DSH_SUBAGENTS_PYTHON": sys.executable, "DSH_SUBAGENTS_LEASH": self.address}
+
+    async def cut(self) -> None:
+        """Kill the tree, and wait until it is gone."""
+        if self._server:
+            self._server.close()
+        if self._keeper and not self.ended.is_set():
+            with contextlib.suppress(OSError):
+                self._keeper.write_eof()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.ended.wait(), 15)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    async def _listen(self, reader: asyncio.StreamReader) -> None:
+        try:
+            while data := await reader.read(65536):
+                self._tail = (self._tail + data)[-_TAIL_BYTES:]
+        finally:
+            self.ended.set()
