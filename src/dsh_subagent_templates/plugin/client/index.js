@@ -1,3 +1,50 @@
-/** The browser half's entry. */
+/**
+ * The browser half's entry. A throw here would take the whole app down, whereas one inside a nested
+ * `inject` stops only that feature, so each feature gets its own.
+ */
 
-export function apply() {}
+import en from "../locale/en.json";
+import zh from "../locale/zh.json";
+import { NAMESPACE, PACKAGE, createApp } from "./app.js";
+import chatCss from "./chat/chat.css";
+import { mountDelegations } from "./chat/delegations.js";
+import { mountMessages } from "./chat/messages.js";
+import { REMOTE, mountRemote } from "./connection.js";
+import { mountBeside } from "./panel/beside.js";
+import { mountHeader } from "./panel/header.js";
+import panelCss from "./panel/panel.css";
+import { mountPanel } from "./panel/panel.js";
+import { mountSettings } from "./settings/page.js";
+import settingsCss from "./settings/settings.css";
+import controlsCss from "./ui/controls.css";
+
+/** @type {[(ctx: any, app: import("./app.js").App) => void, string[]][]} */
+const FEATURES = [
+  [mountPanel, ["sidebarRightTabs"]],
+  [mountBeside, ["sidebarRightTabs", "sessions"]],
+  [mountHeader, []],
+  [mountDelegations, ["uiConversation"]],
+  [mountMessages, ["uiConversation"]],
+  [mountSettings, ["configForms", "remote.settings"]],
+];
+
+function addStyles() {
+  const style = document.createElement("style");
+  style.dataset.plugin = PACKAGE;
+  style.textContent = [controlsCss, panelCss, chatCss, settingsCss].join("\n");
+  document.head.append(style);
+  return () => style.remove();
+}
+
+/** @param {any} root */
+export function apply(root) {
+  root.inject(["remote"], mountRemote);
+  root.inject(["slots", "locale", "remote", `remote.${REMOTE}`], (/** @type {any} */ ctx) => {
+    ctx.effect(addStyles);
+    ctx.effect(() => ctx.locale.register(NAMESPACE, { en: en.messages, zh: zh.messages }));
+    const app = createApp(ctx);
+    for (const [mount, services] of FEATURES) {
+      ctx.inject(services, (/** @type {any} */ scope) => mount(scope, app));
+    }
+  });
+}

@@ -1,0 +1,123 @@
+/** What every view needs from the host, and the one way in which a view enters a slot. */
+
+import { Component, createContext, createElement, useContext, useMemo, useSyncExternalStore } from "react";
+import { Feed, REMOTE, messageOf, unwrap } from "./connection.js";
+
+/** @import { Family, Json, Setup, Translate } from "./types.js" */
+/** @typedef {ReturnType<typeof createApp>} App */
+
+export const PACKAGE = "dsh-subagent-templates";
+export const NAMESPACE = "subagentTemplates";
+export const PANEL_TAB = "subagent-templates";
+export const CHAT_TAB = "subagent-templates-chat";
+export const CHAT_ADDRESS = `dsh-resource://${CHAT_TAB}/`;
+export const h = createElement;
+
+const Context = createContext(/** @type {App & {language: string}} */ (/** @type {unknown} */ (null)));
+
+export const useApp = () => useContext(Context);
+
+/** @param {string} session */
+export function useFamily(session) {
+  const feed = useApp().family(session);
+  return useSyncExternalStore(feed.subscribe, feed.read);
+}
+
+/**
+ * An update holds only the children that changed. The others keep their identity, so their rows are not
+ * drawn again.
+ *
+ * @param {Family | null} known
+ * @param {Family} update
+ * @returns {Family}
+ */
+function mergeFamily(known, update) {
+  const all = { ...known?.children, ...update.children };
+  return { ...update, children: Object.fromEntries(update.order.map((id) => [id, all[id]])) };
+}
+
+/** @extends {Component<{t: Translate, children?: import("react").ReactNode}, {error: string | null}>} */
+class Boundary extends Component {
+  state = { error: null };
+
+  /** @param {unknown} error */
+  static getDerivedStateFromError(error) {
+    return { error: messageOf(error) };
+  }
+
+  render() {
+    const { t, children } = this.props;
+    if (this.state.error === null) return children;
+    const retry = () => this.setState({ error: null });
+    return h(
+      "p",
+      { className: "sat sat-note", role: "alert", "data-tone": "error" },
+      t("crashed", { reason: this.state.error }),
+      h("button", { type: "button", className: "sat-button", onClick: retry }, t("retry")),
+    );
+  }
+}
+
+/** @param {any} ctx */
+export function createApp(ctx) {
+  const remote = ctx.remote[REMOTE];
+  /** @type {Map<string, Feed<Family>>} */
+  const families = new Map();
+  const onLocale = (/** @type {() => void} */ listener) => ctx.locale.subscribe(listener);
+
+  const app = {
+    /** @type {Translate} */
+    t: ctx.locale.bind(NAMESPACE),
+
+    /** @param {string} name A service of the host that may be absent. */
+    service: (name) => ctx.get(name),
+
+    /** @param {Json} request */
+    call: async (request) => unwrap(await remote.call(request)),
+
+    /** @param {string} session */
+    family(session) {
+      const open = (/** @type {AbortSignal} */ signal) => remote.watch({ topic: "family", session }, signal);
+      const feed = families.get(session) ?? new Feed(open, mergeFamily);
+      families.set(session, feed);
+      return feed;
+    },
+
+    /**
+     * @param {string | null} project
+     * @returns {Feed<Setup>}
+     */
+    setup: (project) =>
+      new Feed(
+        (signal) => remote.watch({ topic: "setup", project }, signal),
+        (_known, update) => update,
+      ),
+
+    openPanel: () => ctx.get("sidebarRight")?.openTab(PANEL_TAB),
+
+    /** @param {string} session */
+    openSession: (session) => ctx.get("uiWorkspace")?.openSession(session),
+
+    /** @param {string} session */
+    openBeside: (session) =>
+      ctx.get("sidebarRight")?.openResource(CHAT_ADDRESS + encodeURIComponent(session), { kind: CHAT_TAB }),
+
+    /**
+     * Draws `View` in a slot for as long as `scope` lives.
+     *
+     * @param {any} scope
+     * @param {Json & {name: string}} options
+     * @param {import("react").FunctionComponent<any>} View
+     */
+    place(scope, options, View) {
+      /** @param {Json} props */
+      function Entry(props) {
+        const language = useSyncExternalStore(onLocale, () => ctx.locale.getSnapshot().active);
+        const value = useMemo(() => ({ ...app, language }), [language]);
+        return h(Context.Provider, { value }, h(Boundary, { t: app.t }, h(View, props)));
+      }
+      scope.effect(() => scope.slots.inject(options.name, () => scope.slots.register(options, Entry)));
+    },
+  };
+  return app;
+}

@@ -1,0 +1,82 @@
+/** Templates that come from files, and all that was mapped, ignored or refused in them. Read-only. */
+
+import { useState } from "react";
+import { h, useApp } from "../app.js";
+import { Note, Select, Tag } from "../ui/controls.js";
+import { Icon } from "../ui/icons.js";
+import { asText, plainOptions } from "./data.js";
+import { useForm } from "./fields.js";
+import { Section, useShortList } from "./section.js";
+import { TemplateSummary } from "./templates.js";
+
+/** @import { Entry, Problem } from "../types.js" */
+
+/** @type {(problem: Problem, index: number) => import("react").ReactNode} */
+const problemNote = ({ severity, file, line, key, message }, index) => {
+  const place = [line ? `${file}:${line}` : file, key].filter(Boolean).join(" ");
+  return h(Note, { key: index, tone: severity }, h("span", null, h("code", null, place), " ", message));
+};
+
+/** @param {{entry: Entry, problems: Problem[]}} props */
+function FileCard({ entry: { template, source }, problems }) {
+  const { t } = useApp();
+  const [open, setOpen] = useState(false);
+  const tone = /** @type {const} */ (["error", "warning", "info"]).find((severity) =>
+    problems.some((problem) => problem.severity === severity),
+  );
+  const tag = tone && h(Tag, { tone }, t(`severity.${tone}`));
+  const pair = (/** @type {[string, unknown]} */ [key, value]) =>
+    h("div", { key }, h("dt", null, key), h("dd", null, asText(value)));
+  return h(
+    "li",
+    { className: "sat-item", "aria-label": template.name },
+    h(
+      "header",
+      null,
+      h(
+        "button",
+        { type: "button", "aria-expanded": open, onClick: () => setOpen(!open) },
+        h(Icon, { name: "chevron" }),
+        h(TemplateSummary, { template, tag }),
+      ),
+    ),
+    h("code", { className: "sat-source" }, source),
+    open &&
+      h(
+        "div",
+        { className: "sat-editor" },
+        problems.map(problemNote),
+        h("dl", null, Object.entries(template).map(pair)),
+      ),
+  );
+}
+
+/** @param {{project: string | null, projects: string[], onProject: (project: string) => void}} props */
+export function Files({ project, projects, onProject }) {
+  const { t } = useApp();
+  const { files, problems } = useForm().setup;
+  const cards = useShortList(files.length);
+  const loaded = new Set(files.map(({ source }) => source));
+  const loose = problems.filter(({ file }) => !loaded.has(file ?? ""));
+  const notes = useShortList(loose.length);
+  const card = (/** @type {Entry} */ entry) =>
+    h(FileCard, {
+      key: entry.template.id,
+      entry,
+      problems: problems.filter(({ file }) => file === entry.source),
+    });
+  const picker = { "aria-label": t("files.project"), options: plainOptions(projects), onChange: onProject };
+  return h(
+    Section,
+    {
+      title: t("files"),
+      hint: t("files.hint"),
+      action: projects.length > 1 && h(Select, { ...picker, value: project ?? "" }),
+    },
+    loose.slice(0, notes.limit).map(problemNote),
+    notes.more,
+    files.length === 0 && h(Note, null, t("files.none")),
+    h("ul", { className: "sat-items" }, files.slice(0, cards.limit).map(card)),
+    cards.more,
+  );
+}

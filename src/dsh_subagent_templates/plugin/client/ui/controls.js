@@ -1,0 +1,141 @@
+/** Buttons, notes and pickers. DSH asks plugins not to import its own, so these share only its tokens. */
+
+import { useId, useState } from "react";
+import { h, useApp } from "../app.js";
+import { messageOf } from "../connection.js";
+import { Icon } from "./icons.js";
+
+/** @import { ReactNode, ButtonHTMLAttributes } from "react" */
+/** @import { Json, Option } from "../types.js" */
+/** @import { IconName } from "./icons.js" */
+/** @typedef {ButtonHTMLAttributes<HTMLButtonElement>} ButtonProps */
+
+/** @param {ButtonProps & {tone?: "primary" | "danger" | "quiet", icon?: IconName}} props */
+export function Button({ tone, icon, children, ...rest }) {
+  const props = { type: "button", className: "sat-button", "data-tone": tone, ...rest };
+  return h("button", props, icon && h(Icon, { name: icon, size: 14 }), children);
+}
+
+/**
+ * `off` leaves the button focusable, so that the keyboard keeps its place when a press switches it off.
+ *
+ * @param {ButtonProps & {icon: IconName, label: string, off?: boolean}} props
+ */
+export function IconButton({ icon, label, off, onClick, ...rest }) {
+  const state = off ? { "aria-disabled": true } : { onClick };
+  const props = { type: "button", className: "sat-icon-button", title: label, "aria-label": label };
+  return h("button", { ...props, ...state, ...rest }, h(Icon, { name: icon }));
+}
+
+/** @param {{tone?: string, children?: ReactNode}} props */
+export function Note({ tone, children }) {
+  const role = tone === "error" ? "alert" : "status";
+  return h("div", { className: "sat-note", "data-tone": tone, role }, children);
+}
+
+/** @param {{tone?: string, children?: ReactNode}} props */
+export function Tag({ tone, children }) {
+  return h("span", { className: "sat-tag", "data-tone": tone }, children);
+}
+
+/**
+ * A label, its control, and a hint or the errors under it.
+ *
+ * @param {{label: string, hint?: string, errors?: string[], wide?: boolean,
+ *   control: (props: Json) => ReactNode}} props
+ */
+export function Field({ label, hint, errors = [], wide, control }) {
+  const id = useId();
+  const invalid = errors.length > 0;
+  const below = invalid ? errors.join("\n") : hint;
+  return h(
+    "div",
+    { className: "sat-field", "data-wide": wide },
+    h("label", { htmlFor: id }, label),
+    control({ id, "aria-invalid": invalid, "aria-describedby": below ? `${id}-below` : undefined }),
+    below && h("p", { id: `${id}-below`, className: "sat-hint", role: invalid ? "alert" : undefined }, below),
+  );
+}
+
+/**
+ * A picker that keeps a value which is not among its options. `blank` names the choice of no value.
+ *
+ * @param {Json & {value: string, options: Option[], blank?: string, onChange: (value: string) => void}} props
+ */
+export function Select({ value, options, blank, onChange, ...rest }) {
+  const { t } = useApp();
+  const all = blank === undefined ? [...options] : [{ value: "", label: blank }, ...options];
+  if (!all.some((option) => option.value === value)) all.push({ value, label: t("unlisted", { value }) });
+  return h(
+    "select",
+    {
+      className: "sat-input",
+      value,
+      onChange: (/** @type {any} */ event) => onChange(event.target.value),
+      ...rest,
+    },
+    all.map((option) => h("option", { key: option.value, value: option.value }, option.label)),
+  );
+}
+
+/** @param {{label: string, value: string, options: Option[], onChange: (value: string) => void}} props */
+export function Segments({ label, value, options, onChange }) {
+  const name = useId();
+  const segment = (/** @type {Option} */ option) =>
+    h(
+      "label",
+      { key: option.value },
+      h("input", {
+        type: "radio",
+        name,
+        checked: option.value === value,
+        onChange: () => onChange(option.value),
+      }),
+      option.label,
+    );
+  return h(
+    "div",
+    { className: "sat-segments", role: "radiogroup", "aria-label": label },
+    options.map(segment),
+  );
+}
+
+/** Runs a request that may be refused. `run` says whether it went through. */
+export function useAction() {
+  const [busy, setBusy] = useState(false);
+  const [error, setError] = useState("");
+
+  /** @param {() => Promise<unknown>} action */
+  async function run(action) {
+    setBusy(true);
+    setError("");
+    try {
+      await action();
+      return true;
+    } catch (cause) {
+      setError(messageOf(cause));
+      return false;
+    } finally {
+      setBusy(false);
+    }
+  }
+  return { busy, error, run, clear: () => setError("") };
+}
+
+/**
+ * The keys of an inline form: Escape leaves it, and Enter in a text area submits it as in DSH's composer.
+ *
+ * @param {() => void} onClose
+ */
+export const formKeys =
+  (onClose) => (/** @type {import("react").KeyboardEvent<HTMLFormElement>} */ event) => {
+    // While an input method is composing, both keys belong to it. An open picker has its own Escape.
+    if (event.nativeEvent.isComposing || event.target instanceof HTMLOptionElement) return;
+    if (event.key === "Escape") {
+      event.stopPropagation();
+      onClose();
+    } else if (event.key === "Enter" && !event.shiftKey && event.target instanceof HTMLTextAreaElement) {
+      event.preventDefault();
+      event.currentTarget.requestSubmit();
+    }
+  };
