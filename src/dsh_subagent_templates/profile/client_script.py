@@ -12,7 +12,7 @@ from pathlib import Path
 __all__ = ["client_script"]
 
 _PACKAGE = "dsh-subagent-templates"
-_IMPORT = re.compile(r'^import (\w+|\{[\w\s,]*\}) from "([^"]+)";$', re.MULTILINE)
+_IMPORT = re.compile(r'^import (\w+|\{(?:\s*\w+,)*\s*\w*\s*\}) from "([^"]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?function\*?|const|class) (\w+)", re.MULTILINE)
 _UNSUPPORTED = re.compile(r"^(?:import|export)\b.*", re.MULTILINE)
 

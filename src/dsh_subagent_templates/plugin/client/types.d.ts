@@ -8,7 +8,9 @@ export interface Mail {
   id: string;
   dropped: boolean;
   toParent: boolean;
-  reason: string;
+  /** Why it waits, where Python recorded no `reason` of its own. */
+  wait: "slot" | "step" | "stopped" | "sending";
+  reason: string | null;
   text: string;
 }
 

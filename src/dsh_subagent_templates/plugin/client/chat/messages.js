@@ -15,7 +15,8 @@ const KIND = "subagent-templates-message";
 
 /** @param {any} source */
 const isOurs = (source) =>
-  ["agent-message", "subagent-settled"].includes(source?.kind) && typeof source.senderName === "string";
+  ["agent-message", "subagent-settled"].includes(source?.kind) &&
+  typeof (source.senderName ?? source.recipientName) === "string";
 
 const definition = {
   kind: KIND,
@@ -44,7 +45,8 @@ function MessageRow({ node }) {
   const { t, language, openSession } = useApp();
   const { source, text, time } = node.data;
   const report = source.kind === "subagent-settled";
-  const label = t(report ? "chat.report" : "chat.message", { name: source.senderName });
+  const name = source.senderName;
+  const label = name === undefined ? t("chat.parent") : t(report ? "chat.report" : "chat.message", { name });
   const date = new Date(time);
   const clock = date.toLocaleTimeString(language, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
   return h(

@@ -17,7 +17,7 @@ function MailLine({ mail }) {
     "div",
     { className: "sat-mail", "data-dropped": mail.dropped },
     h("strong", null, label),
-    mail.reason && ` · ${mail.reason}`,
+    ` · ${mail.reason ?? t(`wait.${mail.wait}`)}`,
     h("q", null, mail.text),
   );
 }

@@ -1,4 +1,4 @@
-/** Controls that each edit one path of the draft and show Python's errors for it. */
+/** Controls that each edit one path of the draft and show Python's verdict on it. */
 
 import { createContext, useContext, useId, useState } from "react";
 import { h, useApp } from "../app.js";
@@ -24,8 +24,12 @@ export const useForm = () => useContext(FormContext);
 /** @param {Path} path */
 function useValue(path) {
   const { config, problems, set } = useForm();
-  const errors = problems.filter((problem) => within(problem.path, path)).map(({ message }) => message);
-  return { value: getIn(config, path), errors, change: (/** @type {unknown} */ value) => set(path, value) };
+  const own = problems.filter((problem) => within(problem.path, path));
+  return {
+    value: getIn(config, path),
+    problems: own,
+    change: (/** @type {unknown} */ value) => set(path, value),
+  };
 }
 
 /**
@@ -50,7 +54,7 @@ const PARSERS = {
  *   suggestions?: string[]}} props
  */
 export function TextField({ path, kind = "text", lines, placeholder, suggestions, ...field }) {
-  const { value, errors, change } = useValue(path);
+  const { value, problems, change } = useValue(path);
   const list = useId();
   const [typed, setTyped] = useState("");
   const parse = (/** @type {string} */ text) => (text === "" ? undefined : PARSERS[kind](text));
@@ -71,7 +75,7 @@ export function TextField({ path, kind = "text", lines, placeholder, suggestions
   };
   return h(Field, {
     ...field,
-    errors,
+    problems,
     control: (props) => [
       h(lines ? "textarea" : "input", { key: "input", ...props, ...input }),
       suggestions && h(Suggestions, { key: "list", id: list, values: suggestions }),
@@ -90,10 +94,10 @@ function Suggestions({ id, values }) {
 
 /** @param {Bound & {options: Option[], blank?: string, fallback?: string, onPick?: (value: string) => void}} props */
 export function SelectField({ path, options, blank, fallback, onPick, ...field }) {
-  const { value, errors, change } = useValue(path);
+  const { value, problems, change } = useValue(path);
   const onChange = onPick ?? ((/** @type {string} */ picked) => change(picked || undefined));
   const select = { value: asText(value ?? fallback), options, blank, onChange };
-  return h(Field, { ...field, errors, control: (props) => h(Select, { ...props, ...select }) });
+  return h(Field, { ...field, problems, control: (props) => h(Select, { ...props, ...select }) });
 }
 
 /**
@@ -103,7 +107,7 @@ export function SelectField({ path, options, blank, fallback, onPick, ...field }
  */
 export function NamesField({ path, suggestions, whenEmpty, ...field }) {
   const { t } = useApp();
-  const { value, errors, change } = useValue(path);
+  const { value, problems, change } = useValue(path);
   const list = useId();
   const [typed, setTyped] = useState("");
   const names = asList(value);
@@ -140,7 +144,7 @@ export function NamesField({ path, suggestions, whenEmpty, ...field }) {
   };
   return h(Field, {
     ...field,
-    errors,
+    problems,
     control: (props) =>
       h(
         "div",

@@ -2,7 +2,7 @@
 
 import { useState } from "react";
 import { h, useApp } from "../app.js";
-import { Note, Select, Tag } from "../ui/controls.js";
+import { Note, Select, Tag, worst } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
 import { asText, plainOptions } from "./data.js";
 import { useForm } from "./fields.js";
@@ -21,9 +21,7 @@ const problemNote = ({ severity, file, line, key, message }, index) => {
 function FileCard({ entry: { template, source }, problems }) {
   const { t } = useApp();
   const [open, setOpen] = useState(false);
-  const tone = /** @type {const} */ (["error", "warning", "info"]).find((severity) =>
-    problems.some((problem) => problem.severity === severity),
-  );
+  const tone = worst(problems);
   const tag = tone && h(Tag, { tone }, t(`severity.${tone}`));
   const pair = (/** @type {[string, unknown]} */ [key, value]) =>
     h("div", { key }, h("dt", null, key), h("dd", null, asText(value)));
@@ -58,7 +56,9 @@ export function Files({ project, projects, onProject }) {
   const cards = useShortList(files.length);
   const loaded = new Set(files.map(({ source }) => source));
   const loose = problems.filter(({ file }) => !loaded.has(file ?? ""));
-  const notes = useShortList(loose.length);
+  const faults = loose.filter(({ severity }) => severity !== "info");
+  const remarks = loose.filter(({ severity }) => severity === "info");
+  const notes = useShortList(faults.length);
   const card = (/** @type {Entry} */ entry) =>
     h(FileCard, {
       key: entry.template.id,
@@ -73,10 +73,17 @@ export function Files({ project, projects, onProject }) {
       hint: t("files.hint"),
       action: projects.length > 1 && h(Select, { ...picker, value: project ?? "" }),
     },
-    loose.slice(0, notes.limit).map(problemNote),
+    faults.slice(0, notes.limit).map(problemNote),
     notes.more,
     files.length === 0 && h(Note, null, t("files.none")),
     h("ul", { className: "sat-items" }, files.slice(0, cards.limit).map(card)),
     cards.more,
+    remarks.length > 0 &&
+      h(
+        "details",
+        { className: "sat-remarks" },
+        h("summary", null, t("files.remarks", { count: remarks.length })),
+        remarks.map(problemNote),
+      ),
   );
 }

@@ -97,7 +97,7 @@ function RouteForms({ path }) {
     models.flatMap((m) => m.reasoning?.efforts ?? []),
   );
   const switcher = h(Segments, {
-    label: t("group.route"),
+    label: t("route"),
     value: form,
     options: /** @type {const} */ (["inherit", "model", "pool"]).map((value) => ({
       value,

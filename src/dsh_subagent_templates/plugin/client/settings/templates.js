@@ -2,7 +2,7 @@
 
 import { useState } from "react";
 import { h, useApp } from "../app.js";
-import { Button, IconButton, Note, Tag } from "../ui/controls.js";
+import { Button, IconButton, Note, Tag, worst } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
 import { asList, asRecord, asText, within } from "./data.js";
 import { useForm } from "./fields.js";
@@ -59,9 +59,8 @@ export function Templates({ starters }) {
     const name = asText(template.name);
     const key = keys[index];
     const path = ["templates", index];
-    const own = problems.filter((problem) => within(problem.path, path));
-    const tone = own.some(({ severity }) => severity === "error") ? "error" : "warning";
-    const tag = own.length > 0 && h(Tag, { tone }, t(`severity.${tone}`));
+    const tone = worst(problems.filter((problem) => within(problem.path, path)));
+    const tag = tone && h(Tag, { tone }, t(`severity.${tone}`));
     const move = (/** @type {number} */ to) =>
       rearrange((list) => list.toSpliced(index, 1).toSpliced(to, 0, list[index]));
     const copy = () =>

@@ -6,7 +6,7 @@ import { messageOf } from "../connection.js";
 import { Icon } from "./icons.js";
 
 /** @import { ReactNode, ButtonHTMLAttributes } from "react" */
-/** @import { Json, Option } from "../types.js" */
+/** @import { Json, Option, Problem } from "../types.js" */
 /** @import { IconName } from "./icons.js" */
 /** @typedef {ButtonHTMLAttributes<HTMLButtonElement>} ButtonProps */
 
@@ -38,22 +38,34 @@ export function Tag({ tone, children }) {
   return h("span", { className: "sat-tag", "data-tone": tone }, children);
 }
 
+/** @param {Problem[]} problems */
+export const worst = (problems) =>
+  /** @type {const} */ (["error", "warning", "info"]).find((level) =>
+    problems.some(({ severity }) => severity === level),
+  );
+
 /**
- * A label, its control, and a hint or the errors under it.
+ * A label, its control, and a hint or the problems under it.
  *
- * @param {{label: string, hint?: string, errors?: string[], wide?: boolean,
+ * @param {{label: string, hint?: string, problems?: Problem[], wide?: boolean,
  *   control: (props: Json) => ReactNode}} props
  */
-export function Field({ label, hint, errors = [], wide, control }) {
+export function Field({ label, hint, problems = [], wide, control }) {
   const id = useId();
-  const invalid = errors.length > 0;
-  const below = invalid ? errors.join("\n") : hint;
+  const tone = worst(problems);
+  const invalid = tone === "error";
+  const below = tone ? problems.map(({ message }) => message).join("\n") : hint;
   return h(
     "div",
     { className: "sat-field", "data-wide": wide },
     h("label", { htmlFor: id }, label),
     control({ id, "aria-invalid": invalid, "aria-describedby": below ? `${id}-below` : undefined }),
-    below && h("p", { id: `${id}-below`, className: "sat-hint", role: invalid ? "alert" : undefined }, below),
+    below &&
+      h(
+        "p",
+        { id: `${id}-below`, className: "sat-hint", "data-tone": tone, role: invalid ? "alert" : undefined },
+        below,
+      ),
   );
 }
 
