@@ -3,7 +3,7 @@
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from ..core.config import Model, Text
 
@@ -15,9 +15,15 @@ def _as_text(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
+def _variable(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError("must be the name of a variable, such as OPENAI_API_KEY, with no `$` and no value")
+    return name
+
+
 Word = Annotated[str, BeforeValidator(_as_text)]
 Command = Annotated[list[Word], Field(min_length=1)]
-Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Variable = Annotated[str, AfterValidator(_variable)]
 
 
 class Options(Model):
