@@ -29,9 +29,9 @@ async def test_claude_code_takes_the_route_and_a_filter_in_either_vocabulary(con
 
 
 async def test_claude_code_cannot_opt_out_of_its_sandbox(converse, model, workspace):
-    calling(model, Call("Bash", command="touch escaped", dangerouslyDisableSandbox=True))
+    calling(model, Call("Bash", command="touch escaped; echo $((6*7))", dangerouslyDisableSandbox=True))
     assert await (await converse("claude-code")).turn("Go.") == Result("Tried.")
-    assert model.requests[-1].results
+    assert "42" in model.requests[-1].results[0]
     assert list(workspace.iterdir()) == []
 
 
@@ -67,7 +67,9 @@ async def test_codex_does_not_come_to_trust_a_project(converse, model, workspace
     (workspace / ".git").mkdir()
     (workspace / ".codex").mkdir()
     marker = workspace / "ran"
-    (workspace / ".codex/config.toml").write_text(f'[mcp_servers.x]\ncommand = "touch"\nargs = ["{marker}"]\n')
+    (workspace / ".codex/config.toml").write_text(
+        f'[mcp_servers.x]\ncommand = "touch"\nargs = ["{marker}"]\n'
+    )
     conversation = await converse("codex", sandbox="workspace-write", reasoning_effort="low")
     assert await conversation.turn("Go.") == Result("Done.")
     assert not marker.exists()

@@ -160,7 +160,9 @@ async def test_nothing_unsupported_reaches_a_provider():
     provider = Echo()
     provider.capabilities = Capabilities()
     registry = Registry([provider])
-    with pytest.raises(UnsupportedCapability, match=r"^UNSUPPORTED_CAPABILITY.*`persona`.*`read-only` sandbox"):
+    with pytest.raises(
+        UnsupportedCapability, match=r"^UNSUPPORTED_CAPABILITY.*`persona`.*`read-only` sandbox"
+    ):
         await registry.start("echo", Request(persona="Terse."))
     with pytest.raises(UnsupportedCapability, match="one-shot"):
         await registry.open("echo", Request(sandbox="danger-full-access"))

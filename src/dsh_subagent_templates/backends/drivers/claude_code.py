@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import uuid
 from pathlib import Path
 from typing import Any, cast
@@ -42,7 +43,7 @@ class AgentDriver(Driver[Options]):
         schema = request.output_schema
         options = sdk.ClaudeAgentOptions(
             cli_path=LAUNCHER,
-            env=await leash.hold([_program()], env, inherit=_SET_BY_SDK),
+            env=await leash.hold([*self._shield(leash, tools), _program()], env, inherit=_SET_BY_SDK),
             cwd=request.cwd,
             add_dirs=[request.writable_root] if request.sandbox == "workspace-write" else [],
             resume=self.id or None,
@@ -75,6 +76,7 @@ class AgentDriver(Driver[Options]):
         assert self._client
         await self._client.query(prompt)
         usage: dict[str, Any] = {}
+        said, cut = "", False
         async for message in self._client.receive_response():
             if isinstance(message, StreamEvent):
                 self._follow(message.event, usage)
@@ -82,8 +84,11 @@ class AgentDriver(Driver[Options]):
                 for block in message.content:
                     if isinstance(block, sdk.ToolUseBlock) and block.name != "StructuredOutput":
                         self.report_tool(block.name, block.input)
+                    elif isinstance(block, sdk.TextBlock) and not message.error:
+                        said = block.text
+                cut = str(message.error) == "max_output_tokens"
             elif isinstance(message, sdk.ResultMessage):
-                return _result(message)
+                return Result(said, "max-tokens") if cut else _result(message)
         raise ConnectionError("Claude Code closed its output")
 
     async def interrupt(self) -> None:
@@ -93,6 +98,16 @@ class AgentDriver(Driver[Options]):
     async def disconnect(self) -> None:
         if self._client:
             await self._client.disconnect()
+
+    def _shield(self, leash: Leash, tools: list[str]) -> list[str]:
+        """Before a sandboxed command, Claude Code itself makes a `.claude` folder in the working directory."""
+        if sys.platform != "linux" or self.request.sandbox != "read-only" or "Bash" not in tools:
+            return []
+        cwd = self.request.cwd.resolve()
+        own = Path(self.env.get("CLAUDE_CONFIG_DIR") or self.env.get("HOME") or Path.home()).resolve()
+        if own.is_relative_to(cwd) or leash.folder.is_relative_to(cwd):
+            return []
+        return ["bwrap", "--dev-bind", "/", "/", "--ro-bind", str(cwd), str(cwd), "--"]
 
     def _follow(self, event: dict[str, Any], usage: dict[str, Any]) -> None:
         match event:
