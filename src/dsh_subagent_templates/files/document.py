@@ -13,9 +13,20 @@ KeyPath = tuple[str | int, ...]
 # Keys by which some agent tool limits an agent. Mistaking one for prose or for a harmless extra would
 # hand out every tool.
 _RESTRICTION = re.compile(
-    r"(?:(?:dis)?allow(?:ed)?|den(?:y|ied)|(?:dis|en)abled|exclude|blocked)(?:tools?)?|tools?(?:filter)?"
+    r"(?:(?:dis)?allow(?:ed)?|den(?:y|ied)|disabled|exclude|blocked)(?:tools?)?|(?:enabled)?tools?(?:filter)?"
     r"|(?:default)?permissions?(?:mode)?|sandbox(?:mode)?|readonly|max(?:turns|steps)|budget"
 )
+
+
+_SLIPS = {
+    r"^ *\t": "indent with spaces, not tabs",
+    r"^\s*```": "remove the code fence",
+    r"[\x00-\x08\x0b-\x1f\x7f]": "remove the control character",
+    r"[\xa0\u3000]": "replace the no-break or wide space with a plain one",
+    r"^\s*[\w-]+\s*：": "replace the full-width colon with `: `",
+    r"^\s*[\w-]+\s*[:=]\s*[“”‘’]": "replace the curly quotes with straight ones",
+    r"^\s*[\w-]+:\S": "put a space after the colon",
+}
 
 
 class Unreadable(Exception):
@@ -47,6 +58,15 @@ class FileEntry(Entry):
 def line_of(lines: Mapping[KeyPath, int], path: KeyPath) -> int:
     """The line of a key, or of the nearest key around it."""
     return next((lines[path[:end]] for end in range(len(path), 0, -1) if path[:end] in lines), 1)
+
+
+def remedy_for(text: str, index: int, otherwise: str) -> str:
+    """Names a slip of typing or pasting on the line where a parser stopped, or on the one before."""
+    near = text.split("\n")[max(index - 1, 0) : index + 1]
+    found = (
+        remedy for line in reversed(near) for slip, remedy in _SLIPS.items() if re.search(slip, line[:500])
+    )
+    return next(found, otherwise)
 
 
 def squeezed(key: str) -> str:

@@ -14,6 +14,9 @@ from .ids import id_from
 
 Severity = Literal["error", "warning", "info"]
 
+# Keys that restrict in one format, though their names do not say so.
+_CRUCIAL = ("mode", "steps", "hooks", "isolation", "disable", "web_search", "approval_policy")
+
 
 class Draft:
     """What a format's reader works on. An error, or `skip`, keeps the template from loading."""
@@ -28,6 +31,7 @@ class Draft:
         self.problems: list[Problem] = []
         self.loads = True
         self._file = file
+        self._denied: set[str] = set()
         for severity, key, message in document.remarks:
             self.say(severity, key, message)
 
@@ -77,7 +81,8 @@ class Draft:
             if key in ignored:
                 self.say("info", key, "ignored: it has no counterpart in DSH")
                 continue
-            close = next(iter(nearest(squeezed(key), known)), None)
+            # By its letters, `allowed-tools` is nearest to its opposite.
+            close = next(iter(nearest(squeezed(key).removeprefix("allowed"), known)), None)
             slip = close is not None and _is_slip(key, close)
             if restricts(key.split(":")[0]) or (close and slip and (restricts(close) or close in _CRUCIAL)):
                 hint = f"did you mean `{close}`?" if close else "remove it, or use this format's own key"
@@ -130,12 +135,9 @@ class Draft:
 
     def deny(self, tools: Iterable[str]) -> None:
         for tool in tools:
-            denied = self.template.setdefault("toolFilter", {}).setdefault("deny", [])
-            if tool not in denied:
-                denied.append(tool)
-
-
-_CRUCIAL = ("mode", "steps", "hooks", "isolation", "disable", "web_search", "approval_policy")
+            if tool not in self._denied:
+                self._denied.add(tool)
+                self.template.setdefault("toolFilter", {}).setdefault("deny", []).append(tool)
 
 
 def quoted(names: Iterable[str]) -> str:

@@ -11,14 +11,14 @@ from dataclasses import replace
 from yaml import MarkedYAMLError, YAMLError
 
 from . import yaml_data
-from .document import Document, Unreadable, restricts
+from .document import Document, Unreadable, remedy_for, restricts
 
 MAX_CHARS = 64 * 1024
 
 _OPENING = re.compile(r"\s*+---[^\S\n]*+\n")
 _CLOSING = re.compile(r"^---[^\S\n]*+$", re.MULTILINE)
 _DESCRIPTION = re.compile(r"description[ \t]*:[ \t]+(?![|>][-+\d]*\s*$)(?=\S)")
-_KEY = re.compile(r"""(?P<indent>[\s-]*+)["']?(?P<word>[A-Za-z][\w-]*+)["']?\s*+(?P<colon>[:：=])?""")
+_KEY = re.compile(r"""(?P<indent>[\s-]*+)["']?(?P<word>[A-Za-z][\w-]*+)["']?\s*+(?P<colon>[:：=](?!//))?""")
 _SPEAKERS = ("user", "assistant")
 
 
@@ -31,10 +31,15 @@ def parse(text: str) -> Document | None:
     closing = _CLOSING.search(text, opening.end())
     if closing is None:
         raise Unreadable("the front matter never ends: add a line `---` below its last key", first_line - 1)
-    head = text[opening.end() : closing.start()]
+    # Text copied from a web page is often indented with no-break spaces.
+    head = text[opening.end() : closing.start()].replace("\xa0", " ")
     if len(head) > MAX_CHARS:
         raise Unreadable(f"the front matter is over {MAX_CHARS:,} characters: move the persona below it")
-    return replace(_read_head(head, first_line), body=text[closing.end() :].strip())
+    body = text[closing.end() :].strip()
+    if (key := re.match(r"([a-z]\w*+):", body)) and restricts(key[1]):
+        message = f"`{key[1]}` comes after the front matter's end, where it restricts nothing: move it above"
+        raise Unreadable(message, text.count("\n", 0, closing.start()) + 1)
+    return replace(_read_head(head, first_line), body=body)
 
 
 def _read_head(head: str, first_line: int) -> Document:
@@ -42,11 +47,14 @@ def _read_head(head: str, first_line: int) -> Document:
         document = _load(head, first_line)
     except YAMLError as error:
         failure = _explain(error, head, first_line)
+        if not isinstance(error, MarkedYAMLError):
+            raise failure from None
     except Unreadable as error:
         failure = error
     else:
         if not any(speaker in document.fields for speaker in _SPEAKERS):
             _remark_on_comment(document, head)
+            _refuse_swallowed_key(document)
             return document
         failure = Unreadable("sample dialogue belongs in the description: indent it below `description: |`")
     mended = _quote_description(head)
@@ -77,11 +85,10 @@ def _explain(error: YAMLError, head: str, first_line: int) -> Unreadable:
         cause, line = error.problem, mark.line
     else:
         cause, line = str(error).splitlines()[0], head.encode().count(b"\n", 0, getattr(error, "position", 0))
-    return Unreadable(
-        f"the front matter is not valid YAML ({cause}): write `key: value`, indent with spaces, "
-        "and put a value with special characters in straight quotes",
-        first_line + line,
+    remedy = remedy_for(
+        head, line, "check the indentation, and put a value with special characters in quotes"
     )
+    return Unreadable(f"the front matter is not valid YAML ({cause}): {remedy}", first_line + line)
 
 
 def _quote_description(head: str) -> str | None:
@@ -102,23 +109,33 @@ def _end_of_prose(lines: list[str], start: int) -> int:
     in_example = False
     for index in range(start, len(lines)):
         line = lines[index]
-        if index > start and ((line.startswith("#") and not in_example) or _is_key(line, in_example)):
+        if index > start and _ends_prose(line, in_example):
             return index
         if "example>" in line:
             in_example = line.rfind("<example>") > line.rfind("</example>")
     return len(lines)
 
 
-def _is_key(line: str, in_example: bool) -> bool:
+def _ends_prose(line: str, in_example: bool) -> bool:
+    """When in doubt it does: prose that is taken for a key is an error, but the reverse would go unseen."""
     found = _KEY.match(line)
     if found is None:
-        return False
+        return not in_example and line.startswith(("#", "<<", "...", "{"))
     word, flush = found["word"], not found["indent"]
     if restricts(word) or word in ("mode", "steps", "hooks", "isolation", "disable"):
         return bool(found["colon"]) or (flush and word[0].islower())
     if word in ("name", "model", "provider", "pool"):
         return bool(found["colon"])
     return bool(found["colon"]) and flush and word[0].islower() and word not in _SPEAKERS and not in_example
+
+
+def _refuse_swallowed_key(document: Document) -> None:
+    """A key that is indented by mistake below `description: |` is valid YAML, and part of the text."""
+    description = document.fields.get("description")
+    for key in re.findall(r"\n([a-z]\w*+): ", description if isinstance(description, str) else ""):
+        if restricts(key) and key not in document.fields:
+            message = f"`{key}` is inside the description, where it restricts nothing: remove its indentation"
+            raise Unreadable(message, document.lines["description",])
 
 
 def _remark_on_comment(document: Document, head: str) -> None:

@@ -14,6 +14,7 @@ from .draft import Draft
 _EFFECTS = ("allow", "ask", "deny")
 _MAX_RULES = 500
 _UNMATCHED = ("lsp", "codesearch", "doom_loop")
+_COMMON = ("read", "write", "edit", "patch", "glob", "grep", "bash", "webfetch", "websearch", "task", "skill")
 _OUTSIDE = "external_directory"
 
 
@@ -59,6 +60,12 @@ def apply(draft: Draft) -> None:
     draft.deny(denied_mcp)
     _outside_folders(draft, rules)
     _report_narrowing(draft, rules, [tool for tool in tools if tool not in kept], built_in)
+
+
+def is_rule(key: str, value: object) -> bool:
+    """Whether a top-level key is a rule that has lost its indentation."""
+    effects = value.values() if isinstance(value, dict) else [value]
+    return key in _COMMON or any(effect in ("ask", "deny") for effect in effects)
 
 
 def _tools(draft: Draft) -> list[_Tool]:

@@ -18,6 +18,7 @@ _READERS: dict[Format, Callable[[Draft], None]] = {
     "opencode": opencode.read,
     "codex": codex.read,
 }
+_MAX_KEYS = 200
 _MAX_PROBLEMS = 50
 
 
@@ -47,6 +48,8 @@ def read(content: bytes, file: str, format_: Format | None, config: Config, *, t
         return Reading.failed(file, str(error), error.line)
     if document is None:
         return _without_front_matter(path, text)
+    if len(document.fields) > _MAX_KEYS:
+        return Reading.failed(file, f"has more than {_MAX_KEYS} keys: remove what is not about the agent", 1)
     draft = Draft(document, file, config, trusted)
     if format_ is None:
         format_ = _format_of(path, document)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..core import tool_names
 from ..core.catalog import ROW, Catalog, Entry
 from ..core.config import Config, Template
+from ..core.efforts import EFFORTS
 from ..core.errors import Problem
 from ..core.validation import nearest
 from .abilities import matches
@@ -41,6 +42,7 @@ def _problems(entry: Entry, config: Config, backend_check: BackendCheck) -> Iter
         return
     yield from _pool(template.pool, config)
     if not template.outside:
+        yield from _effort(template.reasoning_effort)
         yield from _filter(template, config)
     elif entry.from_file:
         yield from backend_check(template)
@@ -51,6 +53,12 @@ def _pool(name: str | None, config: Config) -> Iterator[Problem]:
         remedy = _hint(name, config.pools) or "add it there"
         message = f"`{name}` is not in `pools`, so it works only if the quota-retry plugin has it: {remedy}"
         yield Problem(message, "warning", ("pool",))
+
+
+def _effort(effort: str | None) -> Iterator[Problem]:
+    if effort is not None and effort not in EFFORTS:
+        remedy = _hint(effort, EFFORTS) or "make sure that the route offers it"
+        yield Problem(f"`{effort}` is not a usual effort: {remedy}", "warning", ("reasoningEffort",))
 
 
 def _filter(template: Template, config: Config) -> Iterator[Problem]:

@@ -3,7 +3,7 @@
 import re
 import tomllib
 
-from .document import Document, KeyPath, Unreadable
+from .document import Document, KeyPath, Unreadable, remedy_for
 
 # The parser's time and memory grow with the square of a dotted key's length.
 _ENDLESS_KEY = re.compile(
@@ -27,7 +27,8 @@ def parse(text: str) -> Document:
     except ValueError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = int(place[1]) if place else text.rstrip().count("\n") + 1
-        raise Unreadable(f"is not valid TOML: {error}", line) from None
+        remedy = remedy_for(text, line - 1, 'write `key = "text"`, and each key only once')
+        raise Unreadable(f"is not valid TOML ({str(error).partition(' (at ')[0]}): {remedy}", line) from None
     return Document(fields, _lines(text))
 
 
