@@ -167,3 +167,10 @@ def test_a_runaway_file_is_refused_within_bounded_memory(name):
         tracemalloc.stop()
     assert message in refusal
     assert peak < 20 * 2**20
+
+
+def test_findings_stay_short_and_few():
+    servers = "".join(f"[mcp_servers.s{number}]\n" for number in range(300))
+    read = Read("codex", codex(f'model = "{"x" * 100_000}"\n{"k" * 100_000} = 1\n{servers}'))
+    assert len(read.problems) == 51 and max(len(str(problem)) for problem in read.problems) < 500
+    assert read.said("info") == "helper.toml: and 252 more findings"

@@ -37,7 +37,9 @@ class Draft:
 
     def say(self, severity: Severity, key: str | KeyPath, message: str) -> None:
         path = (key,) if isinstance(key, str) else key
-        self.problems.append(Problem(message, severity, path, self._file, line_of(self.document.lines, path)))
+        line = line_of(self.document.lines, path)
+        path = tuple(_brief(part) if isinstance(part, str) else part for part in path)
+        self.problems.append(Problem(_brief(message), severity, path, self._file, line))
         self.loads &= severity != "error"
 
     def warn(self, key: str | KeyPath, message: str) -> None:
@@ -142,6 +144,11 @@ class Draft:
 
 def quoted(names: Iterable[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
+
+
+def _brief(text: str) -> str:
+    """Messages quote the file, at any length. The remedy comes last, so the middle is what goes."""
+    return text if len(text) <= 400 else f"{text[:200]}…{text[-200:]}"
 
 
 def _is_slip(key: str, known: str) -> bool:
