@@ -1,0 +1,72 @@
+"""Decides which of a recipient's messages go out now, and when to look again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .log import Fold
+from .messages import Kind, Message, State
+
+ANSWERING_SECONDS = 0.5
+"""So soon after a notice, a running parent is still on that batch; one more would cost its own request."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    send: tuple[Message, ...] = ()
+    again_at: float | None = None
+    batching: bool = False
+
+
+def has_work(messages: Sequence[Message], fold: Fold) -> bool:
+    """Whether these messages will start a turn. After a stop, those in the inbox wait for new ones."""
+    return any(m.state is State.PENDING or (m.state is State.QUEUED and not fold.stopped) for m in messages)
+
+
+def plan(
+    messages: Sequence[Message], fold: Fold, now: float, *, running: bool, resting: bool, batch_seconds: float
+) -> Plan:
+    """`messages` are the undelivered ones, oldest first.
+
+    `resting` is idle, or running only to wait for children. `batch_seconds` is 0 when no child works.
+    """
+    ready, again_at = _in_order(messages, fold, now, running)
+    fresh = [message for message in ready if message.state is State.PENDING]
+    if not fresh:
+        wake = not running and fold.parked and not fold.stopped
+        return Plan(tuple(ready) if wake else (), again_at)
+    joins_others = any(message.state is State.QUEUED for message in messages) and not fold.stopped
+    if batch_seconds and not joins_others and all(message.kind is Kind.RESULT for message in fresh):
+        until = min(message.changed_at for message in fresh) + batch_seconds
+        if not resting:
+            arriving = any(m.state is State.CLAIMED and m.kind is Kind.RESULT for m in messages)
+            until = min(until, (now if arriving else fold.noticed_at) + ANSWERING_SECONDS)
+        if now < until:
+            return Plan((), min(until, again_at or until), batching=True)
+    return Plan(tuple(ready), again_at)
+
+
+def _in_order(
+    messages: Sequence[Message], fold: Fold, now: float, running: bool
+) -> tuple[list[Message], float | None]:
+    """What can be (re)sent without overtaking an earlier message of the same sender."""
+    ready: list[Message] = []
+    blocked: set[str] = set()
+    resending: set[str] = set()
+    due: list[float] = []
+    for message in messages:
+        if message.sender in blocked or message.state is State.CANCELED:
+            continue
+        if message.state is State.QUEUED:
+            if not running or message.sender in resending:
+                ready.append(message)
+            elif message.id in fold.inbox["next-turn"]:
+                blocked.add(message.sender)
+        elif message.state is not State.PENDING:
+            blocked.add(message.sender)
+        elif message.due_at > now:
+            blocked.add(message.sender)
+            due.append(message.due_at)
+        else:
+            ready.append(message)
+            resending.add(message.sender)
+    return ready, min(due, default=None)

@@ -1,0 +1,134 @@
+/**
+ * Joins the host to Python. It belongs to the root context, so that a reload of the row neither lifts a
+ * child's filter nor ends a call. Every listener here runs for all sessions, and must not fail any but ours.
+ */
+
+import { Link } from "./link.mjs";
+import { Logs } from "./logs.mjs";
+import { routeMethods } from "./routes.mjs";
+import { Scopes } from "./scopes.mjs";
+import { Sessions } from "./sessions.mjs";
+
+const PROTOCOL = 1;
+const KEY = Symbol.for("dsh-subagent-templates");
+const CHILD_PREFIX = "subagent-";
+const RELOAD_MS = 250;
+
+export class Bridge {
+  /** @type {"on" | "off" | "failed"} */
+  row = "off";
+  /** @type {unknown} */
+  #config;
+  /** @type {unknown} */
+  #lastGood;
+  /** Aborted when the row comes back. */
+  #leaving = new AbortController();
+
+  /**
+   * @param {any} root
+   * @returns {Bridge}
+   */
+  static of(root) {
+    /** @type {WeakMap<object, Bridge>} */
+    const bridges = (/** @type {any} */ (globalThis)[KEY] ??= new WeakMap());
+    if (!bridges.has(root)) bridges.set(root, new Bridge(root));
+    return /** @type {Bridge} */ (bridges.get(root));
+  }
+
+  /** @param {any} root */
+  constructor(root) {
+    this.root = root;
+    this.link = new Link((call) => this.#greet(call), this.warn);
+    this.call = this.link.call.bind(this.link);
+    this.stream = this.link.stream.bind(this.link);
+    this.handle = this.link.handle.bind(this.link);
+    this.logs = new Logs(root, this.link);
+    this.sessions = new Sessions(root, this.warn);
+    this.scopes = new Scopes(this);
+    const methods = { ...this.logs.methods(), ...this.sessions.methods(), ...routeMethods(root) };
+    for (const [method, handler] of Object.entries(methods)) this.handle(method, handler);
+
+    root.on("agent/created", (/** @type {any} */ { agent, source }) => this.#attach(agent, source === "resume"));
+    root.on("agent/disposed", (/** @type {any} */ { agent }) => this.link.notify("detach", { id: agent.id }));
+    root.effect(() => () => this.link.stop("DSH is stopping."));
+  }
+
+  /** @param {unknown} problem */
+  warn = (problem) => {
+    process.stderr.write(`subagent-templates: ${problem instanceof Error ? problem.message : problem}\n`);
+  };
+
+  /** @param {any} agent */
+  isChild = (agent) => agent.id.startsWith(CHILD_PREFIX);
+
+  /**
+   * How long a session waits for Python. A child cannot run without its scope; others can.
+   * @param {any} agent
+   */
+  patience = (agent) => AbortSignal.timeout(this.isChild(agent) ? 60_000 : 5000);
+
+  /** @param {unknown} config */
+  async activate(config) {
+    this.#leaving.abort();
+    this.#config = config;
+    this.row = "on";
+    this.link.start();
+    try {
+      await this.configure(config);
+    } catch (error) {
+      this.row = "failed";
+      this.deactivate();
+      throw error;
+    }
+  }
+
+  /** @param {unknown} config */
+  async configure(config) {
+    this.#config = config;
+    const { usable, problems } = await this.call("configure", { config, lastGood: this.#lastGood });
+    const list = problems.map((/** @type {string} */ problem) => `\n  ${problem}`).join("");
+    if (!usable) throw new Error(`the configuration is not valid:${list}`);
+    if (list) this.warn(`the edit is not valid, so the last good configuration stays:${list}`);
+    else this.#lastGood = config;
+  }
+
+  /** The tools go unless this is a reload. Python goes once it has delivered what is owed. */
+  deactivate() {
+    this.#leaving.abort();
+    const { signal } = (this.#leaving = new AbortController());
+    const leave = async () => {
+      if (signal.aborted) return;
+      if (this.row === "on") this.row = "off";
+      this.scopes.withdraw();
+      await this.call("retire", {}, signal).catch(() => {});
+      if (!signal.aborted) this.link.stop(this.link.failure ?? "the subagent-templates row is not active.");
+    };
+    setTimeout(() => leave().catch(this.warn), RELOAD_MS).unref();
+  }
+
+  /**
+   * Tells a new Python process all that the last one knew.
+   * @param {(method: string, params: unknown) => Promise<any>} call
+   */
+  async #greet(call) {
+    const home = this.root.get("profileContext").home;
+    this.logs.fields = (await call("initialize", { protocol: PROTOCOL, home })).fields;
+    await call("configure", { config: this.#config, lastGood: this.#lastGood });
+    for (const agent of this.root.get("agents").list()) {
+      call("attach", { id: agent.id, resumed: true }).catch(() => {});
+    }
+  }
+
+  /**
+   * The host awaits this, and a rejection would abort the session.
+   * @param {any} agent
+   * @param {boolean} resumed
+   */
+  async #attach(agent, resumed) {
+    if (!this.link.wanted) return;
+    const attached = this.call("attach", { id: agent.id, resumed }, this.patience(agent))
+      .then((limits) => limits && this.scopes.adopt(agent, limits))
+      .catch(() => {});
+    if (resumed || this.isChild(agent)) await attached;
+  }
+}

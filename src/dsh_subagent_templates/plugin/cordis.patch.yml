@@ -1,0 +1,3 @@
+- insert:
+    - id: subagent-templates
+      name: dsh-subagent-templates

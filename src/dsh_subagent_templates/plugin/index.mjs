@@ -1,0 +1,54 @@
+/** The row. It only hands its configuration to the bridge, which outlives it. */
+
+import z from "@deepseek-ai/schemastery";
+import { Bridge } from "./bridge.mjs";
+import { mount as mountRemote } from "./remote.mjs";
+
+export const name = "subagent-templates";
+export const inject = [
+  "agents",
+  "approval",
+  "llm",
+  "sandboxPolicy",
+  "sessionProjections",
+  "sessionQuery",
+  "sessionTitle",
+  "sessions",
+  "systemPrompt",
+  "tools",
+  "workingDirectory",
+];
+
+const LIVE_KEYS = [
+  "maxDepth",
+  "maxActiveSubagents",
+  "whenFull",
+  "noticeBatchMs",
+  "templates",
+  "pools",
+  "balances",
+  "exhaustedCooldownMs",
+  "backends",
+  "templateDirs",
+  "importFrom",
+  "modelAliases",
+];
+
+// Anything passes here, so that there is one validator, in Python.
+export const Config = z.object({
+  toolName: z.any(),
+  ...Object.fromEntries(LIVE_KEYS.map((key) => [key, z.any().volatile()])),
+});
+
+/**
+ * @param {any} ctx
+ * @param {Record<string, any>} config
+ */
+export async function apply(ctx, config) {
+  const bridge = Bridge.of(ctx.root);
+  const current = () => ({ ...config, ...Object.fromEntries(LIVE_KEYS.map((key) => [key, config[key].get()])) });
+  ctx.effect(() => () => bridge.deactivate());
+  await bridge.activate(current());
+  ctx.on("loader/volatile-update", () => void bridge.configure(current()).catch(bridge.warn));
+  mountRemote(ctx, bridge);
+}

@@ -1,0 +1,143 @@
+/** Lets Python read session logs and put messages in inboxes, each in one tick of the host. */
+
+/** Events after which a plan to send is out of date. */
+const UNSETTLING = new Set(["agent/inbox/spliced", "turn/start", "turn/end", "session/end-seed"]);
+
+/**
+ * The parts of `value` that dotted `paths` name. A path goes through arrays.
+ * @param {any} value
+ * @param {string[][]} paths
+ * @returns {unknown}
+ */
+function pick(value, paths) {
+  if (value === null || typeof value !== "object" || paths.some((path) => !path.length)) return value;
+  if (Array.isArray(value)) return value.map((item) => pick(item, paths));
+  const groups = Object.entries(Object.groupBy(paths, (path) => path[0]));
+  return Object.fromEntries(
+    groups.map(([key, group = []]) => [key, pick(value[key], group.map((path) => path.slice(1)))]),
+  );
+}
+
+export class Logs {
+  /**
+   * Which events Python reads, and which parts of them.
+   * @type {Record<string, string[]>}
+   */
+  fields = {};
+  /**
+   * Per session, our calls in the current step. A result is logged before its step ends, or never.
+   * @type {WeakMap<object, string[]>}
+   */
+  #calls = new WeakMap();
+  #watched = new WeakSet();
+  /** @type {Map<string, boolean>} */
+  #hints = new Map();
+  #archived = new Set();
+  #root;
+  #link;
+
+  /**
+   * @param {any} root
+   * @param {import("./link.mjs").Link} link
+   */
+  constructor(root, link) {
+    this.#root = root;
+    this.#link = link;
+    root.on("session/event", (/** @type {any} */ session, /** @type {any} */ { type }) => {
+      if (type === "step/end") this.#calls.delete(session);
+      if (type in this.fields) this.#hint(session, type === "turn/end");
+    });
+    root.on("agent/status", (/** @type {any} */ { agent, status }) => this.#hint(agent.session, status === "idle"));
+    root.on("domain/changed", () => setImmediate(() => this.#noteArchive()));
+  }
+
+  methods() {
+    return { "session.read": this.#read.bind(this), "session.send": this.#send.bind(this) };
+  }
+
+  /**
+   * @param {any} session
+   * @param {string} key
+   */
+  noteCall(session, key) {
+    this.#calls.set(session, [...(this.#calls.get(session) ?? []), key]);
+  }
+
+  /**
+   * @param {any} session
+   * @param {boolean} urgent
+   */
+  #hint(session, urgent) {
+    if (!this.#watched.has(session)) return;
+    if (!this.#hints.size) {
+      setImmediate(() => {
+        for (const [id, urgent] of this.#hints) this.#link.notify("changed", { id, urgent });
+        this.#hints.clear();
+      });
+    }
+    this.#hints.set(session.id, urgent || Boolean(this.#hints.get(session.id)));
+  }
+
+  /** Archiving has no event of its own. */
+  #noteArchive() {
+    const now = new Set(archivedIds(this.#root));
+    const ids = [...now.symmetricDifference(this.#archived)];
+    this.#archived = now;
+    if (ids.length) this.#link.call("archived", { ids }).catch(() => {});
+  }
+
+  /** @param {{id: string, after: number | null}} params With no `after`, only the end is wanted. */
+  async #read({ id, after }) {
+    const agent = this.#root.get("agents")?.get(id);
+    if (!agent) return null;
+    const { session, inbox } = agent;
+    this.#watched.add(session);
+    const events = (after === null ? [] : eventsAfter(session, after))
+      .filter(({ type }) => type in this.fields)
+      .map(({ type, time, data }) => ({ type, time, data: pick(data, this.fields[type].map((path) => path.split("."))) }));
+    const ids = (/** @type {any[]} */ messages) => messages.map((message) => message.id);
+    const page = {
+      events,
+      next: after === null || events.length ? session.seq : after,
+      running: agent.status === "running",
+      archived: archivedIds(this.#root)?.includes(id) ?? false,
+      calls: this.#calls.get(session) ?? [],
+      inbox: { "next-step": ids(inbox.nextStep), "next-turn": ids(inbox.nextTurn) },
+    };
+    // After a crash, an event that was not flushed may never have happened.
+    if (page.next !== after && !(await this.#root.get("sessions").flush(session))) {
+      throw new Error("This profile does not store session logs.");
+    }
+    return page;
+  }
+
+  /** @param {{id: string, after: number, messages: any[]}} params */
+  #send({ id, after, messages }) {
+    const agent = this.#root.get("agents")?.get(id);
+    if (!agent || archivedIds(this.#root)?.includes(id)) return false;
+    if (eventsAfter(agent.session, after).some(({ type }) => UNSETTLING.has(type))) return false;
+    // The host has no bare wake, so a message that waits in the inbox is taken out and sent anew.
+    for (const message of messages) agent.inbox.remove(message.id);
+    for (const message of messages.slice(0, -1)) agent.inject(message);
+    agent.steer(messages.at(-1));
+    return true;
+  }
+}
+
+/**
+ * Leaves out what a fork inherited.
+ * @param {any} session
+ * @param {number} after
+ * @returns {any[]}
+ */
+function eventsAfter(session, after) {
+  return session.snapshotEvents(Math.max(after, session.inheritedEventCount ?? 0));
+}
+
+/**
+ * @param {any} root
+ * @returns {string[] | undefined} Nothing in a profile with no archive.
+ */
+export function archivedIds(root) {
+  return root.get("workspaceRegistry")?.archivedSessionIds;
+}

@@ -1,0 +1,51 @@
+/** Reaches Python: a process of our own, or the socket of a program that started DSH through the Python API. */
+
+import { spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { connect } from "node:net";
+
+const TAIL_CHARS = 2000;
+
+/**
+ * @typedef {object} Channel
+ * @property {NodeJS.ReadableStream} input
+ * @property {NodeJS.WritableStream} output Python exits when this ends.
+ * @property {Promise<string>} closed Resolves with the reason.
+ */
+
+/** @returns {Channel} */
+export function openChannel() {
+  const path = process.env.DSH_SUBAGENTS_SOCKET;
+  if (!path) return startSidecar();
+  const socket = connect(path);
+  const closed = new Promise((resolve) => {
+    socket.on("error", (error) => resolve(`the Python program cannot be reached: ${error.message}`));
+    socket.on("close", () => resolve("the Python program closed the connection"));
+  });
+  return { input: socket, output: socket, closed };
+}
+
+/** @returns {Channel} */
+function startSidecar() {
+  const { python } = JSON.parse(readFileSync(new URL("./launch.json", import.meta.url), "utf8"));
+  // -P keeps the working directory, which may be anybody's repository, off the import path.
+  // Detached, so that Ctrl-C reaches the host alone, which then closes the pipe.
+  const child = spawn(python, ["-P", "-m", "dsh_subagent_templates.sidecar"], { detached: true });
+  let tail = "";
+  child.stderr.setEncoding("utf8").on("data", (text) => {
+    tail = (tail + text).slice(-TAIL_CHARS);
+    process.stderr.write(text);
+  });
+  child.stdin.on("error", () => {});
+  const closed = new Promise((resolve) => {
+    const remedy = "Run `dsh-subagents doctor`.";
+    child.on("error", (error) => resolve(`Python (${python}) cannot start: ${error.message}. ${remedy}`));
+    child.on("exit", (code, signal) => {
+      const done = () => resolve(`Python (${python}) exited with ${signal ?? `status ${code}`}. ${remedy}\n${tail}`.trim());
+      // Its last words may still be in the pipe, which something that it started may hold open.
+      child.on("close", done);
+      setTimeout(done, 100).unref();
+    });
+  });
+  return { input: child.stdout, output: child.stdin, closed };
+}

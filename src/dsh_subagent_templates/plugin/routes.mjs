@@ -1,0 +1,36 @@
+/** Answers Python's questions about routes, presets and keys. */
+
+import { routeOf } from "./sessions.mjs";
+
+/**
+ * @param {any} root
+ * @returns {Record<string, (params: any) => unknown>}
+ */
+export function routeMethods(root) {
+  return {
+    "route.resolve": async (route) => routeOf(await root.get("llm").resolveCallConfig(route)),
+
+    "route.efforts": async ({ provider, model }) => {
+      const { reasoning } = await root.get("llm").resolveModelInfo(provider, model);
+      return reasoning?.efforts.map((/** @type {any} */ effort) => effort.id) ?? [];
+    },
+
+    "route.foreignPool": async ({ pool }) => {
+      const plugin = root.get("llmQuotaRetry");
+      return { mounted: Boolean(plugin), route: routeOf(await plugin?.pickRoute(pool)) };
+    },
+
+    "preset.resolve": async ({ preset }) => (await root.get("agentPresets")?.resolve(preset ?? undefined))?.id,
+
+    "preset.tools": async ({ preset }) => {
+      const lease = await root.get("agentPresets")?.acquireScope(preset ?? undefined);
+      try {
+        return [...root.get("tools").view(lease?.key).knownNames];
+      } finally {
+        await lease?.[Symbol.asyncDispose]();
+      }
+    },
+
+    credential: async ({ name }) => (await root.get("credentials")?.resolve(name))?.value ?? process.env[name],
+  };
+}

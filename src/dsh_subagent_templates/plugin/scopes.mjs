@@ -1,0 +1,170 @@
+/** Before each request, asks Python what the session should have, and makes it so. */
+
+import { randomUUID } from "node:crypto";
+import { Fittings } from "./fittings.mjs";
+import { routeOf } from "./sessions.mjs";
+
+/**
+ * @typedef {object} Scope
+ * @property {any[]} tools
+ * @property {string[]} hide Native tools to take away.
+ * @property {Record<string, string>} evict Native tools that only go with their provider, by name.
+ * @property {string} [filter] Matches the names of the tools that the session may keep.
+ * @property {string | null} [persona]
+ * @property {string} [context]
+ * @property {number | null} [maxTokens]
+ * @property {boolean} [failover]
+ * @property {boolean} [linger]
+ * @property {any} [route] For the next request only.
+ */
+
+const NOTHING = { tools: [], hide: [], evict: {} };
+const FIRST = { prepend: true };
+
+export class Scopes {
+  /** @type {WeakMap<object, Scope>} */
+  #scopes = new WeakMap();
+  #fittings;
+  #settled = new WeakSet();
+  #bridge;
+
+  /** @param {import("./bridge.mjs").Bridge} bridge */
+  constructor(bridge) {
+    const { root } = (this.#bridge = bridge);
+    this.#fittings = new Fittings(root, (tool) => this.#define(tool), bridge.warn);
+    root.on("system-prompt/assemble", this.#assemble.bind(this), FIRST);
+    root.on("agent/request", this.#request.bind(this), FIRST);
+    root.on("agent/request-error", this.#requestError.bind(this), FIRST);
+    root.on("agent/turn-stopping", this.#linger.bind(this));
+  }
+
+  /**
+   * @param {any} agent
+   * @param {Scope} scope
+   * @returns {boolean} Whether anything changed.
+   */
+  adopt(agent, scope) {
+    this.#scopes.set(agent, scope);
+    // With the row off, a child keeps its persona and filter.
+    return this.#fittings.fit(agent, this.#bridge.row === "on" ? scope : { ...scope, ...NOTHING });
+  }
+
+  /** Takes our tools away, and gives the native ones back. */
+  withdraw() {
+    for (const agent of this.#bridge.root.get("agents")?.list() ?? []) {
+      const scope = this.#scopes.get(agent);
+      if (scope) this.adopt(agent, scope);
+    }
+    this.#fittings.restoreNative();
+  }
+
+  /**
+   * @param {any} _
+   * @param {any} context
+   * @param {() => Promise<any>} next
+   */
+  async #assemble(_, context, next) {
+    const { agent } = context;
+    if (!agent) return next();
+    if (!this.#settled.has(context) && (await this.#refresh(agent, context.signal))) {
+      // The host collected the tools before it asked us.
+      const again = { ...context };
+      this.#settled.add(again);
+      return this.#bridge.root.get("systemPrompt").assemble(again);
+    }
+    const assembly = await next();
+    return { ...assembly, tools: assembly.tools.filter((/** @type {any} */ { name }) => this.#fittings.admits(agent, name)) };
+  }
+
+  /**
+   * @param {any} agent
+   * @param {AbortSignal | undefined} turn
+   */
+  async #refresh(agent, turn) {
+    const bridge = this.#bridge;
+    const known = this.#scopes.get(agent);
+    try {
+      const step = { ...bridge.sessions.outlook(agent), native: agent.session.header.origin === "subagent" };
+      const signal = AbortSignal.any([bridge.patience(agent), ...(turn ? [turn] : [])]);
+      const scope = await bridge.call("scope", step, signal).catch((error) => {
+        if (!known) throw error;
+        return known;
+      });
+      return this.adopt(agent, scope);
+    } catch (error) {
+      // The one rule that cannot live in Python: a child does not run without its limits.
+      if (bridge.isChild(agent) && bridge.row !== "off") throw error;
+      return false;
+    }
+  }
+
+  /**
+   * @param {any} event
+   * @param {() => Promise<any>} next
+   */
+  async #request({ agent }, next) {
+    const config = await next();
+    const scope = this.#scopes.get(agent);
+    if (!scope) return config;
+    const { route, maxTokens } = scope;
+    scope.route = undefined;
+    const moved = route ? { ...config, reasoningEffort: undefined, ...route } : config;
+    const merged = { ...moved, maxTokens: maxTokens ?? config.maxTokens };
+    return Object.fromEntries(Object.entries(merged).filter(([, value]) => value !== undefined));
+  }
+
+  /**
+   * @param {any} event
+   * @param {() => Promise<any>} next
+   */
+  async #requestError({ agent, turn, failure, signal }, next) {
+    const scope = this.#scopes.get(agent);
+    if (!scope?.failover) return next();
+    const { code, status, message } = failure;
+    const params = { id: agent.id, turn, route: routeOf(agent.session.requestHeader()?.config), code, status, message };
+    const { route, fail } = await this.#bridge.call("request-error", params, signal).catch(() => ({}));
+    if (fail) throw new Error(fail);
+    if (!route) return next();
+    /** @type {Scope} */ (this.#scopes.get(agent)).route = route;
+    return { kind: "retry" };
+  }
+
+  /**
+   * Keeps the turn open, since a one-shot run ends as soon as its session is idle.
+   * @param {any} event
+   */
+  async #linger({ agent, signal }) {
+    if (!this.#scopes.get(agent)?.linger || agent.inbox.hasPending) return;
+    const arrived = new AbortController();
+    const undo = this.#bridge.root.on("agent/inbox/inserted", (/** @type {any} */ event) => {
+      if (event.agent === agent) arrived.abort();
+    });
+    await this.#bridge.call("linger", { id: agent.id }, AbortSignal.any([signal, arrived.signal])).catch(() => {});
+    undo();
+  }
+
+  /** @param {any} tool */
+  #define({ name, action, description, parameters, output, parallel }) {
+    const bridge = this.#bridge;
+    // The host renders a copy of the value, synchronously, but passes the same arguments object.
+    const answers = new WeakMap();
+    return {
+      ...{ name, description, parameters },
+      isConcurrencySafe: () => parallel,
+      output: {
+        schema: output,
+        render: (/** @type {object} */ args) => [{ type: "text", text: answers.get(args).text }],
+        presentationMeta: (/** @type {object} */ args) => answers.get(args).meta,
+      },
+      async execute(/** @type {any} */ args, /** @type {any} */ { agent, signal }) {
+        if (args === null || typeof args !== "object") throw new Error("The arguments must be a JSON object.");
+        const key = randomUUID();
+        bridge.logs.noteCall(agent.session, key);
+        const caller = bridge.sessions.caller(agent);
+        const answer = await bridge.call("tool", { key, action, arguments: args, caller }, signal);
+        answers.set(args, answer);
+        return answer.value;
+      },
+    };
+  }
+}

@@ -1,0 +1,230 @@
+/** Creates, resumes, stops and closes sessions for Python. */
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { archivedIds } from "./logs.mjs";
+
+const STOP_WAIT_MS = 5000;
+
+/** @type {Record<string, "missing" | "elsewhere">} */
+const REFUSALS = {
+  "session/not-found": "missing",
+  SESSION_QUERY_SESSION_NOT_FOUND: "missing",
+  SessionPersistenceNotFoundError: "missing",
+  "session/writer-held": "elsewhere",
+  SessionAlreadyOwnedError: "elsewhere",
+};
+
+/** @param {any} config */
+export const routeOf = (config) =>
+  config?.provider && config.model
+    ? { provider: config.provider, model: config.model, reasoningEffort: config.reasoningEffort }
+    : undefined;
+
+export class Sessions {
+  /** @type {WeakMap<object, {dispose(): Promise<void>}>} */
+  #handles = new WeakMap();
+  /** @type {Map<string, Promise<unknown>>} */
+  #busy = new Map();
+  #root;
+  #warn;
+
+  /**
+   * @param {any} root
+   * @param {(problem: unknown) => void} warn
+   */
+  constructor(root, warn) {
+    this.#root = root;
+    this.#warn = warn;
+  }
+
+  /** @returns {Record<string, (params: any) => unknown>} */
+  methods() {
+    return {
+      "session.create": (params) => this.#inOrder(params.id, () => this.#create(params)),
+      "session.open": ({ id, route }) => this.#inOrder(id, () => this.#open(id, route)),
+      "session.close": ({ id }) => this.#inOrder(id, () => this.#close(id)),
+      "session.stop": (params) => this.#stop(params),
+      "session.ended": async ({ ids }) =>
+        Object.fromEntries(await Promise.all(ids.map(async (/** @type {string} */ id) => [id, await this.#ended(id)]))),
+      "session.caller": async ({ id }) => {
+        const opened = this.#agent(id) ? "open" : await this.#inOrder(id, () => this.#open(id));
+        if (opened === "open") return this.caller(this.#agent(id));
+        throw new Error(`That session is ${opened === "elsewhere" ? "open in another DSH process" : opened}.`);
+      },
+    };
+  }
+
+  /**
+   * The route of the next request, and whether a person can answer this session.
+   * @param {any} agent
+   */
+  outlook({ session, options }) {
+    const picked = this.#root.get("sessionProjections").stateOf(session, "modelSelection")?.pending;
+    return {
+      id: session.id,
+      root: session.header.cwd ?? process.cwd(),
+      route: routeOf(picked ?? session.requestHeader()?.config ?? options),
+      picked: Boolean(picked),
+      attended: Boolean(this.#root.get("sessionController")),
+    };
+  }
+
+  /** @param {any} agent */
+  caller(agent) {
+    const { session } = agent;
+    const get = (/** @type {string} */ name) => this.#root.get(name);
+    const { id, root, route, attended } = this.outlook(agent);
+    return {
+      ...{ id, root, route, attended },
+      cwd: get("workingDirectory").get(session),
+      preset: get("agentPresets")?.composedPreset(agent.ctx),
+      seq: session.seq,
+      rights: {
+        sandbox: get("sandboxPolicy").resolve({ session }).mode,
+        approval: get("approval").effectivePolicy(session),
+        reviewed: get("permissionPresets")?.current(session) === "auto",
+      },
+    };
+  }
+
+  /** @param {string} id */
+  #agent(id) {
+    return this.#root.get("agents").get(id);
+  }
+
+  /**
+   * A restarted Python may ask again while the first request is still running.
+   * @template T
+   * @param {string} id
+   * @param {() => Promise<T>} operation
+   */
+  #inOrder(id, operation) {
+    const result = (this.#busy.get(id) ?? Promise.resolve()).then(operation);
+    const settled = result.catch(() => {}).then(() => this.#busy.get(id) === settled && this.#busy.delete(id));
+    this.#busy.set(id, settled);
+    return result;
+  }
+
+  /** @param {any} wanted */
+  async #create(wanted) {
+    const { id, root, route } = wanted;
+    if (!this.#agent(id)) {
+      const presets = this.#root.get("agentPresets");
+      const preset = (await presets?.resolve(wanted.preset ?? undefined))?.id;
+      const seed = wanted.fork ? await this.#history(wanted.fork) : [];
+      try {
+        const handle = await this.#root.agents.create({
+          sessionId: id,
+          meta: { cwd: root, ...(preset && { agentPreset: preset }), ...(seed.length && { isSeeded: true }) },
+          ...(seed.length && { seed, inheritedEventCount: seed.length }),
+          agentOptions: route,
+          setup: async (/** @type {any} */ ctx, /** @type {any} */ agent) => {
+            await presets?.mount(ctx, preset);
+            await this.#furnish(agent, wanted);
+          },
+        });
+        this.#handles.set(handle.agent, handle);
+      } catch (/** @type {any} */ error) {
+        if (error?.name !== "SessionAlreadyExistsError") throw error;
+        const opened = await this.#open(id, route);
+        if (opened !== "open") return opened;
+      }
+    }
+    const { session } = this.#agent(id);
+    this.#root.get("sessionTitle").rename(session, wanted.title);
+    if (wanted.foreignPool) await this.#root.get("llmQuotaRetry")?.setPool(session, wanted.foreignPool);
+    const workspaces = this.#root.get("workspaceRegistry");
+    await workspaces?.create(root).then((/** @type {any} */ workspace) => workspace.attachSession(id), this.#warn);
+    return "open";
+  }
+
+  /**
+   * These events reach the disk in the session's first write, so it never exists with the default rights.
+   * @param {any} agent
+   * @param {any} wanted
+   */
+  async #furnish(agent, { route, rights, cwd }) {
+    const { session } = agent;
+    agent.inbox.clear(); // a fork inherits its parent's
+    session.append("model/selection", route);
+    session.append("sandbox/mode", { mode: rights.sandbox, source: "delegation" });
+    session.append("approval/policy", { policy: rights.approval, source: "delegation" });
+    if (rights.reviewed) session.append("permission/preset", { preset: "auto" });
+    await this.#root.get("workingDirectory").set(agent, cwd);
+  }
+
+  /**
+   * @param {string} id
+   * @returns {Promise<any[]>}
+   */
+  async #events(id) {
+    if (this.#agent(id)) return this.#agent(id).session.snapshotEvents();
+    const observed = await this.#root.get("sessionQuery").observeSession(id);
+    try {
+      return [...observed.events];
+    } finally {
+      observed[Symbol.dispose]();
+    }
+  }
+
+  /** @param {{of: string, before: number}} fork */
+  async #history({ of, before }) {
+    const events = (await this.#events(of)).slice(0, before);
+    return events.slice(0, events.findLastIndex(({ type }) => type === "turn/end") + 1);
+  }
+
+  /**
+   * @param {string} id
+   * @param {unknown} [route]
+   */
+  async #open(id, route) {
+    if (archivedIds(this.#root)?.includes(id)) return "archived";
+    if (this.#agent(id)) return "open";
+    try {
+      const controller = this.#root.get("sessionController");
+      if (controller) {
+        const { error } = await controller.resolveAgent(id);
+        if (error) throw error;
+      } else {
+        route ??= routeOf((await this.#events(id)).findLast(({ type }) => type === "request/header")?.data.header.config);
+        const handle = await this.#root.agents.resume({ resumeSessionId: id, agentOptions: route });
+        this.#handles.set(handle.agent, handle);
+      }
+      return "open";
+    } catch (/** @type {any} */ error) {
+      const refusal = REFUSALS[error?.code] ?? REFUSALS[error?.name];
+      if (!refusal) throw error;
+      return refusal;
+    }
+  }
+
+  /** @param {string} id */
+  async #exists(id) {
+    return Boolean(this.#agent(id) ?? (await this.#root.get("sessionPersistence").stat(id).catch(() => true)));
+  }
+
+  /** @param {string} id */
+  async #ended(id) {
+    const archived = archivedIds(this.#root)?.includes(id) ?? null;
+    return archived || !(await this.#exists(id)) || archived;
+  }
+
+  /** @param {{id: string, cause: unknown, turn: number | null}} params */
+  async #stop({ id, cause, turn }) {
+    const agent = this.#agent(id);
+    if (!agent) return;
+    const current = this.#root.get("sessionProjections").stateOf(agent.session, "turnBoundary")?.lastTurn;
+    if (turn !== null && turn !== current) return;
+    agent.cancel(cause, { keepInbox: true });
+    await Promise.race([agent.whenIdle(), sleep(STOP_WAIT_MS, null, { ref: false })]);
+  }
+
+  /** @param {string} id */
+  async #close(id) {
+    const agent = this.#agent(id);
+    agent?.cancel({ kind: "parent" });
+    const workspaces = this.#root.get("workspaceRegistry");
+    if (workspaces && (await this.#exists(id))) await workspaces.archiveSession(id, { stopActivity: true });
+    if (agent) await this.#handles.get(agent)?.dispose();
+  }
+}

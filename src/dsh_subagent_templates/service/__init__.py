@@ -1,0 +1,1 @@
+"""Acts on the core's decisions, through the store and the host."""

@@ -1,0 +1,34 @@
+"""Puts the parts of the service together."""
+
+from pathlib import Path
+
+from ..host.client import Host
+from ..store import Store
+from .balances import Balances
+from .delegation import Delegation
+from .delivery import Delivery
+from .exchange import Exchange
+from .feed import Feed
+from .ledger import Ledger
+from .management import Management
+from .routing import Routing
+from .settings import Settings
+from .steps import Steps
+
+
+class Service:
+    """What the tools, the panel and the Python API act through."""
+
+    def __init__(self, home: Path, host: Host, store: Store, settings: Settings) -> None:
+        self.home = home
+        self.host = host
+        self.store = store
+        self.settings = settings
+        self.feed = feed = Feed()
+        ledger = Ledger(store, settings, feed)
+        routing = Routing(host, store, settings, Balances(home, host, store, settings))
+        self.exchange = exchange = Exchange(host, store, ledger, settings)
+        self.delivery = delivery = Delivery(host, store, ledger, feed, exchange, routing)
+        self.delegation = Delegation(host, store, settings, ledger, feed, exchange, delivery, routing)
+        self.management = Management(host, store, settings, ledger, feed, exchange, delivery, self.delegation)
+        self.steps = Steps(host, store, settings, feed, exchange, delivery, routing)

@@ -1,0 +1,54 @@
+"""The configuration in force, and the templates that it gives a project."""
+
+import asyncio
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..backends import Registry
+from ..core.catalog import Catalog
+from ..core.config import Config
+from ..core.errors import ConfigError, Problem
+from ..core.validation import parse_config
+from ..files import Library
+
+_NO_TEMPLATE = "there is no template: add one here or as a file, or remove this key to get the starters"
+
+
+class Settings:
+    def __init__(self, home: Path, registry: Registry, overrides: Mapping[str, Any]) -> None:
+        self.registry = registry
+        self.config = Config()
+        self.usable = False
+        """Whether any configuration was accepted."""
+        self.problems: tuple[Problem, ...] = ()
+        """Why the latest edit was not."""
+        self._library = Library(home)
+        self._overrides = overrides
+
+    async def check(self, raw: Any) -> Config:
+        """Validate a row's `config` without applying it. Raises `ConfigError`."""
+        if self._overrides and isinstance(raw or {}, Mapping):
+            raw = {**(raw or {}), **self._overrides}
+        config = parse_config(raw)
+        if problems := self.registry.problems(config):
+            raise ConfigError(problems)
+        # With `importFrom`, each project may bring its own.
+        if not config.templates and not config.import_from:
+            catalog = await asyncio.to_thread(self._library.catalog, config, Path.cwd())
+            if not catalog.entries and not self._overrides:
+                raise ConfigError([*catalog.problems, Problem(_NO_TEMPLATE, path=("templates",))])
+        return config
+
+    async def apply(self, raw: Any) -> None:
+        """A bad configuration leaves the last good one in force."""
+        try:
+            config = await self.check(raw)
+            self.registry.configure(config)
+        except ConfigError as error:
+            self.problems = error.problems
+        else:
+            self.config, self.usable, self.problems = config, True, ()
+
+    async def catalog(self, project: str | None) -> Catalog:
+        return await asyncio.to_thread(self._library.catalog, self.config, Path(project) if project else None)

@@ -1,0 +1,36 @@
+"""The process that the bridge starts. It speaks on stdin and stdout, and ends when they close."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+
+from .app import App
+from .host.rpc import LINE_LIMIT, Peer
+
+_GOODBYE_SECONDS = 5
+
+
+class _Reader(asyncio.StreamReaderProtocol):
+    def eof_received(self) -> bool | None:
+        # However stuck the clean-up gets, this process must not outlive its host.
+        signal.alarm(_GOODBYE_SECONDS)
+        return super().eof_received()
+
+
+async def _serve() -> None:
+    # The protocol moves to private descriptors, out of reach of a provider's print() or input().
+    source, sink = os.fdopen(os.dup(0), "rb", 0), os.fdopen(os.dup(1), "wb", 0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    loop = asyncio.get_running_loop()
+    reader = asyncio.StreamReader(LINE_LIMIT)
+    await loop.connect_read_pipe(lambda: _Reader(reader), source)
+    writer, _ = await loop.connect_write_pipe(asyncio.Protocol, sink)
+    await App(Peer(reader, writer)).serve()
+
+
+if __name__ == "__main__":
+    logging.basicConfig(stream=sys.stderr, format="subagent-templates: %(message)s")
+    asyncio.run(_serve())

@@ -1,0 +1,130 @@
+"""Opens the database and runs transactions.
+
+SQL runs on the event loop: a transaction then cannot interleave with anything, and takes less time than
+a hand-over to a thread would.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Self
+
+from ..core.errors import StoreError
+from .children import Children
+from .connection import DAMAGED, Connection, LockedError
+from .cursors import Cursors
+from .long_texts import LongTexts
+from .outbox import Outbox
+from .providers import Providers
+from .schema import APPLICATION_ID, MIGRATIONS
+
+LOCK_WAIT_SECONDS = 5
+
+
+def data_dir(home: Path) -> Path:
+    return home / "subagent-templates"
+
+
+class Store:
+    def __init__(self, home: Path) -> None:
+        self.sql = Connection(self.path(home))
+        self.children = Children(self.sql)
+        self.outbox = Outbox(self.sql)
+        self.cursors = Cursors(self.sql)
+        self.providers = Providers(self.sql)
+        self.long_texts = LongTexts(data_dir(home) / "results")
+
+    @staticmethod
+    def path(home: Path) -> Path:
+        return data_dir(home) / "state.sqlite3"
+
+    @classmethod
+    async def open(cls, home: Path) -> Self:
+        """Create or migrate the database. A newer or damaged one is refused before anything is written."""
+        try:
+            data_dir(home).mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not cls.path(home).exists():
+                cls.path(home).touch(mode=0o600)
+        except OSError as error:
+            raise StoreError(f"The subagent database {cls.path(home)} cannot be created: {error}") from error
+        store = cls(home)
+        try:
+            if await _when_unlocked(store._version) < len(MIGRATIONS):
+                await _when_unlocked(lambda: store.sql.value("PRAGMA journal_mode = WAL"))
+                await store._migrate()
+            await _when_unlocked(store._probe)
+        except BaseException:
+            store.close()
+            raise
+        return store
+
+    @asynccontextmanager
+    async def write(self, *, durable: bool = True) -> AsyncIterator[None]:
+        """One transaction; its body must not await.
+
+        Without `durable` it still survives any crash of a process, but not a power cut. That suits what
+        can be read from the logs again.
+        """
+
+        def begin() -> None:
+            self.sql.all(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self.sql.all("BEGIN IMMEDIATE")
+
+        await _when_unlocked(begin)
+        try:
+            yield
+            self.sql.all("COMMIT")
+        except BaseException:
+            self.sql.rollback()
+            raise
+
+    def foreign_commits(self) -> int:
+        """A number that changes when another process commits."""
+        return int(self.sql.value("PRAGMA data_version"))
+
+    def close(self) -> None:
+        self.sql.close()
+
+    def _version(self) -> int:
+        # One statement, so that another process's first migration cannot fall between the three.
+        version, owner, tables = self.sql.all(
+            "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_user_version, pragma_application_id"
+        )[0]
+        if version > len(MIGRATIONS):
+            raise self.sql.refusal(
+                f"has format {version}, newer than this release reads ({len(MIGRATIONS)}). "
+                "It was left as it is. Upgrade dsh-subagent-templates"
+            )
+        if tables and owner != APPLICATION_ID:
+            raise self.sql.refusal(DAMAGED)
+        return int(version)
+
+    async def _migrate(self) -> None:
+        async with self.write():
+            for statements in MIGRATIONS[self._version() :]:
+                for statement in statements:
+                    self.sql.all(statement)
+            self.sql.all(f"PRAGMA application_id = {APPLICATION_ID}")
+            self.sql.all(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def _probe(self) -> None:
+        """Finds damage before a write can add to it. A large file is only sampled, to keep the start quick."""
+        if self.sql.value("PRAGMA page_count") < 4096 and self.sql.value("PRAGMA quick_check(1)") != "ok":
+            raise self.sql.refusal(DAMAGED)
+        for table in ("children", "outbox", "cursors", "providers"):
+            self.sql.all(f"SELECT max(rowid) FROM {table}")
+
+
+async def _when_unlocked(attempt: Callable[[], int | None]) -> int:
+    deadline, pause = time.monotonic() + LOCK_WAIT_SECONDS, 0.001
+    while True:
+        try:
+            return attempt() or 0
+        except LockedError:
+            if time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, 0.05)

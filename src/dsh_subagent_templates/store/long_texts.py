@@ -1,0 +1,32 @@
+"""Files that hold the whole text of results too long to deliver."""
+
+import hashlib
+from pathlib import Path
+
+from ..core import limits
+from ..core.errors import StoreError
+from ..core.reports import Report
+from .outbox import KEEP_SECONDS
+
+
+class LongTexts:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def shorten(self, report: Report) -> Report:
+        whole = report.text.encode()
+        if len(whole) <= limits.RESULT_BYTES:
+            return report
+        path = self._folder / f"{hashlib.sha256(whole).hexdigest()[:16]}.txt"
+        try:
+            self._folder.mkdir(exist_ok=True)
+            path.write_bytes(whole)
+        except OSError as error:
+            raise StoreError(f"A long result cannot be saved: {error}") from error
+        text = whole[: limits.RESULT_BYTES].decode(errors="ignore")
+        return report.model_copy(update={"text": text, "whole_text_file": str(path)})
+
+    def prune(self, now: float) -> None:
+        for path in self._folder.glob("*.txt"):
+            if path.stat().st_mtime < now - KEEP_SECONDS:
+                path.unlink(missing_ok=True)
