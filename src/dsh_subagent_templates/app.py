@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .backends import Registry
 from .core import log
@@ -15,11 +15,15 @@ from .host.client import PROTOCOL, Host
 from .host.rpc import Handler, Peer
 from .service.assembly import Service
 from .service.feed import Change
+from .service.outside import Outside
 from .service.settings import Settings
 from .service.steps import Failure, Step
 from .store import Store
 from .store.earlier import import_earlier
 from .tools import run_tool
+
+if TYPE_CHECKING:
+    from .panel import Panel
 
 _RELOAD_SECONDS = 2
 
@@ -36,6 +40,7 @@ class App:
         self._registry = registry or Registry()
         self._overrides = overrides or {}
         self._service: Service | None = None
+        self._outside: Outside | None = None
         self._watching: asyncio.Task[None] | None = None
         self._configuring = asyncio.Lock()
         self._handlers: dict[str, Handler] = {"initialize": self._initialize}
@@ -48,14 +53,22 @@ class App:
             self._announce(HostError("DSH stopped before the plugin was ready."))
             if self._watching:
                 self._watching.cancel()
+            if self._outside:
+                await self._outside.close()
             if self._service:
                 await self._service.delivery.workers.close()
                 self._service.store.close()
 
-    @cached_property
+    @property
     def service(self) -> Service:
         assert self._service
         return self._service
+
+    @cached_property
+    def _panel(self) -> "Panel":
+        from .panel import Panel  # only the web profile pays for this import
+
+        return Panel(self.service)
 
     def _announce(self, outcome: Service | SubagentError) -> None:
         if not self.ready.done():
@@ -75,6 +88,7 @@ class App:
         service = self._service = Service(
             home, Host(self._peer), store, Settings(home, self._registry, self._overrides)
         )
+        self._outside = Outside(service)
         delivery, steps = service.delivery, service.steps
         self._handlers |= {
             "configure": self._configure,
@@ -87,6 +101,10 @@ class App:
             "linger": lambda p: steps.linger(p["id"]),
             "request-error": self._request_error,
             "tool": lambda p: run_tool(service, p),
+            "panel.call": lambda p: self._panel.call(p),
+            "panel.command": lambda p: self._panel.command(p),
+            "panel.watch": lambda p: self._panel.watch(p),
+            **self._outside.handlers,
         }
         self._watching = asyncio.create_task(delivery.watch())
         return {"fields": log.FIELDS}
@@ -120,7 +138,7 @@ class App:
         with contextlib.suppress(StoreError):
             await service.delivery.attach(params["id"], resumed=params["resumed"])
         child = service.store.children.get(params["id"])
-        return child and limits_of(child)
+        return limits_of(child) if child else None
 
     async def _archived(self, params: Any) -> None:
         service = self.service

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, cast
 
 from .config import Model, Route, Template
 
@@ -84,10 +84,7 @@ class Child:
 
     @property
     def status(self) -> Status:
-        match self.state:
-            case ChildState.QUEUED | ChildState.WORKING | ChildState.IDLE:
-                return self.state.value
-        return "ended"
+        return "ended" if self.ended else cast(Status, self.state.value)
 
 
 def rights_for(template: Template, parent: Rights, *, attended: bool) -> Rights:

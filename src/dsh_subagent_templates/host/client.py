@@ -112,8 +112,7 @@ class Host:
 
 def _wire(message: Message) -> dict[str, Any]:
     source = {"kind": MESSAGE_SOURCE, "form": "relay", "senderSessionId": message.sender}
-    if message.kind is not Kind.PROMPT:
-        source["senderName"] = message.name
+    source["recipientName" if message.kind is Kind.PROMPT else "senderName"] = message.name
     if message.kind is Kind.RESULT:
         source |= {"kind": NOTICE_SOURCE, "form": "notice", "summary": wording.opening(message)}
     content = [{"type": "text", "text": wording.render(message)}]

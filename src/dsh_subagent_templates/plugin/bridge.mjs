@@ -3,6 +3,7 @@
  * child's filter nor ends a call. Every listener here runs for all sessions, and must not fail any but ours.
  */
 
+import { mount as mountBackends } from "./backends.mjs";
 import { Link } from "./link.mjs";
 import { Logs } from "./logs.mjs";
 import { routeMethods } from "./routes.mjs";
@@ -47,6 +48,7 @@ export class Bridge {
     this.scopes = new Scopes(this);
     const methods = { ...this.logs.methods(), ...this.sessions.methods(), ...routeMethods(root) };
     for (const [method, handler] of Object.entries(methods)) this.handle(method, handler);
+    mountBackends(this);
 
     root.on("agent/created", (/** @type {any} */ { agent, source }) => this.#attach(agent, source === "resume"));
     root.on("agent/disposed", (/** @type {any} */ { agent }) => this.link.notify("detach", { id: agent.id }));
