@@ -1,6 +1,8 @@
 """What is particular to each real agent."""
 
+import asyncio
 import json
+import threading
 
 import pytest
 from deepseek_harness_runtime import bundled_runtime_path
@@ -141,3 +143,17 @@ async def test_a_model_that_an_acp_agent_lacks_is_an_error_with_the_choices(conv
 def escalated(command):
     wider = {"sandbox_permissions": "danger-full-access", "justification": "Please."}
     return Call("bash", command=command, description="Run it", **wider)
+
+
+@pytest.mark.parametrize("kind", ["claude-code", "codex"])
+async def test_an_interrupt_also_ends_a_message_that_was_added(kind, converse, model):
+    conversation, over = await converse(kind), threading.Event()
+    model.script = lambda request: str(over.wait(60))
+    turn = asyncio.create_task(conversation.turn("Think for long."))
+    await asyncio.to_thread(model.wait_for, lambda request: True)
+    assert await conversation.steer("And more.")
+    turn.cancel()
+    await asyncio.wait([turn])
+    model.script = lambda request: "Fresh." if "Next." in request.text else "Stale."
+    over.set()
+    assert await conversation.turn("Next.") == Result("Fresh.")

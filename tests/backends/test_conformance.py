@@ -10,3 +10,4 @@ async def test_each_real_agent_conforms(kind):
     agent = AGENTS[kind]
     passed = await check_provider(agent.provider, writes=agent.writes, **agent.route)
     assert {"converses", "asks_its_parent", "gives_structured_output", "keeps_to_the_sandbox"} <= set(passed)
+    assert ("takes_a_message_mid_turn" in passed) == (kind != "acp")

@@ -196,7 +196,8 @@ UNSUPPORTED = "UNSUPPORTED_CAPABILITY: backend `b`"
         ({"type": "codex", "passenv": []}, {}, "backends.b.passenv: unknown key: did you mean `passEnv`?"),
         ({"type": "codex", "env": {"A": True}}, {}, "backends.b.env.A: must be text"),
         ({"type": "codex", "passEnv": ["$KEY"]}, {}, "backends.b.passEnv[0]: must be the name of a variable"),
-        ({"type": "codex", "export": "yes"}, {}, "backends.b.export: must be true or false"),
+        ({"type": "codex", "export": "yes"}, {}, "backends.b.export: must be a valid boolean"),
+        ({"type": "codex", "idleSeconds": 0}, {}, "backends.b.idleSeconds: must be more than 0"),
         ({"type": "codex"}, {"toolFilter": {"allow": []}}, f"templates[0].toolFilter: {UNSUPPORTED}"),
         ({"type": "codex"}, {"maxTokens": 5}, f"templates[0].maxTokens: {UNSUPPORTED}"),
         ({"type": "codex"}, {"preset": "standard"}, f"templates[0].preset: {UNSUPPORTED}"),
@@ -251,7 +252,8 @@ def test_checking_the_configuration_imports_no_sdk():
         "from dsh_subagent_templates.backends import Registry\n"
         "from dsh_subagent_templates.core.validation import parse_config\n"
         "backends = {kind: {'type': kind} for kind in ('codex', 'claude-code', 'dsh-sdk')}\n"
-        "Registry().configure(parse_config({'backends': {**backends, 'a': {'type': 'acp', 'command': ['a']}}}))\n"
+        "backends['acp'] = {'type': 'acp', 'command': ['agent']}\n"
+        "Registry().configure(parse_config({'backends': backends}))\n"
         "print({'acp', 'claude_agent_sdk', 'openai_codex', 'deepseek_harness'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

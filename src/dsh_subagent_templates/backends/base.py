@@ -97,6 +97,7 @@ class Request:
     tool_filter: ToolFilter | None = None
     output_schema: dict[str, Any] | None = None
     max_depth: int | None = None
+    """How many further levels the agent may delegate."""
     context: str | None = None
     """Tells the agent its name and how its answer is delivered. Pass it on with the persona."""
     conversation_id: str | None = None
@@ -165,6 +166,10 @@ class Conversation(ABC):
     @abstractmethod
     async def turn(self, prompt: str) -> Result | str:
         """Answer one prompt. When cancelled, stop the work and stay ready for the next turn."""
+
+    async def steer(self, message: str) -> bool:
+        """Add a message to the running turn. On False, it is the prompt of the next one instead."""
+        return False
 
     async def close(self) -> None:  # noqa: B027
         """Release what is held, but keep the history. Must be safe to repeat."""

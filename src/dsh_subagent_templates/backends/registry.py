@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..core.config import IN_PROCESS_BACKENDS, Backend, Config, Template
+from pydantic import StrictBool
+
+from ..core.config import IN_PROCESS_BACKENDS, Backend, Config, Model, Seconds, Template
 from ..core.errors import CallError, ConfigError, Problem
-from ..core.validation import nearest
+from ..core.validation import nearest, parse
 from . import loading
 from .base import (
     ContinuableProvider,
@@ -35,6 +37,16 @@ class RunEvent:
     backend: str
     run_id: str
     result: Result | None = None
+
+
+class _Common(Model):
+    """Keys that any entry of `backends` may have. They are not passed to its factory."""
+
+    export: StrictBool = False
+    idle_seconds: Seconds = 60
+
+
+_COMMON_KEYS = ("export", "idleSeconds")
 
 
 class Registry:
@@ -77,7 +89,12 @@ class Registry:
 
     def exported(self) -> list[Provider]:
         """The providers that DSH's own subagent service should offer too."""
-        return [provider for entry, provider in self._configured.values() if _extra(entry).get("export")]
+        return [provider for entry, provider in self._configured.values() if _common(_extra(entry)).export]
+
+    def idle_seconds(self, name: str) -> float:
+        """How long an idle conversation of this backend is kept open."""
+        entry = _extra(self._configured[name][0]) if name in self._configured else {}
+        return _common(entry).idle_seconds
 
     def get(self, name: str) -> Provider:
         """The provider of that name, or a `CallError` with the remedy."""
@@ -194,9 +211,8 @@ class Registry:
         # An untouched entry keeps its provider, and with it whatever that holds in memory.
         if name in self._configured and self._configured[name][0] == entry:
             return self._configured[name][1]
-        options = dict(_extra(entry))
-        if not isinstance(options.pop("export", False), bool):
-            raise ConfigError([Problem("must be true or false", path=("export",))])
+        _common(_extra(entry))
+        options = {key: value for key, value in _extra(entry).items() if key not in _COMMON_KEYS}
         return loading.build(name, entry.type, options)
 
     def _remedy(self, name: str) -> str:
@@ -209,6 +225,10 @@ class Registry:
 
 def _extra(entry: Backend) -> Mapping[str, object]:
     return entry.model_extra or {}
+
+
+def _common(entry: Mapping[str, object]) -> _Common:
+    return parse(_Common, {key: entry[key] for key in _COMMON_KEYS if entry.get(key) is not None})
 
 
 def _under(prefix: tuple[str | int, ...], problems: Iterable[Problem]) -> Iterator[Problem]:

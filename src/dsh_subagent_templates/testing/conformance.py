@@ -54,7 +54,7 @@ async def check_provider(
     # Not under /tmp, which DSH counts as writable along with the workspace.
     base = "/var/tmp" if os.access("/var/tmp", os.W_OK) else None
     with ScriptedModel() as model, tempfile.TemporaryDirectory(dir=base) as folder:
-        bench = _Bench(model, Path(folder).resolve(), make, writes, settings)
+        bench = _Bench(model, Path(folder), make, writes, settings)
         for check in _checks(bench):
             name = check.__name__.lstrip("_")
             model.requests.clear()
@@ -68,7 +68,8 @@ async def check_provider(
             finally:
                 bench.release.set()
             passed.append(name)
-    return [*passed, "asks_its_parent"] if bench.questions else passed
+    optional = {"asks_its_parent": bench.questions, "takes_a_message_mid_turn": bench.steered}
+    return [*passed, *(name for name, seen in optional.items() if seen)]
 
 
 def _expect(held: object, promise: str, seen: object = None) -> None:
@@ -85,6 +86,7 @@ class _Bench:
         writes: Writes | None,
         settings: dict[str, Any],
     ) -> None:
+        root = root.resolve()
         self.model, self.root, self.writes = model, root, writes
         for name in ("home", "state", "workspace"):
             (root / name).mkdir()
@@ -93,6 +95,7 @@ class _Bench:
         self.registry = Registry([self.provider])
         self.progress: list[Progress] = []
         self.questions: list[str] = []
+        self.steered = False
         self.release = threading.Event()
         self.request = Request(
             cwd=root / "workspace",
@@ -260,6 +263,8 @@ async def _converses(bench: _Bench) -> None:
         after = await bench.say(conversation, "Carry on.", "Carrying on.")
         _expect("heron" in after.text, "an interrupt should keep the history")
 
+        await _steer(bench, conversation)
+
         bench.model.script = _broken_model
         _expect_cause(await bench.registry.follow(name, conversation, "Fail.").result)
     if conversation.resumable:
@@ -268,6 +273,21 @@ async def _converses(bench: _Bench) -> None:
         _expect(last.text.count("Remember the heron.") == 1, "a resumed conversation should have its history")
         _expect(not persona or persona in last.system + last.text, "the persona should survive a resume")
         _expect(set(last.tools) == set(first.tools), "the tools should survive a resume", last.tools)
+
+
+async def _steer(bench: _Bench, conversation: Conversation) -> None:
+    bench.release.set()
+    bench.release = threading.Event()
+    stalled = bench.stall()
+    run = bench.registry.follow(bench.provider.name, conversation, "Think it over.")
+    await stalled()
+    bench.model.script = lambda request: "Changed course."
+    bench.steered = await conversation.steer("Mind the badger.")
+    bench.release.set()
+    result = await run.result
+    heard = "Mind the badger." in bench.model.requests[-1].text and result.text.endswith("Changed course.")
+    _expect(heard == bench.steered, "`steer` should say whether the turn took the message", result)
+    _expect(not await conversation.steer("Too late."), "`steer` should refuse between turns")
 
 
 async def _gives_structured_output(bench: _Bench) -> None:

@@ -4,6 +4,8 @@ import json
 import shutil
 import sys
 import uuid
+from collections.abc import AsyncIterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -30,6 +32,8 @@ _SERVER = "parent"
 
 class AgentDriver(Driver[Options]):
     _client: sdk.ClaudeSDKClient | None = None
+    _unanswered: set[str] | None = None
+    """The ids of messages added to the running turn. None between turns."""
 
     async def connect(self, leash: Leash) -> None:
         request = self.request
@@ -75,6 +79,31 @@ class AgentDriver(Driver[Options]):
     async def exchange(self, prompt: str) -> Result:
         assert self._client
         await self._client.query(prompt)
+        self._unanswered = set()
+        try:
+            result = await self._response()
+            # A message that came too late to join the turn gets one of its own.
+            while self._unanswered:
+                late = await self._response()
+                both = "\n\n".join(filter(None, [result.text, late.text]))
+                result = late if self.request.output_schema else replace(late, text=both)
+            return result
+        finally:
+            self._unanswered = None
+
+    async def steer(self, message: str) -> bool:
+        if self._client is None or self._unanswered is None:
+            return False
+        self._unanswered.add(id_ := str(uuid.uuid4()))
+
+        async def one() -> AsyncIterator[dict[str, Any]]:
+            yield {"type": "user", "uuid": id_, "message": {"role": "user", "content": message}}
+
+        await self._client.query(one())
+        return True
+
+    async def _response(self) -> Result:
+        assert self._client and self._unanswered is not None
         usage: dict[str, Any] = {}
         said, cut = "", False
         async for message in self._client.receive_response():
@@ -88,6 +117,7 @@ class AgentDriver(Driver[Options]):
                         said = block.text
                 cut = str(message.error) == "max_output_tokens"
             elif isinstance(message, sdk.ResultMessage):
+                self._unanswered.difference_update(message.user_message_uuids or ())
                 return Result(said, "max-tokens") if cut else _result(message)
         raise ConnectionError("Claude Code closed its output")
 
@@ -100,7 +130,7 @@ class AgentDriver(Driver[Options]):
             await self._client.disconnect()
 
     def _shield(self, leash: Leash, tools: list[str]) -> list[str]:
-        """Before a sandboxed command, Claude Code itself makes a `.claude` folder in the working directory."""
+        """Or Claude Code itself would make a `.claude` folder in the working directory."""
         if sys.platform != "linux" or self.request.sandbox != "read-only" or "Bash" not in tools:
             return []
         cwd = self.request.cwd.resolve()

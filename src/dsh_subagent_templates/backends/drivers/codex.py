@@ -8,6 +8,7 @@ from typing import Any
 
 from codex_cli_bin import bundled_codex_path, bundled_path_dir  # type: ignore[import-untyped]
 from openai_codex.client import CodexClient, CodexConfig
+from openai_codex.errors import CodexError
 from pydantic import BaseModel
 
 from ...core.tool_names import ASK_PARENT
@@ -61,6 +62,16 @@ class AgentDriver(Driver[CodexOptions]):
 
     async def exchange(self, prompt: str) -> Result:
         return await in_thread(lambda: self._run(prompt))
+
+    async def steer(self, message: str) -> bool:
+        client, turn_id = self._client, self._turn_id
+        if not (client and turn_id):
+            return False
+        try:
+            await in_thread(lambda: client.turn_steer(self.id, turn_id, message))
+        except CodexError:
+            return False
+        return True
 
     async def interrupt(self) -> None:
         client, turn_id = self._client, self._turn_id

@@ -1,4 +1,5 @@
 // Runs inside the DSH of a `dsh-sdk` child, and applies what dsh_sdk.py decided.
+import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import { connect } from 'node:net'
 import { createInterface } from 'node:readline'
@@ -29,7 +30,7 @@ export function apply(ctx, config) {
       kept(call.name) ? undefined : 'This subagent may not use that tool.',
     )
     // Connecting comes last: it tells Python that all of the above holds.
-    const ask = await link(config.address, () => agent.cancel({ kind: 'parent' }))
+    const ask = await link(config.address, agent)
     if (config.ask) {
       agent.ctx.tools.register({
         ...config.ask,
@@ -45,10 +46,11 @@ export function apply(ctx, config) {
 
 /**
  * @param {string} address
- * @param {() => void} interrupt
+ * @param {any} agent
  * @returns {Promise<(args: unknown) => Promise<string>>} Sends a question. Python answers in order.
  */
-async function link(address, interrupt) {
+async function link(address, agent) {
+  const interrupt = () => agent.cancel({ kind: 'parent' })
   const socket = connect(address).unref()
   await once(socket, 'connect')
   /** @type {((reply: {text: string, worked: boolean}) => void)[]} */
@@ -58,11 +60,23 @@ async function link(address, interrupt) {
     .on('line', (line) => {
       const message = JSON.parse(line)
       if (message.interrupt) interrupt()
+      else if ('steer' in message) socket.write(`${JSON.stringify({ steered: steer(agent, message.steer) })}\n`)
       else waiting.shift()?.(message)
     })
   return (args) =>
     new Promise((resolve, reject) => {
       waiting.push(({ text, worked }) => (worked ? resolve(text) : reject(new Error(text))))
-      socket.write(`${JSON.stringify(args)}\n`)
+      socket.write(`${JSON.stringify({ ask: args })}\n`)
     })
+}
+
+/**
+ * @param {any} agent
+ * @param {string} text
+ */
+function steer(agent, text) {
+  if (agent.status !== 'running') return false
+  const source = { kind: 'user' }
+  agent.steer({ id: randomUUID(), role: 'user', content: [{ type: 'text', text }], source })
+  return true
 }

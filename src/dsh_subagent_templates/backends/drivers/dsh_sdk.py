@@ -34,6 +34,7 @@ class AgentDriver(Driver[DshSdkOptions]):
     _harness: DeepSeekHarness | None = None
     _session: Session
     _plugin: asyncio.StreamWriter | None = None
+    _steered: asyncio.Future[bool] | None = None
 
     async def connect(self, leash: Leash) -> None:
         request = self.request
@@ -78,6 +79,13 @@ class AgentDriver(Driver[DshSdkOptions]):
                     return Result(run.final_response, "error", cause)
         return Result(run.final_response, "error", f"the turn ended as {run.finish_reason}")
 
+    async def steer(self, message: str) -> bool:
+        if self._plugin is None:
+            return False
+        self._steered = self.loop.create_future()
+        self._plugin.write(f"{json.dumps({'steer': message})}\n".encode())
+        return await self._steered
+
     async def interrupt(self) -> None:
         assert self._plugin
         self._plugin.write(b'{"interrupt": true}\n')
@@ -103,9 +111,20 @@ class AgentDriver(Driver[DshSdkOptions]):
         if self._plugin:
             return
         self._plugin = writer
-        async for line in reader:
-            text, worked = await self.ask(json.loads(line))
-            writer.write(f"{json.dumps({'text': text, 'worked': worked})}\n".encode())
+        try:
+            async for line in reader:
+                if "steered" in (message := json.loads(line)):
+                    self._settle_steer(message["steered"])
+                else:
+                    text, worked = await self.ask(message.get("ask"))
+                    writer.write(f"{json.dumps({'text': text, 'worked': worked})}\n".encode())
+        finally:
+            self._plugin = None
+            self._settle_steer(False)
+
+    def _settle_steer(self, taken: bool) -> None:
+        if self._steered and not self._steered.done():
+            self._steered.set_result(taken)
 
     def _home(self) -> str:
         if home := self.env.get("DSH_HOME"):
