@@ -99,8 +99,13 @@ def test_a_bad_row_fails_check_and_list_but_a_bad_file_fails_only_check(world):
     assert world.run("list").exit_code == 1
 
 
-def test_no_template_anywhere_is_an_error(world):
+def test_no_template_is_an_error_unless_other_projects_may_have_some(world):
     world.configure(ROW + "    importFrom: [codex]")
+    assert "no template in any source" in problems(world.check(), "warning")[0][2]
+    assert world.run("list").exit_code == 0
+    world.configure(ROW + "    templates: []")
+    assert world.run("list").exit_code == 1
+    assert problems(world.check(world.write("a.md", "")), "error") == [("a.md", None, "gives no template")]
     assert "no template in any source" in problems(world.check(), "error")[0][2]
     assert "correct the path" in problems(world.check("missing.md"), "error")[0][2]
     assert "ends in .md" in problems(world.check(world.write("a.txt", own())), "error")[0][2]

@@ -11,6 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dsh_subagent_templates.core.scope import admits
+from dsh_subagent_templates.core.validation import parse_template
 from dsh_subagent_templates.files.presets import PRESET_TOOLS
 from tests.files.samples import Read, claude, codex, markdown, opencode, own
 
@@ -51,9 +53,8 @@ DESCRIPTIONS = st.sampled_from(
 
 
 def tools_of(template):
-    rules = template.get("toolFilter", {})
-    allowed = {tool for tool in EVERY_TOOL if any(fnmatchcase(tool, p) for p in rules.get("allow", ["*"]))}
-    return {tool for tool in allowed if not any(fnmatchcase(tool, p) for p in rules.get("deny", []))}
+    tool_filter = parse_template(template).tool_filter
+    return {tool for tool in EVERY_TOOL if admits(tool_filter, tool)}
 
 
 CLAUDE_NAMES = st.sampled_from([*(names[0] for names in PAIRS.values()), "mcp__db", "mcp__ci__*", "LSP"])

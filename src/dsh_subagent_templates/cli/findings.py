@@ -72,15 +72,14 @@ def gather(
         if row.disabled:
             message = "the plugin is turned off: remove `disabled` from its row"
             problems.append(Problem(message, "warning", file=str(profile.patch_file)))
-    usable = sound and not backend_problems and bool(catalog.entries)
-    findings = Findings(list(catalog.entries.values()), [row.locate(problem) for problem in problems], usable)
-    if not findings.entries and not findings.failed:
-        if paths:
-            findings.problems.append(Problem("no template was found in the given paths"))
-        else:
-            message = "no template in any source: add one to `templates`, or run `dsh-subagents new ID`"
-            findings.problems.append(row.locate(Problem(message)))
-    return findings
+    # With `importFrom`, other projects may bring templates of their own.
+    usable = sound and not backend_problems and bool(catalog.entries or config.import_from)
+    if paths and not catalog.entries and all(problem.severity != "error" for problem in problems):
+        problems += [Problem("gives no template", file=str(path.absolute())) for path in paths]
+    elif not paths and not catalog.entries and sound:
+        message = "no template in any source: add one to `templates`, or run `dsh-subagents new ID`"
+        problems.append(Problem(message, "warning" if config.import_from else "error"))
+    return Findings(list(catalog.entries.values()), [row.locate(problem) for problem in problems], usable)
 
 
 def _backends(config: "Config") -> tuple[list[Problem], "BackendCheck"]:
