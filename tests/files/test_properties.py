@@ -8,7 +8,7 @@ import sys
 from fnmatch import fnmatchcase
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from dsh_subagent_templates.core.scope import admits
@@ -162,11 +162,15 @@ def effects():
 
 @pytest.mark.parametrize("format", WRITERS)
 @seeded
+@example(fields={"preset": "cordis"})
+@example(fields={"backend": "gemini"})
 @given(fields=st.dictionaries(KEYS, VALUES, min_size=1, max_size=2))
 def test_whatever_its_keys_hold_a_projects_file_runs_nothing_and_widens_nothing(effects, format, fields):
     spell = (lambda k, v: f"{k} = {toml(v)}") if format == "codex" else (lambda k, v: f"{k}: {json.dumps(v)}")
     effects.clear()
-    read = Read(format, WRITERS[format]("\n".join(spell(*field) for field in fields.items())))
+    content = WRITERS[format]("\n".join(spell(*field) for field in fields.items()))
+    # An outside backend brings its own route.
+    read = Read(format, content.replace("inheritRoute: true", "") if "backend" in fields else content)
     assert effects == []
     if read.template is None:
         assert read.problems and all(problem.file and problem.line for problem in read.problems)
