@@ -56,7 +56,7 @@ export function mount(ctx, bridge) {
       scope.commands.register({
         name: "subagent",
         description: "Start a subagent from a template",
-        input: { hint: "<template> [name:] <task>" },
+        input: { hint: "<template>[:<name>] <task>" },
         handler: (/** @type {any} */ { agent, rawInput, signal }) =>
           bridge.call("panel.command", { session: agent.session.id, text: rawInput }, signal).then(
             (text) => ({ kind: "success", text }),

@@ -1,4 +1,4 @@
-// What Python's `panel` package sends. Its `views.py` is the other half of this file.
+// What Python's `panel` package sends. Its `family.py` and `setup.py` are the other half of this file.
 
 export type Path = (string | number)[];
 export type Json = Record<string, any>;
@@ -8,9 +8,9 @@ export interface Mail {
   id: string;
   dropped: boolean;
   toParent: boolean;
-  /** Why it waits, where Python recorded no `reason` of its own. */
-  wait: "slot" | "step" | "stopped" | "sending";
-  reason: string | null;
+  /** An everyday `reason`, which has a translation. */
+  wait: "slot" | "step" | null;
+  reason: string;
   text: string;
 }
 
@@ -18,12 +18,12 @@ export type State = "queued" | "working" | "approval" | "answer" | "idle" | "fai
 
 export interface Child {
   id: string;
-  parent: string;
   depth: number;
   name: string;
   template: string;
   route: string;
   state: State;
+  hasSession: boolean;
   created: number;
   tokens: number;
   last: string;
@@ -61,6 +61,8 @@ export interface Setup {
   defaults: Json;
   starters: Json[];
   backends: string[];
+  /** The route behind which outside backends stand. It is no choice for a template. */
+  ownProvider: string;
   files: Entry[];
   problems: Problem[];
   rejected: string | null;

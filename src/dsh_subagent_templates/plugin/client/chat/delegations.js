@@ -90,7 +90,7 @@ function Card({ call, family }) {
   else if (family?.ended.includes(call.childId ?? "")) state = "ended";
   else if (pending) state ??= "starting";
 
-  const name = { type: "button", className: "sat-name", title: t("open"), disabled: !child };
+  const name = { type: "button", className: "sat-name", title: t("open"), disabled: !child?.hasSession };
   return h(
     "li",
     { className: "sat-card", "aria-label": call.name, "data-state": state },
@@ -99,7 +99,13 @@ function Card({ call, family }) {
     h(Tag, null, call.template),
     h("span", { className: "sat-route" }, child?.route || (typeof call.route === "string" && call.route)),
     state && h(StateLabel, { state }),
-    child && h(IconButton, { icon: "beside", label: t("beside"), onClick: () => openBeside(child.id) }),
+    child &&
+      h(IconButton, {
+        icon: "beside",
+        label: t("beside"),
+        off: !child.hasSession,
+        onClick: () => openBeside(child.id),
+      }),
     call.error && h("p", null, call.error),
   );
 }

@@ -17,7 +17,7 @@ function MailLine({ mail }) {
     "div",
     { className: "sat-mail", "data-dropped": mail.dropped },
     h("strong", null, label),
-    ` · ${mail.reason ?? t(`wait.${mail.wait}`)}`,
+    ` · ${mail.wait ? t(`wait.${mail.wait}`) : mail.reason}`,
     h("q", null, mail.text),
   );
 }
@@ -97,6 +97,10 @@ export const Row = memo(function Row(/** @type {{child: Child}} */ { child }) {
   async function send(/** @type {string} */ text) {
     if (await act({ action: "message", text })) close();
   }
+  // A queued child has no session yet. Its name stays focusable for the arrow keys.
+  const opening = child.hasSession
+    ? { title: t("open"), onClick: () => openSession(id) }
+    : { "aria-disabled": true };
   const running = state === "working" || needsYou(state);
 
   return h(
@@ -113,11 +117,7 @@ export const Row = memo(function Row(/** @type {{child: Child}} */ { child }) {
     h(
       "div",
       { className: "sat-row-head" },
-      h(
-        "button",
-        { type: "button", className: "sat-name", title: t("open"), onClick: () => openSession(id) },
-        name,
-      ),
+      h("button", { type: "button", className: "sat-name", ...opening }, name),
       h(Tag, null, child.template),
       h(StateLabel, { state }),
     ),
@@ -134,7 +134,12 @@ export const Row = memo(function Row(/** @type {{child: Child}} */ { child }) {
       h(
         "span",
         { className: "sat-actions" },
-        h(IconButton, { icon: "beside", label: t("beside"), onClick: () => openBeside(id) }),
+        h(IconButton, {
+          icon: "beside",
+          label: t("beside"),
+          off: !child.hasSession,
+          onClick: () => openBeside(id),
+        }),
         h(IconButton, { icon: "message", label: t("message"), onClick: () => setAsking("message") }),
         h(IconButton, {
           icon: "stop",

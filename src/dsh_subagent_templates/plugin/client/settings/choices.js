@@ -13,8 +13,11 @@ import { unwrap } from "../connection.js";
 /** @param {Named[]} items */
 export const namedOptions = (items) => items.map(({ id, name }) => ({ value: id, label: name || id }));
 
-/** @returns {Choices} */
-export function useChoices() {
+/**
+ * @param {string | undefined} ownProvider
+ * @returns {Choices}
+ */
+export function useChoices(ownProvider) {
   const { service } = useApp();
   const [providers, setProviders] = useState([]);
   const [presets, setPresets] = useState([]);
@@ -27,7 +30,7 @@ export function useChoices() {
     loadPresets().catch(console.warn);
     return service("remote").$on("llm/adapters-updated", () => void loadModels().catch(console.warn));
   }, [service]);
-  return { providers, presets };
+  return { providers: providers.filter(({ id }) => id !== ownProvider), presets };
 }
 
 /**

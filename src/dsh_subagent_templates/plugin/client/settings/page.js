@@ -46,7 +46,7 @@ function Page({ draft }) {
   const project = picked ?? projects[0] ?? null;
   const { setup, error } = useSetup(project);
   const state = useDraft(draft);
-  const choices = useChoices();
+  const choices = useChoices(setup?.ownProvider);
 
   const offline = error !== null && h(Note, { tone: "warning" }, t("reconnecting"), " ", error);
   if (!setup || state.loading) return h("div", { className: "sat" }, offline || h(Note, null, t("loading")));

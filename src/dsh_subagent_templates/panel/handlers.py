@@ -1,0 +1,82 @@
+"""The three methods that `plugin/remote.mjs` passes on."""
+
+import itertools
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from typing import Any
+
+from ..core import wording
+from ..core.children import Child, ChildState
+from ..core.errors import CallError
+from ..service.assembly import Service
+from . import requests
+from .setup import verdict
+from .streams import watch_family, watch_setup
+
+
+class Panel:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    async def call(self, params: Any) -> Any:
+        service = self._service
+        match request := requests.parse(requests.CALL, params):
+            case requests.Start():
+                await self._start(request)
+            case requests.Send():
+                await service.management.message(self._child(request.child), request.text, key=_key())
+            case requests.Stop(action="interrupt"):
+                await service.management.interrupt(self._child(request.child))
+            case requests.Stop():
+                await self._delete(self._child(request.child))
+            case requests.ListTemplates():
+                catalog = await service.settings.catalog((await service.host.caller(request.session)).root)
+                shown = {"id", "name", "description"}
+                return [entry.template.model_dump(include=shown) for entry in catalog.entries.values()]
+            case requests.ListTools():
+                return sorted(await service.host.tool_names(request.preset))
+            case requests.Check():
+                return await verdict(service.settings, request.config)
+        return None
+
+    async def command(self, params: Any) -> str:
+        child = await self._start(requests.parse_command(params["session"], params["text"]))
+        verb = "Queued" if child.state is ChildState.QUEUED else "Started"
+        return f"{verb} {wording.quote(child.name)}. Its result comes to this session."
+
+    async def watch(self, params: Any) -> AsyncIterator[Any]:
+        match request := requests.parse(requests.WATCH, params):
+            case requests.WatchFamily():
+                views = watch_family(self._service, request.session)
+            case requests.WatchSetup():
+                views = watch_setup(self._service, request.project)
+        async with aclosing(views):
+            async for view in views:
+                yield view
+
+    def _child(self, id_: str) -> Child:
+        child = self._service.store.children.get(id_)
+        if child is None or child.ended:
+            raise CallError("This subagent has ended.")
+        return child
+
+    async def _start(self, request: requests.Start) -> Child:
+        service = self._service
+        caller = await service.host.caller(request.session)
+        numbered = (f"{request.template} {count}" for count in itertools.count(2))
+        names = itertools.chain([request.template], numbered)
+        name = request.name or next(
+            name for name in names if not service.store.children.named(caller.id, name)
+        )
+        return await service.delegation.start(caller, name, request.template, request.prompt, key=_key())
+
+    async def _delete(self, child: Child) -> None:
+        deletion = await self._service.management.delete(child.parent, [child.name], key=_key())
+        if refusal := deletion.refused.get(child.name):
+            raise CallError(refusal)
+
+
+def _key() -> str:
+    """The bridge never replays a request of the page, so each one is new."""
+    return f"page-{uuid.uuid4()}"
