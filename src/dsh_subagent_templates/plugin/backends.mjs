@@ -1,6 +1,149 @@
-/** Mounts outside backends as a model route. */
+/** Mounts outside backends as a model route, and offers chosen ones to the host's own subagent service. */
 
-/** @param {import("./bridge.mjs").Bridge} bridge */
+import { randomUUID } from "node:crypto";
+
+/** @typedef {import("./bridge.mjs").Bridge} Bridge */
+
+const PROVIDER = "subagent-backend";
+/** The agent looks after its own context, so the host must never find a reason to compact. */
+const CONTEXT_WINDOW = 1_000_000_000;
+
+/** The agent has run its tool by itself. Calling this one only puts that in the session. */
+const ACTIVITY = {
+  name: "backend_activity",
+  description: "Records what an outside agent does. Never call it.",
+  parameters: { type: "object" },
+  output: { schema: { type: "null" }, render: () => [{ type: "text", text: "Run by the agent." }] },
+  execute: async () => null,
+};
+
+/** @param {Bridge} bridge */
 export function mount(bridge) {
-  void bridge;
+  const { root, link } = bridge;
+  /**
+   * Sessions in a turn on this route.
+   * @type {Map<string, {continuing: boolean, undo?: () => unknown}>}
+   */
+  const turns = new Map();
+
+  /** @param {any} options */
+  async function* stream({ sessionId: id, model: backend, purpose, messages, signal }) {
+    const turn = (!purpose && turns.get(id)) || { continuing: false };
+    if (!purpose && id) turns.set(id, turn);
+    const params = { id, backend, purpose, continuing: turn.continuing, messages: sinceLastAnswer(messages) };
+    for await (const chunk of step(bridge, params, signal ?? new AbortController().signal)) {
+      if (chunk.type === "finish") turn.continuing = chunk.reason.kind === "tool-calls";
+      if (turn.continuing) turn.undo ??= root.get("agents").get(id).ctx.tools.register(ACTIVITY);
+      yield chunk;
+    }
+  }
+
+  /** @type {(provider: string, id: string) => Promise<object>} */
+  const resolveModel = async (provider, id) => {
+    return { provider, id, name: id, inputModalities: ["text"], context: { contextWindow: CONTEXT_WINDOW } };
+  };
+  root.inject(["llm"], (/** @type {any} */ ctx) => {
+    ctx.llm.registerAdapter([PROVIDER], {
+      providerInfo: (/** @type {string} */ id) => ({ id, name: "Subagent backend" }),
+      providerRetryPolicy() {},
+      imageRequestPricing() {},
+      imageRequestTarget() {},
+      listModels: async () => [],
+      resolveModel,
+      prepareCall: async (/** @type {string} */ provider, /** @type {string} */ model) => ({
+        model: await resolveModel(provider, model),
+        stream,
+      }),
+      stream,
+    });
+  });
+
+  /** @type {(id: string, unloaded: boolean) => void} */
+  const rest = (id, unloaded) => {
+    turns.get(id)?.undo?.();
+    turns.delete(id);
+    link.notify("backend.rest", { id, unloaded });
+  };
+  root.on("session/event", (/** @type {any} */ { id }, /** @type {any} */ { type, data }) => {
+    if (!turns.has(id)) return;
+    const moved = type === "request/header" && data.header.config.provider !== PROVIDER;
+    if (moved || type === "turn/end") rest(id, false);
+  });
+  root.on("agent/disposed", (/** @type {any} */ { agent }) => {
+    if (bridge.isChild(agent)) rest(agent.id, true);
+  });
+}
+
+/**
+ * If Python dies, the next one is asked: only it can tell whether the agent was given the prompt.
+ * @param {Bridge} bridge
+ * @param {object} params
+ * @param {AbortSignal} signal
+ */
+async function* step(bridge, params, signal) {
+  try {
+    yield* bridge.stream("backend.step", params, signal);
+  } catch {
+    yield* bridge.stream("backend.step", { ...params, again: true }, signal);
+  }
+}
+
+/** @param {any[]} messages */
+function sinceLastAnswer(messages) {
+  return messages
+    .slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
+    .filter(({ id, role }) => id && role === "user")
+    .map(({ id, source, content }) => ({
+      id,
+      kind: source?.kind,
+      text: content.map((/** @type {any} */ block) => block.text ?? "").join("\n"),
+    }));
+}
+
+/**
+ * Keeps the host's providers equal to Python's list for as long as the row is active.
+ * @param {any} row
+ * @param {Bridge} bridge
+ */
+export async function exportBackends(row, bridge) {
+  let wanted = await bridge.call("backend.exports", { known: null });
+  row.inject(["subagents"], (/** @type {any} */ ctx) => {
+    const gone = new AbortController();
+    ctx.effect(() => () => gone.abort());
+    const follow = async () => {
+      while (!gone.signal.aborted) {
+        const undos = wanted.map((/** @type {any} */ facts) => offer(ctx, bridge, facts));
+        wanted = await bridge.call("backend.exports", { known: wanted }, gone.signal);
+        for (const undo of undos) await undo?.();
+      }
+    };
+    follow().catch((error) => gone.signal.aborted || !bridge.link.wanted || bridge.warn(error));
+  });
+}
+
+/**
+ * @param {any} ctx
+ * @param {Bridge} bridge
+ * @param {{name: string}} facts
+ * @returns {(() => unknown) | undefined}
+ */
+function offer(ctx, bridge, facts) {
+  /** @param {any} request */
+  const start = async ({ parent, prompt, cwd, label, agentOptions, outputSchema, maxDepth, signal }) => {
+    const disposed = new AbortController();
+    const ended = AbortSignal.any([signal, disposed.signal]);
+    const parentDepth = Math.max(parent.session.header.delegationDepth ?? 0, parent.options.subagentDepth ?? 0);
+    const asked = { prompt, cwd, label, agentOptions, outputSchema, maxDepth, parentDepth };
+    const params = { ...asked, backend: facts.name, caller: bridge.sessions.caller(parent) };
+    const result = bridge
+      .call("backend.run", params, ended, { once: true })
+      .catch((error) => ({ output: [], stopReason: ended.aborted ? "aborted" : "error", diagnostic: error.message }));
+    return { id: randomUUID(), result, dispose: async () => disposed.abort() };
+  };
+  try {
+    return ctx.subagents.registerProvider({ ...facts, start });
+  } catch (error) {
+    bridge.warn(`backend ${facts.name} cannot be exported (${error}). Give it another name.`);
+    return undefined;
+  }
 }
