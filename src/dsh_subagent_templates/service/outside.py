@@ -1,4 +1,4 @@
-"""Serves the model route that stands for outside backends. To DSH, such a child is a session like any other."""
+"""Serves the model route that stands for outside backends, whose children are ordinary sessions."""
 
 import asyncio
 from collections.abc import AsyncIterator
