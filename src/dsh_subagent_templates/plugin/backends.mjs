@@ -11,7 +11,7 @@ const CONTEXT_WINDOW = 1_000_000_000;
 /** The agent has run its tool by itself. Calling this one only puts that in the session. */
 const ACTIVITY = {
   name: "backend_activity",
-  description: "Records what an outside agent does. Never call it.",
+  description: "Records what an outside agent does.",
   parameters: { type: "object" },
   output: { schema: { type: "null" }, render: () => [{ type: "text", text: "Run by the agent." }] },
   execute: async () => null,
@@ -33,7 +33,7 @@ export function mount(bridge) {
     const params = { id, backend, purpose, continuing: turn.continuing, messages: sinceLastAnswer(messages) };
     for await (const chunk of step(bridge, params, signal ?? new AbortController().signal)) {
       if (chunk.type === "finish") turn.continuing = chunk.reason.kind === "tool-calls";
-      if (turn.continuing) turn.undo ??= root.get("agents").get(id).ctx.tools.register(ACTIVITY);
+      if (chunk.block?.type === "tool-call") turn.undo = lendActivityTool(root.get("agents").get(id));
       yield chunk;
     }
   }
@@ -60,18 +60,33 @@ export function mount(bridge) {
 
   /** @type {(id: string, unloaded: boolean) => void} */
   const rest = (id, unloaded) => {
-    turns.get(id)?.undo?.();
     turns.delete(id);
     link.notify("backend.rest", { id, unloaded });
   };
   root.on("session/event", (/** @type {any} */ { id }, /** @type {any} */ { type, data }) => {
     if (!turns.has(id)) return;
+    if (type === "step/end") turns.get(id)?.undo?.();
     const moved = type === "request/header" && data.header.config.provider !== PROVIDER;
     if (moved || type === "turn/end") rest(id, false);
   });
   root.on("agent/disposed", (/** @type {any} */ { agent }) => {
     if (bridge.isChild(agent)) rest(agent.id, true);
   });
+}
+
+/**
+ * For one step only, so that no model is ever offered it.
+ * @param {any} agent
+ */
+function lendActivityTool({ ctx: { tools } }) {
+  const undos = [tools.register(ACTIVITY)];
+  try {
+    // Under a preset that calls tools from code, a direct call would show as an error.
+    undos.push(tools.presentAs("native"));
+  } catch {
+    // The session's scope has already chosen.
+  }
+  return () => undos.splice(0).forEach((undo) => undo());
 }
 
 /**

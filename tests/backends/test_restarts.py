@@ -1,0 +1,110 @@
+"""Outside children through a kill of either process, and backends that DSH's own tool uses."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from dsh_subagent_templates.testing import Call
+from tests.backends.agents import AGENTS
+from tests.backends.hosting import ENV, OutsideStage, agent_processes, entries, outside
+from tests.stage import Gate
+from tests.support import processes
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def stage(model):
+    stage = OutsideStage(model)
+    yield stage
+    stage.close()
+
+
+def test_every_agent_resumes_after_a_restart_and_no_turn_runs_twice(dsh, model, stage, tmp_path):
+    config = {"backends": entries(model, tmp_path, *AGENTS), "templates": list(map(outside, AGENTS))}
+    host = dsh(config=config | {"noticeBatchMs": 0}, env=ENV)
+    parent, told, cut = stage.session(host), {kind: [] for kind in AGENTS}, []
+
+    def tell(kind, *replies):
+        cue = stage.lines(*replies)
+        first = Call("subagent", name=kind, template=kind, prompt=cue, run_in_background=True)
+        parent.call(Call("message_subagent", name=kind, message=cue) if told[kind] else first)
+        told[kind].append(cue)
+        return cue
+
+    def cut_off(end, kinds):
+        before = len(parent.received())
+        for kind in kinds:
+            gate = Gate()
+            cut.append(tell(kind, AGENTS[kind].shell("true"), gate))
+            gate.wait()
+        tree = agent_processes(host)
+        end()
+        host.wait_until(lambda: not any(map(processes.alive, tree)), 30)
+        parent.open()
+        notices = parent.received(before + len(kinds))[before:]
+        assert ["stopped by a restart" in notice for notice in notices] == [True] * len(kinds), notices
+
+    cut_off(lambda: (host.kill(), host.start()), list(AGENTS))
+    cut_off(lambda: os.kill(host.sidecar_pid, signal.SIGKILL), ["codex", "claude-code"])
+    cut_off(host.restart, ["codex"])
+    for kind in AGENTS:
+        before = len(parent.received())
+        last = tell(kind, "Back again.")
+        assert "Back again." in parent.received(before + 1)[-1]
+        assert [stage.heard(last)[0].text.count(cue) for cue in told[kind]] == [1] * len(told[kind])
+
+
+def test_an_exported_backend_serves_dshs_own_tool_until_it_is_withdrawn(dsh, model, stage, tmp_path):
+    backends = {"codex": entries(model, tmp_path, "codex")["codex"] | {"export": True}}
+    backends["codex"]["config"]["model"] = "scripted-model"
+    native = {"provider": "codex", "toolName": "ask_codex"}
+    rows = [{"insert": [{"id": "native-codex", "name": "@deepseek-ai/dsh-tool-subagent", "config": native}]}]
+    host = dsh(config={"backends": backends}, rows=rows, env=ENV)
+    parent = stage.session(host)
+    parent.command("/permission read-only")
+    prompt = stage.lines(AGENTS["codex"].shell("touch written"), "From Codex.")
+    parent.call(Call("ask_codex", description="A question", prompt=prompt))
+    assert "From Codex." in parent.received(1)[0]
+    assert list(host.workspace.iterdir()) == []
+    host.wait_until(lambda: not agent_processes(host))
+
+    def offered():
+        return "ask_codex" in parent.next_request().tools
+
+    host.set_config({"backends": {"codex": backends["codex"] | {"export": False}}})
+    host.wait_until(lambda: not offered())
+    host.set_config({"backends": backends})
+    host.wait_until(offered)
+    host.set_rows([*rows, {"id": "subagent-templates", "disabled": True}])
+    host.wait_until(lambda: not offered())
+
+
+def test_the_route_refuses_a_session_that_is_not_its_child(dsh, model, tmp_path):
+    route = {"provider": "subagent-backend", "model": "codex"}
+    rows = [{"id": "agent-default-model", "config": route}]
+    host = dsh("headless", config={"backends": entries(model, tmp_path, "codex")}, rows=rows)
+    host.start("Let me in.").wait()
+    assert "serves only subagents of backend `codex`" in host.stdout + host.stderr
+    assert model.requests == []
+
+
+@pytest.mark.parametrize(("profile", "preset"), [("headless", None), ("web", "ptc")])
+def test_an_outside_child_works_in_other_profiles_and_presets(profile, preset, dsh, model, stage, tmp_path):
+    config = {"backends": entries(model, tmp_path, "codex"), "templates": [outside("codex")]}
+    prompt = stage.lines(AGENTS["codex"].shell("true"), "From Codex.")
+    arguments = {"name": "one", "template": "codex", "prompt": prompt, "run_in_background": True}
+    host = dsh(profile, config=config)
+    if preset:
+        code = f"return await tools.subagent({json.dumps(arguments)})"
+        parent = stage.session(host, preset=preset)
+        parent.command("/permission read-only")
+        parent.say(Call("run_code", code=code, description="Delegate"))
+    else:
+        assert host.start(stage.cue(Call("subagent", **arguments))).wait() == 0
+    model.wait_for(lambda request: request.provider != "codex" and "From Codex." in request.new_text)
+    [child] = [id_ for id_ in host.session_ids() if id_.startswith("subagent-")]
+    [result] = host.log(child, "tool/result")
+    assert "Run by the agent." in str(result)
