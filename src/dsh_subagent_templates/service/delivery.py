@@ -79,7 +79,7 @@ class Delivery:
 
     async def open(self, child: Child) -> Opened:
         """Create or resume the child's session in this process."""
-        if child.id in self._exchange.live and self._store.cursors.has(child.id):
+        if child.id in self._exchange.live:
             return "open"
         if self._store.cursors.has(child.id):
             opened = await self._host.open(
@@ -146,20 +146,16 @@ class Delivery:
             return None
         if child and child.deleted:
             return await self._finish_deleting(child)
-        if (
-            child
-            and child.state is ChildState.WORKING
-            and (session not in live or not store.cursors.has(session))
-        ):
-            if not self._is_ours(child) or not await self._open_or_report(child):
-                return None
+        wants_opening = child and child.state is ChildState.WORKING and session not in live
+        if child and wants_opening and not (self._is_ours(child) and await self._open_or_report(child)):
+            return None
         if session in live and (again_at := await self._exchange.run(session)):
             self.workers.poke(session, again_at - time.time())
         return None
 
     def _is_ours(self, child: Child) -> bool:
-        """Only a process that holds the child, an ancestor or a sender opens it."""
-        concerned = {child.id, *(message.sender for message in self._store.outbox.undelivered(child.id))}
+        """Only a process that holds an ancestor of the child, or a sender, opens it."""
+        concerned = {message.sender for message in self._store.outbox.undelivered(child.id)}
         ancestor: Child | None = child
         for _ in range(child.depth):
             if ancestor:

@@ -1,0 +1,172 @@
+"""Pools: drawing a route, moving on when a quota is spent, and balance scripts."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from dsh_subagent_templates.testing import Call, Reply
+from tests.stage import Gate, template
+
+pytestmark = pytest.mark.slow
+
+A, B = {"provider": "a", "model": "x"}, {"provider": "b", "model": "x"}
+DEEPSEEK = {"provider": "deepseek-official", "model": "deepseek-flash"}
+SPENT = Reply("Insufficient Balance", status=402)
+
+
+def config(routes=(A, B), **keys):
+    pools = {"cheap": {"routes": list(routes)}}
+    return {"templates": [template("pooled", pool="cheap")], "pools": pools, "noticeBatchMs": 0, **keys}
+
+
+def balance(provider, code, **keys):
+    return {"provider": provider, "script": [sys.executable, "-c", code], **keys}
+
+
+def preferring(first, second):
+    """Balances that make the first draw all but certain."""
+    return [balance(first, "print('{\"remaining\": 1e12}')"), balance(second, "print('{\"remaining\": 1}')")]
+
+
+def refuse(stage, **replies):
+    """These providers answer with these errors, whatever the cue."""
+    play = stage.model.script
+    stage.model.script = lambda request: replies.get(request.provider) or play(request)
+    return replies
+
+
+def run(parent, name, *replies):
+    return parent.call(parent.stage.delegate(name, "pooled", *replies, background=False))
+
+
+def tried(stage, provider):
+    return sum(request.provider == provider for request in stage.model.requests)
+
+
+def test_children_leave_a_spent_provider_and_it_stays_marked_across_a_restart(dsh, stage):
+    host = dsh(config=config(balances=preferring("a", "b")))
+    parent = stage.session(host)
+    assert "[a/x;" in run(parent, "veteran")
+    refuse(stage, a=SPENT)
+
+    report = run(parent, "first", Call("glob", pattern="*"), "made it")
+    assert report.startswith('subagent "first" finished.\nmade it\n[b/x, moved from a/x (quota spent); ')
+    host.restart()
+    reports = parent.call(*(stage.delegate(f"n{n}", "pooled", "fine", background=False) for n in range(8)))
+    assert all("fine\n[b/x; " in report for report in reports)
+    parent.message("veteran", "still here")
+    assert "still here\n[b/x, moved from a/x" in parent.received(1)[0]
+    parent.message("first")
+    assert "[b/x; " in parent.received(2)[1]
+    assert tried(stage, "a") == 2
+
+
+def test_errors_of_each_kind_and_the_end_of_a_mark(dsh, stage):
+    host = dsh("sdk", config=config(balances=preferring("a", "b"), exhaustedCooldownMs=0))
+    parent, errors = stage.session(host), refuse(stage)
+
+    spent = [(402, "no"), (429, "You exceeded your current quota"), (429, "本月额度已用尽"), (403, "Out of credits")]
+    for number, (status, message) in enumerate(spent):
+        errors["a"] = Reply(message, status=status)
+        assert "moved from a/x" in run(parent, f"n{number}"), message
+
+    errors["b"] = SPENT
+    report = run(parent, "stuck")
+    assert report.startswith('subagent "stuck" failed.') and "no usable route in pool `cheap`" in report
+    assert "a/x: its quota is spent" in report and "b/x: its quota is spent" in report
+
+    errors.clear()
+    assert "[a/x; " in run(parent, "limited", Reply("Too many requests", status=429), "after a retry")
+    assert 'subagent "denied" failed.' in run(parent, "denied", Reply("Forbidden region", status=403))
+
+
+def test_a_spent_pool_fails_the_call_with_the_reasons(dsh, stage):
+    routes = [A, B, {"provider": "nowhere", "model": "x"}]
+    host = dsh("sdk", config=config(routes, balances=[balance("b", "print('{\"remaining\": 0}')")]))
+    parent = stage.session(host)
+    refuse(stage, a=SPENT)
+    run(parent, "first")
+
+    refusal = run(parent, "second")
+    assert refusal.startswith("Error: Template `pooled` has no usable route in pool `cheap`.")
+    assert "a/x: its quota is spent (402" in refusal and "tried again in 60 min" in refusal
+    assert "b/x: its balance is used up" in refusal and "nowhere/x: " in refusal
+    assert parent.statuses() == {"first": "idle"}
+
+
+def test_a_queued_child_draws_when_it_starts_and_is_reported_if_it_cannot(dsh, stage):
+    host = dsh("sdk", config=config([A], maxActiveSubagents=1))
+    parent, gate = stage.session(host), Gate(SPENT)
+    parent.call(stage.delegate("first", "pooled", gate), stage.delegate("second", "pooled"))
+    gate.open()
+
+    assert parent.received(2)[1].startswith('subagent "second" failed.\nCause: it could not be started. Template')
+    assert tried(stage, "a") == 1
+
+
+def test_a_route_that_the_user_picked_outside_the_pool_is_left_alone(dsh, stage):
+    host = dsh(config=config([A, DEEPSEEK], balances=preferring("a", "deepseek-official")))
+    parent = stage.session(host)
+    child = parent.start("one", "pooled")
+    parent.received(1)
+    host.select_model(child.id, "b", "y")
+    refuse(stage, b=SPENT)
+
+    parent.message("one")
+    assert parent.received(2)[1].startswith('subagent "one" failed.\nCause: QUOTA')
+    assert [request.provider for request in stage.requests(child.prompt)] == ["a", "b"]
+
+
+def test_a_routes_own_effort_beats_the_templates(dsh, stage):
+    keys = {"templates": [template("pooled", pool="cheap", reasoningEffort="max")]}
+    parent = stage.session(dsh("sdk", config=config([DEEPSEEK | {"reasoningEffort": "low"}], **keys)))
+    assert parent.start("one", "pooled").first_request.body["output_config"]["effort"] == "low"
+
+
+def test_broken_balance_scripts_warn_and_a_script_gets_only_its_key(dsh, stage, tmp_path):
+    seen = tmp_path / "seen.txt"
+    record = f"import os; print(sorted(os.environ.items()), file=open({str(seen)!r}, 'a')); print('{{\"remaining\": 1}}')"
+    scripts = {
+        "hangs": balance("hangs", "import threading; threading.Event().wait()", timeoutMs=300),
+        "crashes": balance("crashes", "raise SystemExit(3)"),
+        "babbles": balance("babbles", "print('hunter2')"),
+        "floods": balance("floods", "while True: print('x' * 1000)"),
+        "absent": {"provider": "absent", "script": ["echo 1; no-such-program"]},
+        "a": balance("a", record, apiKeyEnv="ITS_KEY"),
+    }
+    routes = [{"provider": provider, "model": "x"} for provider in scripts]
+    secrets = {"ITS_KEY": "its-key", "OTHER_TOKEN": "not-its-key"}
+    host = dsh("sdk", config=config(routes, balances=list(scripts.values())), env=secrets)
+    parent = stage.session(host)
+
+    assert "[a/x; " in run(parent, "one") and "[a/x; " in run(parent, "two")
+    for warning in (
+        "`hangs` did not finish within 300 ms",
+        "`crashes` exited with status 3",
+        "`babbles` did not print JSON",
+        "`floods` printed more than 64 KiB",
+        "`absent` could not be started",
+    ):
+        assert host.stderr.count(warning) == 1
+    assert "hunter2" not in host.stderr
+    (environment,) = seen.read_text().splitlines()
+    assert "its-key" in environment and "not-its-key" not in environment and "DEEPSEEK" not in environment
+
+
+def test_other_pools_are_asked_of_the_quota_plugin(dsh, stage, tmp_path):
+    record = tmp_path / "record.jsonl"
+    row = {"id": "quota", "name": str(Path(__file__).with_name("quota_retry.mjs")), "config": {"record": str(record)}}
+    templates = [template("pooled", pool="theirs"), template("lost", pool="cheep")]
+    host = dsh("sdk", config=config(templates=templates), rows=[{"insert": [row]}])
+    parent = stage.session(host)
+
+    child = parent.start("one", "pooled")
+    assert (child.first_request.provider, child.first_request.model) == ("b", "y")
+    assert json.loads(record.read_text()) == {"session": child.id, "pool": "theirs", "prompted": False}
+    assert "cannot use pool `cheep`: the llmQuotaRetry plugin" in parent.call(stage.delegate("two", "lost"))
+
+    host.set_rows([])
+    refusal = stage.session(host.restart()).call(stage.delegate("two", "lost"))
+    assert "cannot use pool `cheep`: it is not in `pools`; the nearest is `cheap`" in refusal
