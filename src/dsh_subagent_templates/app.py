@@ -138,7 +138,7 @@ class App:
         with contextlib.suppress(StoreError):
             await service.delivery.attach(params["id"], resumed=params["resumed"])
         child = service.store.children.get(params["id"])
-        return limits_of(child) if child else None
+        return limits_of(child, child.spec.route) if child else None
 
     async def _archived(self, params: Any) -> None:
         service = self.service

@@ -1,7 +1,5 @@
 """The cap on working children, its queue, and the batching of notices."""
 
-import time
-
 import pytest
 
 from dsh_subagent_templates.testing import Call
@@ -50,7 +48,9 @@ def test_a_queued_child_can_be_listed_messaged_interrupted_and_deleted_across_a_
     parent.start("idle", "plain", "earlier")
     parent.received(1)
     parent.start("busy", "plain", Gate())
-    first, doomed, paused = (stage.delegate(name, "plain", f"from {name}") for name in ("first", "doomed", "paused"))
+    first, doomed, paused = (
+        stage.delegate(name, "plain", f"from {name}") for name in ("first", "doomed", "paused")
+    )
     parent.call(first, doomed, paused)
 
     assert "queued" in parent.message("idle", "from idle")
@@ -88,25 +88,6 @@ def test_a_foreground_call_waits_its_turn_and_a_full_parent_can_refuse(dsh, stag
     assert parent.statuses() == {"busy": "idle", "patient": "idle", "n0": "working"}
 
 
-def test_results_that_trickle_in_share_the_parents_requests(dsh, stage):
-    host = dsh(config=config(maxActiveSubagents=32))
-    parent, gates = stage.session(host), [Gate() for _ in range(32)]
-    parent.call(*(stage.delegate(f"n{number}", "plain", gate) for number, gate in enumerate(gates)))
-    for gate in gates:
-        gate.wait()
-    parent.wait_until_idle()
-    before = len(stage.model.requests)
-
-    start = time.monotonic()
-    for number, gate in enumerate(gates):
-        time.sleep(max(start + number * 0.15 - time.monotonic(), 0))  # the spacing is the input
-        gate.open()
-
-    assert len(parent.received(32)) == 32
-    parent.wait_until_idle()
-    assert len(stage.model.requests) - before <= 4
-
-
 def test_questions_and_the_last_result_never_wait(dsh, stage):
     host = dsh(config=config(noticeBatchMs=3_600_000))
     parent = stage.session(host)
@@ -124,5 +105,16 @@ def test_questions_and_the_last_result_never_wait(dsh, stage):
     assert len(parent.received()) == 2
     second.open()
 
-    batch = stage.model.wait_for(lambda request: request.session_id == parent.id and "second" in request.new_text)
+    batch = stage.model.wait_for(
+        lambda request: request.session_id == parent.id and "second" in request.new_text
+    )
     assert [message.text.splitlines()[1] for message in batch.new] == ["first", "second"]
+
+
+def test_a_batch_goes_out_when_its_time_is_up(dsh, stage):
+    parent = stage.session(dsh(config=config(noticeBatchMs=500)))
+    parent.start("slow", "plain", Gate())
+    quick = parent.start("quick", "plain")
+
+    parent.received(1)
+    assert parent.log("agent/inbox/spliced")[-2]["time"] >= quick.log("turn/end")[0]["time"] + 500

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from dsh_subagent_templates.testing import Call, Reply
-from tests.stage import Gate, Session, Stage, template
+from dsh_subagent_templates.testing import Call
+from tests.stage import Gate, template
 
 pytestmark = pytest.mark.slow
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from . import tool_definitions, tool_names, wording
 from .catalog import Catalog
-from .children import Child
-from .config import Config, ToolFilter
+from .children import OUTSIDE_PROVIDER, Child
+from .config import Config, Route, ToolFilter
 
 Scope = dict[str, Any]
 
@@ -39,28 +39,35 @@ def may_delegate(config: Config, child: Child | None) -> bool:
     return config.max_depth == "provider-managed" or depth < config.max_depth
 
 
-def scope_of(config: Config, catalog: Catalog | None, child: Child | None, *, is_parent: bool) -> Scope:
+def scope_of(
+    config: Config, catalog: Catalog | None, child: Child | None, route: Route | None, *, is_parent: bool
+) -> Scope:
     """The whole wanted state of one session. It is offered delegation only if `catalog` is given."""
     tools = list(tool_definitions.MANAGING) if is_parent else []
     tool_filter = child.spec.template.tool_filter if child else None
     if catalog:
         offered = [tool_definitions.delegate(config.tool_name, catalog), tool_definitions.LIST_TEMPLATES]
         tools += [tool for tool in offered if admits(tool_filter, tool["name"])]
-    if child and not child.deleted and not child.spec.template.outside:
+    if child and not child.deleted and not _is_outside(route):
         tools.append(tool_definitions.ASK_PARENT)
     return {
-        **(limits_of(child) if child else {}),
+        **(limits_of(child, route) if child else {}),
         "tools": tools,
         "hide": tool_names.NATIVE_CONTROLS,
         "evict": {"subagent": "spawn", "subagent_fork": "fork"},
     }
 
 
-def limits_of(child: Child) -> Scope:
+def _is_outside(route: Route | None) -> bool:
+    """An outside agent applies the template by itself, unless the user has moved its child to a model."""
+    return route is not None and route.provider == OUTSIDE_PROVIDER
+
+
+def limits_of(child: Child, route: Route | None) -> Scope:
     """The part of a child's scope that its template fixed."""
     template = child.spec.template
     scope: Scope = {"tools": [], "hide": [], "evict": {}}
-    if template.outside:
+    if _is_outside(route):
         return scope
     scope |= {"maxTokens": template.max_tokens, "failover": bool(child.spec.pool)}
     if template.persona and template.persona.strip():

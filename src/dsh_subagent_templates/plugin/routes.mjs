@@ -31,6 +31,8 @@ export function routeMethods(root) {
       }
     },
 
+    "host.settled": async () => void (await root.get("loader").await()),
+
     credential: async ({ name }) => (await root.get("credentials")?.resolve(name))?.value ?? process.env[name],
   };
 }

@@ -68,7 +68,7 @@ class Steps:
         is_parent = self._store.children.is_parent(step.id)
         offered = settings.usable and not step.native and may_delegate(settings.config, child)
         catalog = await settings.catalog(step.root) if offered else None
-        scope = scope_of(settings.config, catalog, child, is_parent=is_parent)
+        scope = scope_of(settings.config, catalog, child, step.route, is_parent=is_parent)
         scope["linger"] = is_parent and not child and not step.attended
         if child and not child.deleted:
             # A full disk must not also take away the child's persona and filter.

@@ -46,6 +46,10 @@ class Children:
     def deleted_by(self, parent: str, call_key: str) -> list[Child]:
         return self._where("parent = ? AND deleted_by = ? ORDER BY position", parent, call_key)
 
+    def all(self) -> list[Child]:
+        """Deleted ones too, oldest first."""
+        return self._where("1 ORDER BY position")
+
     def of(self, parent: str, newest: int = -1) -> list[Child]:
         """Those not deleted, oldest first."""
         return self._where(
