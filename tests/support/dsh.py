@@ -1,13 +1,10 @@
 """The real DSH in a scratch home, with every model route aimed at a scripted model."""
 
-import http.cookiejar
 import itertools
 import json
-import re
 import signal
 import subprocess
 import threading
-import urllib.request
 import uuid
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -17,6 +14,7 @@ from deepseek_harness_runtime import bundled_runtime_path
 
 from dsh_subagent_templates.profile import disk, install
 from dsh_subagent_templates.profile.layout import BUNDLE, ROW, STARTING_BUNDLES, Profile
+from dsh_subagent_templates.profile.web_client import URL_LINE, WebClient
 
 from . import logs, processes
 from .waiting import wait_until
@@ -96,11 +94,9 @@ class Dsh:
         for reader in self._readers:
             reader.start()
         if self.kind == "web":
-            self.url = self._while_running(lambda: re.search(r"dsh web: (\S+)", self.stdout))[1]
+            self.url = self._while_running(lambda: URL_LINE.search(self.stdout))[1]
             self.port = urlsplit(self.url).port
-            cookies = urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
-            self._http = urllib.request.build_opener(urllib.request.ProxyHandler({}), cookies)
-            self._http.open(self.url, timeout=60).close()
+            self._web = WebClient(self.url)
         elif self.kind == "sdk":
             route = {"provider": "deepseek-official", "model": "deepseek-flash"}
             self.api("initialize", {"cwd": str(self.workspace), **route})
@@ -190,14 +186,7 @@ class Dsh:
             if "error" in answer:
                 raise ApiError(answer["error"])
             return answer["result"]
-        call = {"type": "client-request", "rpcId": str(uuid.uuid4()), "method": method}
-        request = urllib.request.Request(
-            f"http://127.0.0.1:{self.port}/api/{method}",
-            json.dumps({**call, "payload": {"args": args or {}}}).encode(),
-            {"content-type": "application/json"},
-        )
-        with self._http.open(request, timeout=120) as response:
-            result = json.load(response)["result"]
+        result = self._web.result(method, args or {})
         if not result["ok"]:
             raise ApiError(result["error"])
         return result.get("value")

@@ -2,6 +2,7 @@
 
 from .options import DshOption, HomeOption, ProfileOption, open_profile
 from .output import say
+from .preflight import check_configuration
 
 
 def install(profile: ProfileOption, home: HomeOption = None, dsh: DshOption = None) -> None:
@@ -12,11 +13,10 @@ def install(profile: ProfileOption, home: HomeOption = None, dsh: DshOption = No
 
     target = open_profile(home, profile)
     host = check_executable(target, dsh)
-    row = read_row(target)
-    row.parse()
+    check_configuration(target)
     changed = installer.install(target, repair=not host.from_npm)
     say(f"{'Installed into' if changed else 'Already up to date in'} {target.folder}")
-    say(f"Configure it in {row.file or target.patch_file}")
+    say(f"Configure it in {read_row(target).file or target.patch_file}")
 
 
 def uninstall(profile: ProfileOption, home: HomeOption = None) -> None:

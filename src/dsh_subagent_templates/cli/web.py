@@ -4,6 +4,7 @@ import os
 
 from .options import HomeOption, NoOpenOption, PortOption, open_profile
 from .output import warn
+from .preflight import check_configuration
 
 
 def web(port: PortOption = None, no_open: NoOpenOption = False, home: HomeOption = None) -> None:
@@ -13,12 +14,9 @@ def web(port: PortOption = None, no_open: NoOpenOption = False, home: HomeOption
     from ..profile.patches import read_row
 
     profile = open_profile(home)
-    row = read_row(profile)
-    row.parse()
+    check_configuration(profile)
     install(profile)
-    for problem in row.problems:
-        warn(f"warning: {problem}")
-    warn(f"Configuration: {row.file or profile.patch_file}")
+    warn(f"Configuration: {read_row(profile).file or profile.patch_file}")
     command = host.web_command(profile, port, open_browser=not no_open)
     # DSH takes this process over, so signals and the exit status are its own.
     os.execve(command[0], command, host.environment(profile))

@@ -53,7 +53,7 @@ def check_executable(profile: Profile, given: Path | None = None) -> Executable:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise HostError(f"cannot run {path}: {getattr(error, 'strerror', error)}. {remedy}") from None
     if answer.returncode:
-        raise HostError(f"`{path} --version` failed: {answer.stderr.strip()[-300:]}\n{remedy}")
+        raise HostError(f"`{path} --version` fails, so that DSH is broken. {remedy}")
     version = answer.stdout.strip()[:80]
     if version != SUPPORTED_VERSION:
         raise HostError(

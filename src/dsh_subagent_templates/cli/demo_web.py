@@ -1,0 +1,58 @@
+"""The demo in DSH's web app."""
+
+import json
+import subprocess
+import uuid
+import webbrowser
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import HostError
+from ..profile import host
+from ..profile.install import install
+from ..profile.layout import Profile
+from ..profile.web_client import URL_LINE, WebClient
+from .demo_story import TASK
+from .output import say
+
+_WELCOME_NOTICE = "2026-09-28.1"
+
+
+def serve(profile: Profile, project: Path, env: dict[str, str], port: int, *, open_browser: bool) -> None:
+    """Start the story in one session, and serve until interrupted."""
+    rows: list[dict[str, Any]] = json.loads(profile.patch_file.read_bytes())
+    rows.append({"id": "ui-settings-general", "config": {"welcomeNoticeVersion": _WELCOME_NOTICE}})
+    profile.patch_file.write_text(json.dumps(rows), encoding="utf-8")
+    install(profile)
+    log = profile.home / "stderr.log"
+    with (
+        log.open("wb") as stderr,
+        subprocess.Popen(
+            host.web_command(profile, port, open_browser=False),
+            cwd=project,
+            env={**host.environment(profile), **env},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            encoding="utf-8",
+        ) as process,
+    ):
+        try:
+            for line in process.stdout or ():
+                if announced := URL_LINE.search(line):
+                    _start_story(WebClient(announced[1]), project)
+                    say(f"{announced[0]}\nSend any message in a new session to see it again. Ctrl-C ends it.")
+                    if open_browser:
+                        webbrowser.open(announced[1])
+        finally:
+            process.terminate()
+            process.wait()
+    if process.returncode:
+        raise HostError(f"DSH stopped:\n{log.read_text(encoding='utf-8')[-2000:].strip()}")
+
+
+def _start_story(client: WebClient, project: Path) -> None:
+    workspace = client.call("workspace/create", path=str(project))["workspace"]
+    session = client.call("session/create", workspaceId=workspace["workspaceId"])["sessionId"]
+    content = [{"type": "text", "text": TASK}]
+    client.call("session/prompt", sessionId=session, requestId=str(uuid.uuid4()), mode="queue", content=content)
