@@ -7,12 +7,16 @@ import typer
 
 from ..core.errors import SubagentError
 from .check import check
+from .demo import demo
 from .install import install, uninstall
 from .listing import list_templates
 from .new import new
 from .options import HomeOption
 from .output import say, warn
+from .run import run
 from .web import web
+from .doctor import doctor
+from .status import status
 
 __all__ = ["main"]
 
@@ -43,9 +47,8 @@ def _root(
     """Named subagent templates for DeepSeek Harness (DSH). Try `dsh-subagents demo`."""
 
 
-for _command in (web, install, uninstall, check, new):
-    app.command()(_command)
-app.command("list")(list_templates)
+for _command in (demo, web, run, status, list_templates, new, check, doctor, install, uninstall):
+    app.command("list" if _command is list_templates else None)(_command)
 
 
 def main() -> None:

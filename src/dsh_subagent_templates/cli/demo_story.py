@@ -11,6 +11,8 @@ from ..testing import Call, Reply, Request
 
 TASK = "Customers say that their discount is wrong. Find out why, and fix it."
 
+SOLVED = "Solved."
+
 FILES = {
     "README.md": "# Shop\n\nOrders of 100 or more get 10% off.\n",
     "pricing.py": "def total(prices):\n    amount = sum(prices)\n"
@@ -83,9 +85,9 @@ def _parent(request: Request) -> Reply:
         return Reply(*calls)
     if "Fix" not in news or "Callers" not in news:
         return _say("Waiting for the others.")
-    if any(message.text.startswith("Solved") for message in request.messages):
+    if any(message.text.startswith(SOLVED) for message in request.messages):
         return _say(_OFF_SCRIPT)
-    return _say("\n".join(["Solved.", *(f"- {k}: {news[k]}" for k in ("Promise", "Fault", "Fix", "Callers"))]))
+    return _say("\n".join([SOLVED, *(f"- {k}: {news[k]}" for k in ("Promise", "Fault", "Fix", "Callers"))]))
 
 
 def _find(request: Request) -> Reply:

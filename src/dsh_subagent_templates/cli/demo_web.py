@@ -1,11 +1,9 @@
 """The demo in DSH's web app."""
 
-import json
 import subprocess
 import uuid
 import webbrowser
 from pathlib import Path
-from typing import Any
 
 from ..core.errors import HostError
 from ..profile import host
@@ -15,14 +13,9 @@ from ..profile.web_client import URL_LINE, WebClient
 from .demo_story import TASK
 from .output import say
 
-_WELCOME_NOTICE = "2026-09-28.1"
-
 
 def serve(profile: Profile, project: Path, env: dict[str, str], port: int, *, open_browser: bool) -> None:
     """Start the story in one session, and serve until interrupted."""
-    rows: list[dict[str, Any]] = json.loads(profile.patch_file.read_bytes())
-    rows.append({"id": "ui-settings-general", "config": {"welcomeNoticeVersion": _WELCOME_NOTICE}})
-    profile.patch_file.write_text(json.dumps(rows), encoding="utf-8")
     install(profile)
     log = profile.home / "stderr.log"
     with (
@@ -55,4 +48,6 @@ def _start_story(client: WebClient, project: Path) -> None:
     workspace = client.call("workspace/create", path=str(project))["workspace"]
     session = client.call("session/create", workspaceId=workspace["workspaceId"])["sessionId"]
     content = [{"type": "text", "text": TASK}]
-    client.call("session/prompt", sessionId=session, requestId=str(uuid.uuid4()), mode="queue", content=content)
+    client.call(
+        "session/prompt", sessionId=session, requestId=str(uuid.uuid4()), mode="queue", content=content
+    )

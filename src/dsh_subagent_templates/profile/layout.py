@@ -17,11 +17,12 @@ OWN_PROFILE = "subagents"
 
 BASE = "@deepseek-ai/dsh-base"
 WEB_APP = "@deepseek-ai/dsh-web-app"
+HEADLESS_APP = "@deepseek-ai/dsh-headless"
 SDK_APP = "@deepseek-ai/dsh-sdk-app"
 STARTING_BUNDLES = {
     OWN_PROFILE: (BASE, WEB_APP),
     "web": (BASE, WEB_APP),
-    "headless": (BASE, "@deepseek-ai/dsh-headless"),
+    "headless": (BASE, HEADLESS_APP),
     "sdk": (BASE, SDK_APP),
     "acp": (BASE, "@deepseek-ai/dsh-acp-app"),
 }

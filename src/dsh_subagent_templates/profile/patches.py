@@ -10,9 +10,10 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
-from ..core.config import Config
+from ..core.config import Config, Route
 from ..core.errors import ConfigError, Problem
-from ..core.validation import parse_config
+from ..core.validation import parse, parse_config
+from ..files.document import remedy_for
 from .layout import BUNDLE, PATCH_FILE, ROW, Profile
 
 KeyPath = tuple[str | int, ...]
@@ -87,6 +88,15 @@ def read_row(profile: Profile, row_id: str = ROW) -> Row:
     return row
 
 
+def default_route(profile: Profile) -> Route:
+    """The model of a new session, which is the one last picked in the web app."""
+    row = read_row(profile, "agent-default-model")
+    try:
+        return parse(Route, row.raw or {"provider": "deepseek-official", "model": "deepseek-flash"})
+    except ConfigError as error:
+        raise ConfigError(map(row.locate, error.problems)) from None
+
+
 def _slip(entry: dict[str, Any]) -> str | None:
     """Why an entry that looks meant for our row does not do what it says. DSH is silent about these."""
     if entry.get("id") != ROW:
@@ -116,7 +126,8 @@ def _entries(file: Path) -> Iterator[tuple[dict[str, Any], Node]]:
             message = "this line says that there are no rows, and there are: remove the `[]`"
             raise ConfigError([Problem(message, file=str(file), line=lines.index("[]") + 1)]) from None
         mark = getattr(error, "problem_mark", None)
-        message = f"is not valid YAML: {getattr(error, 'problem', None) or error}"
+        remedy = remedy_for(text, mark.line if mark else 0, "check the indentation and quotes")
+        message = f"is not valid YAML: {getattr(error, 'problem', None) or error}; {remedy}"
         raise ConfigError([Problem(message, file=str(file), line=mark and mark.line + 1)]) from None
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         message = f"must be a list of rows, each like `- id: {ROW}`, or `[]` for none"

@@ -1,0 +1,124 @@
+"""The same API for code without an event loop."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future
+from typing import Any, Generic, Self, TypeVar, overload
+
+from ..core.children import Status
+from ..core.config import Template
+from ..core.errors import CallError
+from .answers import Answer, T_co
+from .events import Event
+from .subagent import Subagent
+from .subagents import M, Subagents
+
+T = TypeVar("T")
+
+
+class BlockingSubagents:
+    """Runs a `Subagents` on a thread of its own, for a `with` block. Any thread may call its methods."""
+
+    def __init__(self, subagents: Subagents) -> None:
+        self._subagents = subagents
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def __enter__(self) -> Self:
+        running: Future[asyncio.AbstractEventLoop] = Future()
+        self._done = asyncio.Event()
+
+        async def serve() -> None:
+            running.set_result(asyncio.get_running_loop())
+            await self._done.wait()
+
+        self._thread = threading.Thread(target=asyncio.run, args=(serve(),), daemon=True)
+        self._thread.start()
+        self._loop = running.result()
+        try:
+            self._call(self._subagents.__aenter__)
+        except BaseException:
+            self._end_loop()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._call(self._subagents.__aexit__)
+        finally:
+            self._end_loop()
+
+    def run(self, task: str) -> Answer[str]:
+        return self._call(lambda: self._subagents.run(task))
+
+    @overload
+    def spawn(
+        self, template: str | Template, prompt: str, *, name: str | None = None
+    ) -> "BlockingSubagent[Any]": ...
+
+    @overload
+    def spawn(
+        self, template: str | Template, prompt: str, *, name: str | None = None, output: type[M]
+    ) -> "BlockingSubagent[M]": ...
+
+    def spawn(self, template: str | Template, prompt: str, **options: Any) -> "BlockingSubagent[Any]":
+        return BlockingSubagent(self, self._call(lambda: self._subagents.spawn(template, prompt, **options)))
+
+    def events(self) -> Iterator[Event]:
+        async def subscribe() -> Any:
+            return self._subagents.events()
+
+        stream = self._call(subscribe)
+        return iter(lambda: self._next(stream), None)
+
+    def _next(self, stream: Any) -> Event | None:
+        try:
+            return self._call(lambda: anext(stream, None))
+        except CallError:  # the block has ended
+            return None
+
+    def _call(self, start: Callable[[], Awaitable[T]]) -> T:
+        async def work() -> T:
+            return await start()
+
+        if (loop := self._loop) is None:
+            raise CallError("DSH is not running: use `BlockingSubagents` in a `with` block.")
+        if threading.current_thread() is self._thread:
+            raise CallError("A provider runs on the event loop, so it must use the `Subagents` itself.")
+        future = asyncio.run_coroutine_threadsafe(work(), loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # after a Ctrl-C
+
+    def _end_loop(self) -> None:
+        loop, self._loop = self._loop, None
+        assert loop
+        loop.call_soon_threadsafe(self._done.set)
+        self._thread.join()
+
+
+class BlockingSubagent(Generic[T_co]):
+    """Made by `BlockingSubagents.spawn`. Its methods are those of `Subagent`."""
+
+    def __init__(self, owner: BlockingSubagents, child: Subagent[T_co]) -> None:
+        self.name = child.name
+        self.session_id = child.session_id
+        self._call = owner._call
+        self._child = child
+
+    def status(self) -> Status:
+        return self._call(self._child.status)
+
+    def result(self, timeout: float | None = None) -> Answer[T_co]:
+        """Raises `TimeoutError` after `timeout` seconds, and the child works on."""
+        return self._call(lambda: asyncio.wait_for(self._child.result(), timeout))
+
+    def message(self, text: str) -> None:
+        self._call(lambda: self._child.message(text))
+
+    def interrupt(self) -> None:
+        self._call(self._child.interrupt)
+
+    def delete(self) -> None:
+        self._call(self._child.delete)

@@ -1,0 +1,101 @@
+"""News of children, as a stream for each reader."""
+
+import asyncio
+import weakref
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from ..core.children import Child
+from ..core.messages import Kind
+from ..core.reports import Report
+from ..service.feed import Change
+from ..store import Store
+from .answers import Answer, from_report
+
+EventKind = Literal["queued", "working", "idle", "ended", "prompt", "tool", "question", "result"]
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that happened to a child, whoever started it."""
+
+    kind: EventKind
+    path: tuple[str, ...]
+    """The child's name, after those of the children above it."""
+    template: str
+    session_id: str
+    text: str = ""
+    """The prompt, the tool's name, the question or the result."""
+    answer: Answer[Any] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.path[-1]
+
+
+class EventStream:
+    """Holds every event from its creation on, and ends when DSH is stopped."""
+
+    def __init__(self) -> None:
+        self._queue: asyncio.Queue[Event | None] = asyncio.Queue()
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Event:
+        if event := await self._queue.get():
+            return event
+        self._queue.put_nowait(None)
+        raise StopAsyncIteration
+
+
+class Events:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        # Weak, so that a reader who leaves the loop does not go on collecting.
+        self._streams: weakref.WeakSet[EventStream] = weakref.WeakSet()
+        self._statuses: dict[str, str] = {}
+        self._closed = False
+
+    def stream(self) -> EventStream:
+        stream = EventStream()
+        self._streams.add(stream)
+        if self._closed:
+            self.close()
+        return stream
+
+    def close(self) -> None:
+        self._closed = True
+        for stream in self._streams:
+            stream._queue.put_nowait(None)
+
+    def on_change(self, change: Change) -> None:
+        if (child := change.child) and self._statuses.get(child.id) != child.status:
+            self._statuses[child.id] = child.status
+            self._publish(child.status, child)
+        elif (message := change.message) and self._streams:
+            child = self._store.children.get(
+                message.recipient if message.kind is Kind.PROMPT else message.sender
+            )
+            if isinstance(message.body, Report):
+                answer = from_report(message.body)
+                self._publish("result", child, answer.text, answer)
+            else:
+                self._publish("prompt" if message.kind is Kind.PROMPT else "question", child, message.body)
+
+    def on_tool(self, session: str, tool: str) -> None:
+        if self._streams and not self._closed:
+            self._publish("tool", self._store.children.get(session), tool)
+
+    def _publish(
+        self, kind: EventKind, child: Child | None, text: str = "", answer: Answer[Any] | None = None
+    ) -> None:
+        if child is None or not self._streams:
+            return
+        event = Event(kind, self._path(child), child.spec.template.id, child.id, text, answer)
+        for stream in self._streams:
+            stream._queue.put_nowait(event)
+
+    def _path(self, child: Child) -> tuple[str, ...]:
+        parent = self._store.children.get(child.parent)
+        return (*self._path(parent), child.name) if parent else (child.name,)

@@ -1,0 +1,82 @@
+"""What `doctor` can learn from files. `probe.py` asks the running host for the rest."""
+
+import asyncio
+import json
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.errors import SubagentError
+from ..profile import disk, host, install
+from ..profile.layout import BUNDLE, OWN_PROFILE, WEB_APP, Profile
+from ..profile.patches import read_row
+from ..store import Store
+from .findings import counted, gather, lines
+from .probe import Finding, Level, probe
+
+_LAUNCH = "launch.json"
+
+
+def checkup(profile: Profile, dsh: Path | None) -> Iterator[Finding]:
+    try:
+        executable = host.check_executable(profile, dsh)
+    except SubagentError as error:
+        yield Finding("error", "DSH", str(error))
+        return
+    yield Finding("ok", "DSH", f"{executable.version} at {executable.path}")
+    if profile.name == OWN_PROFILE:
+        install.install(profile)  # as `web` would
+    templates = gather(profile, Path.cwd())
+    problems = [problem for problem in templates.problems if problem.severity != "info"]
+    set_up = [*_profile(profile, executable), _database(profile.home)]
+    yield from set_up
+    for problem in problems:
+        (line,) = lines([problem])
+        level: Level = "error" if problem.severity == "error" else "warning"
+        yield Finding(level, "configuration", line.replace(f"{problem.severity}: ", "", 1))
+    if templates.usable:
+        yield Finding("ok", "configuration", counted(len(templates.entries), "template"))
+    if sys.platform == "linux" and not shutil.which("bwrap"):
+        yield Finding("warning", "sandbox", "agents may be refused shell commands: install bubblewrap")
+    if templates.usable and not read_row(profile).disabled and all(f.level != "error" for f in set_up):
+        yield from asyncio.run(probe(profile, executable, templates.entries))
+    else:
+        yield Finding("warning", "plugin", "not started, so routes and tools are unchecked: mend the above first")
+
+
+def _profile(profile: Profile, executable: host.Executable) -> Iterator[Finding]:
+    remedy = f"run `dsh-subagents install --profile {profile.name}`"
+    installed = disk.read_folder(profile.bundle_folder)
+    if BUNDLE not in profile.bundles or _LAUNCH not in installed:
+        yield Finding("error", "profile", f"the plugin is not installed, or is switched off: {remedy}")
+        return
+    if {**installed, _LAUNCH: b""} != {**install.bundle_files(), _LAUNCH: b""}:
+        yield Finding("error", "profile", f"it holds another release of the plugin: {remedy}")
+    elif WEB_APP in profile.bundles and not executable.from_npm and install.WEB_REPAIR not in profile.bundles:
+        yield Finding("error", "profile", f"this DSH's web page cannot boot without our repair: {remedy}")
+    else:
+        yield Finding("ok", "profile", str(profile.folder))
+    yield _interpreter(installed[_LAUNCH], remedy)
+
+
+def _interpreter(launch: bytes, remedy: str) -> Finding:
+    try:
+        python = json.loads(launch)["python"]
+        command = [python, "-P", "-c", "import dsh_subagent_templates.app"]
+        subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True)
+    except (ValueError, LookupError, TypeError):
+        return Finding("error", "Python", f"{_LAUNCH} is damaged: {remedy}")
+    except (OSError, subprocess.SubprocessError):
+        return Finding("error", "Python", f"{python} is gone, or cannot import the plugin: {remedy}")
+    return Finding("ok", "Python", python)
+
+
+def _database(home: Path) -> Finding:
+    try:
+        asyncio.run(Store.open(home)).close()
+    except SubagentError as error:
+        return Finding("error", "database", str(error))
+    return Finding("ok", "database", str(Store.path(home)))

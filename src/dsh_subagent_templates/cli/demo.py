@@ -1,0 +1,65 @@
+"""`demo`."""
+
+import json
+import signal
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..core.errors import HostError
+from ..profile.layout import BUNDLE, ROW, Profile
+from .options import NoOpenOption, PortOption
+from .output import say
+
+
+def demo(
+    web: Annotated[bool, typer.Option("--web", help="Show it in DSH's web app.")] = False,
+    port: PortOption = None,
+    no_open: NoOpenOption = False,
+) -> None:
+    """See subagents at work on the real DSH, with a scripted model. Needs no key and no network."""
+    from ..testing import ScriptedModel
+    from . import demo_story as story
+
+    if not web and (no_open or port is not None):
+        raise typer.BadParameter("--port and --no-open go with --web")
+    say("The model is scripted. DSH, the plugin, the sessions and their tools are real.")
+    say("It all happens in a scratch folder, which is removed at the end.\n")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with tempfile.TemporaryDirectory(prefix="dsh-demo-") as scratch, ScriptedModel(story.script) as model:
+        project, profile = Path(scratch, "shop"), Profile(Path(scratch, "home"))
+        project.mkdir()
+        for name, content in story.FILES.items():
+            (project / name).write_text(content, encoding="utf-8")
+        rows = [
+            *model.patch(story.PROVIDERS),
+            {"id": "agent-default-model", "config": {"provider": "scripted", "model": "planner"}},
+            {"id": ROW, "name": BUNDLE, "config": story.CONFIG},
+            # Spares the visitor a dialog.
+            {"id": "ui-settings-general", "config": {"welcomeNoticeVersion": "2026-09-28.1"}},
+        ]
+        profile.folder.mkdir(parents=True)
+        profile.patch_file.write_text(json.dumps(rows, indent=2), encoding="utf-8")
+        env = {**model.env, "HOME": scratch, "DSH_PERMISSION_MODE": "workspace-write"}
+        if web:
+            from .demo_web import serve
+
+            serve(profile, project, env, port or 0, open_browser=not no_open)
+        else:
+            _in_terminal(profile, project, env)
+
+
+def _in_terminal(profile: Profile, project: Path, env: dict[str, str]) -> None:
+    from ..api import Subagents
+    from .demo_story import SOLVED, TASK
+    from .task import run_task
+
+    say(f"Task: {TASK}\n")
+    answer, _ = run_task(Subagents(home=profile.home, cwd=project, env=env), TASK)
+    if SOLVED not in answer.value or ">= 100" not in (project / "pricing.py").read_text(encoding="utf-8"):
+        raise HostError(f"the demo did not reach its end. The last answer was: {answer.text}")
+    say(f"\n{answer.text}\n")
+    say("Next: `dsh-subagents demo --web` shows this in the browser.")
+    say('With DEEPSEEK_API_KEY set, `dsh-subagents web` and `dsh-subagents run "task"` use a real model.')

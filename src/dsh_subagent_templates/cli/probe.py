@@ -1,0 +1,102 @@
+"""Starts a profile, and asks DSH itself about the routes, keys, presets and tools that it would need."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ..api import runtime
+from ..core import tool_names
+from ..core.catalog import Entry
+from ..core.config import Config, Route
+from ..core.errors import HostError, SubagentError
+from ..host.client import Host
+from ..profile import host as hosts
+from ..profile.layout import HEADLESS_APP, WEB_APP, Profile
+from ..profile.patches import default_route, read_row
+
+Level = Literal["ok", "warning", "error"]
+
+# Arguments with which an app boots and then does nothing: headless waits for a task on its input.
+_IDLE = {WEB_APP: ["--no-open", "--port", "0"], HEADLESS_APP: ["-"]}
+_REPLACED = {"subagent", *tool_names.NATIVE_CONTROLS}
+
+
+class Finding(NamedTuple):
+    level: Level
+    subject: str
+    text: str
+
+
+async def probe(profile: Profile, executable: hosts.Executable, entries: Sequence[Entry]) -> list[Finding]:
+    arguments = next((_IDLE[bundle] for bundle in reversed(profile.bundles) if bundle in _IDLE), [])
+    command = [str(executable.path.absolute()), "--profile", profile.name, *arguments]
+    try:
+        async with runtime.start(command, Path.cwd(), hosts.environment(profile)) as started:
+            host, config = started.service.host, started.service.settings.config
+            await started.guard(host.call("host.settled"))
+            return [
+                Finding("ok", "plugin", "starts"),
+                *[await _route(host, profile, *use) for use in _routes(profile, config, entries).items()],
+                *[await _tools(host, config, preset) for preset in _presets(entries)],
+            ]
+    except SubagentError as error:
+        return [Finding("error", "plugin", str(error))]
+
+
+def _routes(profile: Profile, config: Config, entries: Sequence[Entry]) -> dict[Route, list[str]]:
+    """Each route, with what uses it."""
+    users = defaultdict(list, {default_route(profile): ["the default"]})
+    for entry in entries:
+        template = entry.template
+        if template.provider and template.model and not template.outside:
+            # A file's effort is mapped to the nearest that the route has.
+            effort = None if entry.from_file else template.reasoning_effort
+            route = Route(provider=template.provider, model=template.model, reasoning_effort=effort)
+            users[route].append(f"template `{template.id}`")
+    for name, pool in config.pools.items():
+        for route in pool.routes:
+            users[route].append(f"pool `{name}`")
+    return users
+
+
+async def _route(host: Host, profile: Profile, route: Route, users: list[str]) -> Finding:
+    more = f" and {len(users) - 3:,} more" if len(users) > 3 else ""
+    label = f"{route} ({', '.join(users[:3])}{more})"
+    try:
+        await host.resolve(route)
+    except HostError as error:
+        return Finding("error", "route", f"{label}: {error}\nCorrect it, or add it on DSH's Models page.")
+    variable = _key_variable(profile, route.provider)
+    if variable and not await host.credential(variable):
+        return Finding("error", "route", f"{label} has no key: set {variable}, or save it on DSH's Models page")
+    return Finding("ok", "route", label)
+
+
+def _key_variable(profile: Profile, provider: str) -> str | None:
+    if provider == "deepseek-official":
+        match read_row(profile, "llm-deepseek").raw:
+            case {"apiKeyEnv": str(variable)}:
+                return variable
+        return "DEEPSEEK_API_KEY"
+    match read_row(profile, "llm-pi-ai").raw:
+        case {"providers": dict(providers)} if isinstance(providers.get(provider), dict):
+            return str(providers[provider].get("apiKeyEnv") or "") or None
+    return None
+
+
+def _presets(entries: Sequence[Entry]) -> list[str | None]:
+    return list(dict.fromkeys([None, *(entry.template.preset for entry in entries if not entry.template.outside)]))
+
+
+async def _tools(host: Host, config: Config, preset: str | None) -> Finding:
+    label = f"preset `{preset}`" if preset else "a new session"
+    try:
+        theirs = set(await host.tool_names(preset))
+    except HostError as error:
+        return Finding("error", "tools", f"{label}: {error}\nCorrect the template's `preset`.")
+    ours = {config.tool_name, tool_names.LIST_TEMPLATES, tool_names.ASK_PARENT, *tool_names.MANAGING}
+    if clashes := sorted(theirs & ours - _REPLACED):
+        remedy = "choose another `toolName`" if clashes == [config.tool_name] else "turn that plugin off"
+        return Finding("error", "tools", f"{label} already has {', '.join(clashes)}, which ours hide: {remedy}")
+    return Finding("ok", "tools", f"no clash among the {len(theirs)} tools of {label}")

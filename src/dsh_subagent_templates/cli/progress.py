@@ -1,0 +1,118 @@
+"""Shows what children do: a line for each thing said and, on a terminal, a live table of those at work."""
+
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Any
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from ..api import Answer, Event
+from .output import one_line, plain
+
+_ROWS = 12
+_LINE_CHARS = 200
+_ENDINGS = {
+    "completed": "finished",
+    "max-tokens": "was cut off",
+    "failed": "failed",
+    "budget": "ran out of budget",
+    "restart": "was stopped by a restart",
+    "interrupted": "was interrupted",
+}
+
+
+@dataclass
+class _Child:
+    first: Event
+    status: str = "queued"
+    tool: str = ""
+    since: float = 0
+    answer: Answer[Any] | None = None
+    tokens: int = 0
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._console = Console(stderr=True, highlight=False)
+        self._children: dict[str, _Child] = {}
+        self._spinner = Spinner("dots", style="cyan")
+        self._began = time.monotonic()
+
+    async def follow(self, events: AsyncIterator[Event]) -> None:
+        live = Live(console=self._console, get_renderable=self._table, transient=True, redirect_stdout=False)
+        if self._console.is_interactive:
+            live.start()
+        try:
+            async for event in events:
+                self._show(event)
+        finally:
+            live.stop()
+
+    def summary(self) -> list[dict[str, Any]]:
+        """Every child, with its latest result."""
+        return [
+            {
+                "name": child.first.name,
+                "path": child.first.path,
+                "template": child.first.template,
+                "sessionId": child.first.session_id,
+                "outcome": child.answer.outcome if child.answer else "interrupted",
+                "route": child.answer and child.answer.route,
+                "tokens": child.tokens,
+            }
+            for child in self._children.values()
+        ]
+
+    def _show(self, event: Event) -> None:
+        is_new = event.session_id not in self._children
+        child = self._children.setdefault(event.session_id, _Child(event))
+        if event.kind == "prompt":
+            child.answer = None
+            self._line(event, f"started as {event.template}" if is_new else "was told", "cyan")
+        elif event.kind == "question":
+            self._line(event, "asks", "yellow")
+        elif event.kind == "tool":
+            child.tool = event.text
+        elif answer := event.answer:
+            child.answer, child.tokens = answer, child.tokens + answer.usage.total
+            facts = ", ".join(
+                filter(None, [answer.route, f"{answer.usage.total:,} tokens", f"{answer.seconds:g} s"])
+            )
+            colour = "green" if answer.ok else "red"
+            self._line(event, _ENDINGS[answer.outcome], colour, answer.cause, f" ({facts})")
+        else:
+            child.status, child.tool, child.since = event.kind, "", time.monotonic()
+
+    def _line(self, event: Event, verb: str, colour: str, text: str | None = None, note: str = "") -> None:
+        said = one_line(text or event.text, _LINE_CHARS)
+        line = Text.assemble((_name(event), "bold"), " ", (verb, colour), f": {said}", (plain(note), "dim"))
+        self._console.print(line, soft_wrap=True)
+
+    def _table(self) -> RenderableType:
+        now, children = time.monotonic(), list(self._children.values())
+        working = [child for child in children if child.status == "working"]
+        queued = sum(child.status == "queued" for child in children)
+        table = Table.grid(padding=(0, 2))
+        for child in working[:_ROWS]:
+            cells = (child.first.template, f"{now - child.since:.0f} s", one_line(child.tool, 40))
+            table.add_row(
+                self._spinner, Text(_name(child.first), "bold"), *(Text(cell, "dim") for cell in cells)
+            )
+        counts = f"{len(working)} working, {queued} queued, {len(children) - len(working) - queued} done"
+        page = Table.grid()
+        page.add_row(table)
+        page.add_row(Text(f"{counts}; {now - self._began:.0f} s" if children else "Thinking…", "dim"))
+        return page
+
+
+def ending(answer: Answer[Any]) -> str:
+    return _ENDINGS[answer.outcome]
+
+
+def _name(event: Event) -> str:
+    return one_line(" > ".join(event.path), 60)

@@ -1,0 +1,121 @@
+"""What `status` reports, in the shape of its JSON."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any
+
+from ..core.config import Pool, Route
+from ..core.errors import ConfigError
+from ..core.messages import Message, State
+from ..core.pools import Quota
+from ..core.reports import Usage
+from ..profile.layout import Profile
+from ..profile.patches import read_row
+from ..service.overview import Overview, overview, why_unseen
+from ..store import Store
+from .output import warn
+
+Json = dict[str, Any]
+
+
+def snapshot(profile: Profile) -> Json:
+    pools = _configured_pools(profile)
+    if not Store.path(profile.home).exists():
+        return {"parents": [], "messages": [], "templates": [], "pools": _pools(pools, None)}
+    with closing(asyncio.run(Store.open(profile.home))) as store:
+        store.sql.all("BEGIN")  # one instant, though DSH goes on writing
+        everyone = [overview(store, child) for child in store.children.all()]
+        return {
+            "parents": _parents(everyone),
+            "messages": [_message(store, message) for message in store.outbox.all_unseen()],
+            "templates": _templates(everyone),
+            "pools": _pools(pools, store),
+        }
+
+
+def _configured_pools(profile: Profile) -> Mapping[str, Pool]:
+    try:
+        return read_row(profile).parse().pools
+    except ConfigError:
+        warn("warning: pools are not shown, because the configuration is wrong. Run `dsh-subagents check`.")
+        return {}
+
+
+def _parents(everyone: list[Overview]) -> list[Json]:
+    names = {view.child.id: view.child.name for view in everyone}
+    families = defaultdict(list)
+    for view in everyone:
+        if not view.child.deleted:
+            families[view.child.parent].append(view)
+    return [
+        {
+            "sessionId": parent,
+            "name": names.get(parent),
+            "workspace": views[0].child.spec.root,
+            "children": list(map(_child, views)),
+        }
+        for parent, views in families.items()
+    ]
+
+
+def _child(view: Overview) -> Json:
+    child, last = view.child, view.last
+    return {
+        "name": child.name,
+        "sessionId": child.id,
+        "template": child.spec.template.id,
+        "status": child.status,
+        "waitingFor": view.waiting_for,
+        "route": view.route,
+        "usage": view.usage.dump(),
+        "createdAt": child.created_at,
+        "last": last and {"outcome": last.outcome, "text": last.text, "cause": last.cause},
+    }
+
+
+def _message(store: Store, message: Message) -> Json:
+    return {
+        "state": "dropped" if message.state is State.DROPPED else "waiting",
+        "kind": message.kind,
+        "child": message.name,
+        "sender": message.sender,
+        "recipient": message.recipient,
+        "reason": why_unseen(store, message),
+        "text": message.body if isinstance(message.body, str) else message.body.text,
+    }
+
+
+def _templates(everyone: list[Overview]) -> list[Json]:
+    """Deleted children count: their tokens were spent all the same."""
+    usages = defaultdict(list)
+    for view in everyone:
+        usages[view.child.spec.template.id].append(view.usage)
+    return [
+        {"id": id_, "children": len(each), "usage": sum(each, Usage()).dump()} for id_, each in sorted(usages.items())
+    ]
+
+
+def _pools(pools: Mapping[str, Pool], store: Store | None) -> list[Json]:
+    return [
+        {
+            "name": name,
+            "routes": [_route(r, store.providers.quota(r.provider) if store else Quota()) for r in pool.routes],
+        }
+        for name, pool in pools.items()
+    ]
+
+
+def _route(route: Route, quota: Quota) -> Json:
+    now = time.time()
+    return {
+        "provider": route.provider,
+        "model": route.model,
+        "remaining": quota.balance and quota.balance.remaining,
+        "capacity": quota.balance and quota.balance.capacity,
+        "exhaustedUntil": quota.exhausted_until if quota.exhausted_until > now else None,
+        "skippedBecause": quota.why_skipped(now),
+        "warning": quota.warning,
+    }
