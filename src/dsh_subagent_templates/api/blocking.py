@@ -1,6 +1,7 @@
 """The same API for code without an event loop."""
 
 import asyncio
+import queue
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
@@ -65,17 +66,14 @@ class BlockingSubagents:
         return BlockingSubagent(self, self._call(lambda: self._subagents.spawn(template, prompt, **options)))
 
     def events(self) -> Iterator[Event]:
-        async def subscribe() -> Any:
-            return self._subagents.events()
+        """It can still be read after the block has ended."""
+        inbox: queue.Queue[Event | None] = queue.Queue()
 
-        stream = self._call(subscribe)
-        return iter(lambda: self._next(stream), None)
+        async def subscribe() -> None:
+            self._subagents._runtime.events.subscribe(inbox)
 
-    def _next(self, stream: Any) -> Event | None:
-        try:
-            return self._call(lambda: anext(stream, None))
-        except CallError:  # the block has ended
-            return None
+        self._call(subscribe)
+        return iter(inbox.get, None)
 
     def _call(self, start: Callable[[], Awaitable[T]]) -> T:
         async def work() -> T:

@@ -1,6 +1,7 @@
 """News of children, as a stream for each reader."""
 
 import asyncio
+import queue
 import weakref
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -33,11 +34,15 @@ class Event:
         return self.path[-1]
 
 
+Inbox = asyncio.Queue[Event | None] | queue.Queue[Event | None]
+
+
 class EventStream:
     """Holds every event from its creation on, and ends when DSH is stopped."""
 
-    def __init__(self) -> None:
+    def __init__(self, events: "Events") -> None:
         self._queue: asyncio.Queue[Event | None] = asyncio.Queue()
+        events.subscribe(self._queue)
 
     def __aiter__(self) -> Self:
         return self
@@ -53,27 +58,26 @@ class Events:
     def __init__(self, store: Store) -> None:
         self._store = store
         # Weak, so that a reader who leaves the loop does not go on collecting.
-        self._streams: weakref.WeakSet[EventStream] = weakref.WeakSet()
+        self._inboxes: weakref.WeakSet[Inbox] = weakref.WeakSet()
         self._statuses: dict[str, str] = {}
         self._closed = False
 
-    def stream(self) -> EventStream:
-        stream = EventStream()
-        self._streams.add(stream)
+    def subscribe(self, inbox: Inbox) -> None:
+        """None marks the end."""
+        self._inboxes.add(inbox)
         if self._closed:
-            self.close()
-        return stream
+            inbox.put_nowait(None)
 
     def close(self) -> None:
         self._closed = True
-        for stream in self._streams:
-            stream._queue.put_nowait(None)
+        for inbox in self._inboxes:
+            inbox.put_nowait(None)
 
     def on_change(self, change: Change) -> None:
         if (child := change.child) and self._statuses.get(child.id) != child.status:
             self._statuses[child.id] = child.status
             self._publish(child.status, child)
-        elif (message := change.message) and self._streams:
+        elif (message := change.message) and self._inboxes:
             child = self._store.children.get(
                 message.recipient if message.kind is Kind.PROMPT else message.sender
             )
@@ -84,17 +88,17 @@ class Events:
                 self._publish("prompt" if message.kind is Kind.PROMPT else "question", child, message.body)
 
     def on_tool(self, session: str, tool: str) -> None:
-        if self._streams and not self._closed:
+        if self._inboxes and not self._closed:
             self._publish("tool", self._store.children.get(session), tool)
 
     def _publish(
         self, kind: EventKind, child: Child | None, text: str = "", answer: Answer[Any] | None = None
     ) -> None:
-        if child is None or not self._streams:
+        if child is None or not self._inboxes:
             return
         event = Event(kind, self._path(child), child.spec.template.id, child.id, text, answer)
-        for stream in self._streams:
-            stream._queue.put_nowait(event)
+        for inbox in self._inboxes:
+            inbox.put_nowait(event)
 
     def _path(self, child: Child) -> tuple[str, ...]:
         parent = self._store.children.get(child.parent)

@@ -2,6 +2,7 @@
 
 import asyncio
 import collections
+import inspect
 import itertools
 import json
 import os
@@ -27,7 +28,7 @@ from ..profile.layout import Profile, find_home
 from ..profile.patches import default_route, read_row
 from . import runtime
 from .answers import Answer, from_ending
-from .events import Event
+from .events import Event, EventStream
 from .subagent import Mail, Subagent
 
 M = TypeVar("M", bound=BaseModel)
@@ -120,11 +121,13 @@ class Subagents:
         self, template: str | Template, prompt: str, *, name: str | None = None, output: type[M] | None = None
     ) -> Subagent[Any]:
         """Start a child of your own, or queue it at the cap. With `output`, it must answer in that shape."""
+        if output and not (inspect.isclass(output) and issubclass(output, BaseModel)):
+            raise CallError(f"`output` must be a pydantic model, not {output!r}: make that a field of one.")
         return await self._runtime.guard(self._spawn(template, prompt, name, output))
 
     def events(self) -> AsyncIterator[Event]:
         """What happens to every child from this call on. It ends when DSH stops."""
-        return self._runtime.events.stream()
+        return EventStream(self._runtime.events)
 
     @property
     def _runtime(self) -> runtime.Runtime:

@@ -8,15 +8,15 @@ import typer
 from ..core.errors import SubagentError
 from .check import check
 from .demo import demo
+from .doctor import doctor
 from .install import install, uninstall
 from .listing import list_templates
 from .new import new
 from .options import HomeOption
 from .output import say, warn
 from .run import run
-from .web import web
-from .doctor import doctor
 from .status import status
+from .web import web
 
 __all__ = ["main"]
 

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from ..core.errors import SubagentError
@@ -44,7 +43,9 @@ def checkup(profile: Profile, dsh: Path | None) -> Iterator[Finding]:
     if templates.usable and not read_row(profile).disabled and all(f.level != "error" for f in set_up):
         yield from asyncio.run(probe(profile, executable, templates.entries))
     else:
-        yield Finding("warning", "plugin", "not started, so routes and tools are unchecked: mend the above first")
+        yield Finding(
+            "warning", "plugin", "not started, so routes and tools are unchecked: mend the above first"
+        )
 
 
 def _profile(profile: Profile, executable: host.Executable) -> Iterator[Finding]:

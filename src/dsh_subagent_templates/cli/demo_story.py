@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from ..testing import Call, Reply, Request
 
+TITLE = "Why is the discount wrong?"
 TASK = "Customers say that their discount is wrong. Find out why, and fix it."
 
 SOLVED = "Solved."

@@ -10,7 +10,7 @@ from ..profile import host
 from ..profile.install import install
 from ..profile.layout import Profile
 from ..profile.web_client import URL_LINE, WebClient
-from .demo_story import TASK
+from .demo_story import TASK, TITLE
 from .output import say
 
 
@@ -47,6 +47,7 @@ def serve(profile: Profile, project: Path, env: dict[str, str], port: int, *, op
 def _start_story(client: WebClient, project: Path) -> None:
     workspace = client.call("workspace/create", path=str(project))["workspace"]
     session = client.call("session/create", workspaceId=workspace["workspaceId"])["sessionId"]
+    client.call("session/rename", sessionId=session, title=TITLE)
     content = [{"type": "text", "text": TASK}]
     client.call(
         "session/prompt", sessionId=session, requestId=str(uuid.uuid4()), mode="queue", content=content

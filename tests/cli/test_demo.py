@@ -1,0 +1,80 @@
+"""`demo`, `demo --web` and `web`, as a visitor starts them."""
+
+import json
+import os
+import shutil
+import signal
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from dsh_subagent_templates.profile.web_client import URL_LINE
+from dsh_subagent_templates.testing import Call
+from tests.support import processes, wait_until
+
+pytestmark = pytest.mark.slow
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        page = browser.new_page(locale="en-US")
+        page.set_default_timeout(60_000)
+        page.add_init_script("Object.defineProperty(navigator, 'onLine', {get: () => true})")
+        yield page
+        browser.close()
+
+
+def address(process):
+    return next(filter(None, map(URL_LINE.search, process.stdout)))[1]
+
+
+def interrupt(process):
+    tree = processes.descendants(process.pid)
+    os.killpg(process.pid, signal.SIGINT)
+    _, stderr = process.communicate(timeout=60)
+    assert tree and process.returncode == 130 and "Traceback" not in stderr
+    wait_until(lambda: not any(map(processes.alive, tree)))
+
+
+def test_the_demo_needs_no_key_or_program_and_leaves_nothing(command, model):
+    command.env = {name: command.env[name] for name in ("HOME", "TMPDIR", "DSH_HOME")} | {"PATH": ""}
+    done = command("demo")
+
+    assert "The model is scripted" in done.stdout
+    assert "Fix: pricing.py now tests `amount >= 100`" in done.stdout and "only checkout.py" in done.stdout
+    for line in ("docs started as explorer", "review asks", "code was told", "fix finished"):
+        assert line in done.stderr
+    root = command.home.parent
+    assert not command.home.exists() and [*root.glob("tmp/*"), *root.glob("user/*")] == []
+
+
+def test_the_web_demo_plays_in_the_browser(command, page):
+    with command.started("demo", "--web", "--no-open") as process:
+        page.goto(address(process))
+        page.get_by_role("treeitem").filter(has_text="Why is the discount wrong").click()
+        expect(page.get_by_text("only checkout.py uses it").last).to_be_visible(timeout=60_000)
+        interrupt(process)
+    assert list(command.home.parent.glob("tmp/*")) == []
+
+
+def test_web_boots_and_a_child_is_a_session_with_a_model_picker(command, model, page):
+    call = Call("subagent", name="scout", template="explorer", prompt="Look", run_in_background=False)
+    model.script = lambda request: "Seen." if request.step or request.prompt == "Look" else call
+    rows = [
+        {"id": "ui-settings-general", "config": {"welcomeNoticeVersion": "2026-09-28.1"}},
+        {"id": "workspace-controller-repaired", "config": {"documentsDirectory": str(command.workspace)}},
+    ]
+    command.write_patch(json.dumps(rows))
+    with command.started("web", "--port", "0", "--no-open") as process:
+        page.goto(address(process))
+        page.locator("[data-composer-input]").click()
+        page.keyboard.insert_text("Delegate")
+        page.keyboard.press("Enter")
+        page.get_by_role("treeitem").filter(has_text="scout").click()
+        expect(page.get_by_role("navigation", name="Session hierarchy")).to_contain_text("scout")
+        expect(page.get_by_role("button", name="Select model")).to_be_visible()
+        interrupt(process)
