@@ -7,6 +7,7 @@ from typing import Any
 from ..core.children import Child, ChildState
 from ..core.messages import Kind, Message, State
 from ..core.reports import Report
+from ..core.scope import may_delegate
 from ..service.assembly import Service
 from ..service.overview import Overview, overview, why_unseen
 
@@ -29,6 +30,7 @@ def family(service: Service, session: str) -> Json:
     gone = (ChildState.ENDED, ChildState.DELETING, ChildState.DELETED)
     return {
         "origin": me and {"parent": me.parent, "name": me.name, "template": me.spec.template.id},
+        "mayDelegate": may_delegate(service.settings.config, me),
         "order": [row["id"] for row in rows],
         "children": {row["id"]: row for row in rows},
         "ended": [id_ for state in gone for id_ in children.ids_in(session, state)],

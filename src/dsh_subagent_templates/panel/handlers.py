@@ -1,7 +1,6 @@
 """The three methods that `plugin/remote.mjs` passes on."""
 
 import itertools
-import uuid
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from typing import Any
@@ -16,20 +15,22 @@ from .streams import watch_family, watch_setup
 
 
 class Panel:
+    """The bridge repeats a call that our crash cut short, under the same `key`."""
+
     def __init__(self, service: Service) -> None:
         self._service = service
 
     async def call(self, params: Any) -> Any:
-        service = self._service
-        match request := requests.parse(requests.CALL, params):
+        service, key = self._service, params["key"]
+        match request := requests.parse(requests.CALL, params["request"]):
             case requests.Start():
-                await self._start(request)
+                await self._start(request, key)
             case requests.Send():
-                await service.management.message(self._child(request.child), request.text, key=_key())
+                await service.management.message(self._child(request.child), request.text, key=key)
             case requests.Stop(action="interrupt"):
                 await service.management.interrupt(self._child(request.child))
             case requests.Stop():
-                await self._delete(self._child(request.child))
+                await self._delete(self._child(request.child), key)
             case requests.ListTemplates():
                 catalog = await service.settings.catalog((await service.host.caller(request.session)).root)
                 shown = {"id", "name", "description"}
@@ -41,7 +42,7 @@ class Panel:
         return None
 
     async def command(self, params: Any) -> str:
-        child = await self._start(requests.parse_command(params["session"], params["text"]))
+        child = await self._start(requests.parse_command(params["session"], params["text"]), params["key"])
         verb = "Queued" if child.state is ChildState.QUEUED else "Started"
         return f"{verb} {wording.quote(child.name)}. Its result comes to this session."
 
@@ -61,7 +62,7 @@ class Panel:
             raise CallError("This subagent has ended.")
         return child
 
-    async def _start(self, request: requests.Start) -> Child:
+    async def _start(self, request: requests.Start, key: str) -> Child:
         service = self._service
         caller = await service.host.caller(request.session)
         numbered = (f"{request.template} {count}" for count in itertools.count(2))
@@ -69,14 +70,9 @@ class Panel:
         name = request.name or next(
             name for name in names if not service.store.children.named(caller.id, name)
         )
-        return await service.delegation.start(caller, name, request.template, request.prompt, key=_key())
+        return await service.delegation.start(caller, name, request.template, request.prompt, key=key)
 
-    async def _delete(self, child: Child) -> None:
-        deletion = await self._service.management.delete(child.parent, [child.name], key=_key())
+    async def _delete(self, child: Child, key: str) -> None:
+        deletion = await self._service.management.delete(child.parent, [child.name], key=key)
         if refusal := deletion.refused.get(child.name):
             raise CallError(refusal)
-
-
-def _key() -> str:
-    """The bridge never replays a request of the page, so each one is new."""
-    return f"page-{uuid.uuid4()}"

@@ -4,10 +4,10 @@ from dataclasses import asdict
 from typing import Any
 
 from ..core.catalog import Catalog, row_entries, starter_entries
+from ..core.children import OUTSIDE_PROVIDER
 from ..core.config import IN_PROCESS_BACKENDS, Config
 from ..core.errors import ConfigError, Problem
 from ..files.review import review
-from ..service.routing import OUTSIDE_PROVIDER
 from ..service.settings import Settings
 
 

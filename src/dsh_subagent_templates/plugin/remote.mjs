@@ -1,5 +1,6 @@
 /** Connects the page and the slash command to Python. Nothing is decided here. */
 
+import { randomUUID } from "node:crypto";
 import { Remote, RemoteError, TypertRemoteService } from "@deepseek-ai/dsh-typert-protocol";
 
 /**
@@ -26,7 +27,7 @@ export function mount(ctx, bridge) {
     /** @param {unknown} request */
     async call(request) {
       try {
-        return await bridge.call("panel.call", request);
+        return await bridge.call("panel.call", { key: randomUUID(), request });
       } catch (error) {
         throw new RemoteError("subagent-templates/refused", messageOf(error), {});
       }
@@ -58,10 +59,12 @@ export function mount(ctx, bridge) {
         description: "Start a subagent from a template",
         input: { hint: "<template>[:<name>] <task>" },
         handler: (/** @type {any} */ { agent, rawInput, signal }) =>
-          bridge.call("panel.command", { session: agent.session.id, text: rawInput }, signal).then(
-            (text) => ({ kind: "success", text }),
-            (error) => ({ kind: "error", text: messageOf(error) }),
-          ),
+          bridge
+            .call("panel.command", { key: randomUUID(), session: agent.session.id, text: rawInput }, signal)
+            .then(
+              (text) => ({ kind: "success", text }),
+              (error) => ({ kind: "error", text: messageOf(error) }),
+            ),
       }),
     );
   });

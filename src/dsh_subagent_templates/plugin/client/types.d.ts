@@ -33,6 +33,7 @@ export interface Child {
 export interface Family {
   /** Set when the watched session is itself a child. */
   origin: { parent: string; name: string; template: string } | null;
+  mayDelegate: boolean;
   /** Descendants, each after its parent. */
   order: string[];
   children: Record<string, Child>;

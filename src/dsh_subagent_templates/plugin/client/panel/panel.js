@@ -42,14 +42,15 @@ function Usage({ usage }) {
   );
 }
 
-function Empty() {
+/** @param {{mayDelegate: boolean}} props */
+function Empty({ mayDelegate }) {
   const { t } = useApp();
   return h(
     "div",
     { className: "sat-empty" },
     h(Icon, { name: "agents", size: 32 }),
     h("strong", null, t("empty.title")),
-    h("p", null, t("empty.body")),
+    h("p", null, t(mayDelegate ? "empty.body" : "empty.deepest")),
   );
 }
 
@@ -75,7 +76,12 @@ function Panel({ sessionId }) {
       h("span", { role: "status" }, view ? tally(view, t).parts.join(" · ") : t("loading")),
       h(
         Button,
-        { icon: "add", "aria-expanded": starting, onClick: () => setStarting(!starting) },
+        {
+          icon: "add",
+          disabled: !view?.mayDelegate,
+          "aria-expanded": starting,
+          onClick: () => setStarting(!starting),
+        },
         t("start"),
       ),
     ),
@@ -85,7 +91,7 @@ function Panel({ sessionId }) {
       { className: "sat-scroll" },
       starting && h(StartForm, { session: sessionId, onClose: closeForm }),
       rows.length > 0 && h("ul", { className: "sat-rows", onKeyDown: moveBetweenRows }, rows),
-      view && rows.length === 0 && !starting && h(Empty),
+      view && rows.length === 0 && !starting && h(Empty, { mayDelegate: view.mayDelegate }),
     ),
     view && view.usage.length > 0 && h(Usage, { usage: view.usage }),
   );

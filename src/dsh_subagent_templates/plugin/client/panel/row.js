@@ -101,7 +101,6 @@ export const Row = memo(function Row(/** @type {{child: Child}} */ { child }) {
   const opening = child.hasSession
     ? { title: t("open"), onClick: () => openSession(id) }
     : { "aria-disabled": true };
-  const running = state === "working" || needsYou(state);
 
   return h(
     "li",
@@ -144,7 +143,7 @@ export const Row = memo(function Row(/** @type {{child: Child}} */ { child }) {
         h(IconButton, {
           icon: "stop",
           label: t("interrupt"),
-          off: !running,
+          off: state === "idle" || state === "failed",
           onClick: () => act({ action: "interrupt" }),
         }),
         h(IconButton, { icon: "trash", label: t("delete"), onClick: () => setAsking("delete") }),

@@ -2,7 +2,7 @@
 
 import { createContext, useContext, useId, useState } from "react";
 import { h, useApp } from "../app.js";
-import { Button, Field, IconButton, Note, Select } from "../ui/controls.js";
+import { Button, Field, IconButton, Note, Select, withCode } from "../ui/controls.js";
 import { asList, asText, getIn, same, within } from "./data.js";
 
 /** @import { Json, Option, Path, Problem, Setup } from "../types.js" */
@@ -172,7 +172,7 @@ export function OtherProblems({ path, shown }) {
       return h(
         Note,
         { key: index, tone: problem.severity },
-        h("span", null, key && h("code", null, key), key && " ", problem.message),
+        h("span", null, key && h("code", null, key), key && " ", withCode(problem.message)),
         problem.unknownKey && h(Button, { onClick: () => set(problem.path, undefined) }, t("remove.key")),
       );
     });

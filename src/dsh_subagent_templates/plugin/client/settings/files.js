@@ -2,7 +2,7 @@
 
 import { useState } from "react";
 import { h, useApp } from "../app.js";
-import { Note, Select, Tag, worst } from "../ui/controls.js";
+import { Note, Select, Tag, withCode, worst } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
 import { asText, plainOptions } from "./data.js";
 import { useForm } from "./fields.js";
@@ -14,7 +14,11 @@ import { TemplateSummary } from "./templates.js";
 /** @type {(problem: Problem, index: number) => import("react").ReactNode} */
 const problemNote = ({ severity, file, line, key, message }, index) => {
   const place = [line ? `${file}:${line}` : file, key].filter(Boolean).join(" ");
-  return h(Note, { key: index, tone: severity }, h("span", null, h("code", null, place), " ", message));
+  return h(
+    Note,
+    { key: index, tone: severity },
+    h("span", null, h("code", null, place), " ", withCode(message)),
+  );
 };
 
 /** @param {{entry: Entry, problems: Problem[]}} props */

@@ -2,7 +2,7 @@
 
 import { useMemo, useRef, useState, useSyncExternalStore } from "react";
 import { PACKAGE, h, useApp } from "../app.js";
-import { Note } from "../ui/controls.js";
+import { Note, withCode } from "../ui/controls.js";
 import { useChoices } from "./choices.js";
 import { asList, asRecord, same, setIn } from "./data.js";
 import { Draft, useDraft } from "./draft.js";
@@ -73,7 +73,8 @@ function Page({ draft }) {
       "div",
       { className: "sat sat-settings" },
       offline,
-      setup.rejected && h(Note, { tone: "error" }, t("rejected"), "\n", setup.rejected),
+      setup.rejected &&
+        h(Note, { tone: "error" }, h("span", null, t("rejected"), "\n", withCode(setup.rejected))),
       !state.writable && h(Note, null, t("readonly")),
       h(OtherProblems, { path: [], shown }),
       h(Templates, { starters }),

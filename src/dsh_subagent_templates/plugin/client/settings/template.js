@@ -111,7 +111,7 @@ export function TemplateFields({ path }) {
         path: at("preset"),
         label: t("field.preset"),
         options: namedOptions(choices.presets),
-        blank: t("default"),
+        blank: t("inherited"),
       }),
       h(SelectField, {
         path: at("sandbox"),
@@ -121,7 +121,7 @@ export function TemplateFields({ path }) {
           { value: "read-only", label: t("sandbox.read") },
           { value: "workspace-write", label: t("sandbox.write") },
         ],
-        blank: t("sandbox.parent"),
+        blank: t("inherited"),
       }),
       h(ToolFields, { path }),
     ),

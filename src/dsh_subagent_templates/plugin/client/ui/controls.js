@@ -27,6 +27,14 @@ export function IconButton({ icon, label, off, onClick, ...rest }) {
   return h("button", { ...props, ...state, ...rest }, h(Icon, { name: icon }));
 }
 
+/**
+ * Python's messages put keys and values in backticks.
+ *
+ * @param {string} text
+ */
+export const withCode = (text) =>
+  text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", { key: index }, part) : part));
+
 /** @param {{tone?: string, children?: ReactNode}} props */
 export function Note({ tone, children }) {
   const role = tone === "error" ? "alert" : "status";
@@ -64,7 +72,7 @@ export function Field({ label, hint, problems = [], wide, control }) {
       h(
         "p",
         { id: `${id}-below`, className: "sat-hint", "data-tone": tone, role: invalid ? "alert" : undefined },
-        below,
+        withCode(below),
       ),
   );
 }
