@@ -71,6 +71,8 @@ def test_web_boots_and_a_child_is_a_session_with_a_model_picker(command, model, 
     command.write_patch(json.dumps(rows))
     with command.started("web", "--port", "0", "--no-open") as process:
         page.goto(address(process))
+        page.get_by_role("treeitem").filter(has_text="New Session").wait_for()
+        page.get_by_role("button", name="Select model").wait_for()
         page.locator("[data-composer-input]").click()
         page.keyboard.insert_text("Delegate")
         page.keyboard.press("Enter")

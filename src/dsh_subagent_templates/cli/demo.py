@@ -42,7 +42,7 @@ def demo(
         ]
         profile.folder.mkdir(parents=True)
         profile.patch_file.write_text(json.dumps(rows, indent=2), encoding="utf-8")
-        env = {**model.env, "HOME": scratch, "DSH_PERMISSION_MODE": "workspace-write"}
+        env = {**model.env, "HOME": scratch, "TMPDIR": scratch, "DSH_PERMISSION_MODE": "workspace-write"}
         if web:
             from .demo_web import serve
 

@@ -34,7 +34,9 @@ def serve(profile: Profile, project: Path, env: dict[str, str], port: int, *, op
             for line in process.stdout or ():
                 if announced := URL_LINE.search(line):
                     _start_story(WebClient(announced[1]), project)
-                    say(f"{announced[0]}\nSend any message in a new session to see it again. Ctrl-C ends it.")
+                    say(announced[0])
+                    say(f'Open the session "{TITLE}" and its Subagents panel,')
+                    say("or send any message in a new session to watch from the start. Ctrl-C ends the demo.")
                     if open_browser:
                         webbrowser.open(announced[1])
         finally:
