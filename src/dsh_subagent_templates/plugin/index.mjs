@@ -1,6 +1,7 @@
 /** The row. It only hands its configuration to the bridge, which outlives it. */
 
 import z from "@deepseek-ai/schemastery";
+import { exportBackends } from "./backends.mjs";
 import { Bridge } from "./bridge.mjs";
 import { mount as mountRemote } from "./remote.mjs";
 
@@ -51,4 +52,5 @@ export async function apply(ctx, config) {
   await bridge.activate(current());
   ctx.on("loader/volatile-update", () => void bridge.configure(current()).catch(bridge.warn));
   mountRemote(ctx, bridge);
+  await exportBackends(ctx, bridge);
 }
