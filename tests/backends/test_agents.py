@@ -2,17 +2,20 @@
 
 import asyncio
 import json
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 from deepseek_harness_runtime import bundled_runtime_path
 
-from dsh_subagent_templates.backends import BackendError, Result, UnsupportedCapability
+from dsh_subagent_templates.backends import BackendError, Result, Text, UnsupportedCapability, Usage
 from dsh_subagent_templates.core.config import ToolFilter
 from dsh_subagent_templates.testing import Call, Reply
 from tests.backends.agents import AGENTS
 
 pytestmark = pytest.mark.slow
+PLAIN_AGENT = [sys.executable, str(Path(__file__).with_name("plain_acp_agent.py"))]
 
 
 def calling(model, *calls):
@@ -157,3 +160,21 @@ async def test_an_interrupt_also_ends_a_message_that_was_added(kind, converse, m
     model.script = lambda request: "Fresh." if "Next." in request.text else "Stale."
     over.set()
     assert await conversation.turn("Next.") == Result("Fresh.")
+
+
+async def test_a_remote_acp_agent_is_reloaded_without_replaying_its_history(converse):
+    options, progress = {"command": [*PLAIN_AGENT, "load"], "remoteCwd": "/srv/project"}, []
+    fields = {"sandbox": "danger-full-access", "persona": "Be terse.", "ask_parent": print}
+    first = await converse("acp", options, **fields)
+    assert json.loads((await first.turn("One.")).text) == ["/srv/project", 0, "Be terse.\n\nOne."]
+    again = await converse("acp", options, conversation_id=first.id, report=progress.append, **fields)
+    result = await again.turn("/clear")
+    assert json.loads(result.text)[2] == "Message:\n/clear"
+    assert progress == [Text(result.text), Usage(8, 2)]
+
+
+async def test_an_acp_agent_that_cannot_reload_says_so(converse):
+    first = await converse("acp", {"command": PLAIN_AGENT})
+    assert not first.resumable
+    with pytest.raises(BackendError, match="start a new subagent"):
+        await converse("acp", {"command": PLAIN_AGENT}, conversation_id=first.id)

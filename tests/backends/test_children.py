@@ -28,6 +28,7 @@ def host(shared_dsh, shared_model, tmp_path_factory):
         outside("steps", "codex", budget={"steps": 2}),
         outside("tokens", "claude-code", budget={"tokens": 1000}),
         outside("seconds", "codex", budget={"seconds": 5}),
+        outside("reader", "claude-code", persona="You only read.", toolFilter={"allow": ["read"]}),
         outside("typed", "codex", outputSchema=SCHEMA),
         outside("typed-once", "shouter", outputSchema=SCHEMA),
     ]
@@ -121,6 +122,26 @@ def test_a_message_reaches_a_working_child_and_no_answer_is_lost(kind, answer, p
     [notice] = parent.received(1)
     assert notice.startswith(f'subagent "助手" finished.\n{answer}\n')
     assert stage.heard(second)[-1].text.count(second) == 1
+
+
+def test_an_interrupt_while_the_agent_starts_loses_no_prompt(parent, stage, host):
+    first, second = stage.lines(Gate()), stage.lines("Both read.")
+    parent.call(delegate("dsh-sdk", first, background=True))
+    host.wait_until(lambda: agent_processes(host))
+    parent.call(Call("interrupt_subagent", name="助手"))
+    parent.call(message(second))
+    assert "Both read." in parent.received(1)[0]
+    assert stage.heard(second)[-1].text.count(first) == 1
+
+
+def test_a_child_that_the_user_moves_to_a_dsh_model_keeps_its_limits(parent, stage, host):
+    first = stage.lines("One.")
+    parent.call(delegate("reader", first))
+    child = session_of(parent, first)
+    host.select_model(child.id, "deepseek-official", "deepseek-flash")
+    request = child.next_request()
+    assert set(request.tools) == {"read", "ask_parent"}
+    assert "You only read." in request.system and "One." in request.text
 
 
 def test_an_idle_process_is_closed_and_comes_back_with_its_history(parent, stage, host):

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -127,3 +128,25 @@ async def test_an_agent_that_dies_before_its_first_turn_starts_afresh(kind, conv
 async def test_a_lost_history_is_an_error_and_not_a_silent_new_start(kind, converse):
     with pytest.raises(BackendError, match="could not resume"):
         await converse(kind, conversation_id="0199aaaa-bbbb-7ccc-8ddd-eeeeffff0000")
+
+
+async def test_an_agent_does_not_outlive_its_keeper(converse):
+    await converse("claude-code")
+    agent = agent_process()
+    agent.parent().kill()
+    await asyncio.to_thread(wait_until, lambda: not processes.alive(agent), 20)
+
+
+async def test_more_live_turns_than_asyncio_has_threads_can_all_be_interrupted(converse, model):
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+    over = threading.Event()
+    model.script = lambda request: str(over.wait(200))
+    conversations = [await converse("codex") for _ in range(3)]
+    tree = processes.descendants(os.getpid())
+    turns = [asyncio.create_task(conversation.turn("Go.")) for conversation in conversations]
+    await asyncio.to_thread(wait_until, lambda: len(model.requests) == 3)
+    for turn in turns:
+        turn.cancel()
+    await asyncio.wait(turns)
+    over.set()
+    assert sum(processes.alive(process) and process.name() == "codex" for process in tree) == 3

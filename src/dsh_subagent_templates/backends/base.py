@@ -40,6 +40,8 @@ class Capabilities:
     persona: bool = False
     sandbox: bool = False
     """It writes no more than `Request.sandbox` allows. True of any agent that cannot write at all."""
+    usage: bool = False
+    """It reports `Usage` as it goes, without which a token budget would never run out."""
 
 
 @dataclass(frozen=True)

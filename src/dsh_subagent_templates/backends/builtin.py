@@ -12,14 +12,12 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from ..core.errors import ConfigError, Problem
 from ..core.validation import parse
-from .base import Capabilities, ContinuableProvider, Conversation, Request
+from .base import ContinuableProvider, Conversation, Request
+from .needs import EVERYTHING
 from .options import AcpOptions, CodexOptions, DshSdkOptions, Options
 from .tools import claude_tools
 
 OptionsT = TypeVar("OptionsT", bound=Options)
-_EVERYTHING = Capabilities(
-    agent_options=True, output_schema=True, depth_limit=True, tool_filter=True, persona=True, sandbox=True
-)
 _CLAUDE_EFFORTS = ("low", "medium", "high", "xhigh", "max")
 
 
@@ -74,7 +72,7 @@ def _straying(request: Request) -> dict[str, str]:
 
 class ClaudeCode(_Outside[Options]):
     kind, sdk, options_type = "claude-code", "claude_agent_sdk", Options
-    capabilities = _EVERYTHING
+    capabilities = EVERYTHING
 
     def objections(self, request: Request) -> Mapping[str, str]:
         found = _lacking(provider=request.provider) | _straying(request)
@@ -91,7 +89,7 @@ class ClaudeCode(_Outside[Options]):
 
 class Codex(_Outside[CodexOptions]):
     kind, sdk, options_type = "codex", "openai_codex", CodexOptions
-    capabilities = replace(_EVERYTHING, tool_filter=False)
+    capabilities = replace(EVERYTHING, tool_filter=False)
 
     def objections(self, request: Request) -> Mapping[str, str]:
         return _lacking(maxTokens=request.max_tokens) | _straying(request)
@@ -99,12 +97,12 @@ class Codex(_Outside[CodexOptions]):
 
 class DshSdk(_Outside[DshSdkOptions]):
     kind, sdk, options_type = "dsh-sdk", "deepseek_harness", DshSdkOptions
-    capabilities = _EVERYTHING
+    capabilities = EVERYTHING
 
 
 class Acp(_Outside[AcpOptions]):
     kind, sdk, options_type = "acp", "acp", AcpOptions
-    capabilities = replace(_EVERYTHING, tool_filter=False, depth_limit=False)
+    capabilities = replace(EVERYTHING, tool_filter=False, depth_limit=False, usage=False)
 
     def objections(self, request: Request) -> Mapping[str, str]:
         found = _lacking(provider=request.provider, maxTokens=request.max_tokens)

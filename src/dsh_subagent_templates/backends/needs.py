@@ -1,9 +1,11 @@
 """Compares what a request needs with what a provider can do."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from ..core.config import Template
-from .base import Provider, Request, Sandbox
+from .base import Capabilities, Provider, Request, Sandbox
+
+EVERYTHING = Capabilities(**{field.name: True for field in fields(Capabilities)})
 
 # Template key, request field, and the capability that covers it.
 _NEEDS = (

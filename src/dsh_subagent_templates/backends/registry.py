@@ -164,7 +164,10 @@ class Registry:
         return provider
 
     def _unmet(self, template: Template, sandbox: Sandbox) -> dict[str, str]:
-        reasons = unmet(self.get(str(template.backend)), request_for(template, sandbox))
+        provider = self.get(str(template.backend))
+        reasons = unmet(provider, request_for(template, sandbox))
+        if template.budget and template.budget.tokens and not provider.capabilities.usage:
+            reasons["budget"] = "does not count tokens as it works: use `steps` or `seconds`"
         if template.preset:
             reasons["preset"] = "runs outside this DSH and has no presets: remove `preset`"
         return reasons

@@ -1,8 +1,7 @@
 """Tools as outside agents see them."""
 
-import re
-from collections.abc import Iterable
-
+from ..core.config import ToolFilter
+from ..core.scope import admits
 from .base import Request
 
 ASK_DESCRIPTION = (
@@ -31,20 +30,15 @@ _CLAUDE = {
 CLAUDE_EDITORS = ("Write", "Edit", "NotebookEdit")
 
 
-def pattern(names: Iterable[str]) -> str:
-    """A filter list as one regular expression, valid in JavaScript too."""
-    choices = (".*".join(map(re.escape, name.split("*"))) for name in names)
-    return f"^(?:{'|'.join(choices)})$"
-
-
 def claude_tools(request: Request) -> list[str]:
     """Claude Code's tools that the filter, in either vocabulary, and the sandbox leave."""
-    allow = request.tool_filter.allow if request.tool_filter else None
-    deny = request.tool_filter.deny if request.tool_filter else None
-    allowed = re.compile(pattern(["*"] if allow is None else allow))
-    denied = re.compile(pattern([*(deny or []), *(CLAUDE_EDITORS if request.sandbox == "read-only" else ())]))
+    only = request.tool_filter or ToolFilter(deny=[])
+    allowing = ToolFilter(allow=["*"] if only.allow is None else only.allow)
+    denying = ToolFilter(
+        deny=[*(only.deny or []), *(CLAUDE_EDITORS if request.sandbox == "read-only" else ())]
+    )
     return [
         names[0]
         for names in _CLAUDE.items()
-        if any(map(allowed.match, names)) and not any(map(denied.match, names))
+        if any(admits(allowing, name) for name in names) and all(admits(denying, name) for name in names)
     ]

@@ -160,7 +160,7 @@ async def _answers(bench: _Bench) -> None:
     events: list[RunEvent] = []
     undo = bench.registry.listen(events.append)
     bench.model.script = lambda request: Reply("Forty-two. 四十二", input_tokens=120, output_tokens=7)
-    persona = "You are the {{keeper}} of $HOME." if bench.able.persona else None
+    persona = "You are the {{keeper}} of $HOME. 🦩 \x7f" if bench.able.persona else None
     (bench.request.cwd / "mentioned.txt").write_text("only a tool may read this")
     prompt = "/help with @mentioned.txt 答案"
     run = await bench.registry.start(
@@ -177,7 +177,8 @@ async def _answers(bench: _Bench) -> None:
     _expect(not persona or persona in sent.system + sent.text, "the persona should reach the model as it is")
     expected = [("start", run.id, None), ("end", run.id, result)]
     _expect([(e.kind, e.run_id, e.result) for e in events] == expected, "one start and one end", events)
-    if usage := [item for item in bench.progress if isinstance(item, Usage)]:
+    usage = [item for item in bench.progress if isinstance(item, Usage)]
+    if usage or bench.able.usage:
         spent = sum(item.input_tokens for item in usage), sum(item.output_tokens for item in usage)
         _expect(spent == (120, 7), "usage should add up to 120 in and 7 out", spent)
 
@@ -206,8 +207,9 @@ async def _keeps_children_apart(bench: _Bench) -> None:
 
     def script(request: ModelRequest) -> str:
         both.wait()
-        return " ".join(word for word in ("ALPHA", "OMEGA") if word in request.text)
+        return " ".join(word for word in ("ALPHA", "OMEGA", "答案") if word in request.text)
 
+    # The third word is from an earlier child.
     bench.model.script = script
     results = await asyncio.gather(bench.once("ALPHA", name="a"), bench.once("OMEGA", name="b"))
     _expect(

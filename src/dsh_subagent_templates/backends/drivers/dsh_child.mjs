@@ -1,47 +1,51 @@
 // Runs inside the DSH of a `dsh-sdk` child, and applies what dsh_sdk.py decided.
-import { randomUUID } from 'node:crypto'
-import { once } from 'node:events'
-import { connect } from 'node:net'
-import { createInterface } from 'node:readline'
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { connect } from "node:net";
+import { createInterface } from "node:readline";
 
-export const inject = ['agents', 'tools', 'systemPrompt']
+export const inject = ["agents", "tools", "systemPrompt"];
 
 /**
  * @param {any} ctx
- * @param {{address: string, sandbox: string, instructions: string, allow: string, deny: string,
+ * @param {{address: string, sandbox: string, instructions: string, filter: string,
  *   ask: {name: string} | null}} config
  */
 export function apply(ctx, config) {
-  const allow = new RegExp(config.allow)
-  const deny = new RegExp(config.deny)
+  const filter = new RegExp(config.filter);
   /** @param {string} name */
-  const kept = (name) => name === config.ask?.name || (allow.test(name) && !deny.test(name))
+  const kept = (name) => filter.test(name);
 
-  ctx.on('agent/created', async (/** @type {any} */ { agent }) => {
-    agent.session.append('sandbox/mode', { mode: config.sandbox, source: 'delegation' })
-    agent.session.append('approval/policy', { policy: 'never', source: 'delegation' })
+  ctx.on("agent/created", async (/** @type {any} */ { agent }) => {
+    agent.session.append("sandbox/mode", { mode: config.sandbox, source: "delegation" });
+    agent.session.append("approval/policy", { policy: "never", source: "delegation" });
     if (config.instructions) {
-      const text = config.instructions
-      agent.ctx.systemPrompt.section({ name: 'deployment:persona-prefix', order: 0, text, interpolate: false })
+      const text = config.instructions;
+      agent.ctx.systemPrompt.section({
+        name: "deployment:persona-prefix",
+        order: 0,
+        text,
+        interpolate: false,
+      });
     }
-    const names = ctx.tools.schemas(agent).map((/** @type {{name: string}} */ tool) => tool.name)
-    agent.ctx.tools.restrict({ deny: names.filter((/** @type {string} */ name) => !kept(name)) })
+    const names = ctx.tools.schemas(agent).map((/** @type {{name: string}} */ tool) => tool.name);
+    agent.ctx.tools.restrict({ deny: names.filter((/** @type {string} */ name) => !kept(name)) });
     agent.ctx.tools.guard((/** @type {{name: string}} */ call) =>
-      kept(call.name) ? undefined : 'This subagent may not use that tool.',
-    )
+      kept(call.name) ? undefined : "This subagent may not use that tool.",
+    );
     // Connecting comes last: it tells Python that all of the above holds.
-    const ask = await link(config.address, agent)
+    const ask = await link(config.address, agent);
     if (config.ask) {
       agent.ctx.tools.register({
         ...config.ask,
         output: {
-          schema: { type: 'string' },
-          render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: 'text', text }],
+          schema: { type: "string" },
+          render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: "text", text }],
         },
         execute: ask,
-      })
+      });
     }
-  })
+  });
 }
 
 /**
@@ -50,24 +54,25 @@ export function apply(ctx, config) {
  * @returns {Promise<(args: unknown) => Promise<string>>} Sends a question. Python answers in order.
  */
 async function link(address, agent) {
-  const interrupt = () => agent.cancel({ kind: 'parent' })
-  const socket = connect(address).unref()
-  await once(socket, 'connect')
+  const interrupt = () => agent.cancel({ kind: "parent" });
+  const socket = connect(address).unref();
+  await once(socket, "connect");
   /** @type {((reply: {text: string, worked: boolean}) => void)[]} */
-  const waiting = []
+  const waiting = [];
   createInterface({ input: socket })
-    .on('error', interrupt)
-    .on('line', (line) => {
-      const message = JSON.parse(line)
-      if (message.interrupt) interrupt()
-      else if ('steer' in message) socket.write(`${JSON.stringify({ steered: steer(agent, message.steer) })}\n`)
-      else waiting.shift()?.(message)
-    })
+    .on("error", interrupt)
+    .on("line", (line) => {
+      const message = JSON.parse(line);
+      if (message.interrupt) interrupt();
+      else if ("steer" in message)
+        socket.write(`${JSON.stringify({ steered: steer(agent, message.steer) })}\n`);
+      else waiting.shift()?.(message);
+    });
   return (args) =>
     new Promise((resolve, reject) => {
-      waiting.push(({ text, worked }) => (worked ? resolve(text) : reject(new Error(text))))
-      socket.write(`${JSON.stringify({ ask: args })}\n`)
-    })
+      waiting.push(({ text, worked }) => (worked ? resolve(text) : reject(new Error(text))));
+      socket.write(`${JSON.stringify({ ask: args })}\n`);
+    });
 }
 
 /**
@@ -75,8 +80,8 @@ async function link(address, agent) {
  * @param {string} text
  */
 function steer(agent, text) {
-  if (agent.status !== 'running') return false
-  const source = { kind: 'user' }
-  agent.steer({ id: randomUUID(), role: 'user', content: [{ type: 'text', text }], source })
-  return true
+  if (agent.status !== "running") return false;
+  const source = { kind: "user" };
+  agent.steer({ id: randomUUID(), role: "user", content: [{ type: "text", text }], source });
+  return true;
 }

@@ -9,11 +9,12 @@ from typing import Any
 from deepseek_harness import DeepSeekHarness, DeepSeekHarnessConfig, Notification, Session
 from deepseek_harness_runtime import resolve_bundled_launch_args
 
+from ...core.scope import filter_pattern
 from ...core.tool_names import ASK_PARENT
 from ..base import BackendError, Result, StopReason, Text, Usage
 from ..options import DshSdkOptions
 from ..process.leash import LAUNCHER, Leash
-from ..tools import ASK_DESCRIPTION, ASK_SCHEMA, pattern
+from ..tools import ASK_DESCRIPTION, ASK_SCHEMA
 from .driver import Driver, in_thread
 
 _ROWS_OFF = (
@@ -41,7 +42,7 @@ class AgentDriver(Driver[DshSdkOptions]):
         home = self._home()
         env = self.env | {"DSH_HOME": home, "DSH_PERMISSION_MODE": request.sandbox}
         patch = leash.folder / "patch.yml"
-        patch.write_text(json.dumps(self._patch(leash), ensure_ascii=False), encoding="utf-8")
+        patch.write_text(json.dumps(self._patch(leash)), encoding="utf-8")
         config = DeepSeekHarnessConfig(
             dsh_bin=LAUNCHER,
             env=await leash.hold(resolve_bundled_launch_args("exe"), env, peer=self._serve),
@@ -140,8 +141,7 @@ class AgentDriver(Driver[DshSdkOptions]):
             "address": leash.address,
             "sandbox": request.sandbox,
             "instructions": self.instructions,
-            "allow": pattern(only.allow if only and only.allow is not None else ["*"]),
-            "deny": pattern(only.deny if only and only.deny else []),
+            "filter": filter_pattern(only) if only else "",
             "ask": ask if request.ask_parent else None,
         }
         plugin = {

@@ -18,6 +18,7 @@ import time
 from pathlib import Path
 
 GRACE_SECONDS = 1
+PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -27,8 +28,7 @@ def main(address: str, arguments: list[str]) -> int:
         release_stdio()
         return os.waitstatus_to_exitcode(os.waitpid(keeper, 0)[1])
     os.setsid()
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    prctl(PR_SET_CHILD_SUBREAPER, 1)
     leash = socket.socket(socket.AF_UNIX)
     try:
         leash.connect(address)
@@ -47,7 +47,9 @@ def keep(leash: socket.socket, arguments: list[str]) -> int:
         signal.signal(number, lambda *_: None)
     try:
         command = [*order["command"], *arguments]
-        agent = subprocess.Popen(command, env=env, stderr=leash.fileno(), process_group=0)
+        agent = subprocess.Popen(
+            command, env=env, stderr=leash.fileno(), process_group=0, preexec_fn=die_with_us
+        )
     except (OSError, ValueError) as error:
         say(leash, f"cannot run {order['command'][0]}: {error}")
         return 127
@@ -67,6 +69,16 @@ def keep(leash: socket.socket, arguments: list[str]) -> int:
     kill_orphans()
     say(leash, f"killed by signal {-code}" if code < 0 else f"exit code {code}")
     return code if code >= 0 else 128 - code
+
+
+def die_with_us() -> None:
+    """For when the keeper itself is killed."""
+    prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
 
 
 def reap_orphans(agent: int) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import os
 import shutil
 import sys
 import tempfile
@@ -20,7 +21,9 @@ class Leash:
     """Have an SDK start `LAUNCHER`, with what `hold` returns added to its environment."""
 
     def __init__(self) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="dsh-agent-")).resolve()
+        # The path of a socket may have only about 100 bytes.
+        base = "/tmp" if len(os.path.realpath(tempfile.gettempdirb())) > 70 else None
+        self.folder = Path(tempfile.mkdtemp(prefix="dsh-agent-", dir=base)).resolve()
         """Private, and removed with the process."""
         self.scratch = self.folder / "tmp"
         self.scratch.mkdir()
