@@ -11,7 +11,7 @@ demo: $(VENV)/.product
 test: programs $(VENV)/.dev
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
-# Needs no DSH process, agent or browser.
+# Needs no agent, browser or other program.
 test-fast: $(VENV)/.dev
 	$(BIN)/pytest -m "not slow" $(ARGS)
 

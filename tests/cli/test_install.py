@@ -1,10 +1,12 @@
 import json
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from ruamel.yaml import YAML
 
-from dsh_subagent_templates.profile import disk, install
+from dsh_subagent_templates.profile import disk, host, install
 from dsh_subagent_templates.profile.layout import BASE, BUNDLE, WEB_APP, Profile
 
 USER_PATCH = "\ufeff# mine\r\n- id: ui-chat   # keep\r\n  disabled: !!js process.env.X\r\n".encode()
@@ -51,6 +53,17 @@ def test_a_second_install_touches_nothing_and_a_damaged_one_is_mended(profile):
     (profile.bundle_folder / "stale.mjs").touch()
     assert install.install(profile)
     assert disk.read_folder(profile.bundle_folder) == install.bundle_files()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["web", "headless", "sdk", "acp"])
+def test_a_shipped_profile_is_made_as_dsh_makes_it(command, tmp_path, name):
+    ours, theirs = Profile(tmp_path / "ours", name), Profile(command.home, name)
+    install.create(ours)
+    subprocess.run(host.command(theirs, "--dump-config"), env=command.env, check=True, capture_output=True)
+    assert ours.manifest() == theirs.manifest()
+    for file in ("pnpm-workspace.yaml", "cordis.patch.yml"):
+        assert YAML().load(ours.folder / file) == YAML().load(theirs.folder / file)
 
 
 def test_installs_at_the_same_time_leave_one_whole_copy(profile):

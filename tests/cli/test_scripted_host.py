@@ -69,6 +69,6 @@ def test_a_stalled_stream_can_be_cancelled(host, session):
     assert end["data"]["reason"]["kind"] == "aborted"
 
 
-def test_the_web_repair_activates_the_workspace_controller(host):
-    assert "office-to-pdf" in host.stderr, "DSH lists the rows that failed here"
-    assert "workspace-controller" not in host.stderr and "web-repair" not in host.stderr
+def test_with_the_web_repair_every_row_activates(host):
+    assert host.api("workspace/create", {"request": {"path": str(host.workspace)}})["workspace"]
+    assert host.stderr == ""

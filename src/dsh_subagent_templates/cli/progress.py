@@ -91,7 +91,7 @@ class Progress:
     def _line(self, event: Event, verb: str, colour: str, text: str | None = None, note: str = "") -> None:
         said = one_line(text or event.text, _LINE_CHARS)
         line = Text.assemble((_name(event), "bold"), " ", (verb, colour), f": {said}", (plain(note), "dim"))
-        self._console.print(line, soft_wrap=True)
+        self._console.print(line, soft_wrap=not self._console.is_terminal)
 
     def _table(self) -> RenderableType:
         now, children = time.monotonic(), list(self._children.values())

@@ -20,6 +20,8 @@ WEB_REPAIR = "dsh-subagents-web-repair"
 _PLUGIN = Path(__file__).parent.parent / "plugin"
 # pnpm, which DSH runs to add other plugins, rebuilds node_modules from what the manifest points at.
 _SOURCES = ".dsh-subagents"
+# As in a profile that DSH makes. Without them pnpm would fetch a second copy of the host's modules.
+_PNPM_SETTINGS = "packages: [.]\nnodeLinker: hoisted\nautoInstallPeers: false\n"
 _NEW_PATCH = f"""\
 # This profile's settings. To define your own subagents, put a row like this in place of the `[]`:
 #
@@ -53,6 +55,7 @@ def create(profile: Profile, bundles: Sequence[str] | None = None) -> None:
         if not profile.patch_file.exists():
             disk.write_file(profile.patch_file, _NEW_PATCH)
         if not profile.exists:
+            disk.write_file(profile.folder / "pnpm-workspace.yaml", _PNPM_SETTINGS)
             manifest = {"name": f"dsh-profile-{profile.name}", "private": True, "dependencies": {}}
             _save(profile, {**manifest, "dsh": {"profile": {"bundles": list(bundles)}}})
 

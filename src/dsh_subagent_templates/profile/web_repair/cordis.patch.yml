@@ -3,6 +3,10 @@
 - id: workspace-controller
   disabled: true
 
+# Its engine is a separate download. Without that, the row greets every start with a stack trace.
+- id: office-to-pdf
+  disabled: !!js "process.env.DSH_BUNDLED_OFFICE_CLI === ''"
+
 - insert:
     - id: web-repair
       name: dsh-subagents-web-repair
