@@ -39,7 +39,7 @@ class Gate:
 
 
 class Stage:
-    """A message that equals a cue starts that cue's replies, one per request. Otherwise the model says "ok"."""
+    """A message that equals a cue starts its replies, one per request. Otherwise the model says "ok"."""
 
     def __init__(self, model):
         self.model = model

@@ -1,4 +1,4 @@
-"""The only wiring: a connection to the bridge, the store, the service, and the methods that the bridge calls."""
+"""The only wiring: the connection, the store, the service, and the methods that the bridge calls."""
 
 import asyncio
 import contextlib

@@ -1,6 +1,5 @@
 """The headless and sdk profiles, which end when their session does and have nobody to ask."""
 
-
 import pytest
 from deepseek_harness import DeepSeekHarness
 

@@ -134,7 +134,7 @@ def test_a_routes_own_effort_beats_the_templates(dsh, stage):
 
 def test_broken_balance_scripts_warn_and_a_script_gets_only_its_key(dsh, stage, tmp_path):
     seen = tmp_path / "seen.txt"
-    record = f"import os; print(sorted(os.environ.items()), file=open({str(seen)!r}, 'a')); print('{{\"remaining\": 1}}')"
+    record = f"import os; print(os.environ, file=open({str(seen)!r}, 'a')); print('{{\"remaining\": 1}}')"
     scripts = {
         "hangs": balance("hangs", "import threading; threading.Event().wait()", timeoutMs=300),
         "crashes": balance("crashes", "raise SystemExit(3)"),

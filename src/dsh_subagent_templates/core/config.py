@@ -3,12 +3,23 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 from . import limits
 
 ID_PATTERN = r"^[a-z0-9][a-z0-9-]*$"
+AS_WRITTEN = "as written"
+"""The validation context of data that a user wrote."""
 IN_PROCESS_BACKENDS = ("spawn", "fork")
 
 
@@ -95,6 +106,14 @@ class Template(Model):
     def outside(self) -> bool:
         """Whether another agent, not DSH's own loop, does the work."""
         return self.backend is not None and self.backend not in IN_PROCESS_BACKENDS
+
+    @field_validator("tool_filter", mode="before")
+    @classmethod
+    def _is_not_empty(cls, value: object, info: ValidationInfo) -> object:
+        # In YAML this is what a list indented too little looks like, and it must not mean every tool.
+        if value is None and info.context == AS_WRITTEN:
+            raise ValueError("is empty: indent `allow` or `deny` under it, or remove it")
+        return value
 
     @model_validator(mode="after")
     def _has_one_route(self) -> Self:

@@ -35,7 +35,7 @@ class Window(Model):
 class Reading(Window):
     """What a balance script prints."""
 
-    windows: list[Window] = []
+    windows: tuple[Window, ...] = ()
 
     def tightest(self) -> Window:
         """An empty window, else the smallest share, else the smallest amount."""

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from .config import Config, Template
+from .config import AS_WRITTEN, Config, Template
 from .errors import ConfigError, Problem
 from .schemas import schema_mistake
 from .tool_names import RESERVED
@@ -49,7 +49,7 @@ def nearest(word: str, choices: Collection[str], count: int = 1) -> list[str]:
 def parse(model: type[M], raw: object) -> M:
     """Validate data as users write it, or raise `ConfigError` with every problem."""
     try:
-        return model.model_validate(raw, by_alias=True, by_name=False)
+        return model.model_validate(raw, by_alias=True, by_name=False, context=AS_WRITTEN)
     except ValidationError as error:
         raise ConfigError(dict.fromkeys(_explain(model, detail) for detail in error.errors())) from None
 

@@ -54,7 +54,7 @@ class Delegation:
         key: str,
         foreground: bool = False,
     ) -> Child:
-        """Returns once the child has its session, or its place in the queue. The same `key` gives the same child."""
+        """Returns once it has a session or a place in the queue. The same `key` gives the same child."""
         checks.check_name(name)
         checks.check_text("prompt", prompt)
         id_ = f"{ID_PREFIX}{uuid.uuid4()}"
@@ -75,7 +75,7 @@ class Delegation:
             self._delivery.workers.poke(id_)
 
     async def result(self, child: Child, key: str) -> Message:
-        """The first result of a child started in the foreground. If this is cancelled, it comes as a notice."""
+        """A foreground child's first result. If this is cancelled, the result comes as a notice."""
 
         def look() -> Message | None:
             if held := self._store.outbox.held_for(child.parent, key):
@@ -96,8 +96,8 @@ class Delegation:
         config = self._settings.config
         if config.when_full == "refuse" and self._ledger.is_full(parent):
             raise CallError(
-                f"{config.max_active_subagents} subagents are working, which is the limit. Nothing was started. "
-                "Try again after the next result arrives, or interrupt one."
+                f"{config.max_active_subagents} subagents are working, which is the limit. "
+                "Nothing was started. Try again after the next result arrives, or interrupt one."
             )
         if self._store.children.count(parent, ChildState.QUEUED) >= QUEUED_PER_PARENT:
             raise CallError(

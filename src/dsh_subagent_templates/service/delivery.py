@@ -97,7 +97,7 @@ class Delivery:
         return opened
 
     async def survey(self, children: Sequence[Child]) -> None:
-        """Bring `ENDED` up to date. Archiving can happen while we are not running, so it is asked at each use."""
+        """Bring `ENDED` up to date. It is asked at each use, as archiving can happen without us."""
         store = self._store
         asked = [child.id for child in children if not child.deleted and store.cursors.has(child.id)]
         answers = await self._host.ended(asked) if asked else {}

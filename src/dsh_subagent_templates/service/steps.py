@@ -1,4 +1,4 @@
-"""What the host asks around a model request: the session's scope, a failed route, and whether a turn may end."""
+"""What the host asks around a model request: the scope, a failed route, and whether a turn may end."""
 
 import contextlib
 import time
@@ -79,7 +79,7 @@ class Steps:
         return scope
 
     async def fail_over(self, failure: Failure) -> Route | None:
-        """The route on which to try again, or None to leave the error to DSH. `CallError` if all are spent."""
+        """The route to try next, or None to leave the error to DSH. `CallError` if all are spent."""
         child = self._store.children.get(failure.id)
         if not child or not _in_pool(child, failure.route):
             return None

@@ -111,7 +111,7 @@ class Store:
             self.sql.all(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     def _probe(self) -> None:
-        """Finds damage before a write can add to it. A large file is only sampled, to keep the start quick."""
+        """Finds damage before a write adds to it. A large file is only sampled, for a quick start."""
         if self.sql.value("PRAGMA page_count") < 4096 and self.sql.value("PRAGMA quick_check(1)") != "ok":
             raise self.sql.refusal(DAMAGED)
         for table in ("children", "outbox", "cursors", "providers"):

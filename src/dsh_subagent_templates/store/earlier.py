@@ -33,7 +33,7 @@ class _Record(_Loose):
 
 
 class _Tables(_Loose):
-    children: dict[str, Any] = {}
+    children: dict[str, Any] = Field(default_factory=dict)
 
 
 class _File(_Loose):

@@ -1,0 +1,42 @@
+"""Two hosts on one home, with the parent in one and the child in the other."""
+
+import pytest
+
+from dsh_subagent_templates.testing import Call
+from tests.crash.faults import CONFIG, settle
+from tests.stage import Gate, Session
+
+pytestmark = pytest.mark.slow
+
+
+def test_messages_cross_between_processes_once(dsh, stage):
+    first = dsh(config=CONFIG)
+    parent = stage.session(first)
+    child = parent.start("one", "plain", "answer 1")
+    parent.received(1)
+    first.restart()
+    parent.open()
+    second = dsh(config=CONFIG, name="second")
+    child = Session(stage, second, child.id)
+
+    child.say(Call("ask_parent", question="the question"), "answer 2")
+    parent.received(3)
+    gate = Gate()
+    parent.message("one", "answer 3")
+    assert [text.splitlines()[1] for text in parent.received(4)] == [
+        "answer 1",
+        "the question",
+        "answer 2",
+        "answer 3",
+    ]
+
+    parent.message("one", gate)
+    gate.wait()
+    for call in (Call("interrupt_subagent", name="one"), Call("delete_subagent", names=["one"])):
+        assert "open in another DSH process" in parent.call(call)
+    assert parent.statuses() == {"one": "working"}
+
+    second.kill()
+    assert "stopped by a restart" in parent.received(5)[4]
+    assert settle(parent).faults == {}
+    assert parent.call(Call("delete_subagent", names=["one"])) == 'Deleted: "one".'
