@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-fast lint lint-python lint-js check-install programs
+.PHONY: demo test test-fast lint lint-python lint-js check-install soak benchmark programs
 
 demo: $(VENV)/.product
 	@$(BIN)/dsh-subagents demo
@@ -28,6 +28,12 @@ lint-js: node_modules/.dev
 
 check-install: $(VENV)/.dev
 	.ci/check-install $(BIN)/python
+
+soak: $(VENV)/.dev
+	$(BIN)/python -m tests.soak $(ARGS)
+
+benchmark: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 programs:
 	@.ci/need chromium:chromium bwrap:bubblewrap socat:socat

@@ -1,8 +1,9 @@
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
 from dsh_subagent_templates.testing import ScriptedModel
+from tests.stage import Stage
 from tests.support import Dsh
 from tests.support.command import Command
 
@@ -17,6 +18,18 @@ def model():
 def shared_model():
     with ScriptedModel() as model:
         yield model
+
+
+@pytest.fixture
+def stage(model):
+    with closing(Stage(model)) as stage:
+        yield stage
+
+
+@pytest.fixture
+def shared_stage(shared_model):
+    with closing(Stage(shared_model)) as stage:
+        yield stage
 
 
 @pytest.fixture

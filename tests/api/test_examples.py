@@ -57,4 +57,4 @@ def test_the_docs_print_what_they_say(snippet, shared_model, capsys):
         '{"files": ["a.py"]}' if '"files"' in request.text + request.system else "Done."
     )
     exec(snippet, {"__name__": "__main__"})
-    assert capsys.readouterr().out.splitlines() == re.findall(r"#> (.*)", snippet) != []
+    assert capsys.readouterr().out.splitlines() == re.findall(r"# prints: (.*)", snippet) != []

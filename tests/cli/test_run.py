@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import socket
 import threading
 
 import pytest
@@ -124,3 +125,14 @@ def test_a_bad_configuration_stops_the_command_with_file_and_line(command, args)
 def test_a_task_that_cannot_be_sent_is_refused_before_dsh_starts(command, task, expected):
     assert expected in command("run", "-", input=task, status=1).stderr
     assert not command.home.exists()
+
+
+def test_a_task_in_another_encoding_is_refused(command):
+    assert "not UTF-8" in command("run", os.fsdecode("审查".encode("gbk")), status=1).stderr
+
+
+@pytest.mark.parametrize("args", [("web",), ("demo", "--web")])
+def test_a_port_in_use_is_one_line(command, args):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        error = command(*args, "--no-open", "--port", taken.getsockname()[1], status=1).stderr
+    assert error.count("\n") == 1 and "already in use" in error and "--port" in error

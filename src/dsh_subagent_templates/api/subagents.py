@@ -183,14 +183,14 @@ class Subagents:
         service = self._runtime.service
         # One at a time, so that children queue in the order of the calls.
         async with self._spawning:
-            caller = self._caller = self._caller or await self._open_mailbox()
             if isinstance(template, str):
-                entry = checks.find_template(await service.settings.catalog(caller.root), template)
+                entry = checks.find_template(await service.settings.catalog(str(self._cwd)), template)
             else:
                 entry = Entry(template, ROW)
             if output:
                 schema = {"output_schema": output.model_json_schema()}
                 entry = replace(entry, template=entry.template.model_copy(update=schema))
+            caller = self._caller = self._caller or await self._open_mailbox()
             if name is None:
                 names = (f"{entry.template.id}-{number}" for number in self._numbers[entry.template.id])
                 name = next(free for free in names if not service.store.children.named(caller.id, free))

@@ -1,5 +1,6 @@
 """Shows what children do: a line for each thing said and, on a terminal, a live table of those at work."""
 
+import re
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from .output import one_line, plain
 
 _ROWS = 12
 _LINE_CHARS = 200
+_MISSING_KEY = re.compile(r'MISSING_CREDENTIAL.*route "([^"]+)".* store (\w+)')
 _ENDINGS = {
     "completed": "finished",
     "max-tokens": "was cut off",
@@ -84,7 +86,9 @@ class Progress:
                 filter(None, [answer.route, f"{answer.usage.total:,} tokens", f"{answer.seconds:g} s"])
             )
             colour = "green" if answer.ok else "red"
-            self._line(event, _ENDINGS[answer.outcome], colour, answer.cause, f" ({facts})")
+            self._line(
+                event, _ENDINGS[answer.outcome], colour, missing_key(answer) or answer.cause, f" ({facts})"
+            )
         else:
             child.status, child.tool, child.since = event.kind, "", time.monotonic()
 
@@ -112,6 +116,12 @@ class Progress:
 
 def ending(answer: Answer[Any]) -> str:
     return _ENDINGS[answer.outcome]
+
+
+def missing_key(answer: Answer[Any]) -> str | None:
+    """DSH's long explanation of that failure, in short."""
+    found = _MISSING_KEY.search(answer.cause or "")
+    return f"{found[1]} has no API key: set {found[2]}" if found else None
 
 
 def _name(event: Event) -> str:

@@ -1,6 +1,6 @@
 """`run`."""
 
-import re
+import os
 import sys
 from typing import Annotated
 
@@ -11,8 +11,6 @@ from ..core.limits import MESSAGE_BYTES
 from .options import HomeOption, JsonOption, open_profile
 from .output import say, say_json, warn
 from .preflight import check_configuration
-
-_MISSING_KEY = re.compile(r"MISSING_CREDENTIAL.*route \"(?P<provider>[^\"]+)\".* store (?P<variable>\w+)")
 
 
 def run(
@@ -29,10 +27,10 @@ def run(
     """Run one task, in the current folder, until every subagent is done."""
     from ..api import Subagents
     from ..core.checks import check_text
-    from .progress import ending
+    from .progress import ending, missing_key
     from .task import run_task
 
-    task = _read_input() if task == "-" else task
+    task = _read_task(task)
     check_text("task", task)
     profile = open_profile(home)
     check_configuration(profile)
@@ -53,21 +51,19 @@ def run(
         )
     elif answer.text:
         say(answer.text)
-    if key := _MISSING_KEY.search(answer.cause or ""):
-        raise CallError(
-            f"{key['provider']} has no API key: set {key['variable']}, or try `dsh-subagents demo`."
-        )
+    if remedy := missing_key(answer):
+        raise CallError(f"{remedy}, or try `dsh-subagents demo`.")
     if not answer.ok:
         raise CallError(f"the task {ending(answer)}{f': {answer.cause}' if answer.cause else '.'}")
     if not answer.text:
         warn("warning: the task finished with an empty answer.")
 
 
-def _read_input() -> str:
-    data = sys.stdin.buffer.read(MESSAGE_BYTES + 1)
+def _read_task(argument: str) -> str:
+    data = sys.stdin.buffer.read(MESSAGE_BYTES + 1) if argument == "-" else os.fsencode(argument)
     if len(data) > MESSAGE_BYTES:
         raise CallError("the task is over the limit of 1 MiB: put the material in a file, and name that.")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise CallError("the task on standard input is not UTF-8: convert it first.") from None
+        raise CallError("the task is not UTF-8: convert it first.") from None

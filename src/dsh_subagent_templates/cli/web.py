@@ -16,7 +16,7 @@ def web(port: PortOption = None, no_open: NoOpenOption = False, home: HomeOption
     profile = open_profile(home)
     check_configuration(profile)
     install(profile)
-    warn(f"Configuration: {read_row(profile).file or profile.patch_file}")
     command = host.web_command(profile, port, open_browser=not no_open)
+    warn(f"Configuration: {read_row(profile).file or profile.patch_file}")
     # DSH takes this process over, so signals and the exit status are its own.
     os.execve(command[0], command, host.environment(profile))

@@ -2,14 +2,17 @@
 
 import os
 import shutil
+import socket
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import HostError
 from .layout import OWN_PROFILE, Profile
+from .patches import read_row
 
 SUPPORTED_VERSION = "0.2.1-rc.2"
+_DEFAULT_PORT = 3080
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,16 @@ def command(profile: Profile, *arguments: str) -> list[str]:
 
 
 def web_command(profile: Profile, port: int | None, *, open_browser: bool) -> list[str]:
+    """Raises if the port is taken, which DSH would report in some twenty lines."""
+    wanted = _DEFAULT_PORT if port is None else port
+    if read_row(profile, "webserver").file is None:  # or the user has chosen the address
+        try:
+            socket.create_server(("127.0.0.1", wanted)).close()
+        except OSError as error:
+            reason = os.strerror(error.errno or 0).lower()
+            raise HostError(
+                f"cannot listen on port {wanted} ({reason}): choose another with --port."
+            ) from None
     options = [] if port is None else ["--port", str(port)]
     return command(profile, *options, *([] if open_browser else ["--no-open"]))
 
