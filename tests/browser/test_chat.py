@@ -1,0 +1,164 @@
+"""What the chat shows of delegation, and how the page bears a long list, a fault and a restart."""
+
+import json
+import re
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from dsh_subagent_templates.testing import Call, Reply
+from tests.browser.web import ROWS, Gate, delegate, press, template
+
+pytestmark = pytest.mark.slow
+
+# Not the default name: the cards must not depend on it.
+TOOL = "delegate"
+CONFIG = {
+    "toolName": TOOL,
+    "maxActiveSubagents": 2,
+    "noticeBatchMs": 0,
+    "templates": [template("fixed", provider="a", model="x")],
+}
+
+
+@pytest.fixture(scope="module")
+def host(shared_dsh):
+    # With hot reloading, an open page goes blank when the host restarts, with or without the plugin.
+    return shared_dsh(config=CONFIG, rows=[*ROWS, {"id": "client-hmr", "disabled": True}])
+
+
+def test_a_card_is_live_during_the_call_and_stays_when_the_turn_folds(app):
+    gate = Gate("Forty-two.")
+    app.plans["Think"] = [gate]
+    calls = [
+        delegate("thinker", "Think", background=False, tool=TOOL),
+        delegate("lost", template="fixd", tool=TOOL),
+    ]
+    app.start("Cards", calls, "All done.")
+    expect(app.card("thinker")).to_have_text("thinkerfixeda/xWorking")
+
+    gate.open()
+    expect(app.page.get_by_role("button", name=re.compile("^Completed in"))).to_be_visible()
+    app.page.reload()
+    expect(app.card("thinker")).to_have_text("thinkerfixeda/xIdle")
+    expect(app.card("thinker")).to_be_visible()
+    expect(app.card("lost")).to_contain_text(re.compile("No result.*fixed"))
+
+    press(app.card("thinker"), "thinker")
+    app.expect_session("thinker")
+    expect(app.page.get_by_role("article", name="Message from the parent session")).to_contain_text("Think")
+    app.open_panel_from_guide()
+    expect(app.panel).to_contain_text("at the depth limit")
+    expect(app.panel.get_by_role("button", name="New subagent")).to_be_disabled()
+
+
+def test_messages_that_join_a_running_turn_show_under_the_childs_name(app):
+    busy, asking = Gate(Call("list_subagents")), Gate(Call("ask_parent", question="Which branch?"))
+    app.plans["Investigate"] = [asking, "It was the cache."]
+    session = app.start("Mid-turn", delegate("sleuth", "Investigate", tool=TOOL), busy, "Wrapped up.")
+    assert busy.reached.wait(60)
+    asking.open()
+    app.host.wait_until(
+        lambda: "It was the cache." in json.dumps(app.host.log(session, "agent/inbox/spliced"))
+    )
+    busy.open()
+
+    assert len(app.host.wait_for_turns(session)) == 1
+    expect(app.page.get_by_role("button", name=re.compile("^Completed in"))).to_be_visible()
+    for label, text in [
+        ("Message from sleuth", "Which branch?"),
+        ("Report from sleuth", "It was the cache."),
+    ]:
+        expect(app.page.get_by_role("article", name=label)).to_be_visible()
+        expect(app.page.get_by_role("article", name=label)).to_contain_text(text)
+    kinds = [event["data"]["source"]["kind"] for event in app.host.log(session, "user/message")]
+    assert [kinds.count(kind) for kind in ("user", "agent-message", "subagent-settled")] == [1, 1, 1]
+
+
+def test_a_view_that_throws_leaves_the_app_working(app):
+    app.start("Fault", delegate("bystander", tool=TOOL))
+    app.host.wait_for_turns(app.child_id("bystander"))
+    expect(app.page.get_by_role("article", name="Report from bystander")).to_be_visible()
+    # The panel formats every token count with this.
+    app.page.evaluate(
+        "() => { window.kept = Number.prototype.toLocaleString; Number.prototype.toLocaleString = 0 }"
+    )
+    app.page.get_by_role("button", name="1 subagent").click()
+    expect(app.page.get_by_role("alert")).to_contain_text("This view failed")
+    app.page.evaluate("() => { Number.prototype.toLocaleString = window.kept }")
+
+    app.type("Still there?")
+    app.request_with("Still there?")
+    press(app.page, "Retry")
+    expect(app.row("bystander")).to_contain_text("Idle")
+
+
+def test_the_panel_outlives_a_crash_of_python(app):
+    gate = Gate("Still here.")
+    app.plans["Endure"] = [gate]
+    app.start("Crash", delegate("steady", "Endure", tool=TOOL))
+    app.open_panel()
+    assert gate.reached.wait(60)
+    expect(app.row("steady")).to_contain_text("Working")
+    psutil.Process(app.host.sidecar_pid).kill()
+    gate.open()
+    expect(app.row("steady")).to_contain_text("Still here.")
+
+
+def test_the_panel_reconnects_after_a_host_restart(app):
+    gate = Gate()
+    app.plans["Outlast"] = [gate]
+    app.start("Restart", delegate("survivor", "Outlast", tool=TOOL))
+    app.open_panel()
+    assert gate.reached.wait(60)
+    expect(app.row("survivor")).to_contain_text("Working")
+
+    app.host.stop()
+    expect(app.panel).to_contain_text("Reconnecting")
+    press(app.row("survivor"), "Delete")
+    press(app.row("survivor").locator("form"), "Delete")
+    expect(app.row("survivor").get_by_role("alert")).to_be_visible()
+    press(app.row("survivor"), "Cancel")
+    app.plans["Outlast"] = ["Picked up again."]
+    gate.open()
+
+    app.host.start()
+    expect(app.panel).not_to_contain_text("Reconnecting")
+    expect(app.row("survivor")).to_contain_text("restart")
+    press(app.row("survivor"), "Send a message")
+    app.row("survivor").get_by_role("textbox").fill("Go on")
+    press(app.row("survivor"), "Send")
+    expect(app.row("survivor")).to_contain_text("Picked up again.")
+
+
+def test_with_200_children_a_change_costs_one_row_and_nothing_polls(app):
+    app.plans["Wait"] = [Gate()]
+    requests, frames = [], []
+    app.page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
+    app.page.on("websocket", lambda socket: socket.on("framesent", lambda frame: requests.append(frame)))
+    app.page.on("request", lambda request: requests.append(request.url))
+    app.page.clock.install()
+    # Out of sight, because DSH's own chat takes long to draw 200 calls as they arrive.
+    app.plans["Crowd"] = [Reply(*(delegate(f"child {n}", "Wait", tool=TOOL) for n in range(200)))]
+    session = app.host.create_session()
+    app.host.prompt(session, "Crowd")
+    app.host.wait_for_turns(session)
+    app.page.reload()
+    app.show(session)
+    app.open_panel()
+    expect(app.panel).to_contain_text("200 subagents · 2 working · 198 queued")
+    expect(app.page.locator(".sat-card")).to_have_count(6)
+
+    requests.clear()
+    app.page.clock.fast_forward(150_000)
+    expect(app.row("child 0")).to_contain_text(re.compile(r"[2-9]m ago"))
+    assert [request for request in requests if "subagentTemplates" in request] == []
+
+    frames.clear()
+    press(app.row("child 199"), "Send a message")
+    app.row("child 199").get_by_role("textbox").fill("One more thing")
+    press(app.row("child 199"), "Send")
+    expect(app.row("child 199").locator("q").last).to_have_text("One more thing")
+    assert {name for frame in frames for name in re.findall(r'"name":"(child \d+)"', frame)} == {"child 199"}
+    assert any("subagentTemplates/call" in request for request in requests)

@@ -1,0 +1,222 @@
+"""The Subagents panel, on the real host."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from dsh_subagent_templates.testing import Call, Reply
+from tests.browser.web import MARKUP, ROWS, Gate, delegate, press, template
+
+pytestmark = pytest.mark.slow
+
+CONFIG = {
+    "maxDepth": 2,
+    "maxActiveSubagents": 2,
+    "noticeBatchMs": 0,
+    "templates": [
+        template("fixed", provider="a", model="x"),
+        template("careful", provider="b", model="x", sandbox="read-only"),
+        template("broken", provider="a", model="gone"),
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+def host(shared_dsh):
+    return shared_dsh(config=CONFIG, rows=ROWS)
+
+
+def test_rows_follow_their_children_live(app):
+    gate = Gate(Reply("Found 3 faults.", input_tokens=1200, output_tokens=300))
+    app.plans["Look"] = [gate]
+    app.plans["Fail"] = [Reply("The disk is on fire", status=400)]
+    app.plans["Lead"] = [delegate("junior", template="careful")]
+    app.start(
+        "Live rows", [delegate("scout", "Look"), delegate("unlucky", "Fail"), delegate("senior", "Lead")]
+    )
+    app.open_panel()
+
+    scout = app.row("scout")
+    expect(scout).to_contain_text(re.compile(r"fixedWorkinga/x0 tok(just now|\dm ago)"))
+    expect(app.row("unlucky")).to_contain_text(re.compile("Failed.*The disk is on fire"))
+    expect(app.row("junior")).to_have_attribute("aria-level", "2")
+    expect(app.row("junior")).to_contain_text(re.compile("carefulIdleb/x15 tok"))
+    expect(app.panel.locator(".sat-name")).to_have_text(["scout", "unlucky", "senior", "junior"])
+    expect(app.page.get_by_role("button", name="4 subagents")).to_be_visible()
+
+    gate.open()
+    expect(scout).to_contain_text(re.compile(r"Idlea/x1\.5K tok.*Found 3 faults\."))
+    app.panel.get_by_text("Usage by template").click()
+    expect(app.panel.get_by_role("row", name="careful")).to_have_text("careful1 subagent15 tok")
+    expect(app.panel.get_by_role("row", name="fixed")).to_contain_text("3 subagents1.5K tok")
+
+
+def test_markup_in_a_name_or_a_result_stays_text(app):
+    app.plans["Echo"] = [MARKUP]
+    app.start("Markup", delegate(MARKUP, "Echo"))
+    app.open_panel()
+    expect(app.row(MARKUP).locator(".sat-excerpt")).to_have_text(MARKUP)
+    expect(app.card(MARKUP)).to_contain_text(MARKUP)
+    expect(app.page.get_by_role("article", name=f"Report from {MARKUP}")).to_be_visible()
+    press(app.row(MARKUP), "Delete")
+    expect(app.row(MARKUP)).to_contain_text(f"Delete “{MARKUP}”?")
+    assert app.page.locator('img[src="x"], .sat b').count() == 0 and app.page.title() != "ran"
+
+
+def test_a_child_links_back_and_its_own_picker_changes_the_route(app):
+    app.start("Picker parent", delegate("mover", "Move"))
+    app.open_panel()
+    expect(app.row("mover")).to_contain_text("Idlea/x")
+    press(app.row("mover"), "mover")
+    app.expect_session("mover")
+
+    app.page.get_by_role("button", name=re.compile("^Select model")).click()
+    app.page.get_by_role("menuitem", name=re.compile("^Model")).click()
+    app.page.get_by_role("menuitemradio", name="y", exact=True).last.click()
+    press(app.page, "Subagent of Picker parent")
+    app.expect_session("Picker parent")
+    expect(app.row("mover")).to_contain_text("b/y")
+    expect(app.card("mover")).to_contain_text("b/y")
+
+    press(app.row("mover"), "Open beside")
+    app.type("Typed beside", within=app.page.locator(".sat-beside"))
+    request = app.request_with("Typed beside")
+    assert (request.provider, request.model, "Move" in request.prompt) == ("b", "y", True)
+    app.expect_session("Picker parent")
+
+
+def test_interrupt_then_message_by_keyboard(app):
+    gate = Gate()
+    app.plans["Spin"] = [gate]
+    app.start("Keyboard", [delegate("first"), delegate("spinner", "Spin")])
+    app.open_panel()
+    assert gate.reached.wait(60)
+    expect(app.row("spinner")).to_contain_text("Working")
+
+    app.row("first").get_by_role("button", name="first").focus()
+    for key in ["ArrowDown", "Tab", "Tab", "Tab", "Enter"]:
+        app.page.keyboard.press(key)
+    expect(app.row("spinner")).to_contain_text("Idle")
+
+    app.plans["Spin"] = ["Back at it."]
+    gate.open()
+    app.page.keyboard.press("Shift+Tab")
+    app.page.keyboard.press("Enter")
+    app.page.keyboard.type("Carry on")
+    app.page.keyboard.press("Enter")
+    assert "Spin" in app.request_with("Carry on").prompt
+    expect(app.row("spinner")).to_contain_text("Back at it.")
+    expect(app.row("spinner").get_by_role("button", name="spinner")).to_be_focused()
+
+
+def test_queued_children_and_undelivered_messages_say_why(app):
+    gates = app.plans["Hold one"], app.plans["Hold two"] = [Gate()], [Gate()]
+    app.start("Queue", [delegate("one", "Hold one"), delegate("two", "Hold two"), delegate("three", "Later")])
+    app.open_panel()
+    expect(app.row("three")).to_contain_text(re.compile("Queued.*Waiting to reach it · .*slot.*Later"))
+    expect(app.panel.get_by_role("status")).to_have_text("3 subagents · 2 working · 1 queued")
+
+    assert gates[0][0].reached.wait(60)
+    press(app.row("one"), "Send a message")
+    app.row("one").get_by_role("textbox").fill("Also check the docs")
+    press(app.row("one"), "Send")
+    expect(app.row("one")).to_contain_text(
+        re.compile("Waiting to reach it · .*next step.*Also check the docs")
+    )
+
+    child = app.child_id("one")
+    app.host.wait_until(lambda: len(app.host.log(child, "agent/inbox/spliced")) >= 3)
+    message = app.host.log(child, "agent/inbox/spliced")[-1]["data"]["inserted"][0]["id"]
+    removal = {"sessionId": child, "itemId": message, "action": {"kind": "remove"}}
+    app.host.api("session/updateQueue", {"request": removal})
+    app.host.cancel(child)
+    expect(app.row("one")).to_contain_text(re.compile("Never reached it · a stop discarded it.*Also check"))
+    expect(app.row("three")).to_contain_text("Idle")
+
+
+def test_a_child_that_waits_for_a_person_stands_out(app):
+    wider = {"sandbox_permissions": "workspace-write", "justification": "To save the notes."}
+    app.plans["Write"] = [Call("write", file_path="notes.txt", content="x", **wider)]
+    app.plans["Ask"] = [Call("ask_user_question", questions=[{"id": "q", "question": "Which branch?"}])]
+    app.start("Waits", [delegate("writer", "Write", "careful"), delegate("asker", "Ask")])
+    app.open_panel()
+    expect(app.row("writer")).to_contain_text("Needs approval")
+    expect(app.row("asker")).to_contain_text("Needs an answer")
+    expect(app.page.get_by_role("button", name="2 subagents · 2 waiting for you")).to_be_visible()
+
+    press(app.row("writer"), "Respond")
+    app.page.locator(".sat-beside").get_by_role("button", name=re.compile("^Allow")).click()
+    expect(app.card("writer")).to_contain_text("Idle")
+    assert (app.host.workspace / "notes.txt").read_text() == "x"
+
+
+def test_delete_asks_first_and_frees_the_name(app):
+    app.plans["Linger"] = [Gate()]
+    app.start("Deleting", [delegate("twice", "Linger"), delegate("elsewhere")])
+    app.open_panel()
+    expect(app.row("twice")).to_contain_text("Working")
+    child = app.child_id("twice")
+
+    press(app.row("twice"), "Delete")
+    app.page.keyboard.press("Escape")
+    expect(app.row("twice").locator("form")).to_have_count(0)
+    press(app.row("twice"), "Delete")
+    press(app.row("twice").locator("form"), "Delete")
+    expect(app.row("twice")).to_have_count(0)
+    expect(app.card("twice")).to_contain_text("Ended")
+    expect(app.page.locator(f'[data-row-key="session:{child}"]')).to_have_count(0)
+    assert app.host.wait_for_turns(child)[0]["data"]["reason"]["kind"] == "aborted"
+
+    app.type("/subagent fixed:twice Start over")
+    expect(app.row("twice")).to_contain_text("Idle")
+
+    expect(app.row("elsewhere")).to_contain_text("Idle")
+    app.host.api("workspace/archiveSession", {"request": {"sessionId": app.child_id("elsewhere")}})
+    expect(app.panel.locator(".sat-name")).to_have_text(["twice"])
+
+
+def test_a_refusal_shows_on_the_row_and_keeps_the_text(app):
+    app.start("Refusal", delegate("picky"))
+    app.open_panel()
+    press(app.row("picky"), "Send a message")
+    box = app.row("picky").get_by_role("textbox")
+    box.fill("字" * 350_000)
+    press(app.row("picky"), "Send")
+    expect(app.row("picky").get_by_role("alert")).to_contain_text("MiB")
+    assert len(box.input_value()) == 350_000
+    press(app.row("picky"), "Cancel")
+    expect(app.row("picky").get_by_role("alert")).to_have_count(0)
+
+
+def test_starting_by_hand(app):
+    app.start("By hand")
+    app.open_panel_from_guide()
+    expect(app.panel).to_contain_text("No subagents yet")
+    press(app.panel, "New subagent")
+    form = app.panel.get_by_role("form")
+    form.get_by_label("Template").select_option("broken")
+    form.get_by_label("Name").fill("my helper")
+    form.get_by_label("Task").fill("Count the files")
+    press(form, "Start")
+    expect(form.get_by_role("alert")).to_contain_text("gone")
+
+    form.get_by_label("Template").select_option("careful")
+    press(form, "Start")
+    expect(app.row("my helper")).to_contain_text("carefulIdleb/x")
+    assert app.request_with("Count the files").provider == "b"
+    assert "By hand" in app.request_with('subagent "my helper" finished.').prompt
+
+    app.type("/subagent fixed Read https://example.invalid: all of it")
+    assert app.request_with("Read https://example.invalid: all of it").provider == "a"
+    expect(app.row("fixed")).to_contain_text("Idle")
+    app.type("/subagent fixd Anything")
+    expect(app.page.locator('[data-chat-flow-kind="command"]').last).to_contain_text("nearest ids are: fixed")
+    expect(app.panel.locator(".sat-name")).to_have_text(["my helper", "fixed"])
+
+
+def test_the_slash_command_works_as_a_sessions_first_input(app):
+    app.page.get_by_role("button", name="New Session").first.click()
+    expect(app.page.locator(".sat-chip")).to_have_count(0)
+    app.type("/subagent fixed:opener Get going")
+    expect(app.page.get_by_role("article", name="Report from opener")).to_be_visible()
