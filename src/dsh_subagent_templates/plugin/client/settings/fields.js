@@ -172,7 +172,7 @@ export function OtherProblems({ path, shown }) {
       return h(
         Note,
         { key: index, tone: problem.severity },
-        h("span", null, key && h("code", null, key), key && " ", withCode(problem.message)),
+        h("span", null, key && h("code", null, key), key && ": ", withCode(problem.message)),
         problem.unknownKey && h(Button, { onClick: () => set(problem.path, undefined) }, t("remove.key")),
       );
     });

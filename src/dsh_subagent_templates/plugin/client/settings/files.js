@@ -13,11 +13,11 @@ import { TemplateSummary } from "./templates.js";
 
 /** @type {(problem: Problem, index: number) => import("react").ReactNode} */
 const problemNote = ({ severity, file, line, key, message }, index) => {
-  const place = [line ? `${file}:${line}` : file, key].filter(Boolean).join(" ");
+  const place = [line ? `${file}:${line}` : file, key].filter(Boolean).join(": ");
   return h(
     Note,
     { key: index, tone: severity },
-    h("span", null, h("code", null, place), " ", withCode(message)),
+    h("span", null, h("code", null, place), place && ": ", withCode(message)),
   );
 };
 
