@@ -22,6 +22,13 @@ def stage(model):
     stage.close()
 
 
+def assert_a_stop_ends_idle_agents(host):
+    tree = agent_processes(host)
+    host.stop()
+    assert tree
+    host.wait_until(lambda: not any(map(processes.alive, tree)), 30)
+
+
 def test_every_agent_resumes_after_a_restart_and_no_turn_runs_twice(dsh, model, stage, tmp_path):
     config = {"backends": entries(model, tmp_path, *AGENTS), "templates": list(map(outside, AGENTS))}
     host = dsh(config=config | {"noticeBatchMs": 0}, env=ENV)
@@ -55,6 +62,7 @@ def test_every_agent_resumes_after_a_restart_and_no_turn_runs_twice(dsh, model, 
         last = tell(kind, "Back again.")
         assert "Back again." in parent.received(before + 1)[-1]
         assert [stage.heard(last)[0].text.count(cue) for cue in told[kind]] == [1] * len(told[kind])
+    assert_a_stop_ends_idle_agents(host)
 
 
 def test_an_exported_backend_serves_dshs_own_tool_until_it_is_withdrawn(dsh, model, stage, tmp_path):
@@ -106,5 +114,7 @@ def test_an_outside_child_works_in_other_profiles_and_presets(profile, preset, d
         assert host.start(stage.cue(Call("subagent", **arguments))).wait() == 0
     model.wait_for(lambda request: request.provider != "codex" and "From Codex." in request.new_text)
     [child] = [id_ for id_ in host.session_ids() if id_.startswith("subagent-")]
-    [result] = host.log(child, "tool/result")
+    [result] = host.wait_until(lambda: host.log(child, "tool/result"))
     assert "Run by the agent." in str(result)
+    if preset:
+        assert_a_stop_ends_idle_agents(host)
