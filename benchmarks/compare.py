@@ -1,4 +1,4 @@
-"""Measures ours beside DSH's native subagents and prints the tables of docs/performance.md: `make benchmark`."""
+"""Measures ours beside DSH's native subagents, for docs/performance.md: `make benchmark`."""
 
 import argparse
 import asyncio

@@ -22,7 +22,7 @@ CHILDREN_PER_PARENT = 12
 
 
 class Load:
-    """Plays the model and the user: delegation both ways, follow-ups, questions, deletes, typing in a child."""
+    """Plays model and user: both kinds of call, follow-ups, questions, deletes, typing in a child."""
 
     def __init__(self, seed):
         self.random, self.numbers = random.Random(seed), itertools.count()
@@ -75,7 +75,7 @@ class Load:
 
     def use(self, host):
         """Parents are replaced as they fill up, and stay closed from the next restart on."""
-        while not self.calm.wait(0.35):
+        while not self.calm.wait(0.25):
             with suppress(OSError, HTTPException, ApiError):
                 open_ = [id_ for id_, names in self.names.items() if len(names) < CHILDREN_PER_PARENT]
                 if len(open_) < PARENTS_AT_ONCE:
@@ -109,7 +109,9 @@ def soak(root, kills, results, seed, sabotage=None):
             user.start()
             # Not every answer is a result: some are overtaken by a follow-up, or cut by a kill.
             while struck.total() < kills or load.answers < results * 1.4:
-                time.sleep(chance.uniform(0.7, 3))
+                enough = load.answers + chance.randint(2, 12)
+                host.wait_until(lambda enough=enough: load.answers >= enough, 120)
+                time.sleep(chance.uniform(0, 0.2))
                 fault = chance.choices(list(FAULTS), [3, 1, 4])[0]
                 strike(host, fault)
                 struck[fault] += 1

@@ -56,7 +56,7 @@ def sabotage(session, *orders):
 
 
 def settle(parent):
-    """Waits until no child works and the parent has taken all that was sent. Returns the audit of the logs."""
+    """Waits until no child works and the parent has taken all that was sent, then audits the logs."""
     wait_until(lambda: not {"working", "queued"} & set(parent.statuses().values()), explain=parent.statuses)
     parent.next_request()
     parent.wait_until_idle()
