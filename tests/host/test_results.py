@@ -254,3 +254,8 @@ def test_an_answer_that_stays_wrong_is_reported_as_a_failure(parent, stage):
 
     assert report.startswith('subagent "one" failed.\nCause: its answer does not match') and "null" in report
     assert len(stage.requests(call.arguments["prompt"])) == 3
+
+
+def test_half_a_surrogate_pair_is_replaced_and_blocks_nothing(parent):
+    parent.start("one", "plain", Call("ask_parent", question="why \ud83d?"), "so \ud83d!")
+    assert [text.splitlines()[1] for text in parent.received(2)] == ["why \ufffd?", "so \ufffd!"]

@@ -16,6 +16,7 @@ def check_name(name: str) -> None:
         )
     if not any(char.isprintable() and not char.isspace() for char in name):
         raise CallError('`name` is blank. Give the subagent a short name, such as "api-review".')
+    _size("name", name)
     if name == "*":
         raise CallError(f'`name` cannot be "*", which means all to {tool_names.DELETE}. Choose another.')
 
@@ -23,8 +24,15 @@ def check_name(name: str) -> None:
 def check_text(what: str, text: str) -> None:
     if not text.strip():
         raise CallError(f"`{what}` is blank. Write out what you want to say.")
-    if len(text.encode()) > limits.MESSAGE_BYTES:
+    if _size(what, text) > limits.MESSAGE_BYTES:
         raise CallError(f"`{what}` is over the limit of 1 MiB. Put the bulk in a file and give its path.")
+
+
+def _size(what: str, text: str) -> int:
+    try:
+        return len(text.encode())
+    except UnicodeEncodeError:
+        raise CallError(f"`{what}` holds half of a surrogate pair. Pass well-formed text.") from None
 
 
 def find_template(catalog: Catalog, id_: str) -> Entry:
