@@ -44,6 +44,7 @@ def test_the_answer_goes_to_stdout_and_progress_to_stderr_as_plain_text(command,
     assert "finished: Found" in finished and "(b/y, 15 tokens" in finished and finished.isprintable()
     assert {(r.prompt, r.provider) for r in model.requests} == {("任务", "a"), ("look", "b")}
     assert "mine" in command("list").stdout
+    assert json.loads(command("status", "--json").stdout)["messages"] == []
 
 
 @slow

@@ -81,6 +81,8 @@ async def start(
         await _during_start(process, app.ready)
         if isinstance(service := app.ready.result(), SubagentError):
             raise process.failure(str(service)) if isinstance(service, HostError) else service
+        # Before DSH stops, or a round in flight would report that as a fault.
+        stack.push_async_callback(service.delivery.workers.close)
         events = Events(service.store)
         service.feed.listen(events.on_change)
         serving.add_done_callback(lambda _: events.close())
@@ -102,6 +104,6 @@ async def _during_start(process: Process, step: asyncio.Future[Any]) -> None:
 
 
 async def _stop(process: Process, serving: asyncio.Task[None]) -> None:
-    """DSH goes first, so that the core hears its last words; that closes the connection."""
+    """The end of DSH closes the connection, which ends the core and its backends."""
     await process.stop()
     await serving

@@ -215,6 +215,11 @@ class Subagents:
             for status in ("queued", "working"):
                 await asyncio.gather(*(service.management.interrupt(c) for c in busy if c.status == status))
 
+            if service.store.children.is_parent(session) and session in self._tasks:
+                # Its last receipts, without which `status` would show delivered results as waiting.
+                async with service.exchange.locks[session]:
+                    await service.exchange.catch_up(session)
+
         for session in sessions:
             with suppress(SubagentError):
                 await self._runtime.guard(stop(session))
