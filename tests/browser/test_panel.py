@@ -1,6 +1,7 @@
 """The Subagents panel, on the real host."""
 
 import re
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -18,13 +19,15 @@ CONFIG = {
         template("fixed", provider="a", model="x"),
         template("careful", provider="b", model="x", sandbox="read-only"),
         template("broken", provider="a", model="gone"),
+        template("outside", backend="oracle", model="wise"),
     ],
+    "backends": {"oracle": {"type": "tests.browser.oracle:Oracle"}},
 }
 
 
 @pytest.fixture(scope="module")
 def host(shared_dsh):
-    return shared_dsh(config=CONFIG, rows=ROWS)
+    return shared_dsh(config=CONFIG, rows=ROWS, env={"PYTHONPATH": str(Path(__file__).parents[2])})
 
 
 def test_rows_follow_their_children_live(app):
@@ -187,6 +190,16 @@ def test_a_refusal_shows_on_the_row_and_keeps_the_text(app):
     assert len(box.input_value()) == 350_000
     press(app.row("picky"), "Cancel")
     expect(app.row("picky").get_by_role("alert")).to_have_count(0)
+
+
+def test_an_outside_backend_is_a_row_like_any_other_and_no_provider_to_pick(app):
+    app.start("Outside", delegate("seer", template="outside"))
+    app.open_panel()
+    expect(app.row("seer")).to_contain_text(re.compile("Idleoracle/wise.*Yes, says wise"))
+
+    app.open_settings()
+    app.item("Fixed").get_by_role("button").first.click()
+    expect(app.item("Fixed").get_by_label("Provider").locator("option")).to_have_text(["DeepSeek", "a", "b"])
 
 
 def test_starting_by_hand(app):

@@ -1,0 +1,13 @@
+"""An outside backend that answers once, for the sidecar to import."""
+
+from dsh_subagent_templates.backends import Capabilities, Provider, Run
+
+
+class Oracle(Provider):
+    capabilities = Capabilities(agent_options=True, sandbox=True)
+
+    async def start(self, request):
+        return Run(self.answer(request))
+
+    async def answer(self, request):
+        return f"Yes, says {request.model}."
