@@ -21,7 +21,7 @@ lint-python: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 lint-js: node_modules/.dev
 	npm run --silent lint
@@ -36,7 +36,7 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 programs:
-	@.ci/need chromium:chromium bwrap:bubblewrap socat:socat
+	@.ci/need $(if $(shell command -v chromium-browser || command -v google-chrome),,chromium:chromium) bwrap:bubblewrap socat:socat
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=/path/to/it")'

@@ -2,30 +2,26 @@
 
 import json
 import os
-import shutil
 import signal
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from dsh_subagent_templates.profile.web_client import URL_LINE
 from dsh_subagent_templates.testing import Call
+from tests.browser.conftest import ONLINE, TIMEOUT_MS, browser  # noqa: F401
 from tests.support import processes, wait_until
 
 pytestmark = pytest.mark.slow
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
 
 @pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        page = browser.new_page(locale="en-US")
-        page.set_default_timeout(60_000)
-        page.add_init_script("Object.defineProperty(navigator, 'onLine', {get: () => true})")
-        yield page
-        browser.close()
+def page(browser):  # noqa: F811
+    page = browser.new_page(locale="en-US", reduced_motion="reduce")
+    page.set_default_timeout(TIMEOUT_MS)
+    page.add_init_script(ONLINE)
+    yield page
+    page.close()
 
 
 def address(process):
@@ -56,7 +52,9 @@ def test_the_web_demo_plays_in_the_browser(command, page):
     with command.started("demo", "--web", "--no-open") as process:
         page.goto(address(process))
         page.get_by_role("treeitem").filter(has_text="Why is the discount wrong").click()
-        expect(page.get_by_text("only checkout.py uses it").last).to_be_visible(timeout=60_000)
+        expect(page.get_by_text("only checkout.py uses it").last).to_be_visible(timeout=2 * TIMEOUT_MS)
+        page.get_by_role("button", name="4 subagents").click()
+        expect(page.locator(".sat-panel")).to_contain_text("scripted/careful")
         interrupt(process)
     assert list(command.home.parent.glob("tmp/*")) == []
 
