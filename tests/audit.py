@@ -109,22 +109,23 @@ def _sent_down(calls, name):
 
 def _sent_up(events):
     succeeded = {args["question"]: ok for tool, args, ok in _calls(events) if tool == "ask_parent"}
-    answer, began = None, False
+    answers, began = [], False
     for event in events:
         data = event["data"]
         if event["type"] == "turn/start":
-            answer, began = None, False
+            answers, began = [], False
         elif event["type"] == "user/message":
             began = True
         elif event["type"] == "assistant/message":
-            answer = text_of(data["message"])
+            if all(block["type"] != "tool-call" for block in data["message"]["content"]):
+                answers.append(text_of(data["message"]))
         elif event["type"] == "tool/call" and data["name"] == "ask_parent":
             question = json.loads(data["arguments"])["question"]
             yield "question", question, succeeded[question]
         elif event["type"] == "turn/end":
             reason = data["reason"]
             if reason["kind"] == "completed" and began:
-                yield "result", answer, True
+                yield "result", " ".join(answers), True
             elif reason["kind"] == "interrupted" or reason.get("reason") == {"kind": "disposed"}:
                 # A turn cut before it read anything is simply run again.
                 yield "result" if began else "false start", RESTART, began
@@ -142,5 +143,6 @@ def _heard_up(events, child):
 
 
 def _gist(text):
-    opening, body, *_ = text.splitlines()
-    return RESTART if "stopped by a restart" in opening else body
+    opening, *lines = text.splitlines()
+    body = [line for line in lines if line and not line.startswith(("[", "Your other subagents"))]
+    return RESTART if "stopped by a restart" in opening else " ".join(body)

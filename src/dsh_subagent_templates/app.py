@@ -56,8 +56,7 @@ class App:
             if self._outside:
                 await self._outside.close()
             if self._service:
-                await self._service.delivery.workers.close()
-                self._service.store.close()
+                await self._service.close()
 
     @property
     def service(self) -> Service:

@@ -106,7 +106,7 @@ class Delivery(RuleBasedStateMachine):
         session = self.session
         self.now += seconds
         session.flushed = len(session.log)
-        found = reconcile(self.fold, session.log[self.cursor :], self.undelivered(), None, [], self.now)
+        found = reconcile(self.fold, session.log[self.cursor :], self.undelivered(), None, [], {}, self.now)
         self.messages |= {message.id: message for message in found.advanced}
         self.cursor, self.fold = session.flushed, Fold.model_validate_json(self.fold.model_dump_json())
         running = session.phase != "idle"

@@ -40,3 +40,19 @@ def test_messages_cross_between_processes_once(dsh, stage):
     assert "stopped by a restart" in parent.received(5)[4]
     assert settle(parent).faults == {}
     assert parent.call(Call("delete_subagent", names=["one"])) == 'Deleted: "one".'
+
+
+def test_a_turn_begun_in_a_process_that_dies_frees_its_slot(dsh, stage):
+    first = dsh(config=CONFIG | {"maxActiveSubagents": 1})
+    parent, gate = stage.session(first), Gate()
+    child = parent.start("one", "plain")
+    parent.received(1)
+    first.restart()
+    second = dsh(config=CONFIG, name="second")
+    parent.open()
+    Session(stage, second, child.id).say(gate)
+    gate.wait()
+    assert "is queued" in parent.call(stage.delegate("two", "plain", "my turn"))
+
+    second.kill()
+    assert "stopped by a restart" in parent.received(3)[1] and "my turn" in parent.received()[2]

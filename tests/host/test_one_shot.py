@@ -1,9 +1,10 @@
 """The headless and sdk profiles, which end when their session does and have nobody to ask."""
 
+import psutil
 import pytest
 from deepseek_harness import DeepSeekHarness
 
-from dsh_subagent_templates.testing import Call
+from dsh_subagent_templates.testing import Call, Reply
 from tests.stage import Gate, template
 
 pytestmark = pytest.mark.slow
@@ -36,6 +37,37 @@ def test_headless_waits_for_the_whole_tree(dsh, stage):
 
     assert host.wait() == 0 and host.stdout == "the deep answer\n"
     assert not {"subagent_fork", "send_message"} & set(stage.first_request(held).tools)
+
+
+def test_headless_waits_for_its_children_even_after_its_turn_failed(dsh, stage):
+    host, gate = dsh("headless", config=CONFIG), Gate("the answer")
+    task = stage.cue(stage.delegate("one", "plain", gate), Reply("Bad request", status=400), "recovered")
+    host.start(task)
+    parent = stage.first_request(task).session_id
+    assert host.wait_for_turns(parent)[0]["data"]["reason"]["kind"] == "error"
+    gate.open()
+
+    assert host.wait() == 0 and host.stdout == "recovered\n"
+
+
+def test_headless_waits_although_python_missed_a_step(dsh, stage):
+    host, child, paused = dsh("headless", config=CONFIG), Gate("the answer"), []
+
+    def slow_sibling(_):
+        paused.append(psutil.Process(host.sidecar_pid))
+        paused[0].suspend()
+        (host.workspace / "go").touch()
+        return child(_)
+
+    def resume(_):
+        paused[0].resume()
+        child.open()
+        return "waiting"
+
+    # The step outlasts the delegation, so Python is frozen when the next one asks for its scope.
+    wait = Call("bash", command="until [ -e go ]; do sleep 0.05; done", description="Wait")
+    host.start(stage.cue(Reply(stage.delegate("one", "plain", slow_sibling), wait), resume, "the end"))
+    assert host.wait() == 0 and host.stdout == "the end\n"
 
 
 def test_the_sdks_run_waits_for_the_whole_tree(dsh, stage, monkeypatch):

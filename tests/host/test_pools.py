@@ -56,7 +56,7 @@ def test_children_leave_a_spent_provider_and_it_stays_marked_across_a_restart(ds
     host.restart()
     reports = parent.call(*(stage.delegate(f"n{n}", "pooled", "fine", background=False) for n in range(8)))
     assert all("fine\n[b/x; " in report for report in reports)
-    parent.message("veteran", "still here")
+    parent.message("veteran", Reply("Too many requests", status=429), "still here")
     assert "still here\n[b/x, moved from a/x" in parent.received(1)[0]
     parent.message("first")
     assert "[b/x; " in parent.received(2)[1]

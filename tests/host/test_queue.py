@@ -55,7 +55,8 @@ def test_a_queued_child_can_be_listed_messaged_interrupted_and_deleted_across_a_
 
     assert "queued" in parent.message("idle", "from idle")
     parent.call(Call("message_subagent", name="first", message="one more thing"))
-    parent.call(Call("delete_subagent", names=["doomed"]), Call("interrupt_subagent", name="paused"))
+    results = parent.call(Call("delete_subagent", names=["doomed"]), Call("interrupt_subagent", name="paused"))
+    assert "send the task again" in results[1]
     assert parent.statuses() == {"idle": "queued", "busy": "working", "first": "queued", "paused": "idle"}
     host.kill()
     host.start()

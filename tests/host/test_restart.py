@@ -47,10 +47,11 @@ def test_persona_filter_limits_and_tools_survive_a_restart(dsh, stage, profile):
 def test_the_users_pick_wins_from_then_on(dsh, stage):
     host = dsh(config=CONFIG)
     parent = stage.session(host)
-    child = parent.start("one", "other")
-    parent.received(1)
-
+    child = parent.start("one", "other", gate := Gate())
     host.select_model(child.id, "b", "y")
+    gate.open()
+
+    assert "[a/x;" in parent.received(1)[0]
     parent.message("one")
     assert "[b/y;" in parent.received(2)[1] and "moved" not in parent.received()[1]
     host.restart()

@@ -19,6 +19,8 @@ TEMPLATES = [
     template("tokens", budget={"tokens": 1000}),
     template("seconds", budget={"seconds": 2}),
     template("typed", outputSchema=SCHEMA),
+    template("words", outputSchema={"type": "string", "pattern": r"^(\w+\s?)*$"}),
+    template("keeper", toolFilter={"allow": ["subagent"], "deny": ["delete_subagent"]}),
 ]
 
 
@@ -259,3 +261,34 @@ def test_an_answer_that_stays_wrong_is_reported_as_a_failure(parent, stage):
 def test_half_a_surrogate_pair_is_replaced_and_blocks_nothing(parent):
     parent.start("one", "plain", Call("ask_parent", question="why \ud83d?"), "so \ud83d!")
     assert [text.splitlines()[1] for text in parent.received(2)] == ["why \ufffd?", "so \ufffd!"]
+
+
+def test_an_answer_is_kept_when_a_message_extends_its_turn(parent):
+    gate = Gate("The full report.")
+    child = parent.start("one", "plain", gate)
+    parent.message("one", "Noted.")
+    parent.host.wait_until(lambda: len(child.log("agent/inbox/spliced")) == 3)
+    gate.open()
+
+    assert parent.received(1)[0].startswith('subagent "one" finished.\nThe full report.\n\nNoted.\n')
+
+
+def test_no_answer_or_schema_can_jam_the_checking(parent, stage):
+    sentence = '"an ordinary sentence that is long enough and ends in a full stop."'
+    child = parent.start("one", "words", sentence, r'"\ud83d"', '"fine"')
+
+    assert parent.received(1)[0].startswith('subagent "one" finished.\n"fine"')
+    repairs = [request.new_text for request in stage.requests(child.prompt)[1:]]
+    assert "took over 3 s" in repairs[0] and "surrogates not allowed" in repairs[1]
+
+
+def test_a_managing_tool_needs_no_allow_but_can_be_denied(parent, stage):
+    child = parent.start("one", "keeper", stage.delegate("inner", "plain"))
+    tools = stage.model.wait_for(lambda request: request.prompt == child.prompt and request.step).tools
+    assert "message_subagent" in tools and "delete_subagent" not in tools
+
+
+def test_a_name_of_escape_codes_still_gets_a_title(parent):
+    child = parent.start("\x1b[31m", "plain")
+    assert parent.received(1)[0].startswith(r'subagent "\u001b[31m" finished.')
+    assert child.log("session/title")[0]["data"]["title"] == r'"\u001b[31m"'

@@ -95,7 +95,7 @@ class Subagents:
     async def run(self, task: str) -> Answer[str]:
         """Give a task to a new agent that can delegate, and wait for the end of its whole tree.
 
-        Cancelling the call, or a failure of that agent, interrupts every child below it.
+        Cancelling the call interrupts every child below it.
         """
         checks.check_text("task", task)
         session = f"session-{uuid.uuid4()}"

@@ -31,7 +31,7 @@ FIELDS: dict[str, list[str]] = {
     "request/header": ["header.config"],
     "model/selection": ["provider", "model", "reasoningEffort"],
     "tool/call": ["callId", "name"],
-    "tool/result": ["meta.receipt", "message.source.callId", "message.toolCallId"],
+    "tool/result": ["meta.receipt", "message.toolCallId"],
     "tool/ptc-dispatch": ["meta.receipt"],
     "approval/asked": ["id"],
     "approval/decided": ["id"],
@@ -58,8 +58,16 @@ class Turn(_State):
     text: str = ""
     """The latest thing that the model said."""
     text_is_last: bool = False
+    text_is_answer: bool = False
+    """It came with no tool call, so the turn would have ended with it."""
+    earlier_answers: list[str] = []
+    """A message that arrives during the last step makes DSH go on in the same turn."""
     moved_from: list[str] = []
     waits: dict[str, Literal["approval", "answer"]] = {}
+
+    @property
+    def closing_text(self) -> str:
+        return self.text if self.text_is_last else ""
 
 
 class Fold(_State):
@@ -73,6 +81,9 @@ class Fold(_State):
     """Somebody stopped the last turn, so it should not."""
     noticed_at: float = 0
     route: Route | None = None
+    """Of the next request."""
+    ran_on: str | None = None
+    """The route of the last one."""
     usage: Usage = Usage()
     handed_over: int = 0
     """Ended turns still to skip, because the earlier plugin reported them."""
@@ -128,8 +139,8 @@ def read(fold: Fold, event: Event) -> Iterator[Receipt | Ending]:
             route = _route(data["header"]["config"])
             # A person's pick is logged first, so a change that is not is a move within the pool.
             if fold.turn and fold.route and str(fold.route) != str(route):
-                fold.turn.moved_from.append(str(fold.route))
-            fold.route = route
+                fold.turn.moved_from.append(fold.ran_on or str(fold.route))
+            fold.route, fold.ran_on = route, str(route)
     if fold.turn:
         _progress(fold, fold.turn, event["type"], data, time)
 
@@ -163,8 +174,13 @@ def _progress(fold: Fold, turn: Turn, kind: str, data: Event, time: float) -> No
             usage = Usage(input=read_in, output=counts.get("outputTokens", 0))
             turn.usage += usage
             fold.usage += usage
-            text = "".join(block["text"] for block in data["message"]["content"] if block["type"] == "text")
+            blocks = data["message"]["content"]
+            text = "".join(block["text"] for block in blocks if block["type"] == "text")
+            if turn.text_is_answer:
+                turn.earlier_answers.append(turn.text)
+                turn.text = ""
             turn.text_is_last = bool(text.strip())
+            turn.text_is_answer = turn.text_is_last and all(block["type"] != "tool-call" for block in blocks)
             if turn.text_is_last:
                 turn.text = text
         case "approval/asked":
@@ -174,8 +190,7 @@ def _progress(fold: Fold, turn: Turn, kind: str, data: Event, time: float) -> No
         case "tool/call" if data["name"] in ("ask_user_question", "exit_plan_mode"):
             turn.waits[data["callId"]] = "answer"
         case "tool/result":
-            message = data.get("message", {})
-            turn.waits.pop(message.get("toolCallId") or message.get("source", {}).get("callId"), None)
+            turn.waits.pop(data["message"].get("toolCallId"), None)
 
 
 def _end(fold: Fold, reason: Event, time: float) -> Iterator[Receipt | Ending]:

@@ -1,6 +1,6 @@
 """Works out what a stretch of a session's log changes: the fate of its messages, and its results."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from . import log, wording
@@ -9,6 +9,7 @@ from .log import Ending, Event, Fold
 from .messages import Kind, Message, Signal, State, advance
 from .reports import Report
 from .results import Repair, judge
+from .schemas import Answer
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,21 @@ def reconcile(
     messages: Sequence[Message],
     child: Child | None,
     ended_calls: Iterable[str],
+    answers: Mapping[str, Answer],
     now: float,
 ) -> Findings:
-    """Updates `fold` in place. `ended_calls` are ids of held results whose call is over."""
+    """Updates `fold` in place.
+
+    `ended_calls` are ids of held results whose call is over. `answers` has the verdict of the child's
+    schema, if it has one, on each of `closing_texts`.
+    """
     current = {message.id: message for message in messages}
     written: list[Message] = []
     lost: list[Message] = []
     for event in events:
         for fact in log.read(fold, event):
             if isinstance(fact, Ending):
-                if child and not child.deleted and (message := _conclude(fact, child, fold, lost, now)):
+                if child and not child.deleted and (message := _conclude(fact, child, fold, answers, lost, now)):
                     written.append(message)
                 continue
             before = list(current.values()) if fact.id is None else filter(None, [current.get(fact.id)])
@@ -47,11 +53,16 @@ def reconcile(
     return Findings([current[old.id] for old in messages if current[old.id] is not old], written)
 
 
-def _conclude(ending: Ending, child: Child, fold: Fold, lost: list[Message], now: float) -> Message | None:
-    fates = {message.state for message in lost}
-    verdict = judge(
-        ending, child.spec, fold, resending=State.PENDING in fates, gave_up=State.DROPPED in fates
-    )
+def closing_texts(fold: Fold, events: Iterable[Event]) -> list[str]:
+    """The last words of each turn that these events complete. It uses `fold` up."""
+    facts = (fact for event in events for fact in log.read(fold, event))
+    return [fact.turn.closing_text for fact in facts if isinstance(fact, Ending) and fact.kind == "completed"]
+
+
+def _conclude(
+    ending: Ending, child: Child, fold: Fold, answers: Mapping[str, Answer], lost: list[Message], now: float
+) -> Message | None:
+    verdict = judge(ending, child.spec, fold, answers, {message.state for message in lost})
     # Derived from the turn, so reading the same events twice cannot make a second message.
     id_ = f"{child.id}/turn-{ending.turn.number}"
     if isinstance(verdict, Repair):

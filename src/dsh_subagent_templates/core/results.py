@@ -1,13 +1,15 @@
 """Decides what an ended turn means for the parent, and when a turn has spent its budget."""
 
 import json
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 from .children import Spec
 from .config import Budget
 from .log import Ending, Fold, Turn
+from .messages import State
 from .reports import Outcome, Report, Usage
-from .schemas import read_answer
+from .schemas import Answer
 
 REPAIRS = 2
 _PREVIEW_CHARS = 2000
@@ -21,63 +23,62 @@ class Repair:
 
 
 def judge(
-    ending: Ending, spec: Spec, fold: Fold, *, resending: bool, gave_up: bool
+    ending: Ending, spec: Spec, fold: Fold, answers: Mapping[str, Answer], fates: Set[State]
 ) -> Report | Repair | None:
-    """`resending` and `gave_up` tell the fate of messages that this turn took and never logged."""
+    """`answers` has the verdict of the schema on the closing text.
+
+    `fates` are the new states of messages that this turn took and never logged.
+    """
     turn = ending.turn
     fold.unreported += turn.usage
-    if resending and not turn.heard:
-        return None
+    if State.PENDING in fates and not turn.heard:
+        return None  # the turn is tried again
+    said = _joined(turn, turn.text)
     match ending.kind:
-        case "blocked" if gave_up:
-            return report(ending, spec, fold, "failed", f"DSH kept blocking its turn. {ending.cause}".strip())
-        case "completed" if gave_up and not turn.heard:
-            return report(ending, spec, fold, "failed", "DSH kept discarding its prompt")
+        case "blocked" if State.DROPPED in fates:
+            return _report(turn, spec, fold, "failed", said, f"DSH kept blocking its prompt. {ending.cause}".strip())
         case "stopped" | "blocked":
             fold.repairs, fold.unreported = 0, Usage()
             return None
+        case "completed" if not turn.steps:
+            gave_up = State.DROPPED in fates
+            return _report(turn, spec, fold, "failed", "", "DSH kept discarding its prompt") if gave_up else None
+        case "completed" if spec.template.output_schema is not None:
+            return _structured(turn, spec, fold, answers[turn.closing_text])
         case "completed":
-            return _completed(ending, spec, fold) if turn.steps else None
+            return _report(turn, spec, fold, "completed", _joined(turn, turn.closing_text))
         case kind:
-            return report(ending, spec, fold, kind, ending.cause or None)
+            return _report(turn, spec, fold, kind, said, ending.cause or None)
 
 
-def _completed(ending: Ending, spec: Spec, fold: Fold) -> Report | Repair:
-    text = ending.turn.text if ending.turn.text_is_last else ""
-    if (schema := spec.template.output_schema) is None:
-        return report(ending, spec, fold, "completed", text=text)
-    answer = read_answer(text, schema)
+def _joined(turn: Turn, last: str) -> str:
+    return "\n\n".join(filter(None, [*turn.earlier_answers, last]))
+
+
+def _structured(turn: Turn, spec: Spec, fold: Fold, answer: Answer) -> Report | Repair:
     if answer.mistake is None:
-        return report(ending, spec, fold, "completed", text=json.dumps(answer.value, ensure_ascii=False))
+        return _report(turn, spec, fold, "completed", json.dumps(answer.value, ensure_ascii=False))
     if fold.repairs < REPAIRS:
         fold.repairs += 1
         return Repair(answer.mistake)
     cause = f"its answer does not match the output schema after {REPAIRS} repairs: {answer.mistake}"
-    return report(ending, spec, fold, "failed", cause)
+    return _report(turn, spec, fold, "failed", turn.text, cause)
 
 
-def report(
-    ending: Ending,
-    spec: Spec,
-    fold: Fold,
-    outcome: Outcome,
-    cause: str | None = None,
-    text: str | None = None,
-) -> Report:
+def _report(turn: Turn, spec: Spec, fold: Fold, outcome: Outcome, text: str, cause: str | None = None) -> Report:
     """Close the account of one result, and remember it as the child's last."""
-    turn = ending.turn
     result = Report(
         outcome=outcome,
-        text=turn.text if text is None else text,
+        text=text,
         cause=cause,
         structured=outcome == "completed" and spec.template.output_schema is not None,
-        route=str(fold.route) if fold.route else None,
+        route=fold.ran_on if turn.heard else None,
         moved_from=tuple(dict.fromkeys(turn.moved_from)) if spec.template.pool else (),
         usage=fold.unreported,
         seconds=round(max(turn.active_at - turn.started_at, 0), 1),
     )
     fold.repairs, fold.unreported = 0, Usage()
-    fold.last = result.model_copy(update={"text": result.text[:_PREVIEW_CHARS]})
+    fold.last = result.model_copy(update={"text": text[:_PREVIEW_CHARS]})
     return result
 
 

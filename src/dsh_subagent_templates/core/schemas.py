@@ -39,19 +39,19 @@ def read_answer(text: str, schema: dict[str, Any]) -> Answer:
     from jsonschema.exceptions import best_match
     from jsonschema.validators import validator_for
     from referencing import Registry
-    from referencing.exceptions import Unresolvable
 
     fenced = _FENCED.fullmatch(text.strip())
     try:
         value = json.loads(fenced[1] if fenced else text, parse_constant=_refuse, parse_float=_finite)
+        json.dumps(value, ensure_ascii=False).encode()  # an escape can spell half a surrogate pair
     except (ValueError, RecursionError) as error:
         return Answer(mistake=f"it is not JSON ({error})")
     # An empty registry keeps a `$ref` in an untrusted schema from being fetched.
     validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
     try:
         worst = best_match(validator.iter_errors(value))
-    except (Unresolvable, RecursionError, re.error) as error:
-        return Answer(mistake=f"the schema cannot be applied ({str(error)[:200]})")
+    except Exception as error:  # a schema can be valid and still break the validator in many ways
+        return Answer(mistake=f"the schema cannot be applied ({str(error)[:200]!a})")
     return Answer(mistake=f"at {worst.json_path}, {worst.message[:300]}") if worst else Answer(value)
 
 

@@ -43,8 +43,10 @@ def scope_of(
     config: Config, catalog: Catalog | None, child: Child | None, route: Route | None, *, is_parent: bool
 ) -> Scope:
     """The whole wanted state of one session. It is offered delegation only if `catalog` is given."""
-    tools = list(tool_definitions.MANAGING) if is_parent else []
     tool_filter = child.spec.template.tool_filter if child else None
+    # Whoever may delegate may manage, so these need not be allowed by name.
+    denied = ToolFilter(deny=tool_filter.deny or []) if tool_filter else None
+    tools = [tool for tool in tool_definitions.MANAGING if is_parent and admits(denied, tool["name"])]
     if catalog:
         offered = [tool_definitions.delegate(config.tool_name, catalog), tool_definitions.LIST_TEMPLATES]
         tools += [tool for tool in offered if admits(tool_filter, tool["name"])]

@@ -157,7 +157,7 @@ export class Link {
     }
     if (this.#channel !== channel || !this.wanted) return;
     this.#deaths = Date.now() - upAt > HEALTHY_AFTER_MS ? 1 : this.#deaths + 1;
-    if (this.#deaths >= DEATHS_TO_GIVE_UP) this.failure = reason;
+    if (this.#deaths >= DEATHS_TO_GIVE_UP) this.failure = String(reason);
     if (upAt < Infinity || this.#deaths === DEATHS_TO_GIVE_UP) this.#warn(reason);
     this.#drop(String(reason));
     this.#retry = setTimeout(() => void this.#connect(), Math.min(25 * 2 ** this.#deaths, 30_000)).unref();

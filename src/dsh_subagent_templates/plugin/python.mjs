@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 import { connect } from "node:net";
 
 const TAIL_CHARS = 2000;
+const GOODBYE_MS = 5000;
 
 /**
  * @typedef {object} Channel
@@ -32,20 +33,24 @@ function startSidecar() {
   // Detached, so that Ctrl-C reaches the host alone, which then closes the pipe.
   const child = spawn(python, ["-P", "-m", "dsh_subagent_templates.sidecar"], { detached: true });
   let tail = "";
-  child.stderr.setEncoding("utf8").on("data", (text) => {
-    tail = (tail + text).slice(-TAIL_CHARS);
-    process.stderr.write(text);
-  });
-  child.stdin.on("error", () => {});
   const closed = new Promise((resolve) => {
     const remedy = "Run `dsh-subagents doctor`.";
+    // Before anything can throw: an error event with no listener would end DSH.
     child.on("error", (error) => resolve(`Python (${python}) cannot start: ${error.message}. ${remedy}`));
     child.on("exit", (code, signal) => {
-      const done = () => resolve(`Python (${python}) exited with ${signal ?? `status ${code}`}. ${remedy}\n${tail}`.trim());
+      const how = signal ?? `status ${code}`;
+      const done = () => resolve(`Python (${python}) exited with ${how}. ${remedy}\n${tail}`.trim());
       // Its last words may still be in the pipe, which something that it started may hold open.
       child.on("close", done);
       setTimeout(done, 100).unref();
     });
   });
+  if (!child.stdin) throw new Error(`Python (${python}) cannot start: DSH has too many open files.`);
+  child.stderr.setEncoding("utf8").on("data", (text) => {
+    tail = (tail + text).slice(-TAIL_CHARS);
+    process.stderr.write(text);
+  });
+  child.stdin.on("error", () => {});
+  child.stdin.on("finish", () => setTimeout(() => child.kill("SIGKILL"), GOODBYE_MS).unref());
   return { input: child.stdout, output: child.stdin, closed };
 }

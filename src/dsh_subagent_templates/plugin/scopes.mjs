@@ -14,8 +14,9 @@ import { routeOf } from "./sessions.mjs";
  * @property {string} [context]
  * @property {number | null} [maxTokens]
  * @property {boolean} [failover]
- * @property {boolean} [linger]
- * @property {any} [route] For the next request only.
+ * @property {boolean} [linger] Its process ends when it does, so it must wait for its children.
+ * @property {boolean} [parent]
+ * @property {any} [route] For this step only.
  */
 
 const NOTHING = { tools: [], hide: [], evict: {} };
@@ -24,6 +25,8 @@ const FIRST = { prepend: true };
 export class Scopes {
   /** @type {WeakMap<object, Scope>} */
   #scopes = new WeakMap();
+  /** In case the scope that would say "parent" never arrives. */
+  #callers = new WeakSet();
   #fittings;
   #settled = new WeakSet();
   #bridge;
@@ -35,7 +38,16 @@ export class Scopes {
     root.on("system-prompt/assemble", this.#assemble.bind(this), FIRST);
     root.on("agent/request", this.#request.bind(this), FIRST);
     root.on("agent/request-error", this.#requestError.bind(this), FIRST);
-    root.on("agent/turn-stopping", this.#linger.bind(this));
+    root.on("agent/turn-stopping", (/** @type {any} */ { agent, signal }) =>
+      agent.inbox.hasPending ? undefined : this.#linger(agent, signal),
+    );
+    // A turn that fails skips that event. Whoever waits for an idle agent also waits for its maintenance.
+    const failed = new WeakSet();
+    root.on("agent/error", (/** @type {any} */ { agent }) => void failed.add(agent));
+    root.on("agent/status", (/** @type {any} */ { agent, status }) => {
+      if (status !== "idle" || !failed.delete(agent) || !this.#lingers(agent)) return;
+      agent.runMaintenance((/** @type {AbortSignal} */ signal) => this.#linger(agent, signal)).catch(bridge.warn);
+    });
   }
 
   /**
@@ -88,7 +100,7 @@ export class Scopes {
       const signal = AbortSignal.any([bridge.patience(agent), ...(turn ? [turn] : [])]);
       const scope = await bridge.call("scope", step, signal).catch((error) => {
         if (!known) throw error;
-        return known;
+        return { ...known, route: undefined };
       });
       return this.adopt(agent, scope);
     } catch (error) {
@@ -107,7 +119,6 @@ export class Scopes {
     const scope = this.#scopes.get(agent);
     if (!scope) return config;
     const { route, maxTokens } = scope;
-    scope.route = undefined;
     const moved = route ? { ...config, reasoningEffort: undefined, ...route } : config;
     const merged = { ...moved, maxTokens: maxTokens ?? config.maxTokens };
     return Object.fromEntries(Object.entries(merged).filter(([, value]) => value !== undefined));
@@ -129,18 +140,31 @@ export class Scopes {
     return { kind: "retry" };
   }
 
+  /** @param {any} agent */
+  #lingers(agent) {
+    const scope = this.#scopes.get(agent);
+    return scope?.linger && (scope.parent || this.#callers.has(agent)) && this.#bridge.link.wanted;
+  }
+
   /**
-   * Keeps the turn open, since a one-shot run ends as soon as its session is idle.
-   * @param {any} event
+   * Until nothing is owed or a message arrives. If Python cannot say, the run fails rather than end early.
+   * @param {any} agent
+   * @param {AbortSignal} signal
    */
-  async #linger({ agent, signal }) {
-    if (!this.#scopes.get(agent)?.linger || agent.inbox.hasPending) return;
+  async #linger(agent, signal) {
+    if (!this.#lingers(agent)) return;
     const arrived = new AbortController();
     const undo = this.#bridge.root.on("agent/inbox/inserted", (/** @type {any} */ event) => {
       if (event.agent === agent) arrived.abort();
     });
-    await this.#bridge.call("linger", { id: agent.id }, AbortSignal.any([signal, arrived.signal])).catch(() => {});
-    undo();
+    const ended = AbortSignal.any([signal, arrived.signal]);
+    try {
+      await this.#bridge.call("linger", { id: agent.id }, ended);
+    } catch (error) {
+      if (!ended.aborted && this.#bridge.link.wanted) throw error;
+    } finally {
+      undo();
+    }
   }
 
   /** @param {any} tool */
@@ -148,6 +172,7 @@ export class Scopes {
     const bridge = this.#bridge;
     // The host renders a copy of the value, synchronously, but passes the same arguments object.
     const answers = new WeakMap();
+    const callers = this.#callers;
     return {
       ...{ name, description, parameters },
       isConcurrencySafe: () => parallel,
@@ -159,6 +184,7 @@ export class Scopes {
       async execute(/** @type {any} */ args, /** @type {any} */ { agent, signal }) {
         if (args === null || typeof args !== "object") throw new Error("The arguments must be a JSON object.");
         const key = randomUUID();
+        callers.add(agent);
         bridge.logs.noteCall(agent.session, key);
         const caller = bridge.sessions.caller(agent);
         const answer = await bridge.call("tool", { key, action, arguments: args, caller }, signal);

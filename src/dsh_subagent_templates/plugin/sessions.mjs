@@ -100,6 +100,7 @@ export class Sessions {
    */
   #inOrder(id, operation) {
     const result = (this.#busy.get(id) ?? Promise.resolve()).then(operation);
+    /** @type {Promise<unknown>} */
     const settled = result.catch(() => {}).then(() => this.#busy.get(id) === settled && this.#busy.delete(id));
     this.#busy.set(id, settled);
     return result;
@@ -130,12 +131,30 @@ export class Sessions {
         if (opened !== "open") return opened;
       }
     }
-    const { session } = this.#agent(id);
-    this.#root.get("sessionTitle").rename(session, wanted.title);
-    if (wanted.foreignPool) await this.#root.get("llmQuotaRetry")?.setPool(session, wanted.foreignPool);
+    const agent = this.#agent(id);
+    try {
+      await this.#introduce(agent.session, wanted);
+    } catch (error) {
+      await this.#handles.get(agent)?.dispose(); // so that another try starts here again
+      throw error;
+    }
+    return "open";
+  }
+
+  /**
+   * @param {any} session
+   * @param {any} wanted
+   */
+  async #introduce(session, { id, root, title, foreignPool }) {
+    const titles = this.#root.get("sessionTitle");
+    try {
+      titles.rename(session, title);
+    } catch {
+      titles.rename(session, JSON.stringify(title)); // nothing is left of a title that is all escape codes
+    }
+    if (foreignPool) await this.#root.get("llmQuotaRetry")?.setPool(session, foreignPool);
     const workspaces = this.#root.get("workspaceRegistry");
     await workspaces?.create(root).then((/** @type {any} */ workspace) => workspace.attachSession(id), this.#warn);
-    return "open";
   }
 
   /**

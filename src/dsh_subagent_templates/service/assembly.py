@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..host.client import Host
 from ..store import Store
+from .answers import Answers
 from .balances import Balances
 from .delegation import Delegation
 from .delivery import Delivery
@@ -25,10 +26,16 @@ class Service:
         self.store = store
         self.settings = settings
         self.feed = feed = Feed()
+        self.answers = Answers()
         ledger = Ledger(store, settings, feed)
         routing = Routing(host, store, settings, Balances(home, host, store, settings))
-        self.exchange = exchange = Exchange(host, store, ledger, settings)
+        self.exchange = exchange = Exchange(host, store, ledger, settings, self.answers)
         self.delivery = delivery = Delivery(host, store, ledger, feed, exchange, routing)
         self.delegation = Delegation(host, store, settings, ledger, feed, exchange, delivery, routing)
         self.management = Management(host, store, settings, ledger, feed, exchange, delivery, self.delegation)
         self.steps = Steps(host, store, settings, feed, exchange, delivery, routing)
+
+    async def close(self) -> None:
+        await self.delivery.workers.close()
+        await self.answers.close()
+        self.store.close()

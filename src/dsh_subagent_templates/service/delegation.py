@@ -1,5 +1,6 @@
 """Starts children, and waits for a foreground result."""
 
+import contextlib
 import time
 import uuid
 
@@ -169,6 +170,8 @@ class Delegation:
         try:
             await self._delivery.open(child)
         except HostError as error:
+            with contextlib.suppress(HostError):
+                await self._host.close(child.id)  # in case it got as far as a session
             async with self._ledger.write():
                 self._store.outbox.remove_all_to(child.id)
                 self._ledger.move(child, ChildState.DELETED)

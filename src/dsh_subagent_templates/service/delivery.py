@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ..core.children import Child, ChildState
+from ..core.dispatch import has_work
 from ..core.errors import CallError, HostError, StoreError
 from ..core.messages import Kind, Message, State
 from ..core.reconcile import result_message
@@ -74,7 +75,9 @@ class Delivery:
         """Whether nothing below this session will send it anything more."""
         if self._store.children.any_busy(session):
             return False
-        owed = any(m.state in (State.HELD, State.PENDING) for m in self._store.outbox.undelivered(session))
+        messages = self._store.outbox.undelivered(session)
+        owed = any(message.state in (State.HELD, State.CLAIMED) for message in messages)
+        owed = owed or has_work(messages, self._store.cursors.fold(session))
         return not owed and not self._store.children.unfinished_below(session)
 
     async def open(self, child: Child) -> Opened:
@@ -117,6 +120,9 @@ class Delivery:
                 if seen != (commits := self._store.foreign_commits()):
                     for recipient in self._store.outbox.recipients():
                         self.workers.poke(recipient)
+                    for session in self._exchange.live:
+                        for child in self._store.children.ids_in(session, ChildState.WORKING):
+                            self.workers.poke(child, _ELSEWHERE_SECONDS)
                     self._feed.publish(Change("other"))
                     seen = commits
                 if (now := time.time()) > pruned_at + _PRUNE_SECONDS:

@@ -6,11 +6,12 @@ from ..core import dispatch
 from ..core.children import Child, ChildState
 from ..core.log import BUDGET_STOP, Fold
 from ..core.messages import Kind, Message, State
-from ..core.reconcile import reconcile
+from ..core.reconcile import closing_texts, reconcile
 from ..host.client import Host, Page
 from ..store import Store
 from ..store.cursors import Cursor
 from . import commit_points
+from .answers import Answers
 from .feed import Change
 from .ledger import Ledger
 from .settings import Settings
@@ -21,7 +22,7 @@ _BATCHING = "it waits briefly for results of other children"
 
 
 class Exchange:
-    def __init__(self, host: Host, store: Store, ledger: Ledger, settings: Settings) -> None:
+    def __init__(self, host: Host, store: Store, ledger: Ledger, settings: Settings, answers: Answers) -> None:
         self.live: set[str] = set()
         """Sessions open in this process. The host locks each, so no other process reads or sends to them."""
         self.resting: set[str] = set()
@@ -31,6 +32,7 @@ class Exchange:
         self._store = store
         self._ledger = ledger
         self._settings = settings
+        self._answers = answers
 
     async def run(self, session: str) -> float | None:
         """Returns the time at which another round is due, if the log will not ask for one by then."""
@@ -75,20 +77,21 @@ class Exchange:
 
     async def _record(self, session: str, after: int | None, page: Page, ended_calls: list[str]) -> None:
         store, ledger = self._store, self._ledger
-        may_report = any(event["type"] == "turn/end" for event in page.events) and bool(
-            store.children.get(session)
-        )
-        if may_report:
+        child, answers = store.children.get(session), {}
+        may_report = child is not None and any(event["type"] == "turn/end" for event in page.events)
+        if child and may_report:
             commit_points.reached("result-read", session)
+            if (schema := child.spec.template.output_schema) is not None:
+                texts = closing_texts(store.cursors.fold(session), page.events)
+                answers = {text: await self._answers.read(text, schema) for text in texts}
         # A result must be on disk before its notice is: the parent's cursor may pass that notice for good.
         async with ledger.write(durable=may_report):
             if store.cursors.next_seq(session) not in (None, after):
                 return  # another process took the session over while we read
             child = store.children.get(session)
             fold = Fold(inbox=page.inbox) if after is None else store.cursors.fold(session)
-            found = reconcile(
-                fold, page.events, store.outbox.undelivered(session), child, ended_calls, time.time()
-            )
+            messages = store.outbox.undelivered(session)
+            found = reconcile(fold, page.events, messages, child, ended_calls, answers, time.time())
             if any(message.state is State.SEEN for message in found.advanced):
                 commit_points.reached("receipt-read", session)
             if page.next != after:
@@ -97,9 +100,8 @@ class Exchange:
                 store.outbox.update(message)
             for message in found.written:
                 ledger.post(message)
-            if (child := store.children.get(session)) and (
-                state := self._state_of(child, page)
-            ) is not child.state:
+            child = store.children.get(session)
+            if child and (state := self._state_of(child, page)) is not child.state:
                 self.settle(child, state)
             ledger.announce(Change("log", session))
         if found.written:

@@ -13,6 +13,7 @@ from ..core.errors import CallError, HostError
 from ..core.limits import QUEUED_PER_PARENT
 from ..core.messages import Kind, Message, State
 from ..host.client import Host
+from ..host.rpc import log_failure
 from ..store import Store
 from . import commit_points
 from .delegation import Delegation
@@ -92,7 +93,8 @@ class Management:
             Message(f"call-{key}", Kind.QUESTION, child.id, child.parent, child.name, question, time.time())
         )
 
-    async def interrupt(self, child: Child) -> None:
+    async def interrupt(self, child: Child) -> int:
+        """Returns how many prompts it had not been sent yet, which are dropped."""
         if child.state not in (ChildState.IDLE, ChildState.QUEUED):
             await self._hold(child)
         store, exchange = self._store, self._exchange
@@ -102,14 +104,12 @@ class Management:
                 waiting = store.outbox.undelivered(child.id)
                 unsent = [m for m in waiting if m.kind is Kind.PROMPT and m.state is State.PENDING]
                 self._ledger.drop(unsent, "the child was interrupted before it got this")
-                if (
-                    (now := store.children.get(child.id))
-                    and now.state is ChildState.QUEUED
-                    and waiting == unsent
-                ):
+                now = store.children.get(child.id)
+                if now and now.state is ChildState.QUEUED and waiting == unsent:
                     self._ledger.move(now, ChildState.IDLE)
             await self._host.stop(child.id)
             await exchange.catch_up(child.id)
+        return len(unsent)
 
     async def delete(self, parent: str, names: Sequence[str], *, key: str) -> Deletion:
         children, outcome = self._store.children, Deletion()
@@ -173,8 +173,11 @@ class Management:
     async def _release(self, child: Child) -> None:
         """Before a delete: a result that the child has already finished is still owed."""
         await self._hold(child)
-        async with self._exchange.locks[child.id]:
-            await self._exchange.catch_up(child.id)
+        try:
+            async with self._exchange.locks[child.id]:
+                await self._exchange.catch_up(child.id)
+        except Exception as error:  # deleting is the way out of any trouble, so it must work
+            log_failure(f"the end of {child.id} could not be read", error)
 
     async def _interrupt_all_of(self, parent: Child) -> list[str]:
         names = []

@@ -15,7 +15,6 @@ from ..backends.needs import request_for
 from ..core import wording
 from ..core.children import Child
 from ..core.errors import CallError, SubagentError
-from ..core.schemas import read_answer
 from ..host.rpc import log_failure
 from .assembly import Service
 from .outside_steps import Chunk, Steps, failure
@@ -133,7 +132,7 @@ class OutsideChild:
         schema = self._child.spec.template.output_schema
         if schema is None or result.stop_reason != "completed":
             return result
-        if mistake := read_answer(result.text, schema).mistake:
+        if mistake := (await self._service.answers.read(result.text, schema)).mistake:
             cause = f"its answer does not match the output schema, and it cannot be asked again: {mistake}"
             return Result(result.text, "error", cause)
         return result

@@ -7,7 +7,6 @@ from ..backends import Provider, Request, Result
 from ..core.children import Caller, rights_for
 from ..core.config import Model, Template
 from ..core.errors import CallError
-from ..core.schemas import read_answer
 from .assembly import Service
 from .outside_child import as_result, state_dir
 
@@ -70,7 +69,7 @@ async def run(service: Service, params: Any) -> Json:
         result = as_result(error)
     outcome: Json = {}
     if start.output_schema is not None and result.stop_reason == "completed":
-        answer = read_answer(result.text, start.output_schema)
+        answer = await service.answers.read(result.text, start.output_schema)
         if answer.mistake:
             result = Result(result.text, "error", f"its answer does not match the schema: {answer.mistake}")
         else:

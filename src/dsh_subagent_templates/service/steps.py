@@ -69,7 +69,7 @@ class Steps:
         offered = settings.usable and not step.native and may_delegate(settings.config, child)
         catalog = await settings.catalog(step.root) if offered else None
         scope = scope_of(settings.config, catalog, child, step.route, is_parent=is_parent)
-        scope["linger"] = is_parent and not child and not step.attended
+        scope |= {"linger": not (child or step.attended or step.native), "parent": is_parent}
         if child and not child.deleted:
             # A full disk must not also take away the child's persona and filter.
             with contextlib.suppress(StoreError):

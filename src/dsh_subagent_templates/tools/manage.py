@@ -55,8 +55,11 @@ async def interrupt(service: Service, call: Call) -> Answer:
     child = await _reachable(service, call, call.parsed(_Named).name)
     if isinstance(child, Answer):
         return child
-    await service.management.interrupt(child)
-    return _status(child.name, "interrupted", f"Interrupted {quote(child.name)}. A message continues it.")
+    unread = await service.management.interrupt(child)
+    advice = "A message continues it."
+    if unread:
+        advice = f"It never got your last {unread} prompt(s), so send the task again to continue it."
+    return _status(child.name, "interrupted", f"Interrupted {quote(child.name)}. {advice}")
 
 
 async def delete(service: Service, call: Call) -> Answer:
