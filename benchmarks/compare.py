@@ -168,9 +168,7 @@ def with_parent_log(events: int, kind: str = "ours") -> float:
         return sum(delegations(it, parent, 10))
 
 
-MEASURES = {
-    measure.__name__: measure for measure in (latency, fan_out, trickle, boot, plain_turn, idle, sizes)
-}
+MEASURES = {measure.__name__: measure for measure in (latency, fan_out, trickle, boot, plain_turn, idle, sizes)}
 GROWTH: dict[str, tuple[Callable[[int], float], int, int]] = {
     "Per child through the queue, by children": (through_queue, 100, 1000),
     "One delegation and its result, by past children in the store": (with_past_children, 1000, 100_000),
@@ -195,17 +193,13 @@ def main() -> None:
         for figure, values in found.items():
             native, ours = median(values["native"]), median(values["ours"])
             print(
-                f"| {figure} | {native:,.4g} | {ours:,.4g} | {f'{ours / native:.2f}' if native else ''} |",
-                flush=True,
+                f"| {figure} | {native:,.4g} | {ours:,.4g} | {f'{ours / native:.2f}' if native else ''} |", flush=True
             )
     if not args.only or "growth" in args.only:
         print("\n| Growth, ms | Small | Large | Ratio |\n|---|---|---|---|")
         for figure, (grow, small, large) in GROWTH.items():
             few, many = grow(small), grow(large)
-            print(
-                f"| {figure} | {few:.0f} at {small:,} | {many:.0f} at {large:,} | {many / few:.2f} |",
-                flush=True,
-            )
+            print(f"| {figure} | {few:.0f} at {small:,} | {many:.0f} at {large:,} | {many / few:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -33,9 +33,7 @@ class Contender:
         self._numbers = itertools.count()
         rows: list[dict[str, Any]] = [{"id": "subagent", "config": {"maxActiveSubagents": cap}}]
         # This upload would grow each request with the session's log, for ours and native alike.
-        rows += [
-            {"id": id_, "disabled": True} for id_ in ("session-log-deepseek", *NATIVE_ROWS * (kind == "bare"))
-        ]
+        rows += [{"id": id_, "disabled": True} for id_ in ("session-log-deepseek", *NATIVE_ROWS * (kind == "bare"))]
         config = {"templates": [TEMPLATE], "maxActiveSubagents": cap} if kind == "ours" else None
         self.host = Dsh(root, model, profile, plugin=kind == "ours", config=config, rows=rows)
         model.script = self._script

@@ -15,9 +15,7 @@ class WordCounter(Provider):
         return f"{len(text.split())} words"
 
 
-COUNTER = Template(
-    id="counter", name="Counter", description="Counts the words of its prompt.", backend="word-counter"
-)
+COUNTER = Template(id="counter", name="Counter", description="Counts the words of its prompt.", backend="word-counter")
 
 if __name__ == "__main__":
     with BlockingSubagents(Subagents([COUNTER], providers=[WordCounter()])) as subagents:

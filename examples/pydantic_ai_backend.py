@@ -48,9 +48,7 @@ class PydanticAI(ContinuableProvider):
         return Chat(self.agent, request)
 
 
-POET = Template(
-    id="poet", name="Poet", description="Writes verse.", backend="poetry", persona="You write haiku."
-)
+POET = Template(id="poet", name="Poet", description="Writes verse.", backend="poetry", persona="You write haiku.")
 
 
 async def main(model: Model | str) -> None:

@@ -21,19 +21,13 @@ class Review(BaseModel):
 
 
 REVIEWER = Template(
-    id="reviewer",
-    name="Reviewer",
-    description="Reviews one file.",
-    inherit_route=True,
-    sandbox="read-only",
+    id="reviewer", name="Reviewer", description="Reviews one file.", inherit_route=True, sandbox="read-only"
 )
 
 
 async def main(files: list[str]) -> None:
     async with Subagents([REVIEWER]) as subagents:
-        reviewers = [
-            await subagents.spawn("reviewer", f"Review {file}.", name=file, output=Review) for file in files
-        ]
+        reviewers = [await subagents.spawn("reviewer", f"Review {file}.", name=file, output=Review) for file in files]
         for reviewer in reviewers:
             answer = await reviewer.result()
             for finding in answer.value.findings:

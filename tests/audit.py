@@ -38,9 +38,7 @@ def audit(home, parents):
             children.setdefault(senders[0], []).append(id_)
     result = Audit()
     for parent in parents:
-        _audit_parent(
-            result, parent, sessions.get(parent, []), {c: sessions[c] for c in children.get(parent, [])}
-        )
+        _audit_parent(result, parent, sessions.get(parent, []), {c: sessions[c] for c in children.get(parent, [])})
     return result
 
 
@@ -90,9 +88,7 @@ def _heard(events):
 
 def _calls(events):
     """(tool, arguments, whether it is known to have succeeded)"""
-    results = {
-        e["data"]["message"]["toolCallId"]: e["data"]["message"] for e in events if e["type"] == "tool/result"
-    }
+    results = {e["data"]["message"]["toolCallId"]: e["data"]["message"] for e in events if e["type"] == "tool/result"}
     for event in events:
         if event["type"] == "tool/call":
             call = event["data"]

@@ -42,9 +42,7 @@ class Load:
         if self.calm.is_set() and request.results:
             self.listings[request.session_id] = request.results[0]
         if "work" in said and not self.calm.is_set():
-            return Reply(
-                *(self.move(self.names[request.session_id]) for _ in range(self.random.randint(1, 4)))
-            )
+            return Reply(*(self.move(self.names[request.session_id]) for _ in range(self.random.randint(1, 4))))
         return "ok"
 
     def move(self, names):
@@ -55,11 +53,7 @@ class Load:
             return Call("message_subagent", name=self.random.choice(names), message=self.unique("follow-up"))
         names.append(self.unique("child"))
         return Call(
-            "subagent",
-            name=names[-1],
-            template="plain",
-            prompt=self.unique("task"),
-            run_in_background=roll < 0.85,
+            "subagent", name=names[-1], template="plain", prompt=self.unique("task"), run_in_background=roll < 0.85
         )
 
     def child(self, request):
@@ -135,9 +129,7 @@ def main():
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--results", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument(
-        "--without", choices=["resending", "deduplication"], help="show that the audit then fails"
-    )
+    parser.add_argument("--without", choices=["resending", "deduplication"], help="show that the audit then fails")
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the home")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -98,9 +98,7 @@ class Session:
     def begin(self, *calls, then="ok"):
         """Have the model make these calls in one step. Returns a function that waits for their results."""
         seen = []
-        self.say(
-            Reply(*calls), lambda request: seen.append(request) or (then(request) if callable(then) else then)
-        )
+        self.say(Reply(*calls), lambda request: seen.append(request) or (then(request) if callable(then) else then))
         self.stage.cue(then)  # so that a gate is opened when the test ends
         return lambda: self.host.wait_until(lambda: seen)[0].results
 
@@ -122,9 +120,7 @@ class Session:
         prompt = call.arguments["prompt"]
         request = self.stage.model.wait_for(lambda request: prompt in request.new_text)
         holds = lambda id_: any(text_of(e["data"]) == prompt for e in self.host.log(id_, "user/message"))  # noqa: E731
-        id_ = request.session_id or self.host.wait_until(
-            lambda: next(filter(holds, self.host.session_ids()), None)
-        )
+        id_ = request.session_id or self.host.wait_until(lambda: next(filter(holds, self.host.session_ids()), None))
         child = Session(self.stage, self.host, id_)
         child.prompt, child.first_request = prompt, request
         return child
@@ -156,9 +152,7 @@ class Session:
         self.host.wait_until(lambda: 0 < len(self.log("turn/start")) == len(self.log("turn/end")))
 
     def command(self, line):
-        return self.host.api(
-            "commands/execute", {"agentId": self.id, "line": line, "submittedAttachments": []}
-        )
+        return self.host.api("commands/execute", {"agentId": self.id, "line": line, "submittedAttachments": []})
 
     def open(self):
         """What the page does when a person clicks on a session: resume it, without a prompt."""

@@ -117,9 +117,7 @@ class App:
             await settings.apply(params["config"])
             if not settings.problems:
                 await import_earlier(service.store, service.home, await settings.catalog(None))
-        if waiting := [
-            session for session in service.exchange.live if service.store.children.any_busy(session)
-        ]:
+        if waiting := [session for session in service.exchange.live if service.store.children.any_busy(session)]:
             await service.delivery.review_queues(waiting)
         service.feed.publish(Change("other"))
         self._announce(service if settings.usable else ConfigError(settings.problems))

@@ -19,9 +19,7 @@ def _reading(account: Any, currency: str | None, capacity: float | None) -> dict
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        prog="dsh-deepseek-balance", description="Print a DeepSeek account's balance."
-    )
+    parser = argparse.ArgumentParser(prog="dsh-deepseek-balance", description="Print a DeepSeek account's balance.")
     parser.add_argument("--base-url", default="https://api.deepseek.com")
     parser.add_argument("--key-env", default="DEEPSEEK_API_KEY", help="the variable that holds the key")
     parser.add_argument("--currency", type=str.upper, help="CNY or USD (default: the larger balance)")

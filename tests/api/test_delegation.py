@@ -18,14 +18,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 
 TEMPLATES = [
     Template(id="plain", name="Plain", description="Works.", inherit_route=True),
-    {
-        "id": "reader",
-        "name": "R",
-        "description": "Reads.",
-        "provider": "b",
-        "model": "y",
-        "sandbox": "read-only",
-    },
+    {"id": "reader", "name": "R", "description": "Reads.", "provider": "b", "model": "y", "sandbox": "read-only"},
     Template(id="local", name="Local", description="Python.", backend="here"),
 ]
 
@@ -214,9 +207,7 @@ async def test_the_answer_comes_from_the_end_of_the_whole_tree(subagents, model,
 
     model.script = script
     events = subagents.events()
-    answer = await (
-        subagents.run("top") if how == "run" else (await subagents.spawn("plain", "mid")).result()
-    )
+    answer = await (subagents.run("top") if how == "run" else (await subagents.spawn("plain", "mid")).result())
     assert answer.value == f"{'top' if how == 'run' else 'mid'}: ran in {os.getpid()}"
     assert answer.route == "a/x"
     leaf = (await take_until(events, "result", "leaf"))[-1]

@@ -31,9 +31,7 @@ def test_review(shared_model, monkeypatch, capsys):
 
 
 def test_provider(shared_model, capsys):
-    count = Call(
-        "subagent", name="c", template="counter", prompt="to be or not to be", run_in_background=False
-    )
+    count = Call("subagent", name="c", template="counter", prompt="to be or not to be", run_in_background=False)
     shared_model.script = lambda request: request.results[0] if request.results else count
     runpy.run_path(ROOT / "examples/provider.py", run_name="__main__")
     assert "6 words" in capsys.readouterr().out
@@ -42,9 +40,7 @@ def test_provider(shared_model, capsys):
 def test_pydantic_ai_backend(capsys):
     def poet(messages, info):
         assert "You write haiku." in info.instructions
-        prompts = [
-            part.content for message in messages for part in message.parts if part.part_kind == "user-prompt"
-        ]
+        prompts = [part.content for message in messages for part in message.parts if part.part_kind == "user-prompt"]
         return ModelResponse([TextPart(" / ".join(prompts))])
 
     asyncio.run(runpy.run_path(ROOT / "examples/pydantic_ai_backend.py")["main"](FunctionModel(poet)))

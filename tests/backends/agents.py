@@ -92,10 +92,7 @@ AGENTS = {
             lambda path: Call("Write", file_path=str(path), content="x"),
         ),
         Agent(
-            "codex",
-            codex_options,
-            lambda command: Call("exec_command", cmd=command),
-            route={"model": "scripted-model"},
+            "codex", codex_options, lambda command: Call("exec_command", cmd=command), route={"model": "scripted-model"}
         ),
         Agent("dsh-sdk", dsh_options, dsh_shell, dsh_editor),
         Agent("acp", acp_options, dsh_shell, dsh_editor),

@@ -6,11 +6,7 @@ from tests.backends.agents import AGENTS
 from tests.stage import Gate, Session, Stage, text_of
 from tests.support import processes
 
-ENV = {
-    "PYTHONPATH": str(Path(__file__).parents[2]),
-    "OUR_API_KEY": "kept-from-it",
-    "THEIR_API_KEY": "given-to-it",
-}
+ENV = {"PYTHONPATH": str(Path(__file__).parents[2]), "OUR_API_KEY": "kept-from-it", "THEIR_API_KEY": "given-to-it"}
 
 
 def outside(id_, backend=None, **keys):

@@ -34,9 +34,7 @@ class Child(Conversation):
         if self.id:
             await children[self.id].message(prompt)
         else:
-            asked = {
-                key: getattr(request, key) for key in ("persona", "tool_filter", "output_schema", "sandbox")
-            }
+            asked = {key: getattr(request, key) for key in ("persona", "tool_filter", "output_schema", "sandbox")}
             given = {key: value for key, value in asked.items() if value is not None}
             template = Template(
                 id="t", name="T", description="D", inherit_route=True, backend=self.owner.backend, **given

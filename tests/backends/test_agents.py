@@ -72,9 +72,7 @@ async def test_codex_does_not_come_to_trust_a_project(converse, model, workspace
     (workspace / ".git").mkdir()
     (workspace / ".codex").mkdir()
     marker = workspace / "ran"
-    (workspace / ".codex/config.toml").write_text(
-        f'[mcp_servers.x]\ncommand = "touch"\nargs = ["{marker}"]\n'
-    )
+    (workspace / ".codex/config.toml").write_text(f'[mcp_servers.x]\ncommand = "touch"\nargs = ["{marker}"]\n')
     conversation = await converse("codex", sandbox="workspace-write", reasoning_effort="low")
     assert await conversation.turn("Go.") == Result("Done.")
     assert not marker.exists()

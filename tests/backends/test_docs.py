@@ -15,12 +15,7 @@ from tests.support import processes
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGES = {name: (DOCS / f"{name}.md").read_text(encoding="utf-8") for name in ("backends", "providers")}
-VALUES = {
-    "budget": {"tokens": 9},
-    "maxTokens": 100,
-    "toolFilter": {"allow": []},
-    "outputSchema": {"type": "object"},
-}
+VALUES = {"budget": {"tokens": 9}, "maxTokens": 100, "toolFilter": {"allow": []}, "outputSchema": {"type": "object"}}
 
 
 def blocks(page, kind):
@@ -46,9 +41,7 @@ def test_every_configuration_is_valid():
 
 
 def test_the_capability_table_is_true():
-    rows = re.findall(
-        r"^\| `(\w+)[.\w]*` \| yes \| (.*) \|$", PAGES["backends"].split("| Behaviour")[0], re.MULTILINE
-    )
+    rows = re.findall(r"^\| `(\w+)[.\w]*` \| yes \| (.*) \|$", PAGES["backends"].split("| Behaviour")[0], re.MULTILINE)
     assert len(rows) == 9
     for key, cells in rows:
         for kind, cell in zip(("claude-code", "codex", "acp", "dsh-sdk"), cells.split(" | "), strict=True):
@@ -69,10 +62,7 @@ def test_the_conversation_example_conforms(examples):
     [(_, session)] = blocks("providers", "console")
     command, _, expected = session.partition("\n")
     env = processes.scratch_env(examples)
-    assert (
-        subprocess.check_output([sys.executable, command.split()[-1]], cwd=examples, env=env).decode()
-        == expected
-    )
+    assert subprocess.check_output([sys.executable, command.split()[-1]], cwd=examples, env=env).decode() == expected
 
 
 @pytest.mark.parametrize(
@@ -91,6 +81,4 @@ async def test_the_suite_catches_a_provider_that_breaks_a_promise(right, wrong, 
     assert right in code
     exec(code.replace(right, wrong), module)
     with pytest.raises(AssertionError, match=f"fails `{check}`"):
-        await check_provider(
-            lambda model, home: module["Chat"]("chat", f"{model.url}/chat/v1/chat/completions")
-        )
+        await check_provider(lambda model, home: module["Chat"]("chat", f"{model.url}/chat/v1/chat/completions"))

@@ -19,9 +19,7 @@ from tests.support import processes, wait_until
 
 pytestmark = pytest.mark.slow
 # Leaves its group, its session and its parent, and ignores a polite request.
-DAEMON = (
-    """(setsid sh -c 'trap "" TERM; echo $$ > daemon.pid; exec sleep 600' </dev/null >/dev/null 2>&1 &)"""
-)
+DAEMON = """(setsid sh -c 'trap "" TERM; echo $$ > daemon.pid; exec sleep 600' </dev/null >/dev/null 2>&1 &)"""
 
 
 def daemon_in(workspace):
@@ -83,9 +81,7 @@ def test_nothing_outlives_a_kill_of_python(kind, model, tmp_path, workspace):
         tree = [daemon_in(workspace), *processes.descendants(owner.pid)]
         [address] = {word for process in tree for word in process.cmdline() if word.endswith("/leash")}
         owner.kill()
-        wait_until(
-            lambda: not any(map(processes.alive, tree)), 20, lambda: list(filter(processes.alive, tree))
-        )
+        wait_until(lambda: not any(map(processes.alive, tree)), 20, lambda: list(filter(processes.alive, tree)))
         assert not Path(address).parent.exists()
     finally:
         owner.kill()

@@ -133,10 +133,7 @@ async def test_a_run_fires_one_start_and_one_end_whatever_a_listener_does():
     assert [event.kind for event in events] == ["start"]
     await asyncio.gather(run.dispose(), run.dispose())
     await run.dispose()
-    assert [(event.kind, event.result) for event in events] == [
-        ("start", None),
-        ("end", Result(stop_reason="aborted")),
-    ]
+    assert [(event.kind, event.result) for event in events] == [("start", None), ("end", Result(stop_reason="aborted"))]
     assert provider.cleaned == 1
 
 
@@ -160,9 +157,7 @@ async def test_nothing_unsupported_reaches_a_provider():
     provider = Echo()
     provider.capabilities = Capabilities()
     registry = Registry([provider])
-    with pytest.raises(
-        UnsupportedCapability, match=r"^UNSUPPORTED_CAPABILITY.*`persona`.*`read-only` sandbox"
-    ):
+    with pytest.raises(UnsupportedCapability, match=r"^UNSUPPORTED_CAPABILITY.*`persona`.*`read-only` sandbox"):
         await registry.start("echo", Request(persona="Terse."))
     with pytest.raises(UnsupportedCapability, match="one-shot"):
         await registry.open("echo", Request(sandbox="danger-full-access"))

@@ -31,10 +31,7 @@ def host(shared_dsh):
 def test_a_card_is_live_during_the_call_and_stays_when_the_turn_folds(app):
     gate = Gate("Forty-two.")
     app.plans["Think"] = [gate]
-    calls = [
-        delegate("thinker", "Think", background=False, tool=TOOL),
-        delegate("lost", template="fixd", tool=TOOL),
-    ]
+    calls = [delegate("thinker", "Think", background=False, tool=TOOL), delegate("lost", template="fixd", tool=TOOL)]
     app.start("Cards", calls, "All done.")
     expect(app.card("thinker")).to_have_text("thinkerfixeda/xWorking")
 
@@ -59,17 +56,12 @@ def test_messages_that_join_a_running_turn_show_under_the_childs_name(app):
     session = app.start("Mid-turn", delegate("sleuth", "Investigate", tool=TOOL), busy, "Wrapped up.")
     assert busy.reached.wait(60)
     asking.open()
-    app.host.wait_until(
-        lambda: "It was the cache." in json.dumps(app.host.log(session, "agent/inbox/spliced"))
-    )
+    app.host.wait_until(lambda: "It was the cache." in json.dumps(app.host.log(session, "agent/inbox/spliced")))
     busy.open()
 
     assert len(app.host.wait_for_turns(session)) == 1
     expect(app.page.get_by_role("button", name=re.compile("^Completed in"))).to_be_visible()
-    for label, text in [
-        ("Message from sleuth", "Which branch?"),
-        ("Report from sleuth", "It was the cache."),
-    ]:
+    for label, text in [("Message from sleuth", "Which branch?"), ("Report from sleuth", "It was the cache.")]:
         expect(app.page.get_by_role("article", name=label)).to_be_visible()
         expect(app.page.get_by_role("article", name=label)).to_contain_text(text)
     kinds = [event["data"]["source"]["kind"] for event in app.host.log(session, "user/message")]
@@ -81,9 +73,7 @@ def test_a_view_that_throws_leaves_the_app_working(app):
     app.host.wait_for_turns(app.child_id("bystander"))
     expect(app.page.get_by_role("article", name="Report from bystander")).to_be_visible()
     # The panel formats every token count with this.
-    app.page.evaluate(
-        "() => { window.kept = Number.prototype.toLocaleString; Number.prototype.toLocaleString = 0 }"
-    )
+    app.page.evaluate("() => { window.kept = Number.prototype.toLocaleString; Number.prototype.toLocaleString = 0 }")
     app.page.get_by_role("button", name="1 subagent").click()
     expect(app.page.get_by_role("alert")).to_contain_text("This view failed")
     app.page.evaluate("() => { Number.prototype.toLocaleString = window.kept }")

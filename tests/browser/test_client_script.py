@@ -27,13 +27,7 @@ def test_every_source_file_is_in_the_script_once():
 
 
 @pytest.mark.parametrize(
-    "line",
-    [
-        "export default 1;",
-        'import * as a from "./a.js";',
-        'import { a as b } from "./a.js";',
-        "export { a };",
-    ],
+    "line", ["export default 1;", 'import * as a from "./a.js";', 'import { a as b } from "./a.js";', "export { a };"]
 )
 def test_syntax_that_cannot_be_joined_is_refused(tmp_path, line):
     with pytest.raises(ValueError, match=r"client/index\.js: cannot join"):

@@ -35,9 +35,7 @@ def test_rows_follow_their_children_live(app):
     app.plans["Look"] = [gate]
     app.plans["Fail"] = [Reply("The disk is on fire", status=400)]
     app.plans["Lead"] = [delegate("junior", template="careful")]
-    app.start(
-        "Live rows", [delegate("scout", "Look"), delegate("unlucky", "Fail"), delegate("senior", "Lead")]
-    )
+    app.start("Live rows", [delegate("scout", "Look"), delegate("unlucky", "Fail"), delegate("senior", "Lead")])
     app.open_panel()
 
     scout = app.row("scout")
@@ -124,9 +122,7 @@ def test_queued_children_and_undelivered_messages_say_why(app):
     press(app.row("one"), "Send a message")
     app.row("one").get_by_role("textbox").fill("Also check the docs")
     press(app.row("one"), "Send")
-    expect(app.row("one")).to_contain_text(
-        re.compile("Waiting to reach it · .*next step.*Also check the docs")
-    )
+    expect(app.row("one")).to_contain_text(re.compile("Waiting to reach it · .*next step.*Also check the docs"))
 
     child = app.child_id("one")
     app.host.wait_until(lambda: len(app.host.log(child, "agent/inbox/spliced")) >= 3)

@@ -32,10 +32,7 @@ def test_an_incomplete_command_gets_the_usage(text):
 def test_the_commands_in_the_manual_are_understood():
     manual = (Path(__file__).parents[2] / "docs" / "web.md").read_text(encoding="utf-8")
     starts = [requests.parse_command("session", text) for text in re.findall(r"^/subagent(.*)", manual, re.M)]
-    assert [(start.template, start.name) for start in starts] == [
-        ("explorer", ""),
-        ("reviewer", "second-opinion"),
-    ]
+    assert [(start.template, start.name) for start in starts] == [("explorer", ""), ("reviewer", "second-opinion")]
 
 
 @pytest.mark.parametrize("params", [None, {"action": "reboot"}, {"action": "delete", "child": 7}])

@@ -87,9 +87,7 @@ def test_a_new_template_is_saved_beside_the_starters_and_used_at_once(app):
     *starters, poet = saved(app)["templates"]
     assert list(saved(app)) == ["templates"] and not any("toolFilter" in starter for starter in starters)
     assert poet == {
-        **template(
-            "poet", provider="b", model="y", preset="standard", toolFilter={"allow": ["read", "grep"]}
-        ),
+        **template("poet", provider="b", model="y", preset="standard", toolFilter={"allow": ["read", "grep"]}),
         "description": "Rhymes.",
         "persona": "Speak in {{verse}}.",
     }
@@ -132,9 +130,7 @@ def test_pools_budgets_schemas_backends_and_caps(app):
     press(app.settings, "Add pool")
     press(app.item("cheap"), "Add route")
     for number, provider in enumerate("ab", 1):
-        field(app.item("cheap").get_by_role("group", name=f"Route {number}"), "Provider").select_option(
-            provider
-        )
+        field(app.item("cheap").get_by_role("group", name=f"Route {number}"), "Provider").select_option(provider)
 
     form = unfold(app, "Pooled")
     form.get_by_role("radio", name="From a pool").check()
@@ -161,11 +157,7 @@ def test_pools_budgets_schemas_backends_and_caps(app):
     field(form, "Tokens per reply").clear()
     save(app)
 
-    extras = {
-        "sandbox": "read-only",
-        "budget": {"seconds": 1.5, "tokens": 5000},
-        "outputSchema": {"type": "object"},
-    }
+    extras = {"sandbox": "read-only", "budget": {"seconds": 1.5, "tokens": 5000}, "outputSchema": {"type": "object"}}
     assert saved(app) == {
         "templates": [template("pooled", pool="cheap", **extras), template("far", backend="outsider")],
         "backends": backends,
@@ -225,9 +217,7 @@ def test_a_bad_hand_edit_is_shown_and_can_be_mended(app):
 def test_file_templates_are_read_only_and_show_their_source_and_problems(app, tmp_path):
     folder = tmp_path / ".claude" / "agents"
     folder.mkdir(parents=True)
-    (folder / "auditor.md").write_text(
-        "---\nname: auditor\ndescription: Audits.\nmodel: opus\n---\nYou audit."
-    )
+    (folder / "auditor.md").write_text("---\nname: auditor\ndescription: Audits.\nmodel: opus\n---\nYou audit.")
     (folder / "broken.md").write_text("---\nname: broken\n---\nNo description.")
     app.host.wait_for_turns(app.start("In a project", cwd=tmp_path))
     edit(app, {"templates": [template("own")], "importFrom": ["claude-code"]}, "Own")
@@ -239,9 +229,7 @@ def test_file_templates_are_read_only_and_show_their_source_and_problems(app, tm
     expect(auditor).to_contain_text(str(folder / "auditor.md"))
     auditor.get_by_role("button").click()
     expect(auditor).to_contain_text(re.compile(r"auditor\.md:4.*opus.*You audit\."))
-    assert (
-        auditor.locator("input, textarea, select").count() == 0 and auditor.get_by_role("button").count() == 1
-    )
+    assert auditor.locator("input, textarea, select").count() == 0 and auditor.get_by_role("button").count() == 1
 
 
 def test_switching_the_plugin_off_and_on_needs_no_reload(app):

@@ -112,9 +112,7 @@ class App:
 
         def find():
             sessions = self.host.api("session/list", {"_request": {}})["items"]
-            titles = {
-                s["sessionId"]: s.get("projections", {}).get("values", {}).get("title") for s in sessions
-            }
+            titles = {s["sessionId"]: s.get("projections", {}).get("values", {}).get("title") for s in sessions}
             return next((id for id, title in titles.items() if title == name), None)
 
         return self.host.wait_until(find)

@@ -41,11 +41,7 @@ def test_no_patch_means_the_defaults(tmp_path):
 @pytest.mark.parametrize("saved", [PATCH, "\ufeff" + PATCH.replace("\n", "\r\n"), f"---\n{PATCH}\n\n"])
 def test_a_patch_reads_as_dsh_reads_it_however_it_was_saved(row_of, saved):
     config = row_of(saved).parse()
-    assert (config.max_depth, config.templates[0].name, config.templates[0].description) == (
-        2,
-        "2026-01-01",
-        "no",
-    )
+    assert (config.max_depth, config.templates[0].name, config.templates[0].description) == (2, "2026-01-01", "no")
 
 
 def test_the_home_patch_replaces_the_whole_config(row_of, tmp_path):

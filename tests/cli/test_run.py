@@ -18,9 +18,7 @@ def delegate(name, prompt, template="worker"):
 
 
 def configure(command, model, config, *rows):
-    command.write_patch(
-        json.dumps([*model.patch(PROVIDERS), {"id": "subagent-templates", "config": config}, *rows])
-    )
+    command.write_patch(json.dumps([*model.patch(PROVIDERS), {"id": "subagent-templates", "config": config}, *rows]))
 
 
 @slow
@@ -50,13 +48,7 @@ def test_the_answer_goes_to_stdout_and_progress_to_stderr_as_plain_text(command,
 @slow
 def test_a_template_takes_the_task_itself_and_json_has_its_value(command, model):
     model.script = lambda request: '{"n": "é"}'
-    template = {
-        "id": "t",
-        "name": "T",
-        "description": "T.",
-        "inheritRoute": True,
-        "outputSchema": {"type": "object"},
-    }
+    template = {"id": "t", "name": "T", "description": "T.", "inheritRoute": True, "outputSchema": {"type": "object"}}
     configure(command, model, {"templates": [template]})
     command.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     result = json.loads(command("run", "count", "--template", "t", "--json").stdout)

@@ -65,9 +65,7 @@ def test_plain_requests_get_plain_json_in_their_dialect(model):
     assert ask(model, "hi", "/elsewhere")[0] == 404
 
 
-@pytest.mark.parametrize(
-    ("script", "error"), [(lambda _: 1 / 0, ZeroDivisionError), (lambda _: None, TypeError)]
-)
+@pytest.mark.parametrize(("script", "error"), [(lambda _: 1 / 0, ZeroDivisionError), (lambda _: None, TypeError)])
 def test_a_faulty_script_fails_the_test_that_owns_it(script, error):
     with pytest.raises(error), ScriptedModel(script) as model:
         assert ask(model, "hi")[0] == 400

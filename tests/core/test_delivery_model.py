@@ -28,22 +28,13 @@ class Session:
     def inbox(self):
         ids = []
         for splice in self.of_type("agent/inbox/spliced"):
-            ids[splice["start"] : splice["start"] + splice["removedCount"]] = [
-                m["id"] for m in splice["inserted"]
-            ]
+            ids[splice["start"] : splice["start"] + splice["removedCount"]] = [m["id"] for m in splice["inserted"]]
         return ids
 
     def splice(self, start, count, ids=(), **outcome):
-        inserted = [
-            {"id": id_, "source": {"kind": "user" if id_[0] == "u" else "agent-message"}} for id_ in ids
-        ]
+        inserted = [{"id": id_, "source": {"kind": "user" if id_[0] == "u" else "agent-message"}} for id_ in ids]
         self.append(
-            "agent/inbox/spliced",
-            target="next-step",
-            start=start,
-            removedCount=count,
-            inserted=inserted,
-            **outcome,
+            "agent/inbox/spliced", target="next-step", start=start, removedCount=count, inserted=inserted, **outcome
         )
 
     def steer(self, ids):

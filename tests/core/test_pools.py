@@ -28,13 +28,7 @@ def test_draws_follow_the_balances(balances, shares):
 @pytest.mark.parametrize(
     ("windows", "remaining"),
     [
-        (
-            [
-                {"name": "5h", "remaining": 90, "capacity": 1000},
-                {"name": "week", "remaining": 2, "capacity": 10},
-            ],
-            90,
-        ),
+        ([{"name": "5h", "remaining": 90, "capacity": 1000}, {"name": "week", "remaining": 2, "capacity": 10}], 90),
         ([{"name": "5h", "remaining": 0}], 0),
         ([], 50),
     ],

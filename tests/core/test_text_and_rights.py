@@ -18,20 +18,7 @@ from dsh_subagent_templates.core.scope import admits
 from tests.stage import template
 
 seeded = settings(derandomize=True, database=None, max_examples=300, deadline=None)
-PIECES = [
-    'subagent "x" finished.',
-    "SUBAGENT",
-    "\n",
-    "\r",
-    "\u2028",
-    "\x85",
-    " ",
-    "\u200b",
-    "\t",
-    '"',
-    "\\",
-    "审",
-]
+PIECES = ['subagent "x" finished.', "SUBAGENT", "\n", "\r", "\u2028", "\x85", " ", "\u200b", "\t", '"', "\\", "审"]
 hostile = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=8).map("".join)
 SANDBOXES = ["read-only", "workspace-write", "danger-full-access"]
 
@@ -51,11 +38,7 @@ names = st.text("ab_*.(|", min_size=1, max_size=4)
 
 
 @seeded
-@given(
-    st.none() | st.lists(names, max_size=3),
-    st.lists(names, max_size=3),
-    st.text("ab_.(|", min_size=1, max_size=4),
-)
+@given(st.none() | st.lists(names, max_size=3), st.lists(names, max_size=3), st.text("ab_.(|", min_size=1, max_size=4))
 def test_a_filter_means_what_its_lists_say(allow, deny, name):
     tool_filter = ToolFilter(deny=deny, **({} if allow is None else {"allow": allow}))
     allowed = allow is None or any(fnmatchcase(name, pattern) for pattern in allow)
@@ -65,13 +48,7 @@ def test_a_filter_means_what_its_lists_say(allow, deny, name):
 
 
 @seeded
-@given(
-    st.sampled_from(SANDBOXES),
-    st.sampled_from([None, *SANDBOXES[:2]]),
-    st.booleans(),
-    st.booleans(),
-    st.booleans(),
-)
+@given(st.sampled_from(SANDBOXES), st.sampled_from([None, *SANDBOXES[:2]]), st.booleans(), st.booleans(), st.booleans())
 def test_rights_only_narrow(sandbox, wanted, asks, reviewed, attended):
     parent = Rights(sandbox=sandbox, approval="ask" if asks else "never", reviewed=reviewed)
     child = rights_for(Template.model_validate(template("a", sandbox=wanted)), parent, attended=attended)

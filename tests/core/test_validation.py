@@ -22,18 +22,12 @@ def problems(raw):
         ({"background": True}, "templates[0].background: unknown key: the caller chooses"),
         ({"inheritRoute": False}, "templates[0]: has no route"),
         ({"pool": "cheap"}, "templates[0]: has several routes"),
-        (
-            {"inheritRoute": None, "provider": "a"},
-            "templates[0]: `provider` and `model` go together: add `model`",
-        ),
+        ({"inheritRoute": None, "provider": "a"}, "templates[0]: `provider` and `model` go together: add `model`"),
         ({"inheritRoute": None, "provider": "a", "model": 4.1}, "templates[0].model: must be text"),
         ({"toolFilter": {}}, "templates[0].toolFilter: needs `allow` or `deny`"),
         ({"toolFilter": None}, "templates[0].toolFilter: is empty"),
         ({"toolFilter": {"allow": None, "deny": ["a"]}}, "templates[0].toolFilter: `allow` is empty"),
-        (
-            {"toolFilter": {"alow": [], "deny": []}},
-            "templates[0].toolFilter.alow: unknown key: did you mean `allow`?",
-        ),
+        ({"toolFilter": {"alow": [], "deny": []}}, "templates[0].toolFilter.alow: unknown key: did you mean `allow`?"),
         ({"sandbox": "danger-full-access"}, "templates[0].sandbox: must be 'read-only' or 'workspace-write'"),
         ({"budget": {"steps": 0}}, "templates[0].budget.steps: must be more than 0"),
         ({"outputSchema": {"type": "objekt"}}, "templates[0].outputSchema: is not a valid JSON Schema"),
@@ -56,10 +50,7 @@ def test_a_mistake_in_a_template_has_a_path_and_a_remedy(change, problem):
             {"pools": {"p": {"routes": [{"provider": "a", "model": "m", "modle": 1}]}}},
             "pools.p.routes[0].modle: unknown",
         ),
-        (
-            {"templates": [template(f"t{n}") for n in range(5001)]},
-            "templates: has more than the limit of 5000",
-        ),
+        ({"templates": [template(f"t{n}") for n in range(5001)]}, "templates: has more than the limit of 5000"),
         ([], "must be a mapping"),
     ],
 )
@@ -69,15 +60,10 @@ def test_a_mistake_in_the_row_has_a_path_and_a_remedy(raw, problem):
 
 
 def test_all_problems_are_listed_together():
-    assert (
-        len(problems({"whenFull": "wait", "templates": [template("a", colour=1), template("a", name="")]}))
-        == 4
-    )
+    assert len(problems({"whenFull": "wait", "templates": [template("a", colour=1), template("a", name="")]})) == 4
 
 
-@pytest.mark.parametrize(
-    "tool_filter", [None, {"allow": []}, {"deny": ["write"]}, {"allow": ["read"], "deny": []}]
-)
+@pytest.mark.parametrize("tool_filter", [None, {"allow": []}, {"deny": ["write"]}, {"allow": ["read"], "deny": []}])
 def test_absent_lists_stay_absent(tool_filter):
     raw = template("a", **({"toolFilter": tool_filter} if tool_filter else {}))
     assert parse_config({"templates": [raw]}).dump()["templates"] == [raw]

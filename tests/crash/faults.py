@@ -10,10 +10,7 @@ from tests.stage import template
 from tests.support import wait_until
 
 HERE = Path(__file__).parent
-CONFIG = {
-    "templates": [template("plain", persona="Plain.", toolFilter={"allow": ["glob"]})],
-    "noticeBatchMs": 0,
-}
+CONFIG = {"templates": [template("plain", persona="Plain.", toolFilter={"allow": ["glob"]})], "noticeBatchMs": 0}
 OPTIONS = {
     "config": CONFIG,
     "env": {"PYTHONPATH": str(HERE / "traps")},

@@ -164,8 +164,6 @@ def test_during_a_delete(stage, host, fault, point):
     assert parent.statuses() == {}
     archive = host.home / "storages" / "workspace.json"
     host.wait_until(lambda: child.id in archive.read_text().split("archivedSessionIds")[1].split("]")[0])
-    assert fault != "kill-python" or 'Deleted: \\"one\\".' in str(parent.log("tool/result")).replace(
-        '"', '\\"'
-    )
+    assert fault != "kill-python" or 'Deleted: \\"one\\".' in str(parent.log("tool/result")).replace('"', '\\"')
     parent.start("one", "plain", "the second one")
     assert [text.splitlines()[1] for text in parent.received(1)] == ["the second one"]

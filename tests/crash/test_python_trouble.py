@@ -17,9 +17,7 @@ pytestmark = pytest.mark.slow
 
 
 def launch_with(host, python):
-    launch = (
-        host.home / "profiles" / host.profile.name / "node_modules" / "dsh-subagent-templates" / "launch.json"
-    )
+    launch = host.home / "profiles" / host.profile.name / "node_modules" / "dsh-subagent-templates" / "launch.json"
     launch.write_text(json.dumps({"python": str(python)}))
 
 

@@ -23,12 +23,7 @@ def test_messages_cross_between_processes_once(dsh, stage):
     parent.received(3)
     gate = Gate()
     parent.message("one", "answer 3")
-    assert [text.splitlines()[1] for text in parent.received(4)] == [
-        "answer 1",
-        "the question",
-        "answer 2",
-        "answer 3",
-    ]
+    assert [text.splitlines()[1] for text in parent.received(4)] == ["answer 1", "the question", "answer 2", "answer 3"]
 
     parent.message("one", gate)
     gate.wait()

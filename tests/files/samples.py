@@ -3,9 +3,7 @@
 from dsh_subagent_templates.core.validation import parse_config
 from dsh_subagent_templates.files.reading import read
 
-CONFIG = parse_config(
-    {"modelAliases": {"sonnet": {"provider": "a", "model": "x"}, "gpt-5.4": {"pool": "cheap"}}}
-)
+CONFIG = parse_config({"modelAliases": {"sonnet": {"provider": "a", "model": "x"}, "gpt-5.4": {"pool": "cheap"}}})
 SHELLS = ["bash", "pwsh", "terminal_*"]
 
 

@@ -67,9 +67,7 @@ def test_check_finds_what_a_template_names_but_will_not_get(world):
         + "      - {id: b, name: B, description: Helps., pool: cheap, reasoningEffort: hihg}\n"
     )
     world.write("home/agents/c.md", markdown("description: Helps.\nbackend: plain\nmaxTokens: 5", ""))
-    world.write(
-        "home/agents/d.md", own("toolFilter:\n  deny:\n  - job_*\n  - mcp__db__*\n  - subagent\n  - Write")
-    )
+    world.write("home/agents/d.md", own("toolFilter:\n  deny:\n  - job_*\n  - mcp__db__*\n  - subagent\n  - Write"))
     world.write("home/agents/e.md", own("preset: minimal\ntoolFilter: {allow: [bash, read]}"))
     expected = [
         ("cordis.patch.yml", 6, "unknown backend `plane`: did you mean `plain`?"),
@@ -88,14 +86,9 @@ def test_check_finds_what_a_template_names_but_will_not_get(world):
 def test_a_bad_row_fails_check_and_list_but_a_bad_file_fails_only_check(world):
     world.write("home/agents/bad.md", own("sandbox: none"))
     listed = world.run("list")
-    assert (
-        listed.exit_code == 0 and "explorer" in listed.stdout and "bad.md:4: error: sandbox" in listed.stderr
-    )
+    assert listed.exit_code == 0 and "explorer" in listed.stdout and "bad.md:4: error: sandbox" in listed.stderr
     world.configure(ROW + "    maxDepth: -1")
-    assert [place[:2] for place in problems(world.check(), "error")] == [
-        ("cordis.patch.yml", 3),
-        ("bad.md", 4),
-    ]
+    assert [place[:2] for place in problems(world.check(), "error")] == [("cordis.patch.yml", 3), ("bad.md", 4)]
     assert world.run("list").exit_code == 1
 
 

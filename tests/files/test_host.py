@@ -112,9 +112,7 @@ def test_adding_changing_and_removing_apply_to_the_next_request(host):
     (project.folder / ".dsh/agents/late.md").unlink()
     assert project.offer() == before
 
-    written, _ = project.turn(
-        Call("write", file_path=".dsh/agents/made.md", content=own(description="Self-made."))
-    )
+    written, _ = project.turn(Call("write", file_path=".dsh/agents/made.md", content=own(description="Self-made.")))
     assert "Self-made." in json.dumps([written.system, written.body["tools"]])
 
 

@@ -32,12 +32,7 @@ def aged(monkeypatch):
 
 
 def test_every_folder_is_read_and_foreign_ones_only_on_request(world):
-    ours = {
-        "a": "project/.dsh/agents/deep/a.md",
-        "b": "home/agents/b.md",
-        "c": "user/more/c.md",
-        "d": "home/x/d.md",
-    }
+    ours = {"a": "project/.dsh/agents/deep/a.md", "b": "home/agents/b.md", "c": "user/more/c.md", "d": "home/x/d.md"}
     foreign = {
         "e": ("project/.claude/agents/any.md", claude(name="e")),
         "f": ("project/.opencode/agent/f.md", opencode()),
@@ -82,11 +77,7 @@ def test_the_row_beats_the_nearest_project_folder_which_beats_the_user(world):
 def test_files_join_the_starters_and_can_replace_one(world):
     world.write("home/agents/worker.md", own())
     catalog = world.library.catalog(Config(), None)
-    assert sources(world, catalog) == {
-        "worker": "home/agents/worker.md",
-        "explorer": "starter",
-        "reviewer": "starter",
-    }
+    assert sources(world, catalog) == {"worker": "home/agents/worker.md", "explorer": "starter", "reviewer": "starter"}
 
 
 def test_a_project_folder_is_trusted_once_the_user_lists_it(world):

@@ -18,14 +18,7 @@ from tests.files.samples import Read, claude, codex, markdown, opencode, own
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
-EVERY_TOOL = {
-    *PRESET_TOOLS["cordis"],
-    "subagent",
-    "pwsh",
-    "str_replace_editor",
-    "mcp__db__drop",
-    "mcp__ci__run",
-}
+EVERY_TOOL = {*PRESET_TOOLS["cordis"], "subagent", "pwsh", "str_replace_editor", "mcp__db__drop", "mcp__ci__run"}
 # A DSH tool, and its name in Claude Code and in OpenCode.
 PAIRS = {
     "read": ("Read", "read"),
@@ -41,14 +34,7 @@ PAIRS = {
     "mcp__ci__run": ("mcp__ci__run", "ci_run"),
 }
 DESCRIPTIONS = st.sampled_from(
-    [
-        "Helps.",
-        "Use when: stuck.",
-        "|\n  Helps.",
-        "Like so:\n<example>\nuser: hi",
-        'Helps.\nuser: "hi"',
-        '"Helps',
-    ]
+    ["Helps.", "Use when: stuck.", "|\n  Helps.", "Like so:\n<example>\nuser: hi", 'Helps.\nuser: "hi"', '"Helps']
 )
 
 
@@ -67,9 +53,7 @@ def names_claude_tool(rule, name):
 
 @seeded
 @given(CLAUDE_LISTS, CLAUDE_LISTS, DESCRIPTIONS, st.booleans(), st.booleans(), st.randoms())
-def test_a_claude_code_file_gets_no_more_than_it_declares(
-    allowed, denied, description, as_list, plan, random
-):
+def test_a_claude_code_file_gets_no_more_than_it_declares(allowed, denied, description, as_list, plan, random):
     keys = [f"description: {description}", "name: a", *(["permissionMode: plan"] if plan else [])]
     for key, rules in (("tools", allowed), ("disallowedTools", denied)):
         if rules is not None:
@@ -111,25 +95,13 @@ def test_an_opencode_file_gets_no_more_than_it_declares(rules, as_list):
     for tool in tools_of(template):
         name = PAIRS.get(tool, [None, "other"])[1]
         for resource in ("src/a.py", "src/a.env", "a.env", "a.py"):
-            effects = [
-                e for action, glob, e in rules if fnmatchcase(name, action) and fnmatchcase(resource, glob)
-            ]
+            effects = [e for action, glob, e in rules if fnmatchcase(name, action) and fnmatchcase(resource, glob)]
             assert effects[-1:] in ([], ["allow"]), (tool, resource)
 
 
 KEYS = st.sampled_from(
     [
-        *(
-            "name",
-            "model",
-            "tools",
-            "disallowedTools",
-            "hooks",
-            "PreToolUse",
-            "matcher",
-            "mcpServers",
-            "command",
-        ),
+        *("name", "model", "tools", "disallowedTools", "hooks", "PreToolUse", "matcher", "mcpServers", "command"),
         *("permission", "permissions", "action", "effect", "mode", "prompt", "steps", "maxTurns", "variant"),
         *("sandbox", "sandbox_mode", "mcp_servers", "skills", "config", "features", "approval_policy"),
         *("backend", "backends", "preset", "pool", "pools", "toolFilter", "allow", "budget", "outputSchema"),

@@ -22,10 +22,7 @@ DESCRIPTIONS = {
     "translator": "把文档翻译成英文。",
 }
 ENTRIES = [
-    Entry(
-        Template(id=id, name="翻译员" if id == "translator" else id, description=text, inherit_route=True),
-        ROW,
-    )
+    Entry(Template(id=id, name="翻译员" if id == "translator" else id, description=text, inherit_route=True), ROW)
     for id, text in DESCRIPTIONS.items()
 ]
 

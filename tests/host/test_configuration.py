@@ -23,11 +23,7 @@ def test_with_no_configuration_there_are_three_starters(dsh, stage):
     host = dsh("sdk")
     parent = stage.session(host)
     offered = description(parent.next_request())
-    assert [line.split(":")[0] for line in offered.splitlines()[-3:]] == [
-        "- explorer",
-        "- reviewer",
-        "- worker",
-    ]
+    assert [line.split(":")[0] for line in offered.splitlines()[-3:]] == ["- explorer", "- reviewer", "- worker"]
 
     for kind in ("explorer", "reviewer", "worker"):
         parent.call(stage.delegate(kind, kind, Call("write", file_path=kind, content="x"), background=False))
@@ -139,16 +135,10 @@ def test_what_a_session_that_never_delegates_pays(dsh, stage):
         first, second = session.next_request(), session.next_request()
         assert (first.system, first.body["tools"]) == (second.system, second.body["tools"])
         host.stop()
-        return len(
-            json.dumps(
-                [first.system, first.body["tools"]], ensure_ascii=False, separators=(",", ":")
-            ).encode()
-        )
+        return len(json.dumps([first.system, first.body["tools"]], ensure_ascii=False, separators=(",", ":")).encode())
 
     natives = ("tool-subagent", "tool-subagent-fork", "tool-subagent-control", "tool-subagent-list-agents")
-    bare = size(
-        dsh("sdk", name="bare", plugin=False, rows=[{"id": id_, "disabled": True} for id_ in natives])
-    )
+    bare = size(dsh("sdk", name="bare", plugin=False, rows=[{"id": id_, "disabled": True} for id_ in natives]))
     line = "Reads code, runs commands and reports what it found."
     for count, limit in [(3, 1500), (44, 4000), (300, 4000)]:
         templates = [template(f"t{number}", description=line) for number in range(count)]

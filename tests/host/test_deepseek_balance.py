@@ -38,10 +38,7 @@ def script():
 
 def test_it_prints_a_reading(script):
     assert Reading.model_validate_json(script().stdout) == Reading(remaining=110)
-    assert json.loads(script("--currency", "usd", "--capacity", "10").stdout) == {
-        "remaining": 2.5,
-        "capacity": 10,
-    }
+    assert json.loads(script("--currency", "usd", "--capacity", "10").stdout) == {"remaining": 2.5, "capacity": 10}
 
 
 def test_an_account_that_cannot_be_used_has_nothing_left(script):
@@ -51,14 +48,8 @@ def test_an_account_that_cannot_be_used_has_nothing_left(script):
 
 @pytest.mark.parametrize(
     ("args", "key", "cause"),
-    [
-        ([], "wrong", "401"),
-        ([], "", "Set DEEPSEEK_API_KEY"),
-        (["--currency", "EUR"], "dummy", "only in USD, CNY"),
-    ],
+    [([], "wrong", "401"), ([], "", "Set DEEPSEEK_API_KEY"), (["--currency", "EUR"], "dummy", "only in USD, CNY")],
 )
 def test_a_failure_names_its_cause(script, args, key, cause):
     done = script(*args, key=key)
-    assert (
-        (done.returncode, done.stdout) == (1, "") and cause in done.stderr and "Traceback" not in done.stderr
-    )
+    assert (done.returncode, done.stdout) == (1, "") and cause in done.stderr and "Traceback" not in done.stderr

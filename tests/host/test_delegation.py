@@ -15,9 +15,7 @@ MANAGING = {"list_subagents", "message_subagent", "interrupt_subagent", "delete_
 TEMPLATES = [
     template("plain"),
     template("other", provider="a", model="x"),
-    template(
-        "tuned", provider="deepseek-official", model="deepseek-flash", reasoningEffort="low", maxTokens=1234
-    ),
+    template("tuned", provider="deepseek-official", model="deepseek-flash", reasoningEffort="low", maxTokens=1234),
     template("locked", preset="standard", toolFilter={"allow": []}),
     template("coded", preset="ptc", toolFilter={"allow": ["read"]}),
     template("narrow", toolFilter={"allow": ["read", "write", "job_*", "no_such_tool"], "deny": ["write"]}),
@@ -100,9 +98,7 @@ def test_messages_keep_their_true_source(parent):
 
     def sources(session):
         found = [event["data"]["source"] for event in session.log("user/message")]
-        return [
-            (source["kind"], source["senderSessionId"]) for source in found if "senderSessionId" in source
-        ]
+        return [(source["kind"], source["senderSessionId"]) for source in found if "senderSessionId" in source]
 
     assert sources(child) == [("agent-message", parent.id)]
     assert sources(parent) == [("agent-message", child.id), ("subagent-settled", child.id)]
@@ -146,9 +142,7 @@ def test_code_can_delegate_and_gets_the_result_once(stage, host):
     parent = stage.session(host, preset="ptc")
     parent.command("/permission danger-full-access")
     arguments = stage.delegate("one", "other", "forty-two", background=False).arguments
-    code = (
-        f"const result = await tools.subagent({json.dumps(arguments)}); return result.kind + result.output;"
-    )
+    code = f"const result = await tools.subagent({json.dumps(arguments)}); return result.kind + result.output;"
 
     assert "foregroundforty-two" in parent.call(Call("run_code", code=code, description="Delegate"))
     request = parent.next_request()
@@ -160,11 +154,7 @@ def test_an_empty_allow_list_leaves_only_ask_parent(parent, host):
     child = parent.start("one", "locked", Call("write", file_path="locked.txt", content="x"))
 
     assert child.first_request.tools == ("ask_parent",)
-    assert (
-        parent.stage.model.wait_for(lambda r: r.prompt == child.prompt and r.step)
-        .results[0]
-        .startswith("Error")
-    )
+    assert parent.stage.model.wait_for(lambda r: r.prompt == child.prompt and r.step).results[0].startswith("Error")
     assert not (host.workspace / "locked.txt").exists()
 
 
@@ -269,9 +259,7 @@ def test_the_templates_can_be_listed_with_their_routes(parent):
     listed = parent.call(Call("list_subagent_templates")).splitlines()
 
     assert len(listed) == len(TEMPLATES)
-    assert (
-        "- tuned (Tuned; route: deepseek-official/deepseek-flash, effort: low): The tuned template." in listed
-    )
+    assert "- tuned (Tuned; route: deepseek-official/deepseek-flash, effort: low): The tuned template." in listed
     assert parent.call(Call("list_subagent_templates", query="poet")).startswith("- poet ")
 
 

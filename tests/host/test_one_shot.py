@@ -9,10 +9,7 @@ from tests.stage import Gate, template
 
 pytestmark = pytest.mark.slow
 
-CONFIG = {
-    "templates": [template("plain", preset="standard"), template("reader", sandbox="read-only")],
-    "maxDepth": 2,
-}
+CONFIG = {"templates": [template("plain", preset="standard"), template("reader", sandbox="read-only")], "maxDepth": 2}
 
 
 def slow_tree(stage):
@@ -90,9 +87,7 @@ def test_a_waiting_sdk_session_still_takes_prompts(dsh, stage):
 def test_with_nobody_to_ask_an_approval_is_refused_at_once(dsh, stage):
     host = dsh("sdk", config=CONFIG)
     parent = stage.session(host)
-    escalate = Call(
-        "write", file_path="x", content="x", sandbox_permissions="workspace-write", justification="Please."
-    )
+    escalate = Call("write", file_path="x", content="x", sandbox_permissions="workspace-write", justification="Please.")
     child = parent.start("one", "reader", escalate)
 
     parent.received(1)

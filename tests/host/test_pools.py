@@ -67,12 +67,7 @@ def test_errors_of_each_kind_and_the_end_of_a_mark(dsh, stage):
     host = dsh("sdk", config=config(balances=preferring("a", "b"), exhaustedCooldownMs=0))
     parent, errors = stage.session(host), refuse(stage)
 
-    spent = [
-        (402, "no"),
-        (429, "You exceeded your current quota"),
-        (429, "本月额度已用尽"),
-        (403, "Out of credits"),
-    ]
+    spent = [(402, "no"), (429, "You exceeded your current quota"), (429, "本月额度已用尽"), (403, "Out of credits")]
     for number, (status, message) in enumerate(spent):
         errors["a"] = Reply(message, status=status)
         assert "moved from a/x" in run(parent, f"n{number}"), message
@@ -107,9 +102,7 @@ def test_a_queued_child_draws_when_it_starts_and_is_reported_if_it_cannot(dsh, s
     parent.call(stage.delegate("first", "pooled", gate), stage.delegate("second", "pooled"))
     gate.open()
 
-    assert parent.received(2)[1].startswith(
-        'subagent "second" failed.\nCause: it could not be started. Template'
-    )
+    assert parent.received(2)[1].startswith('subagent "second" failed.\nCause: it could not be started. Template')
     assert tried(stage, "a") == 1
 
 
@@ -164,11 +157,7 @@ def test_broken_balance_scripts_warn_and_a_script_gets_only_its_key(dsh, stage, 
 
 def test_other_pools_are_asked_of_the_quota_plugin(dsh, stage, tmp_path):
     record = tmp_path / "record.jsonl"
-    row = {
-        "id": "quota",
-        "name": str(Path(__file__).with_name("quota_retry.mjs")),
-        "config": {"record": str(record)},
-    }
+    row = {"id": "quota", "name": str(Path(__file__).with_name("quota_retry.mjs")), "config": {"record": str(record)}}
     templates = [template("pooled", pool="theirs"), template("lost", pool="cheep")]
     host = dsh("sdk", config=config(templates=templates), rows=[{"insert": [row]}])
     parent = stage.session(host)

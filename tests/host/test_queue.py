@@ -48,9 +48,7 @@ def test_a_queued_child_can_be_listed_messaged_interrupted_and_deleted_across_a_
     parent.start("idle", "plain", "earlier")
     parent.received(1)
     parent.start("busy", "plain", Gate())
-    first, doomed, paused = (
-        stage.delegate(name, "plain", f"from {name}") for name in ("first", "doomed", "paused")
-    )
+    first, doomed, paused = (stage.delegate(name, "plain", f"from {name}") for name in ("first", "doomed", "paused"))
     parent.call(first, doomed, paused)
 
     assert "queued" in parent.message("idle", "from idle")
@@ -106,9 +104,7 @@ def test_questions_and_the_last_result_never_wait(dsh, stage):
     assert len(parent.received()) == 2
     second.open()
 
-    batch = stage.model.wait_for(
-        lambda request: request.session_id == parent.id and "second" in request.new_text
-    )
+    batch = stage.model.wait_for(lambda request: request.session_id == parent.id and "second" in request.new_text)
     assert [message.text.splitlines()[1] for message in batch.new] == ["first", "second"]
 
 

@@ -47,13 +47,7 @@ async def test_questions_about_one_session_never_scan_a_table(store):
     children, outbox = store.children, store.outbox
     for ask in (children.is_parent, children.get, children.of, children.any_busy, children.count):
         ask("session")
-    for ask in (
-        children.unfinished_below,
-        children.created_by,
-        outbox.undelivered,
-        outbox.dropped,
-        outbox.has,
-    ):
+    for ask in (children.unfinished_below, children.created_by, outbox.undelivered, outbox.dropped, outbox.has):
         ask("session")
     children.named("session", "name")
     children.ids_in("session", ChildState.QUEUED)
@@ -62,9 +56,7 @@ async def test_questions_about_one_session_never_scan_a_table(store):
 
     steps = [row["detail"] for sql in statements for row in store.sql.all(f"EXPLAIN QUERY PLAN {sql}")]
     assert len(statements) == 13
-    assert [
-        step for step in steps if step.startswith("SCAN") and step not in ("SCAN tree", "SCAN CONSTANT ROW")
-    ] == []
+    assert [step for step in steps if step.startswith("SCAN") and step not in ("SCAN tree", "SCAN CONSTANT ROW")] == []
 
 
 async def test_delivered_messages_do_not_pile_up(store):
@@ -83,9 +75,7 @@ async def test_delivered_messages_do_not_pile_up(store):
 
     store.outbox.prune(KEEP_SECONDS + 1)
     store.long_texts.prune(KEEP_SECONDS + 1)
-    assert [row[0] for row in store.sql.all("SELECT id FROM outbox")] == ["waiting"] and not Path(
-        file
-    ).exists()
+    assert [row[0] for row in store.sql.all("SELECT id FROM outbox")] == ["waiting"] and not Path(file).exists()
 
 
 async def test_a_full_disk_undoes_the_whole_transaction(store):

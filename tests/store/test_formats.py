@@ -39,11 +39,7 @@ async def test_format_1_keeps_its_children(store):
     ]
     assert children[-1].awaited_by and store.cursors.fold(children[-2].id).turn.steps == 1
     spec = children[0].spec
-    assert (spec.template.persona, spec.template.max_tokens, spec.rights.sandbox) == (
-        "Be {{brief}}.",
-        900,
-        "read-only",
-    )
+    assert (spec.template.persona, spec.template.max_tokens, spec.rights.sandbox) == ("Be {{brief}}.", 900, "read-only")
     assert spec.template.tool_filter == ToolFilter(allow=["read"], deny=["write"])
     assert spec.template.budget == Budget(tokens=5000, seconds=600, steps=9)
     assert list(map(str, spec.pool)) == ["a/x", "b/x"]

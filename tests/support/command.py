@@ -16,12 +16,7 @@ class Command:
         self.home, self.workspace = root / "home", root / "workspace"
         self.workspace.mkdir(parents=True, exist_ok=True)
         (root / "tmp").mkdir(exist_ok=True)
-        self.env = {
-            **processes.scratch_env(root),
-            **model.env,
-            "DSH_HOME": str(self.home),
-            "TMPDIR": str(root / "tmp"),
-        }
+        self.env = {**processes.scratch_env(root), **model.env, "DSH_HOME": str(self.home), "TMPDIR": str(root / "tmp")}
 
     def __call__(self, *args, status=0, input=""):
         """Run to the end, and check the exit status and that no traceback was shown."""

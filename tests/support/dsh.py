@@ -32,9 +32,7 @@ class Dsh:
     """One host. Two with the same `root` share a home and a workspace; give each a `name` to keep their
     profiles apart. `rows` go last in the profile's patch, so they replace the routes set here."""
 
-    def __init__(
-        self, root, model, profile="web", *, config=None, rows=(), env=None, plugin=True, name=None, port=0
-    ):
+    def __init__(self, root, model, profile="web", *, config=None, rows=(), env=None, plugin=True, name=None, port=0):
         self.root, self.model, self.kind, self.port = root, model, profile, port
         self.home, self.workspace = root / "home", root / "workspace"
         self.workspace.mkdir(parents=True, exist_ok=True)

@@ -53,9 +53,7 @@ class BlockingSubagents:
         return self._call(lambda: self._subagents.run(task))
 
     @overload
-    def spawn(
-        self, template: str | Template, prompt: str, *, name: str | None = None
-    ) -> "BlockingSubagent[Any]": ...
+    def spawn(self, template: str | Template, prompt: str, *, name: str | None = None) -> "BlockingSubagent[Any]": ...
 
     @overload
     def spawn(

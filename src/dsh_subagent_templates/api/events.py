@@ -78,9 +78,7 @@ class Events:
             self._statuses[child.id] = child.status
             self._publish(child.status, child)
         elif (message := change.message) and self._inboxes:
-            child = self._store.children.get(
-                message.recipient if message.kind is Kind.PROMPT else message.sender
-            )
+            child = self._store.children.get(message.recipient if message.kind is Kind.PROMPT else message.sender)
             if isinstance(message.body, Report):
                 answer = from_report(message.body)
                 self._publish("result", child, answer.text, answer)
@@ -91,9 +89,7 @@ class Events:
         if self._inboxes and not self._closed:
             self._publish("tool", self._store.children.get(session), tool)
 
-    def _publish(
-        self, kind: EventKind, child: Child | None, text: str = "", answer: Answer[Any] | None = None
-    ) -> None:
+    def _publish(self, kind: EventKind, child: Child | None, text: str = "", answer: Answer[Any] | None = None) -> None:
         if child is None or not self._inboxes:
             return
         event = Event(kind, self._path(child), child.spec.template.id, child.id, text, answer)

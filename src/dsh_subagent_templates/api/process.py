@@ -19,9 +19,7 @@ class Process:
     The SDK's own client blocks, and keeps DSH in our process group, where a Ctrl-C would reach it first.
     """
 
-    def __init__(
-        self, process: asyncio.subprocess.Process, notifications: Mapping[str, Handler] | None
-    ) -> None:
+    def __init__(self, process: asyncio.subprocess.Process, notifications: Mapping[str, Handler] | None) -> None:
         assert process.stdin and process.stdout and process.stderr
         self._process = process
         self._stdin = process.stdin
@@ -34,22 +32,11 @@ class Process:
 
     @classmethod
     async def start(
-        cls,
-        command: Sequence[str],
-        cwd: Path,
-        env: Mapping[str, str],
-        notifications: Mapping[str, Handler] | None,
+        cls, command: Sequence[str], cwd: Path, env: Mapping[str, str], notifications: Mapping[str, Handler] | None
     ) -> Self:
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
-            *command,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            cwd=cwd,
-            env=env,
-            limit=LINE_LIMIT,
-            start_new_session=True,
+            *command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=env, limit=LINE_LIMIT, start_new_session=True
         )
         return cls(process, notifications)
 

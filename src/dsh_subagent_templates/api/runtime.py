@@ -68,9 +68,7 @@ async def start(
             path = f"{folder}/socket"
             server = await asyncio.start_unix_server(accept, path, limit=LINE_LIMIT)
             try:
-                process = await Process.start(
-                    command, cwd, {**env, "DSH_SUBAGENTS_SOCKET": path}, notifications
-                )
+                process = await Process.start(command, cwd, {**env, "DSH_SUBAGENTS_SOCKET": path}, notifications)
                 stack.push_async_callback(process.stop)
                 await _during_start(process, connected)
             finally:
@@ -98,9 +96,7 @@ async def _during_start(process: Process, step: asyncio.Future[Any]) -> None:
     await asyncio.wait([step, process.ended], timeout=_START_SECONDS, return_when=asyncio.FIRST_COMPLETED)
     if not step.done():
         ended = process.ended.done()
-        raise process.failure(
-            "DSH could not start." if ended else "DSH started, but did not load the plugin."
-        )
+        raise process.failure("DSH could not start." if ended else "DSH started, but did not load the plugin.")
 
 
 async def _stop(process: Process, serving: asyncio.Task[None]) -> None:

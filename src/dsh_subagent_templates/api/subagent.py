@@ -73,9 +73,7 @@ class Subagent(Generic[T_co]):
         service, mail = self._service, self._mail
         if self._child().status != "idle" or not service.delivery.is_settled(self.session_id):
             return None
-        if any(
-            message.sender == self.session_id for message in service.store.outbox.undelivered(self._parent)
-        ):
+        if any(message.sender == self.session_id for message in service.store.outbox.undelivered(self._parent)):
             return None
         answer = from_report(mail.report, self._output) if mail.report else Answer(outcome="interrupted")
         return replace(answer, questions=tuple(mail.questions))

@@ -108,9 +108,7 @@ class Subagents:
             del self._tasks[session]
 
     @overload
-    async def spawn(
-        self, template: str | Template, prompt: str, *, name: str | None = None
-    ) -> Subagent[Any]: ...
+    async def spawn(self, template: str | Template, prompt: str, *, name: str | None = None) -> Subagent[Any]: ...
 
     @overload
     async def spawn(
@@ -168,9 +166,7 @@ class Subagents:
 
     async def _run(self, session: str, text: str) -> Answer[str]:
         process, task, began = self._runtime.process, self._tasks[session], time.monotonic()
-        await process.call(
-            "session/prompt", sessionId=session, contentBlocks=[{"type": "text", "text": text}]
-        )
+        await process.call("session/prompt", sessionId=session, contentBlocks=[{"type": "text", "text": text}])
         await process.call("session/wait", sessionId=session)
         if task.ending is None:
             raise process.failure("DSH did not run the task.")

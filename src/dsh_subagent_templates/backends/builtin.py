@@ -55,9 +55,7 @@ class _Outside(ContinuableProvider, Generic[OptionsT]):
 
 
 def _lacking(**asked: object) -> dict[str, str]:
-    return {
-        key: f"has no setting for `{key}`: remove it" for key, value in asked.items() if value is not None
-    }
+    return {key: f"has no setting for `{key}`: remove it" for key, value in asked.items() if value is not None}
 
 
 def _straying(request: Request) -> dict[str, str]:
@@ -65,9 +63,7 @@ def _straying(request: Request) -> dict[str, str]:
     inside = request.cwd.resolve().is_relative_to(request.writable_root.resolve())
     if request.sandbox != "workspace-write" or inside:
         return {}
-    return {
-        "sandbox": "could write to the working directory, which is outside the workspace: move back first"
-    }
+    return {"sandbox": "could write to the working directory, which is outside the workspace: move back first"}
 
 
 class ClaudeCode(_Outside[Options]):

@@ -12,16 +12,7 @@ from ..core.config import IN_PROCESS_BACKENDS, Backend, Config, Model, Seconds, 
 from ..core.errors import CallError, ConfigError, Problem
 from ..core.validation import nearest, parse
 from . import loading
-from .base import (
-    ContinuableProvider,
-    Conversation,
-    Provider,
-    Request,
-    Result,
-    Run,
-    Sandbox,
-    UnsupportedCapability,
-)
+from .base import ContinuableProvider, Conversation, Provider, Request, Result, Run, Sandbox, UnsupportedCapability
 from .needs import request_for, unmet, with_defaults
 from .sessions import SessionProvider
 

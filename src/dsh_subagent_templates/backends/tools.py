@@ -4,9 +4,7 @@ from ..core.config import ToolFilter
 from ..core.scope import admits
 from .base import Request
 
-ASK_DESCRIPTION = (
-    "Send a question or a note to the agent that delegated to you. No reply comes within this turn."
-)
+ASK_DESCRIPTION = "Send a question or a note to the agent that delegated to you. No reply comes within this turn."
 ASK_SCHEMA = {
     "type": "object",
     "properties": {"question": {"type": "string"}},
@@ -34,9 +32,7 @@ def claude_tools(request: Request) -> list[str]:
     """Claude Code's tools that the filter, in either vocabulary, and the sandbox leave."""
     only = request.tool_filter or ToolFilter(deny=[])
     allowing = ToolFilter(allow=["*"] if only.allow is None else only.allow)
-    denying = ToolFilter(
-        deny=[*(only.deny or []), *(CLAUDE_EDITORS if request.sandbox == "read-only" else ())]
-    )
+    denying = ToolFilter(deny=[*(only.deny or []), *(CLAUDE_EDITORS if request.sandbox == "read-only" else ())])
     return [
         names[0]
         for names in _CLAUDE.items()

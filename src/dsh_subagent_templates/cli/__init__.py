@@ -40,9 +40,7 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def _root(
     home: HomeOption = None,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
     """Named subagent templates for DeepSeek Harness (DSH). Try `dsh-subagents demo`."""
 

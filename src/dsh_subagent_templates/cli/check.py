@@ -26,15 +26,11 @@ class FormatName(StrEnum):
 def check(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="[PATH]...", help="Template files or folders. Default: the whole configuration."
-        ),
+        typer.Argument(metavar="[PATH]...", help="Template files or folders. Default: the whole configuration."),
     ] = None,
     format_: Annotated[
         FormatName | None,
-        typer.Option(
-            "--format", help="The format of those files. Default: by their folder, then their keys."
-        ),
+        typer.Option("--format", help="The format of those files. Default: by their folder, then their keys."),
     ] = None,
     home: HomeOption = None,
     profile: ProfileOption = OWN_PROFILE,
@@ -43,9 +39,7 @@ def check(
     """Say what loads, and what is wrong. The status is 1 if there is an error."""
     if format_ and not paths:
         raise typer.BadParameter("it applies to a PATH, so give one", param_hint="--format")
-    findings = gather(
-        open_profile(home, profile), Path.cwd(), paths or (), format_.value if format_ else None
-    )
+    findings = gather(open_profile(home, profile), Path.cwd(), paths or (), format_.value if format_ else None)
     if as_json:
         say_json(findings.dump())
     else:

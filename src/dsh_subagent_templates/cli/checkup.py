@@ -43,9 +43,7 @@ def checkup(profile: Profile, dsh: Path | None) -> Iterator[Finding]:
     if templates.usable and not read_row(profile).disabled and all(f.level != "error" for f in set_up):
         yield from asyncio.run(probe(profile, executable, templates.entries))
     else:
-        yield Finding(
-            "warning", "plugin", "not started, so routes and tools are unchecked: mend the above first"
-        )
+        yield Finding("warning", "plugin", "not started, so routes and tools are unchecked: mend the above first")
 
 
 def _profile(profile: Profile, executable: host.Executable) -> Iterator[Finding]:

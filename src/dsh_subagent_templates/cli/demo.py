@@ -18,9 +18,7 @@ def demo(
     web: Annotated[bool, typer.Option("--web", help="Show it in DSH's web app.")] = False,
     port: PortOption = None,
     no_open: NoOpenOption = False,
-    home: Annotated[
-        Path | None, typer.Option(hidden=True)
-    ] = None,  # taken, as by every command, and left alone
+    home: Annotated[Path | None, typer.Option(hidden=True)] = None,  # taken, as by every command, and left alone
 ) -> None:
     """See subagents at work on the real DSH, with a scripted model. Needs no key and no network."""
     from ..testing import ScriptedModel

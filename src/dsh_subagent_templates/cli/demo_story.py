@@ -16,8 +16,7 @@ SOLVED = "Solved."
 
 FILES = {
     "README.md": "# Shop\n\nOrders of 100 or more get 10% off.\n",
-    "pricing.py": "def total(prices):\n    amount = sum(prices)\n"
-    "    return amount * 0.9 if amount > 100 else amount\n",
+    "pricing.py": "def total(prices):\n    amount = sum(prices)\n    return amount * 0.9 if amount > 100 else amount\n",
     "checkout.py": "from pricing import total\n\nprint(total([60, 40]))\n",
 }
 

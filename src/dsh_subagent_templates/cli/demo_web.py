@@ -51,6 +51,4 @@ def _start_story(client: WebClient, project: Path) -> None:
     session = client.call("session/create", workspaceId=workspace["workspaceId"])["sessionId"]
     client.call("session/rename", sessionId=session, title=TITLE)
     content = [{"type": "text", "text": TASK}]
-    client.call(
-        "session/prompt", sessionId=session, requestId=str(uuid.uuid4()), mode="queue", content=content
-    )
+    client.call("session/prompt", sessionId=session, requestId=str(uuid.uuid4()), mode="queue", content=content)

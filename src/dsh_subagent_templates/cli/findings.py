@@ -42,9 +42,7 @@ class Findings:
         }
 
 
-def gather(
-    profile: Profile, cwd: Path, paths: Sequence[Path] = (), format_: "Format | None" = None
-) -> Findings:
+def gather(profile: Profile, cwd: Path, paths: Sequence[Path] = (), format_: "Format | None" = None) -> Findings:
     """All that a session in `cwd` would get from the profile or, given `paths`, only what those hold."""
     from ..core.config import Config
     from ..files import Library
@@ -91,10 +89,7 @@ def _backends(config: "Config") -> tuple[list[Problem], "BackendCheck"]:
     broken = {problem.path[1] for problem in problems if problem.path[0] == "backends"}
     working = {name: backend for name, backend in config.backends.items() if name not in broken}
     registry.configure(config.model_copy(update={"backends": working, "templates": None}))
-    return (
-        problems,
-        lambda template: [] if template.backend in broken else registry.template_problems(template),
-    )
+    return (problems, lambda template: [] if template.backend in broken else registry.template_problems(template))
 
 
 def lines(problems: Iterable[Problem]) -> Iterable[str]:

@@ -16,8 +16,7 @@ if TYPE_CHECKING:
 
 def list_templates(
     query: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[WORD]...", help="Show only templates that match, best first."),
+        list[str] | None, typer.Argument(metavar="[WORD]...", help="Show only templates that match, best first.")
     ] = None,
     home: HomeOption = None,
     profile: ProfileOption = OWN_PROFILE,

@@ -61,7 +61,5 @@ def new(
         with path.open("x", encoding="utf-8") as file:
             file.write(_STARTER.format(name=id_.replace("-", " ").strip().capitalize()))
     except FileExistsError:
-        raise ConfigError(
-            [Problem("already exists: edit it, or choose another id", file=str(path))]
-        ) from None
+        raise ConfigError([Problem("already exists: edit it, or choose another id", file=str(path))]) from None
     say(f"Wrote {short(str(path))}. Now edit its description and persona.")

@@ -25,9 +25,7 @@ HomeOption = Annotated[
 ProfileOption = Annotated[str, typer.Option("--profile", metavar="NAME", help="The DSH profile.")]
 DshOption = Annotated[
     Path | None,
-    typer.Option(
-        "--dsh", metavar="PATH", help="The DSH that you run this profile with. Default: `dsh` on PATH."
-    ),
+    typer.Option("--dsh", metavar="PATH", help="The DSH that you run this profile with. Default: `dsh` on PATH."),
 ]
 PortOption = Annotated[
     int | None, typer.Option("--port", metavar="N", min=0, max=65535, help="The port. 0 picks a free one.")

@@ -69,9 +69,7 @@ async def _route(host: Host, profile: Profile, route: Route, users: list[str]) -
         return Finding("error", "route", f"{label}: {error}\nCorrect it, or add it on DSH's Models page.")
     variable = _key_variable(profile, route.provider)
     if variable and not await host.credential(variable):
-        return Finding(
-            "error", "route", f"{label} has no key: set {variable}, or save it on DSH's Models page"
-        )
+        return Finding("error", "route", f"{label} has no key: set {variable}, or save it on DSH's Models page")
     return Finding("ok", "route", label)
 
 
@@ -88,9 +86,7 @@ def _key_variable(profile: Profile, provider: str) -> str | None:
 
 
 def _presets(entries: Sequence[Entry]) -> list[str | None]:
-    return list(
-        dict.fromkeys([None, *(entry.template.preset for entry in entries if not entry.template.outside)])
-    )
+    return list(dict.fromkeys([None, *(entry.template.preset for entry in entries if not entry.template.outside)]))
 
 
 async def _tools(host: Host, config: Config, preset: str | None) -> Finding:
@@ -102,7 +98,5 @@ async def _tools(host: Host, config: Config, preset: str | None) -> Finding:
     ours = {config.tool_name, tool_names.LIST_TEMPLATES, tool_names.ASK_PARENT, *tool_names.MANAGING}
     if clashes := sorted(theirs & ours - _REPLACED):
         remedy = "choose another `toolName`" if clashes == [config.tool_name] else "turn that plugin off"
-        return Finding(
-            "error", "tools", f"{label} already has {', '.join(clashes)}, which ours hide: {remedy}"
-        )
+        return Finding("error", "tools", f"{label} already has {', '.join(clashes)}, which ours hide: {remedy}")
     return Finding("ok", "tools", f"no clash among the {len(theirs)} tools of {label}")

@@ -82,13 +82,9 @@ class Progress:
             child.tool = event.text
         elif answer := event.answer:
             child.answer, child.tokens = answer, child.tokens + answer.usage.total
-            facts = ", ".join(
-                filter(None, [answer.route, f"{answer.usage.total:,} tokens", f"{answer.seconds:g} s"])
-            )
+            facts = ", ".join(filter(None, [answer.route, f"{answer.usage.total:,} tokens", f"{answer.seconds:g} s"]))
             colour = "green" if answer.ok else "red"
-            self._line(
-                event, _ENDINGS[answer.outcome], colour, missing_key(answer) or answer.cause, f" ({facts})"
-            )
+            self._line(event, _ENDINGS[answer.outcome], colour, missing_key(answer) or answer.cause, f" ({facts})")
         else:
             child.status, child.tool, child.since = event.kind, "", time.monotonic()
 
@@ -104,9 +100,7 @@ class Progress:
         table = Table.grid(padding=(0, 2))
         for child in working[:_ROWS]:
             cells = (child.first.template, f"{now - child.since:.0f} s", one_line(child.tool, 40))
-            table.add_row(
-                self._spinner, Text(_name(child.first), "bold"), *(Text(cell, "dim") for cell in cells)
-            )
+            table.add_row(self._spinner, Text(_name(child.first), "bold"), *(Text(cell, "dim") for cell in cells))
         counts = f"{len(working)} working, {queued} queued, {len(children) - len(working) - queued} done"
         page = Table.grid()
         page.add_row(table)

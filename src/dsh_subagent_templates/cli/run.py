@@ -14,12 +14,9 @@ from .preflight import check_configuration
 
 
 def run(
-    task: Annotated[
-        str, typer.Argument(metavar="TASK", help="What to do. `-` reads it from standard input.")
-    ],
+    task: Annotated[str, typer.Argument(metavar="TASK", help="What to do. `-` reads it from standard input.")],
     template: Annotated[
-        str | None,
-        typer.Option(metavar="ID", help="Give the task straight to this template, with no agent above it."),
+        str | None, typer.Option(metavar="ID", help="Give the task straight to this template, with no agent above it.")
     ] = None,
     as_json: JsonOption = False,
     home: HomeOption = None,

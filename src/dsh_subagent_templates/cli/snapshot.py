@@ -94,8 +94,7 @@ def _templates(everyone: list[Overview]) -> list[Json]:
     for view in everyone:
         usages[view.child.spec.template.id].append(view.usage)
     return [
-        {"id": id_, "children": len(each), "usage": sum(each, Usage()).dump()}
-        for id_, each in sorted(usages.items())
+        {"id": id_, "children": len(each), "usage": sum(each, Usage()).dump()} for id_, each in sorted(usages.items())
     ]
 
 
@@ -103,9 +102,7 @@ def _pools(pools: Mapping[str, Pool], store: Store | None) -> list[Json]:
     return [
         {
             "name": name,
-            "routes": [
-                _route(r, store.providers.quota(r.provider) if store else Quota()) for r in pool.routes
-            ],
+            "routes": [_route(r, store.providers.quota(r.provider) if store else Quota()) for r in pool.routes],
         }
         for name, pool in pools.items()
     ]

@@ -13,9 +13,7 @@ _RECENT_PARENTS = 10
 _CELL_CHARS = 60
 
 
-def status(
-    as_json: JsonOption = False, home: HomeOption = None, profile: ProfileOption = OWN_PROFILE
-) -> None:
+def status(as_json: JsonOption = False, home: HomeOption = None, profile: ProfileOption = OWN_PROFILE) -> None:
     """Show children, undelivered messages, usage and pools. DSH need not be running."""
     from .snapshot import snapshot
 
@@ -32,12 +30,7 @@ def status(
         say_table(
             ["TEMPLATE", "CHILDREN", "INPUT TOKENS", "OUTPUT TOKENS"],
             [
-                (
-                    row["id"],
-                    f"{row['children']:,}",
-                    f"{row['usage']['input']:,}",
-                    f"{row['usage']['output']:,}",
-                )
+                (row["id"], f"{row['children']:,}", f"{row['usage']['input']:,}", f"{row['usage']['output']:,}")
                 for row in state["templates"]
             ],
         )
@@ -54,9 +47,7 @@ def _say_parents(parents: list[Json]) -> None:
     if not parents:
         say("No session has subagents.")
     older = parents[:-_RECENT_PARENTS]
-    busy = [
-        parent for parent in older if any(c["status"] in ("queued", "working") for c in parent["children"])
-    ]
+    busy = [parent for parent in older if any(c["status"] in ("queued", "working") for c in parent["children"])]
     if hidden := len(older) - len(busy):
         say(f"Not shown: {counted(hidden, 'older parent')} with no child at work. --json has all.\n")
     for index, parent in enumerate([*busy, *parents[-_RECENT_PARENTS:]]):
@@ -64,10 +55,7 @@ def _say_parents(parents: list[Json]) -> None:
             say()
         named = f'"{parent["name"]}", ' if parent["name"] else ""
         say(one_line(f"Children of {named}{parent['sessionId']} in {parent['workspace']}"))
-        say_table(
-            ["NAME", "TEMPLATE", "STATUS", "ROUTE", "TOKENS", "LAST RESULT"],
-            map(_child_row, parent["children"]),
-        )
+        say_table(["NAME", "TEMPLATE", "STATUS", "ROUTE", "TOKENS", "LAST RESULT"], map(_child_row, parent["children"]))
 
 
 def _child_row(child: Json) -> tuple[str, ...]:

@@ -58,11 +58,6 @@ def starter_entries(config: Config) -> list[Entry]:
             persona="You review work with fresh eyes. Change nothing. List real faults, worst first, "
             "each with its place and a fix. Say so when you find none.",
         ),
-        Template(
-            id="worker",
-            name="Worker",
-            description="Carries out a task, edits included.",
-            inherit_route=True,
-        ),
+        Template(id="worker", name="Worker", description="Carries out a task, edits included.", inherit_route=True),
     )
     return [Entry(template, STARTER) for template in starters]

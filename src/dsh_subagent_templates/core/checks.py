@@ -11,9 +11,7 @@ _IDS_SHOWN = 12
 
 def check_name(name: str) -> None:
     if len(name) > limits.NAME_CHARS:
-        raise CallError(
-            f"`name` has {len(name):,} characters; the limit is {limits.NAME_CHARS}. Use a few words."
-        )
+        raise CallError(f"`name` has {len(name):,} characters; the limit is {limits.NAME_CHARS}. Use a few words.")
     if not any(char.isprintable() and not char.isspace() for char in name):
         raise CallError('`name` is blank. Give the subagent a short name, such as "api-review".')
     _size("name", name)

@@ -45,9 +45,7 @@ def plan(
     return Plan(tuple(ready), again_at)
 
 
-def _in_order(
-    messages: Sequence[Message], fold: Fold, now: float, running: bool
-) -> tuple[list[Message], float | None]:
+def _in_order(messages: Sequence[Message], fold: Fold, now: float, running: bool) -> tuple[list[Message], float | None]:
     """What can be (re)sent without overtaking an earlier message of the same sender."""
     ready: list[Message] = []
     blocked: set[str] = set()

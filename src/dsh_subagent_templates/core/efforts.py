@@ -2,17 +2,7 @@
 
 from collections.abc import Sequence
 
-_RANKS = {
-    "off": 0,
-    "none": 0,
-    "minimal": 1,
-    "low": 2,
-    "medium": 3,
-    "high": 4,
-    "xhigh": 5,
-    "max": 6,
-    "ultra": 7,
-}
+_RANKS = {"off": 0, "none": 0, "minimal": 1, "low": 2, "medium": 3, "high": 4, "xhigh": 5, "max": 6, "ultra": 7}
 
 EFFORTS = tuple(_RANKS)
 

@@ -18,14 +18,7 @@ FIELDS: dict[str, list[str]] = {
     "step/start": [],
     "step/end": [],
     "session/end-seed": [],
-    "agent/inbox/spliced": [
-        "target",
-        "start",
-        "removedCount",
-        "outcome",
-        "inserted.id",
-        "inserted.source.kind",
-    ],
+    "agent/inbox/spliced": ["target", "start", "removedCount", "outcome", "inserted.id", "inserted.source.kind"],
     "user/message": ["id", "source.kind"],
     "assistant/message": ["usage", "message.content"],
     "request/header": ["header.config"],
@@ -168,9 +161,7 @@ def _progress(fold: Fold, turn: Turn, kind: str, data: Event, time: float) -> No
             turn.steps += 1
         case "assistant/message":
             counts = data.get("usage", {})
-            read_in = sum(
-                counts.get(key, 0) for key in ("inputTokens", "cacheReadTokens", "cacheWriteTokens")
-            )
+            read_in = sum(counts.get(key, 0) for key in ("inputTokens", "cacheReadTokens", "cacheWriteTokens"))
             usage = Usage(input=read_in, output=counts.get("outputTokens", 0))
             turn.usage += usage
             fold.usage += usage

@@ -58,10 +58,7 @@ TRANSITIONS: dict[tuple[State, Signal], State] = {
     (State.CANCELED, Signal.STOPPED): State.DROPPED,
     (State.CANCELED, Signal.STEPPED): State.DROPPED,
 }
-_DROP_REASONS = {
-    Signal.STOPPED: "a stop discarded it",
-    Signal.STEPPED: "it was removed from the inbox",
-}
+_DROP_REASONS = {Signal.STOPPED: "a stop discarded it", Signal.STEPPED: "it was removed from the inbox"}
 
 
 @dataclass(frozen=True)

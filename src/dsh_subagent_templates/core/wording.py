@@ -66,9 +66,7 @@ def _account(report: Report) -> str:
     elif report.text:
         lines += ["What it last said:", report.text]
     if report.whole_text_file:
-        lines.append(
-            f"[Cut at {limits.RESULT_BYTES // 1024} KiB. The whole text is in {report.whole_text_file}]"
-        )
+        lines.append(f"[Cut at {limits.RESULT_BYTES // 1024} KiB. The whole text is in {report.whole_text_file}]")
     if report.route:
         moved = f", moved from {', '.join(report.moved_from)} (quota spent)" if report.moved_from else ""
         lines.append(f"[{report.route}{moved}; {report.usage.total:,} tokens; {report.seconds:g} s]")
@@ -82,9 +80,7 @@ def child_context(name: str, schema: dict[str, Any] | None) -> str:
         "No reply comes within your turn."
     )
     if schema is not None:
-        text += (
-            f" Your final message must be only JSON that matches: {json.dumps(schema, ensure_ascii=False)}"
-        )
+        text += f" Your final message must be only JSON that matches: {json.dumps(schema, ensure_ascii=False)}"
     return text
 
 

@@ -86,9 +86,7 @@ def _allow(draft: Draft) -> None:
             granted += ability.grants
     if rules and not granted:
         listed = quoted(name + scope for name, scope in rules)
-        draft.refuse(
-            "tools", f"DSH has no match for {listed}: list a tool such as Read, or write [] for none"
-        )
+        draft.refuse("tools", f"DSH has no match for {listed}: list a tool such as Read, or write [] for none")
     elif unknown:
         draft.warn("tools", f"left out, because DSH has no match: {quoted(unknown)}")
     draft.allow_only(granted)
@@ -102,9 +100,7 @@ def _disallow(draft: Draft) -> None:
             close = "".join(f": did you mean `{match}`?" for match in nearest(name, _TOOLS))
             draft.warn("disallowedTools", f"DSH has no match for `{name}`{close}")
         elif scope:
-            draft.warn(
-                "disallowedTools", f"all of `{name}` is denied, because DSH cannot deny part of a tool"
-            )
+            draft.warn("disallowedTools", f"all of `{name}` is denied, because DSH cannot deny part of a tool")
 
 
 def _permissions(draft: Draft) -> None:
@@ -118,10 +114,7 @@ def _permissions(draft: Draft) -> None:
         draft.warn("permissionMode", f"`{mode}` is ignored: a child never has more rights than its parent")
     if draft.fields.get("isolation"):
         draft.confine("read-only")
-        draft.warn(
-            "isolation",
-            "a child shares its parent's files, so it runs read-only: remove this to let it write",
-        )
+        draft.warn("isolation", "a child shares its parent's files, so it runs read-only: remove this to let it write")
 
 
 def _hooks(draft: Draft) -> None:
@@ -138,9 +131,7 @@ def _hooks(draft: Draft) -> None:
             names = "*"
         for name in re.findall(r"[\w*-]+", names):
             draft.deny(_withheld(draft, name))
-        message = (
-            f"`{names}` is denied, because the hook that guards it cannot run: remove the hook to allow it"
-        )
+        message = f"`{names}` is denied, because the hook that guards it cannot run: remove the hook to allow it"
         draft.warn(("hooks", "PreToolUse"), message)
 
 
@@ -182,7 +173,5 @@ def _withheld(draft: Draft, name: str) -> list[str]:
         return list(ability.withholds)
     if "*" not in name:
         return []
-    matched = [
-        ability for known, ability in _named(draft).items() if abilities.matches(known.lower(), name.lower())
-    ]
+    matched = [ability for known, ability in _named(draft).items() if abilities.matches(known.lower(), name.lower())]
     return ["*"] if name == "*" else [*(tool for ability in matched for tool in ability.withholds), name]

@@ -21,13 +21,7 @@ _KEYS = (
     "features",
     "tools",
 )
-_IGNORED = (
-    "nickname_candidates",
-    "model_provider",
-    "model_verbosity",
-    "model_reasoning_summary",
-    "personality",
-)
+_IGNORED = ("nickname_candidates", "model_provider", "model_verbosity", "model_reasoning_summary", "personality")
 _WEB = (*abilities.SEARCH.withholds, *abilities.FETCH.withholds)
 
 
@@ -57,16 +51,12 @@ def _sandbox(draft: Draft) -> None:
         draft.warn("approval_policy", "ignored: a child has its parent's approval policy")
     if _table(draft, "sandbox_workspace_write").get("network_access") is False:
         draft.deny(abilities.BASH.withholds)
-        draft.warn(
-            "sandbox_workspace_write", "the shell is denied, because DSH cannot keep it off the network"
-        )
+        draft.warn("sandbox_workspace_write", "the shell is denied, because DSH cannot keep it off the network")
     elif "sandbox_workspace_write" in draft.fields:
         draft.warn("sandbox_workspace_write", "ignored: a child has the sandbox of DSH")
     if _table(draft, "shell_environment_policy"):
         draft.deny(abilities.BASH.withholds)
-        draft.warn(
-            "shell_environment_policy", "the shell is denied, because a template cannot set its variables"
-        )
+        draft.warn("shell_environment_policy", "the shell is denied, because a template cannot set its variables")
 
 
 def _switches(draft: Draft) -> None:
@@ -74,9 +64,7 @@ def _switches(draft: Draft) -> None:
     if search in ("disabled", "cached"):
         draft.deny(_WEB)
     if search == "cached":
-        draft.warn(
-            "web_search", "the web is denied, because DSH has only live search: write `live` to allow it"
-        )
+        draft.warn("web_search", "the web is denied, because DSH has only live search: write `live` to allow it")
     withheld = {
         "web_search": _WEB,
         "web_search_request": _WEB,
@@ -93,9 +81,7 @@ def _switches(draft: Draft) -> None:
                 draft.say("info", (table, name), "ignored: it changes nothing in DSH")
     if skills := _table(draft, "skills"):
         entries = skills.get("config")
-        if isinstance(entries, list) and all(
-            isinstance(e, dict) and e.get("enabled", True) is True for e in entries
-        ):
+        if isinstance(entries, list) and all(isinstance(e, dict) and e.get("enabled", True) is True for e in entries):
             draft.say("info", "skills", "ignored: a child has the skills of DSH")
         else:
             draft.deny(abilities.SKILL.withholds)
@@ -109,9 +95,7 @@ def _servers(draft: Draft) -> None:
             draft.deny([f"mcp__{name}__*"])
             draft.warn(("mcp_servers", name), "is limited here, so all of its tools are denied")
         else:
-            draft.warn(
-                ("mcp_servers", name), "ignored, because a file cannot start a server: add it to DSH itself"
-            )
+            draft.warn(("mcp_servers", name), "ignored, because a file cannot start a server: add it to DSH itself")
 
 
 def _refuse_strays(draft: Draft, value: object, path: tuple[str, ...]) -> None:

@@ -63,9 +63,7 @@ def line_of(lines: Mapping[KeyPath, int], path: KeyPath) -> int:
 def remedy_for(text: str, index: int, otherwise: str) -> str:
     """Names a slip of typing or pasting on the line where a parser stopped, or on the one before."""
     near = text.split("\n")[max(index - 1, 0) : index + 1]
-    found = (
-        remedy for line in reversed(near) for slip, remedy in _SLIPS.items() if re.search(slip, line[:500])
-    )
+    found = (remedy for line in reversed(near) for slip, remedy in _SLIPS.items() if re.search(slip, line[:500]))
     return next(found, otherwise)
 
 

@@ -112,9 +112,7 @@ class Draft:
             self.warn(effort_key, f"ignored: it is none of {quoted(EFFORTS)}")
         self.template.update(alias.dump() if alias else {"inheritRoute": True})
         if alias is None and name != "inherit":
-            self.warn(
-                "model", f"`{model}` is not in `modelAliases`, so the parent's route is used: add it there"
-            )
+            self.warn("model", f"`{model}` is not in `modelAliases`, so the parent's route is used: add it there")
 
     def limit_steps(self, key: str) -> None:
         if key not in self.fields:

@@ -71,9 +71,7 @@ def _read_head(head: str, first_line: int) -> Document:
 def _load(head: str, first_line: int) -> Document:
     fields, lines = yaml_data.load(head, first_line)
     if not isinstance(fields, dict | None):
-        raise Unreadable(
-            "the front matter must be `key: value` lines, with a space after each colon", first_line
-        )
+        raise Unreadable("the front matter must be `key: value` lines, with a space after each colon", first_line)
     return Document(fields or {}, lines)
 
 
@@ -85,9 +83,7 @@ def _explain(error: YAMLError, head: str, first_line: int) -> Unreadable:
         cause, line = error.problem, mark.line
     else:
         cause, line = str(error).splitlines()[0], head.encode().count(b"\n", 0, getattr(error, "position", 0))
-    remedy = remedy_for(
-        head, line, "check the indentation, and put a value with special characters in quotes"
-    )
+    remedy = remedy_for(head, line, "check the indentation, and put a value with special characters in quotes")
     return Unreadable(f"the front matter is not valid YAML ({cause}): {remedy}", first_line + line)
 
 

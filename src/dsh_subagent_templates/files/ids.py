@@ -14,9 +14,7 @@ def id_from(name: str) -> str:
     if re.fullmatch(ID_PATTERN, name) and len(name) <= limits.NAME_CHARS:
         return name
     name = unicodedata.normalize("NFKC", name).casefold().strip()
-    unaccented = "".join(
-        char for char in unicodedata.normalize("NFD", name) if not unicodedata.combining(char)
-    )
+    unaccented = "".join(char for char in unicodedata.normalize("NFD", name) if not unicodedata.combining(char))
     slug = re.sub(r"[^a-z0-9]+", "-", unaccented).strip("-")
     if slug and len(slug) <= _MAX_CHARS and re.fullmatch(r"[a-z0-9\s_./:()-]+", unaccented):
         return slug

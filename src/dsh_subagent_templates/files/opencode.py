@@ -26,9 +26,7 @@ _IGNORED = ("temperature", "top_p", "hidden", "color", "options", "request", "te
 def read(draft: Draft) -> None:
     if _is_no_subagent(draft):
         return
-    strays = [
-        key for key, value in draft.fields.items() if key not in _KEYS and opencode_rules.is_rule(key, value)
-    ]
+    strays = [key for key, value in draft.fields.items() if key not in _KEYS and opencode_rules.is_rule(key, value)]
     for key in strays:
         draft.refuse(key, "restricts nothing here: indent it below `permission` or `tools`")
     draft.review_keys((*_KEYS, *strays), _IGNORED)

@@ -40,11 +40,7 @@ class _Tool:
 
 
 def apply(draft: Draft) -> None:
-    rules = [
-        *_from_tools(draft),
-        *_from_permission(draft, "permission"),
-        *_from_permission(draft, "permissions"),
-    ]
+    rules = [*_from_tools(draft), *_from_permission(draft, "permission"), *_from_permission(draft, "permissions")]
     if len(rules) > _MAX_RULES:
         draft.refuse((), f"has more than {_MAX_RULES} permission rules: remove some")
         return
@@ -122,9 +118,7 @@ def _mcp(rules: list[_Rule]) -> tuple[list[str], list[str]]:
 def _outside_folders(draft: Draft, rules: list[_Rule]) -> None:
     for rule in rules:
         if rule.action == _OUTSIDE and rule.effect != "allow":
-            message = (
-                "DSH cannot keep an agent from reading outside its project: remove this rule to load the file"
-            )
+            message = "DSH cannot keep an agent from reading outside its project: remove this rule to load the file"
             draft.refuse(rule.key, message)
             return
 
@@ -152,9 +146,7 @@ def _from_tools(draft: Draft) -> Iterator[_Rule]:
             continue
         action, effect = name.strip().casefold(), "allow" if on else "deny"
         yield _Rule(("tools", name), action, "*", effect)
-        if action in ("write", "patch", "apply_patch", "multiedit") and "edit" not in map(
-            str.casefold, tools
-        ):
+        if action in ("write", "patch", "apply_patch", "multiedit") and "edit" not in map(str.casefold, tools):
             yield _Rule(("tools", name), "edit", "*", effect)
 
 

@@ -35,10 +35,7 @@ def places(home: Path, config: Config, cwd: Path | None) -> tuple[Place, ...]:
 
 def foreign_places(format_: ForeignFormat, cwd: Path | None) -> list[Place]:
     """The folders that `importFrom` would add for one tool."""
-    return [
-        *(p for folder in project_folders(cwd) for p in _of_project(folder, [format_])),
-        *_of_user(format_),
-    ]
+    return [*(p for folder in project_folders(cwd) for p in _of_project(folder, [format_])), *_of_user(format_)]
 
 
 def project_folders(cwd: Path | None) -> list[Path]:

@@ -41,9 +41,7 @@ def read(content: bytes, file: str, format_: Format | None, config: Config, *, t
         text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
         document = toml_data.parse(text) if path.suffix.lower() == ".toml" else front_matter.parse(text)
     except UnicodeDecodeError as error:
-        return Reading.failed(
-            file, "is not UTF-8 text: save it as UTF-8", content.count(b"\n", 0, error.start) + 1
-        )
+        return Reading.failed(file, "is not UTF-8 text: save it as UTF-8", content.count(b"\n", 0, error.start) + 1)
     except Unreadable as error:
         return Reading.failed(file, str(error), error.line)
     if document is None:

@@ -29,9 +29,7 @@ def review(catalog: Catalog, config: Config, backend_check: BackendCheck) -> lis
             if isinstance(entry, FileEntry):
                 problems.append(replace(problem, file=entry.source, line=line_of(entry.lines, problem.path)))
             elif entry.source == ROW:
-                problems.append(
-                    replace(problem, path=("templates", positions[entry.template.id], *problem.path))
-                )
+                problems.append(replace(problem, path=("templates", positions[entry.template.id], *problem.path)))
     return problems
 
 

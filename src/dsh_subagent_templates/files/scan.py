@@ -56,9 +56,7 @@ class FileCache:
 class Scan:
     """The catalog that some places give, and the means to tell whether it still holds."""
 
-    def __init__(
-        self, config: Config, places: Iterable[Place], cache: FileCache, *, row: bool = True
-    ) -> None:
+    def __init__(self, config: Config, places: Iterable[Place], cache: FileCache, *, row: bool = True) -> None:
         self.config = config
         self.places = tuple(places)
         self.watch = Watch()
@@ -117,9 +115,7 @@ class Scan:
         if winner.source == entry.source:
             return
         if entry.source == STARTER:
-            self._problems.append(
-                Problem(f"replaces the starter template `{id_}`", "info", file=winner.source)
-            )
+            self._problems.append(Problem(f"replaces the starter template `{id_}`", "info", file=winner.source))
         else:
             owner = "the configuration" if winner.source == ROW else winner.source
             message = f"not used, because {owner} also has the id `{id_}`: rename one to use both"
@@ -128,15 +124,11 @@ class Scan:
 
 def _read_bytes(path: str) -> bytes:
     # Without blocking and with a bound, in case the file was swapped or has grown since its stamp.
-    with open(
-        path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0))
-    ) as file:
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0))) as file:
         return file.read(limits.TEMPLATE_FILE_BYTES) or b""
 
 
-def _parse(
-    content: bytes, file: str, place: Place, config: Config
-) -> tuple[Entry | None, tuple[Problem, ...]]:
+def _parse(content: bytes, file: str, place: Place, config: Config) -> tuple[Entry | None, tuple[Problem, ...]]:
     # Imported here, so that a start with no files does not pay for the parsers.
     from .reading import read
 

@@ -27,9 +27,7 @@ _SETTINGS_FILES = {"opencode": ("opencode.json", "opencode.jsonc"), "codex": ("c
 _INLINE_AGENTS = re.compile(rb'"agents?"\s*:\s*\{\s*["/]|^\[agents\.', re.MULTILINE)
 
 
-def read_paths(
-    paths: Iterable[Path], format_: Format | None, home: Path, config: Config, cwd: Path
-) -> Catalog:
+def read_paths(paths: Iterable[Path], format_: Format | None, home: Path, config: Config, cwd: Path) -> Catalog:
     """Only these files and folders, each read as it would be where it lies."""
     known = places(home, config, cwd)
     return Scan(config, [_place(path, format_, known) for path in paths], FileCache(), row=False).catalog
@@ -64,9 +62,7 @@ def _in_settings(format_: str, folders: list[Path], cwd: Path) -> Iterator[Probl
     for folder in dict.fromkeys([*folders, *(project_folders(cwd) if format_ == "opencode" else [])]):
         for name in _SETTINGS_FILES.get(format_, ()):
             if _mentions_agents(folder / name):
-                message = (
-                    "its agent settings are not read: put each agent, with its restrictions, in `agents/`"
-                )
+                message = "its agent settings are not read: put each agent, with its restrictions, in `agents/`"
                 yield Problem(message, "warning", file=shown(str(folder / name)))
 
 

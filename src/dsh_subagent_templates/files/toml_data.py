@@ -6,9 +6,7 @@ import tomllib
 from .document import Document, KeyPath, Unreadable, remedy_for
 
 # The parser's time and memory grow with the square of a dotted key's length.
-_ENDLESS_KEY = re.compile(
-    r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{0,200}+')[ \t]*+){32}"""
-)
+_ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{0,200}+')[ \t]*+){32}""")
 _KEY_OR_LONG_TEXT = re.compile(
     r"""^[ \t]*+(?P<table>\[++)?[ \t]*+["']?(?P<key>[\w-]++)["']?[ \t]*+[=.\]]|"{3}.*?"{3}|'{3}.*?'{3}""",
     re.MULTILINE | re.DOTALL,
@@ -17,9 +15,7 @@ _KEY_OR_LONG_TEXT = re.compile(
 
 def parse(text: str) -> Document:
     if endless := _ENDLESS_KEY.search(text):
-        raise Unreadable(
-            "a key has too many dotted parts: shorten it", text.count("\n", 0, endless.start()) + 1
-        )
+        raise Unreadable("a key has too many dotted parts: shorten it", text.count("\n", 0, endless.start()) + 1)
     try:
         fields = tomllib.loads(text)
     except RecursionError:

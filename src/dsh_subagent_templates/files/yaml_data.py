@@ -72,9 +72,7 @@ class _Builder:
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
-            raise self._mistake(
-                event, f"`*{event.anchor}` is no known alias: if it is text, put it in quotes"
-            )
+            raise self._mistake(event, f"`*{event.anchor}` is no known alias: if it is text, put it in quotes")
         value, values, chars = self._anchors[event.anchor]
         self._spend(event, values, chars)
         return value
@@ -106,9 +104,7 @@ class _Builder:
         self._values += values
         self._chars += chars
         if self._values > MAX_VALUES or self._chars > MAX_CHARS:
-            raise self._mistake(
-                event, "the front matter expands to too much data: use fewer values or aliases"
-            )
+            raise self._mistake(event, "the front matter expands to too much data: use fewer values or aliases")
 
     def _line(self, event: Any) -> int:
         return self._first_line + int(event.start_mark.line)

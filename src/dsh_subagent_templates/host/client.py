@@ -43,9 +43,7 @@ class Host:
                 "preset": spec.preset,
                 "route": route.dump(),
                 "rights": spec.rights.dump(),
-                "fork": None
-                if spec.fork_before is None
-                else {"of": child.parent, "before": spec.fork_before},
+                "fork": None if spec.fork_before is None else {"of": child.parent, "before": spec.fork_before},
                 "foreignPool": None if spec.pool else spec.template.pool,
             },
         )

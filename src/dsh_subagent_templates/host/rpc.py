@@ -27,9 +27,7 @@ def log_failure(what: str, error: BaseException) -> None:
     if isinstance(error, SubagentError):
         _log.warning("%s: %s", what, error)
     else:
-        _log.error(
-            "%s: %s\n%s", what, type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
-        )
+        _log.error("%s: %s\n%s", what, type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
 
 
 class Peer:
@@ -107,6 +105,4 @@ class Peer:
 
     def _write(self, frame: dict[str, Any]) -> None:
         if not self._writer.is_closing():
-            self._writer.write(
-                json.dumps({"jsonrpc": "2.0", **frame}, separators=(",", ":")).encode() + b"\n"
-            )
+            self._writer.write(json.dumps({"jsonrpc": "2.0", **frame}, separators=(",", ":")).encode() + b"\n")

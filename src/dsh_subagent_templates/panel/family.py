@@ -83,10 +83,7 @@ def _summary(report: Report) -> str:
 
 def _unseen(service: Service, recipient: str) -> list[Message]:
     outbox = service.store.outbox
-    return [
-        *outbox.dropped(recipient),
-        *(m for m in outbox.undelivered(recipient) if _is_held_up(service, m)),
-    ]
+    return [*outbox.dropped(recipient), *(m for m in outbox.undelivered(recipient) if _is_held_up(service, m))]
 
 
 def _is_held_up(service: Service, message: Message) -> bool:

@@ -67,9 +67,7 @@ class Panel:
         caller = await service.host.caller(request.session)
         numbered = (f"{request.template} {count}" for count in itertools.count(2))
         names = itertools.chain([request.template], numbered)
-        name = request.name or next(
-            name for name in names if not service.store.children.named(caller.id, name)
-        )
+        name = request.name or next(name for name in names if not service.store.children.named(caller.id, name))
         return await service.delegation.start(caller, name, request.template, request.prompt, key=key)
 
     async def _delete(self, child: Child, key: str) -> None:

@@ -14,9 +14,7 @@ from ..service.settings import Settings
 def setup(settings: Settings, catalog: Catalog) -> dict[str, Any]:
     config = settings.config
     # Those of the row's own templates come with the draft, at their fields.
-    reviewed = [
-        problem for problem in review(catalog, config, settings.registry.template_problems) if problem.file
-    ]
+    reviewed = [problem for problem in review(catalog, config, settings.registry.template_problems) if problem.file]
     starters = starter_entries(config.model_copy(update={"templates": None}))
     return {
         "toolName": config.tool_name,

@@ -19,11 +19,7 @@ async def watch_family(service: Service, session: str) -> AsyncGenerator[Json, N
     changed, members = asyncio.Event(), {session}
 
     def notice(change: Change) -> None:
-        if (
-            change.kind == "other"
-            or change.session in members
-            or (change.child and change.child.parent in members)
-        ):
+        if change.kind == "other" or change.session in members or (change.child and change.child.parent in members):
             changed.set()
 
     with ExitStack() as stack:
@@ -38,10 +34,7 @@ async def watch_family(service: Service, session: str) -> AsyncGenerator[Json, N
             members.update(view["order"], view["ended"])
             if view != sent:
                 known = sent["children"] if sent else {}
-                yield {
-                    **view,
-                    "children": {k: row for k, row in view["children"].items() if row != known.get(k)},
-                }
+                yield {**view, "children": {k: row for k, row in view["children"].items() if row != known.get(k)}}
                 sent = view
             # A burst of changes is one update, and a huge family takes at most a tenth of our time.
             await asyncio.sleep(max(_PAUSE_SECONDS, cost * 9))

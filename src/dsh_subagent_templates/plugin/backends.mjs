@@ -147,19 +147,14 @@ function offer(ctx, bridge, facts) {
   const start = async ({ parent, prompt, cwd, label, agentOptions, outputSchema, maxDepth, signal }) => {
     const disposed = new AbortController();
     const ended = AbortSignal.any([signal, disposed.signal]);
-    const parentDepth = Math.max(
-      parent.session.header.delegationDepth ?? 0,
-      parent.options.subagentDepth ?? 0,
-    );
+    const parentDepth = Math.max(parent.session.header.delegationDepth ?? 0, parent.options.subagentDepth ?? 0);
     const asked = { prompt, cwd, label, agentOptions, outputSchema, maxDepth, parentDepth };
     const params = { ...asked, backend: facts.name, caller: bridge.sessions.caller(parent) };
-    const result = bridge
-      .call("backend.run", params, ended, { once: true })
-      .catch((error) => ({
-        output: [],
-        stopReason: ended.aborted ? "aborted" : "error",
-        diagnostic: error.message,
-      }));
+    const result = bridge.call("backend.run", params, ended, { once: true }).catch((error) => ({
+      output: [],
+      stopReason: ended.aborted ? "aborted" : "error",
+      diagnostic: error.message,
+    }));
     return { id: randomUUID(), result, dispose: async () => disposed.abort() };
   };
   try {

@@ -31,7 +31,7 @@ export class Bridge {
    */
   static of(root) {
     /** @type {WeakMap<object, Bridge>} */
-    const bridges = (/** @type {any} */ (globalThis)[KEY] ??= new WeakMap());
+    const bridges = /** @type {any} */ ((globalThis)[KEY] ??= new WeakMap());
     if (!bridges.has(root)) bridges.set(root, new Bridge(root));
     return /** @type {Bridge} */ (bridges.get(root));
   }

@@ -167,7 +167,9 @@ export class Link {
   #callNow(method, params) {
     const id = this.#nextId++;
     this.#write({ id, method, params });
-    return new Promise((resolve, reject) => this.#requests.set(id, { method, params, resolve, reject, once: true, greeting: true }));
+    return new Promise((resolve, reject) =>
+      this.#requests.set(id, { method, params, resolve, reject, once: true, greeting: true }),
+    );
   }
 
   /** @param {string} reason */

@@ -14,7 +14,13 @@ function pick(value, paths) {
   if (Array.isArray(value)) return value.map((item) => pick(item, paths));
   const groups = Object.entries(Object.groupBy(paths, (path) => path[0]));
   return Object.fromEntries(
-    groups.map(([key, group = []]) => [key, pick(value[key], group.map((path) => path.slice(1)))]),
+    groups.map(([key, group = []]) => [
+      key,
+      pick(
+        value[key],
+        group.map((path) => path.slice(1)),
+      ),
+    ]),
   );
 }
 
@@ -94,7 +100,14 @@ export class Logs {
     this.#watched.add(session);
     const events = (after === null ? [] : eventsAfter(session, after))
       .filter(({ type }) => type in this.fields)
-      .map(({ type, time, data }) => ({ type, time, data: pick(data, this.fields[type].map((path) => path.split("."))) }));
+      .map(({ type, time, data }) => ({
+        type,
+        time,
+        data: pick(
+          data,
+          this.fields[type].map((path) => path.split(".")),
+        ),
+      }));
     const ids = (/** @type {any[]} */ messages) => messages.map((message) => message.id);
     const page = {
       events,

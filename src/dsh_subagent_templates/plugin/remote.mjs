@@ -59,12 +59,10 @@ export function mount(ctx, bridge) {
         description: "Start a subagent from a template",
         input: { hint: "<template>[:<name>] <task>" },
         handler: (/** @type {any} */ { agent, rawInput, signal }) =>
-          bridge
-            .call("panel.command", { key: randomUUID(), session: agent.session.id, text: rawInput }, signal)
-            .then(
-              (text) => ({ kind: "success", text }),
-              (error) => ({ kind: "error", text: messageOf(error) }),
-            ),
+          bridge.call("panel.command", { key: randomUUID(), session: agent.session.id, text: rawInput }, signal).then(
+            (text) => ({ kind: "success", text }),
+            (error) => ({ kind: "error", text: messageOf(error) }),
+          ),
       }),
     );
   });

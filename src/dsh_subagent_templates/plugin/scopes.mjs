@@ -85,7 +85,10 @@ export class Scopes {
       return this.#bridge.root.get("systemPrompt").assemble(again);
     }
     const assembly = await next();
-    return { ...assembly, tools: assembly.tools.filter((/** @type {any} */ { name }) => this.#fittings.admits(agent, name)) };
+    return {
+      ...assembly,
+      tools: assembly.tools.filter((/** @type {any} */ { name }) => this.#fittings.admits(agent, name)),
+    };
   }
 
   /**

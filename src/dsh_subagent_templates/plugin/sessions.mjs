@@ -205,7 +205,9 @@ export class Sessions {
         const { error } = await controller.resolveAgent(id);
         if (error) throw error;
       } else {
-        route ??= routeOf((await this.#events(id)).findLast(({ type }) => type === "request/header")?.data.header.config);
+        route ??= routeOf(
+          (await this.#events(id)).findLast(({ type }) => type === "request/header")?.data.header.config,
+        );
         const handle = await this.#root.agents.resume({ resumeSessionId: id, agentOptions: route });
         this.#handles.set(handle.agent, handle);
       }
@@ -219,7 +221,13 @@ export class Sessions {
 
   /** @param {string} id */
   async #exists(id) {
-    return Boolean(this.#agent(id) ?? (await this.#root.get("sessionPersistence").stat(id).catch(() => true)));
+    return Boolean(
+      this.#agent(id) ??
+      (await this.#root
+        .get("sessionPersistence")
+        .stat(id)
+        .catch(() => true)),
+    );
   }
 
   /** @param {string} id */

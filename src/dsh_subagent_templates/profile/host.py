@@ -59,9 +59,7 @@ def check_executable(profile: Profile, given: Path | None = None) -> Executable:
         raise HostError(f"`{path} --version` fails, so that DSH is broken. {remedy}")
     version = answer.stdout.strip()[:80]
     if version != SUPPORTED_VERSION:
-        raise HostError(
-            f"{path} is DSH {version}, and this plugin works only on {SUPPORTED_VERSION}. {remedy}"
-        )
+        raise HostError(f"{path} is DSH {version}, and this plugin works only on {SUPPORTED_VERSION}. {remedy}")
     return Executable(path, version)
 
 
@@ -77,9 +75,7 @@ def web_command(profile: Profile, port: int | None, *, open_browser: bool) -> li
             socket.create_server(("127.0.0.1", wanted)).close()
         except OSError as error:
             reason = os.strerror(error.errno or 0).lower()
-            raise HostError(
-                f"cannot listen on port {wanted} ({reason}): choose another with --port."
-            ) from None
+            raise HostError(f"cannot listen on port {wanted} ({reason}): choose another with --port.") from None
     options = [] if port is None else ["--port", str(port)]
     return command(profile, *options, *([] if open_browser else ["--no-open"]))
 

@@ -23,16 +23,9 @@ class WebClient:
 
     def result(self, method: str, args: dict[str, Any]) -> dict[str, Any]:
         """DSH's `{ok, value}` or `{ok, error}`."""
-        call = {
-            "type": "client-request",
-            "rpcId": str(uuid.uuid4()),
-            "method": method,
-            "payload": {"args": args},
-        }
+        call = {"type": "client-request", "rpcId": str(uuid.uuid4()), "method": method, "payload": {"args": args}}
         request = urllib.request.Request(
-            urljoin(self._url, f"api/{method}"),
-            json.dumps(call).encode(),
-            {"content-type": "application/json"},
+            urljoin(self._url, f"api/{method}"), json.dumps(call).encode(), {"content-type": "application/json"}
         )
         with self._http.open(request, timeout=120) as response:
             return dict(json.load(response)["result"])

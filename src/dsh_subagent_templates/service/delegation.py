@@ -46,14 +46,7 @@ class Delegation:
         self._arrivals = Locks()
 
     async def start(
-        self,
-        caller: Caller,
-        name: str,
-        template: str | Entry,
-        prompt: str,
-        *,
-        key: str,
-        foreground: bool = False,
+        self, caller: Caller, name: str, template: str | Entry, prompt: str, *, key: str, foreground: bool = False
     ) -> Child:
         """Returns once it has a session or a place in the queue. The same `key` gives the same child."""
         checks.check_name(name)
@@ -101,13 +94,9 @@ class Delegation:
                 "Nothing was started. Try again after the next result arrives, or interrupt one."
             )
         if self._store.children.count(parent, ChildState.QUEUED) >= QUEUED_PER_PARENT:
-            raise CallError(
-                f"{QUEUED_PER_PARENT:,} subagents are queued, which is the limit. Wait for results first."
-            )
+            raise CallError(f"{QUEUED_PER_PARENT:,} subagents are queued, which is the limit. Wait for results first.")
 
-    async def _prepare(
-        self, id_: str, caller: Caller, name: str, template: str | Entry, key: str | None
-    ) -> Child:
+    async def _prepare(self, id_: str, caller: Caller, name: str, template: str | Entry, key: str | None) -> Child:
         me = self._store.children.get(caller.id)
         if not may_delegate(self._settings.config, me):
             raise CallError("This session may not delegate any deeper (`maxDepth`). Do the task yourself.")
@@ -156,9 +145,7 @@ class Delegation:
             self.check_room(child.parent)
             children.add(child, key)
             ledger.post(
-                Message(
-                    f"{child.id}/prompt", Kind.PROMPT, child.parent, child.id, child.name, prompt, time.time()
-                )
+                Message(f"{child.id}/prompt", Kind.PROMPT, child.parent, child.id, child.name, prompt, time.time())
             )
             child = children.get(child.id) or child
             if child.state is ChildState.QUEUED and child.spec.template.pool:

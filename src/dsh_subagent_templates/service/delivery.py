@@ -85,9 +85,7 @@ class Delivery:
         if child.id in self._exchange.live:
             return "open"
         if self._store.cursors.has(child.id):
-            opened = await self._host.open(
-                child.id, self._store.cursors.fold(child.id).route or child.spec.route
-            )
+            opened = await self._host.open(child.id, self._store.cursors.fold(child.id).route or child.spec.route)
         else:
             if (route := child.spec.route) is None:
                 route = await self._routing.draw(child.spec)
@@ -181,9 +179,7 @@ class Delivery:
         if opened == "elsewhere":
             self.workers.poke(child.id, _ELSEWHERE_SECONDS)  # in case that process dies
         elif opened != "open":
-            await self._give_up(
-                child.id, ChildState.ENDED, "its session is gone" if opened == "missing" else None
-            )
+            await self._give_up(child.id, ChildState.ENDED, "its session is gone" if opened == "missing" else None)
         return opened == "open"
 
     async def _give_up(self, id_: str, state: ChildState, cause: str | None) -> None:
@@ -196,9 +192,7 @@ class Delivery:
                 ledger.drop([m for m in store.outbox.undelivered(id_) if m.kind is Kind.PROMPT], cause)
                 ledger.post(result_message(f"{id_}/unopened-{time.time_ns()}", child, report, now))
                 if cursor := store.cursors.get(id_):
-                    store.cursors.put(
-                        id_, Cursor(cursor.next_seq, cursor.fold.model_copy(update={"last": report}))
-                    )
+                    store.cursors.put(id_, Cursor(cursor.next_seq, cursor.fold.model_copy(update={"last": report})))
             self._exchange.settle(child, state)
 
     async def _finish_deleting(self, child: Child) -> None:

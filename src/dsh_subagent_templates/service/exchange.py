@@ -121,9 +121,7 @@ class Exchange:
             return ChildState.ENDED
         if page.running:
             return ChildState.WORKING
-        if not dispatch.has_work(
-            self._store.outbox.undelivered(child.id), self._store.cursors.fold(child.id)
-        ):
+        if not dispatch.has_work(self._store.outbox.undelivered(child.id), self._store.cursors.fold(child.id)):
             return ChildState.IDLE
         return ChildState.WORKING if child.state is ChildState.WORKING else ChildState.QUEUED
 

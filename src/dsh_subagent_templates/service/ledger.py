@@ -77,9 +77,7 @@ class Ledger:
 
     def drop(self, messages: Iterable[Message], reason: str) -> None:
         for message in messages:
-            self._store.outbox.update(
-                replace(message, state=State.DROPPED, reason=reason, changed_at=time.time())
-            )
+            self._store.outbox.update(replace(message, state=State.DROPPED, reason=reason, changed_at=time.time()))
             self.announce(Change("log", message.recipient))
 
     def _admit(self, parent: str) -> None:

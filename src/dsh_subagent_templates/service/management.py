@@ -71,16 +71,12 @@ class Management:
     async def message(self, child: Child, text: str, *, key: str) -> None:
         checks.check_text("message", text)
         template = child.spec.template
-        if template.outside and not isinstance(
-            self._settings.registry.get(str(template.backend)), ContinuableProvider
-        ):
+        if template.outside and not isinstance(self._settings.registry.get(str(template.backend)), ContinuableProvider):
             raise CallError(
                 f"Subagent {wording.quote(child.name)} runs on `{template.backend}`, which answers once and "
                 "takes no follow-up. Start a new subagent with the whole task."
             )
-        await self._post(
-            Message(f"call-{key}", Kind.PROMPT, child.parent, child.id, child.name, text, time.time())
-        )
+        await self._post(Message(f"call-{key}", Kind.PROMPT, child.parent, child.id, child.name, text, time.time()))
 
     async def ask_parent(self, session: str, question: str, *, key: str) -> None:
         checks.check_text("question", question)
@@ -149,9 +145,7 @@ class Management:
             if store.outbox.has(message.id):
                 return
             if store.outbox.count_undelivered(message.recipient) >= QUEUED_PER_PARENT:
-                raise CallError(
-                    f"{QUEUED_PER_PARENT:,} messages already wait for this recipient, which is the limit."
-                )
+                raise CallError(f"{QUEUED_PER_PARENT:,} messages already wait for this recipient, which is the limit.")
             recipient = store.children.get(message.recipient)
             if message.kind is Kind.PROMPT and recipient and recipient.state is ChildState.IDLE:
                 self._delegation.check_room(recipient.parent)
@@ -182,9 +176,7 @@ class Management:
     async def _interrupt_all_of(self, parent: Child) -> list[str]:
         names = []
         for state in (ChildState.QUEUED, ChildState.WORKING):
-            for child in filter(
-                None, map(self._store.children.get, self._store.children.ids_in(parent.id, state))
-            ):
+            for child in filter(None, map(self._store.children.get, self._store.children.ids_in(parent.id, state))):
                 with contextlib.suppress(CallError):
                     await self.interrupt(child)
                     names.append(child.name)

@@ -66,9 +66,7 @@ class Outside:
         child = self._service.store.children.get(call.id or "")
         template = child.spec.template if child and not child.deleted else None
         if not (child and template and template.outside and template.backend == call.backend):
-            raise CallError(
-                f"This route serves only subagents of backend `{call.backend}`. Pick another model."
-            )
+            raise CallError(f"This route serves only subagents of backend `{call.backend}`. Pick another model.")
         if call.purpose:
             raise CallError(f"Backend `{call.backend}` keeps its own history, so it does no {call.purpose}.")
         if child.id not in self._children:

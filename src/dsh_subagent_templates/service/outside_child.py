@@ -66,9 +66,7 @@ class OutsideChild:
         """Held through a turn, its stop included, and through a close."""
         self._answering = False
 
-    async def step(
-        self, messages: Mapping[str, str], *, continuing: bool, again: bool
-    ) -> AsyncIterator[Chunk]:
+    async def step(self, messages: Mapping[str, str], *, continuing: bool, again: bool) -> AsyncIterator[Chunk]:
         memory = self._memory
         if self._resting:
             self._resting.cancel()
@@ -78,9 +76,7 @@ class OutsideChild:
         if self._steps is None and (continuing or (again and not memory.waiting)):
             yield failure(_CUT_OFF)
             return
-        steps = self._steps = self._steps or Steps(
-            join_answers=self._child.spec.template.output_schema is None
-        )
+        steps = self._steps = self._steps or Steps(join_answers=self._child.spec.template.output_schema is None)
         if steps.working:
             await self._steer()
         elif memory.waiting and not steps.failed:
@@ -125,9 +121,7 @@ class OutsideChild:
         if self._conversation:
             return await self._finish(self._registry.follow(self._backend, self._conversation, prompt))
         if memory.began:
-            raise CallError(
-                f"backend `{self._backend}` answers once and takes no follow-up. Start a new subagent."
-            )
+            raise CallError(f"backend `{self._backend}` answers once and takes no follow-up. Start a new subagent.")
         result = await self._finish(await self._registry.start(self._backend, self._request(prompt=prompt)))
         schema = self._child.spec.template.output_schema
         if schema is None or result.stop_reason != "completed":
@@ -176,9 +170,7 @@ class OutsideChild:
             keep = self._conversation and not self._conversation.resumable
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(None if keep else self._registry.idle_seconds(self._backend)):
-                    await self._service.feed.until(
-                        lambda: (children.get(self._child.id) or self._child).ended
-                    )
+                    await self._service.feed.until(lambda: (children.get(self._child.id) or self._child).ended)
         await asyncio.shield(self._release())
         self._forget(self._child.id)
 

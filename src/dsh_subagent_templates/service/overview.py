@@ -33,9 +33,7 @@ def overview(store: Store, child: Child) -> Overview:
     route = fold.route or child.spec.route
     waits = fold.turn.waits.values() if fold.turn and child.state is ChildState.WORKING else ()
     has_session = store.cursors.has(child.id)
-    return Overview(
-        child, str(route) if route else None, fold.usage, fold.last, next(iter(waits), None), has_session
-    )
+    return Overview(child, str(route) if route else None, fold.usage, fold.last, next(iter(waits), None), has_session)
 
 
 def why_unseen(store: Store, message: Message) -> str:

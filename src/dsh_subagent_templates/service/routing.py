@@ -49,9 +49,7 @@ class Routing:
         if not spec.pool:
             return await self._ask_plugin(spec)
         providers = list({route.provider for route in spec.pool})
-        quotas = dict(
-            zip(providers, await asyncio.gather(*map(self._balances.quota, providers)), strict=True)
-        )
+        quotas = dict(zip(providers, await asyncio.gather(*map(self._balances.quota, providers)), strict=True))
         skipped: dict[Route, str] = {}
         for route in spec.pool:
             why = quotas[route.provider].why_skipped(time.time())

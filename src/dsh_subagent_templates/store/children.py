@@ -52,9 +52,7 @@ class Children:
 
     def of(self, parent: str, newest: int = -1) -> list[Child]:
         """Those not deleted, oldest first."""
-        return self._where(
-            "parent = ? AND deleted_by IS NULL ORDER BY position DESC LIMIT ?", parent, newest
-        )[::-1]
+        return self._where("parent = ? AND deleted_by IS NULL ORDER BY position DESC LIMIT ?", parent, newest)[::-1]
 
     def ids_in(self, parent: str, state: ChildState, limit: int = -1) -> list[str]:
         """In the order in which they asked for a slot."""
@@ -63,14 +61,8 @@ class Children:
 
     def count(self, parent: str, state: ChildState | None = None) -> int:
         if state is None:
-            return int(
-                self._sql.value(
-                    "SELECT count(*) FROM children WHERE parent = ? AND deleted_by IS NULL", parent
-                )
-            )
-        return int(
-            self._sql.value("SELECT count(*) FROM children WHERE parent = ? AND state = ?", parent, state)
-        )
+            return int(self._sql.value("SELECT count(*) FROM children WHERE parent = ? AND deleted_by IS NULL", parent))
+        return int(self._sql.value("SELECT count(*) FROM children WHERE parent = ? AND state = ?", parent, state))
 
     def is_parent(self, session: str) -> bool:
         """Whether it ever delegated."""

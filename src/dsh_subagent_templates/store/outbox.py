@@ -49,19 +49,13 @@ class Outbox:
         return self._where("state <> 'seen'")
 
     def count_undelivered(self, recipient: str) -> int:
-        return int(
-            self._sql.value(f"SELECT count(*) FROM outbox WHERE recipient = ? AND {_UNDELIVERED}", recipient)
-        )
+        return int(self._sql.value(f"SELECT count(*) FROM outbox WHERE recipient = ? AND {_UNDELIVERED}", recipient))
 
     def recipients(self) -> list[str]:
-        return [
-            row[0] for row in self._sql.all(f"SELECT DISTINCT recipient FROM outbox WHERE {_UNDELIVERED}")
-        ]
+        return [row[0] for row in self._sql.all(f"SELECT DISTINCT recipient FROM outbox WHERE {_UNDELIVERED}")]
 
     def held_for(self, recipient: str, call_key: str) -> Message | None:
-        return next(
-            iter(self._where(f"recipient = ? AND {_UNDELIVERED} AND call_key = ?", recipient, call_key)), None
-        )
+        return next(iter(self._where(f"recipient = ? AND {_UNDELIVERED} AND call_key = ?", recipient, call_key)), None)
 
     def add(self, message: Message) -> None:
         body = message.body if isinstance(message.body, str) else message.body.dump()

@@ -163,9 +163,7 @@ async def _answers(bench: _Bench) -> None:
     persona = "You are the {{keeper}} of $HOME. 🦩 \x7f" if bench.able.persona else None
     (bench.request.cwd / "mentioned.txt").write_text("only a tool may read this")
     prompt = "/help with @mentioned.txt 答案"
-    run = await bench.registry.start(
-        bench.provider.name, replace(bench.request, prompt=prompt, persona=persona)
-    )
+    run = await bench.registry.start(bench.provider.name, replace(bench.request, prompt=prompt, persona=persona))
     try:
         result = await run.result
     finally:
@@ -212,9 +210,7 @@ async def _keeps_children_apart(bench: _Bench) -> None:
     # The third word is from an earlier child.
     bench.model.script = script
     results = await asyncio.gather(bench.once("ALPHA", name="a"), bench.once("OMEGA", name="b"))
-    _expect(
-        list(results) == [Result("ALPHA"), Result("OMEGA")], "each should see only its own prompt", results
-    )
+    _expect(list(results) == [Result("ALPHA"), Result("OMEGA")], "each should see only its own prompt", results)
 
 
 async def _stops_when_disposed(bench: _Bench) -> None:

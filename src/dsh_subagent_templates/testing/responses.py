@@ -16,9 +16,7 @@ def parse(body: Json) -> Conversation:
         kind, role = item.get("type"), item.get("role")
         if kind == "function_call":
             # The text and the calls of one answer are separate items here.
-            said = (
-                messages.pop() if messages and messages[-1].role == "assistant" else Message("assistant", "")
-            )
+            said = messages.pop() if messages and messages[-1].role == "assistant" else Message("assistant", "")
             call = Call(item["name"], **json.loads(item["arguments"]))
             messages.append(Message("assistant", said.text, (*said.calls, call)))
         elif kind == "function_call_output":
@@ -34,20 +32,9 @@ def parse(body: Json) -> Conversation:
 
 
 def stream(request: Request, reply: Reply) -> Iterator[Json | str]:
-    head = {
-        "id": new_id("resp"),
-        "object": "response",
-        "created_at": int(time.time()),
-        "model": request.model,
-    }
+    head = {"id": new_id("resp"), "object": "response", "created_at": int(time.time()), "model": request.model}
     yield {"type": "response.created", "response": {**head, "status": "in_progress", "output": []}}
-    message = {
-        "type": "message",
-        "id": new_id("msg"),
-        "role": "assistant",
-        "status": "completed",
-        "content": [],
-    }
+    message = {"type": "message", "id": new_id("msg"), "role": "assistant", "status": "completed", "content": []}
     pieces: list[str] = []
     for piece in reply.pieces():
         if not pieces:

@@ -31,9 +31,7 @@ class Call(Model):
         except ConfigError as error:
             found = "; ".join(str(problem)[:300] for problem in error.problems[:8])
             takes = ", ".join(shape.model_fields) or "nothing"
-            raise CallError(
-                f"Wrong arguments, so nothing was done. {found}. This tool takes: {takes}."
-            ) from None
+            raise CallError(f"Wrong arguments, so nothing was done. {found}. This tool takes: {takes}.") from None
 
 
 @dataclass(frozen=True)

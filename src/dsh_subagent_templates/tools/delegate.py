@@ -30,12 +30,7 @@ class _Query(Arguments):
 async def delegate(service: Service, call: Call) -> Answer:
     args = call.parsed(_Delegate)
     child = await service.delegation.start(
-        call.caller,
-        args.name,
-        args.template,
-        args.prompt,
-        key=call.key,
-        foreground=not args.run_in_background,
+        call.caller, args.name, args.template, args.prompt, key=call.key, foreground=not args.run_in_background
     )
     value: dict[str, Any] = {"kind": "background", "name": child.name}
     meta = {"childId": child.id, "name": child.name, "template": child.spec.template.id}
@@ -46,11 +41,7 @@ async def delegate(service: Service, call: Call) -> Answer:
         whole = result.body.outcome == "completed" and not result.body.whole_text_file
         text = wording.render(result)
         # Code that reads only `output` must not take a failure for an answer.
-        value |= {
-            "kind": "foreground",
-            "output": result.body.text if whole else text,
-            "outcome": result.body.outcome,
-        }
+        value |= {"kind": "foreground", "output": result.body.text if whole else text, "outcome": result.body.outcome}
         meta["receipt"] = result.id
     if route := overview(service.store, service.store.children.get(child.id) or child).route:
         meta["route"] = route
@@ -84,8 +75,7 @@ def _row(template: Template) -> dict[str, str]:
         "id": template.id,
         "name": " ".join(template.name.split())[:100],
         "description": description[:_DESCRIPTION_CHARS] + "…" * (len(description) > _DESCRIPTION_CHARS),
-        "route": "/".join(filter(None, (template.provider, template.model)))
-        or (template.inherit_route and "yours"),
+        "route": "/".join(filter(None, (template.provider, template.model))) or (template.inherit_route and "yours"),
         "pool": template.pool,
         "backend": template.backend,
         "effort": template.reasoning_effort,
@@ -95,7 +85,5 @@ def _row(template: Template) -> dict[str, str]:
 
 
 def _line(row: dict[str, str]) -> str:
-    facts = ", ".join(
-        f"{key}: {value}" for key, value in row.items() if key not in ("id", "name", "description")
-    )
+    facts = ", ".join(f"{key}: {value}" for key, value in row.items() if key not in ("id", "name", "description"))
     return f"- {row['id']} ({row['name']}; {facts}): {row['description']}"

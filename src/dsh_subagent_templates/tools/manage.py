@@ -23,9 +23,7 @@ class _Message(_Named):
 
 
 class _Names(Arguments):
-    names: Annotated[
-        list[_Name], Field(min_length=1), BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
-    ]
+    names: Annotated[list[_Name], Field(min_length=1), BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
 class _Question(Arguments):
@@ -81,9 +79,7 @@ async def delete(service: Service, call: Call) -> Answer:
 
 async def ask_parent(service: Service, call: Call) -> Answer:
     await service.management.ask_parent(call.caller.id, call.parsed(_Question).question, key=call.key)
-    return Answer(
-        {"delivered": True}, "Delivered. Go on with what you can, or end your turn to await the reply."
-    )
+    return Answer({"delivered": True}, "Delivered. Go on with what you can, or end your turn to await the reply.")
 
 
 async def _reachable(service: Service, call: Call, name: str) -> Child | Answer:

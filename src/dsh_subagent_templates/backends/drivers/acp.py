@@ -75,9 +75,7 @@ class AgentDriver(Driver[AcpOptions]):
 
     async def exchange(self, prompt: str) -> Result:
         # Agents differ on system prompts, and all of them read the first message.
-        blocks = (
-            [prompt] if self._instructed or not self.instructions else [f"{self.instructions}\n\n", prompt]
-        )
+        blocks = [prompt] if self._instructed or not self.instructions else [f"{self.instructions}\n\n", prompt]
         # An agent takes a leading slash for one of its commands.
         if blocks[0].lstrip().startswith("/"):
             blocks[0] = f"Message:\n{blocks[0]}"
@@ -105,16 +103,12 @@ class AgentDriver(Driver[AcpOptions]):
 
     def describe(self, error: Exception) -> str:
         details = error.data if isinstance(error, acp.RequestError) else None
-        return super().describe(error) + (
-            f" {json.dumps(details, ensure_ascii=False)[:1000]}" if details else ""
-        )
+        return super().describe(error) + (f" {json.dumps(details, ensure_ascii=False)[:1000]}" if details else "")
 
     def follow(self, update: object) -> None:
         if self._said is None:
             return
-        if isinstance(update, schema.AgentMessageChunk) and isinstance(
-            update.content, schema.TextContentBlock
-        ):
+        if isinstance(update, schema.AgentMessageChunk) and isinstance(update.content, schema.TextContentBlock):
             self._said.append(update.content.text)
             self.report(Text(update.content.text))
         elif isinstance(update, schema.ToolCallStart):
@@ -124,9 +118,7 @@ class AgentDriver(Driver[AcpOptions]):
     @property
     def grants(self) -> bool:
         """An agent that confines itself would take a grant as leave to step outside."""
-        return (
-            self.options.permission == "allow" and self.request.sandbox not in self.options.sandbox_commands
-        )
+        return self.options.permission == "allow" and self.request.sandbox not in self.options.sandbox_commands
 
     def _command(self, leash: Leash) -> list[str]:
         sandbox = self.request.sandbox

@@ -147,9 +147,7 @@ class AgentDriver(Driver[Options]):
                 usage.update({name: count for name, count in counts.items() if count})
             case {"type": "message_stop"}:
                 fresh = usage.get("input_tokens", 0) + usage.get("cache_creation_input_tokens", 0)
-                self.report(
-                    Usage(fresh, usage.get("output_tokens", 0), usage.get("cache_read_input_tokens", 0))
-                )
+                self.report(Usage(fresh, usage.get("output_tokens", 0), usage.get("cache_read_input_tokens", 0)))
                 usage.clear()
 
     def _parent_server(self) -> sdk.McpSdkServerConfig:
@@ -176,11 +174,7 @@ def _needing_no_approval(request: Request, tools: list[str]) -> list[str]:
 def _sandbox(request: Request) -> SandboxSettings | None:
     if request.sandbox == "danger-full-access":
         return None
-    settings: SandboxSettings = {
-        "enabled": True,
-        "failIfUnavailable": True,
-        "allowUnsandboxedCommands": False,
-    }
+    settings: SandboxSettings = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
     if request.sandbox == "read-only":
         settings["filesystem"] = {"denyWrite": [str(request.cwd.resolve())]}
     return settings

@@ -97,9 +97,7 @@ class AgentDriver(Driver[CodexOptions]):
                 note = client.next_turn_notification(turn_id)
                 payload = note.payload
                 data = (
-                    payload.model_dump(mode="json", by_alias=True)
-                    if isinstance(payload, BaseModel)
-                    else payload.params
+                    payload.model_dump(mode="json", by_alias=True) if isinstance(payload, BaseModel) else payload.params
                 )
                 match note.method, data:
                     case "item/completed", {"item": {"type": "agentMessage", "text": str(text)}}:
@@ -127,9 +125,7 @@ class AgentDriver(Driver[CodexOptions]):
     def _answer(self, method: str, params: Json | None) -> Json:
         """Runs on the SDK's only reader thread, so it must not wait for long."""
         if method == "item/tool/call" and params and params.get("tool") == ASK_PARENT:
-            text, worked = asyncio.run_coroutine_threadsafe(
-                self.ask(params.get("arguments")), self.loop
-            ).result()
+            text, worked = asyncio.run_coroutine_threadsafe(self.ask(params.get("arguments")), self.loop).result()
             return {"contentItems": [{"type": "inputText", "text": text}], "success": worked}
         return {"decision": "decline", "action": "decline", "permissions": {}, "answers": {}}
 

@@ -24,11 +24,7 @@ _ROWS_OFF = (
     # These attach the session's log and the list of plugins to model requests.
     *("session-log-deepseek", "plugin-package-inventory-deepseek"),
 )
-_STOP_REASONS: dict[str, StopReason] = {
-    "completed": "completed",
-    "max-tokens": "max-tokens",
-    "aborted": "aborted",
-}
+_STOP_REASONS: dict[str, StopReason] = {"completed": "completed", "max-tokens": "max-tokens", "aborted": "aborted"}
 
 
 class AgentDriver(Driver[DshSdkOptions]):
@@ -144,9 +140,5 @@ class AgentDriver(Driver[DshSdkOptions]):
             "filter": filter_pattern(only) if only else "",
             "ask": ask if request.ask_parent else None,
         }
-        plugin = {
-            "id": "subagent-child",
-            "name": str(Path(__file__).with_name("dsh_child.mjs")),
-            "config": config,
-        }
+        plugin = {"id": "subagent-child", "name": str(Path(__file__).with_name("dsh_child.mjs")), "config": config}
         return [*({"id": row, "disabled": True} for row in _ROWS_OFF), {"insert": [plugin]}]

@@ -28,9 +28,7 @@ async def _answer(ask: Ask, message: dict[str, Any]) -> dict[str, Any]:
             asked = params.get("protocolVersion")
             version = asked if asked in _VERSIONS else _VERSIONS[0]
             server = {"name": "parent", "version": "1"}
-            return {
-                "result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": server}
-            }
+            return {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": server}}
         case "ping":
             return {"result": {}}
         case "tools/list":

@@ -47,9 +47,7 @@ def keep(leash: socket.socket, arguments: list[str]) -> int:
         signal.signal(number, lambda *_: None)
     try:
         command = [*order["command"], *arguments]
-        agent = subprocess.Popen(
-            command, env=env, stderr=leash.fileno(), process_group=0, preexec_fn=die_with_us
-        )
+        agent = subprocess.Popen(command, env=env, stderr=leash.fileno(), process_group=0, preexec_fn=die_with_us)
     except (OSError, ValueError) as error:
         say(leash, f"cannot run {order['command'][0]}: {error}")
         return 127

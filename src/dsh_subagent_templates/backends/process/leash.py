@@ -45,12 +45,7 @@ class Leash:
         return [sys.executable, "-I", "-S", str(Path(__file__).with_name("relay.py")), self.address]
 
     async def hold(
-        self,
-        command: Sequence[str],
-        env: Mapping[str, str],
-        *,
-        inherit: Sequence[str] = (),
-        peer: Peer | None = None,
+        self, command: Sequence[str], env: Mapping[str, str], *, inherit: Sequence[str] = (), peer: Peer | None = None
     ) -> dict[str, str]:
         """The agent gets `env` and, of all that the SDK hands down, only the variables in `inherit`."""
         order = json.dumps({"command": list(command), "env": dict(env), "inherit": list(inherit)})

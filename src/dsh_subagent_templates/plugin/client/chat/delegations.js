@@ -46,9 +46,7 @@ function fold(step, { type, seq, data }) {
   }
   if (!step.calls.some((known) => known.call === call)) return step;
   const { isError, content } = data.message ?? data;
-  const outcome = isError
-    ? { error: textOf(content) }
-    : { childId: data.meta?.childId, route: data.meta?.route };
+  const outcome = isError ? { error: textOf(content) } : { childId: data.meta?.childId, route: data.meta?.route };
   return {
     ...step,
     calls: step.calls.map((known) => (known.call === call ? { ...known, ...outcome } : known)),

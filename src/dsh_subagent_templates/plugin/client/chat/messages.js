@@ -23,9 +23,7 @@ const definition = {
   target: "chat",
   match: {
     "user/message": (/** @type {any} */ { surfaceOp, data }) =>
-      surfaceOp === "append" && isOurs(data.source)
-        ? { id: String(data.id), role: "start", exclusive: true }
-        : null,
+      surfaceOp === "append" && isOurs(data.source) ? { id: String(data.id), role: "start", exclusive: true } : null,
   },
   /** @type {(context: unknown, match: any) => Message} */
   start: (_context, { event, location }) => ({

@@ -19,6 +19,4 @@ export const chatNode = (context, anchorSeq, groupTree) => ({
 
 /** @param {unknown} content */
 export const textOf = (content) =>
-  (Array.isArray(content) ? content : [])
-    .flatMap((block) => (block?.type === "text" ? [block.text] : []))
-    .join("\n");
+  (Array.isArray(content) ? content : []).flatMap((block) => (block?.type === "text" ? [block.text] : [])).join("\n");

@@ -20,11 +20,7 @@ function Tab({ useTabInfo, SessionProvider, renderSlot }) {
     setSession(held);
     return () => held.release();
   }, [service, id]);
-  return h(
-    "div",
-    { className: "sat-beside" },
-    session && h(SessionProvider, { session }, renderSlot(SLOT, {})),
-  );
+  return h("div", { className: "sat-beside" }, session && h(SessionProvider, { session }, renderSlot(SLOT, {})));
 }
 
 /** @param {any} props */

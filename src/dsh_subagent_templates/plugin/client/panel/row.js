@@ -98,9 +98,7 @@ export const Row = memo(function Row(/** @type {{child: Child}} */ { child }) {
     if (await act({ action: "message", text })) close();
   }
   // A queued child has no session yet. Its name stays focusable for the arrow keys.
-  const opening = child.hasSession
-    ? { title: t("open"), onClick: () => openSession(id) }
-    : { "aria-disabled": true };
+  const opening = child.hasSession ? { title: t("open"), onClick: () => openSession(id) } : { "aria-disabled": true };
 
   return h(
     "li",

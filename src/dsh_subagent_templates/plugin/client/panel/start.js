@@ -31,8 +31,7 @@ export function StartForm({ session, onClose }) {
   });
   async function onSubmit(/** @type {import("react").FormEvent} */ event) {
     event.preventDefault();
-    if (!busy && (await run(() => call({ action: "start", session, ...form, template: chosen.id }))))
-      onClose();
+    if (!busy && (await run(() => call({ action: "start", session, ...form, template: chosen.id })))) onClose();
   }
 
   return h(

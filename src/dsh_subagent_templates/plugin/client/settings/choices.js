@@ -23,8 +23,7 @@ export function useChoices(ownProvider) {
   const [presets, setPresets] = useState([]);
 
   useEffect(() => {
-    const loadModels = async () =>
-      setProviders(unwrap(await service("remote.session").modelCatalog()).groups);
+    const loadModels = async () => setProviders(unwrap(await service("remote.session").modelCatalog()).groups);
     const loadPresets = async () => setPresets(unwrap(await service("remote.agentPresets").list()).presets);
     loadModels().catch(console.warn);
     loadPresets().catch(console.warn);

@@ -9,8 +9,7 @@ export const asList = (value) => (Array.isArray(value) ? value : []);
 export const asRecord = (value) => (value && typeof value === "object" && !Array.isArray(value) ? value : {});
 
 /** @type {(value: unknown) => string} */
-export const asText = (value) =>
-  typeof value === "string" ? value : value == null ? "" : JSON.stringify(value);
+export const asText = (value) => (typeof value === "string" ? value : value == null ? "" : JSON.stringify(value));
 
 /** @type {(a: unknown, b: unknown) => boolean} */
 export const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);

@@ -58,8 +58,7 @@ export function TextField({ path, kind = "text", lines, placeholder, suggestions
   const list = useId();
   const [typed, setTyped] = useState("");
   const parse = (/** @type {string} */ text) => (text === "" ? undefined : PARSERS[kind](text));
-  const written =
-    kind === "json" && value && typeof value === "object" ? JSON.stringify(value, null, 2) : value;
+  const written = kind === "json" && value && typeof value === "object" ? JSON.stringify(value, null, 2) : value;
   const input = {
     className: "sat-input",
     "data-kind": kind,

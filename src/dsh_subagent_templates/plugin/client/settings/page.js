@@ -73,8 +73,7 @@ function Page({ draft }) {
       "div",
       { className: "sat sat-settings" },
       offline,
-      setup.rejected &&
-        h(Note, { tone: "error" }, h("span", null, t("rejected"), "\n", withCode(setup.rejected))),
+      setup.rejected && h(Note, { tone: "error" }, h("span", null, t("rejected"), "\n", withCode(setup.rejected))),
       !state.writable && h(Note, null, t("readonly")),
       h(OtherProblems, { path: [], shown }),
       h(Templates, { starters }),

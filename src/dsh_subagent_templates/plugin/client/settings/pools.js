@@ -47,11 +47,7 @@ function Pool({ name }) {
       "header",
       null,
       h("strong", null, name),
-      h(
-        Button,
-        { tone: "quiet", icon: "add", onClick: () => setRoutes([...routes, newRoute]) },
-        t("pools.route.add"),
-      ),
+      h(Button, { tone: "quiet", icon: "add", onClick: () => setRoutes([...routes, newRoute]) }, t("pools.route.add")),
       h(IconButton, { icon: "trash", label: t("pools.remove"), onClick: () => set(path, undefined) }),
     ),
     h("div", { className: "sat-editor" }, h(OtherProblems, { path, shown }), routes.map(row)),

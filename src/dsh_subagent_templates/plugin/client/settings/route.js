@@ -41,8 +41,7 @@ export function ModelFields({ path }) {
   const { t } = useApp();
   const { providers } = useForm().choices;
   const [route, update] = useRecord(path);
-  const modelsOf = (/** @type {unknown} */ provider) =>
-    providers.find(({ id }) => id === provider)?.models ?? [];
+  const modelsOf = (/** @type {unknown} */ provider) => providers.find(({ id }) => id === provider)?.models ?? [];
   const efforts = modelsOf(route.provider).find(({ id }) => id === route.model)?.reasoning?.efforts ?? [];
   return h(
     Fragment,
@@ -52,8 +51,7 @@ export function ModelFields({ path }) {
       label: t("field.provider"),
       options: namedOptions(providers),
       blank: route.provider ? undefined : t("choose"),
-      onPick: (provider) =>
-        update({ provider, model: modelsOf(provider)[0]?.id, reasoningEffort: undefined }),
+      onPick: (provider) => update({ provider, model: modelsOf(provider)[0]?.id, reasoningEffort: undefined }),
     }),
     h(SelectField, {
       path: [...path, "model"],
@@ -93,9 +91,7 @@ function RouteForms({ path }) {
     model: { provider: provider?.id, model: provider?.models[0]?.id },
     pool: { pool: pools[0] },
   };
-  const efforts = choices.providers.flatMap(({ models }) =>
-    models.flatMap((m) => m.reasoning?.efforts ?? []),
-  );
+  const efforts = choices.providers.flatMap(({ models }) => models.flatMap((m) => m.reasoning?.efforts ?? []));
   const switcher = h(Segments, {
     label: t("route"),
     value: form,

@@ -10,12 +10,7 @@ const SHORT_LIST = 50;
 /** @param {{title: string, hint?: string, action?: ReactNode, children?: ReactNode}} props */
 export function Section({ title, hint, action, children }) {
   const words = h("div", null, h("h3", null, title), hint && h("p", { className: "sat-hint" }, hint));
-  return h(
-    "section",
-    { className: "sat-section", "aria-label": title },
-    h("header", null, words, action),
-    children,
-  );
+  return h("section", { className: "sat-section", "aria-label": title }, h("header", null, words, action), children);
 }
 
 /**

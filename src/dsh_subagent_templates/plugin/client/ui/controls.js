@@ -113,11 +113,7 @@ export function Segments({ label, value, options, onChange }) {
       }),
       option.label,
     );
-  return h(
-    "div",
-    { className: "sat-segments", role: "radiogroup", "aria-label": label },
-    options.map(segment),
-  );
+  return h("div", { className: "sat-segments", role: "radiogroup", "aria-label": label }, options.map(segment));
 }
 
 /** Runs a request that may be refused. `run` says whether it went through. */
@@ -147,15 +143,14 @@ export function useAction() {
  *
  * @param {() => void} onClose
  */
-export const formKeys =
-  (onClose) => (/** @type {import("react").KeyboardEvent<HTMLFormElement>} */ event) => {
-    // While an input method is composing, both keys belong to it. An open picker has its own Escape.
-    if (event.nativeEvent.isComposing || event.target instanceof HTMLOptionElement) return;
-    if (event.key === "Escape") {
-      event.stopPropagation();
-      onClose();
-    } else if (event.key === "Enter" && !event.shiftKey && event.target instanceof HTMLTextAreaElement) {
-      event.preventDefault();
-      event.currentTarget.requestSubmit();
-    }
-  };
+export const formKeys = (onClose) => (/** @type {import("react").KeyboardEvent<HTMLFormElement>} */ event) => {
+  // While an input method is composing, both keys belong to it. An open picker has its own Escape.
+  if (event.nativeEvent.isComposing || event.target instanceof HTMLOptionElement) return;
+  if (event.key === "Escape") {
+    event.stopPropagation();
+    onClose();
+  } else if (event.key === "Enter" && !event.shiftKey && event.target instanceof HTMLTextAreaElement) {
+    event.preventDefault();
+    event.currentTarget.requestSubmit();
+  }
+};
