@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from .backends import Registry
 from .core import log
 from .core.errors import CallError, ConfigError, HostError, StoreError, SubagentError
-from .core.scope import Scope, limits_of
+from .core.scope import Scope, fixed_scope
 from .host.client import PROTOCOL, Host
 from .host.rpc import Handler, Peer
 from .service.assembly import Service
@@ -130,12 +130,12 @@ class App:
         await service.feed.until(lambda: all(map(service.delivery.is_settled, service.exchange.live)))
 
     async def _attach(self, params: Any) -> Scope | None:
-        """A child gets its persona and filter at once. Tools come with its first request."""
+        """A child gets its persona, filter and `ask_parent` at once, so its first prompt is assembled once."""
         service = self.service
         with contextlib.suppress(StoreError):
             await service.delivery.attach(params["id"], resumed=params["resumed"])
         child = service.store.children.get(params["id"])
-        return limits_of(child, child.spec.route) if child else None
+        return fixed_scope(child, child.spec.route) if child else None
 
     async def _archived(self, params: Any) -> None:
         service = self.service

@@ -8,6 +8,7 @@ from .messages import Kind, Message, State
 
 ANSWERING_SECONDS = 0.5
 """So soon after a notice, a running parent is still on that batch; one more would cost its own request."""
+_READING_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,11 @@ def _in_order(messages: Sequence[Message], fold: Fold, now: float, running: bool
     ready: list[Message] = []
     blocked: set[str] = set()
     resending: set[str] = set()
+    reading = {message.sender for message in messages if message.state is State.CLAIMED}
     due: list[float] = []
     for message in messages:
+        if message.sender in reading and message.state is State.PENDING:
+            due.append(now + _READING_SECONDS)
         if message.sender in blocked or message.state is State.CANCELED:
             continue
         if message.state is State.QUEUED:

@@ -50,32 +50,27 @@ def scope_of(
     if catalog:
         offered = [tool_definitions.delegate(config.tool_name, catalog), tool_definitions.LIST_TEMPLATES]
         tools += [tool for tool in offered if admits(tool_filter, tool["name"])]
-    if child and not child.deleted and not _is_outside(route):
-        tools.append(tool_definitions.ASK_PARENT)
-    return {
-        **(limits_of(child, route) if child else {}),
-        "tools": tools,
+    fixed = fixed_scope(child, route)
+    return {**fixed, "tools": [*tools, *fixed["tools"]]}
+
+
+def fixed_scope(child: Child | None, route: Route | None) -> Scope:
+    """The part of a scope that no edit changes."""
+    scope: Scope = {
+        "tools": [],
         "hide": tool_names.NATIVE_CONTROLS,
         "evict": {"subagent": "spawn", "subagent_fork": "fork"},
     }
-
-
-def _is_outside(route: Route | None) -> bool:
-    """An outside agent applies the template by itself, unless the user has moved its child to a model."""
-    return route is not None and route.provider == OUTSIDE_PROVIDER
-
-
-def limits_of(child: Child, route: Route | None) -> Scope:
-    """The part of a child's scope that its template fixed."""
-    template = child.spec.template
-    scope: Scope = {"tools": [], "hide": [], "evict": {}}
-    if _is_outside(route):
+    # An outside agent applies the template by itself, unless the user has moved its child to a model.
+    if child is None or (route and route.provider == OUTSIDE_PROVIDER):
         return scope
+    template = child.spec.template
     scope |= {"maxTokens": template.max_tokens, "failover": bool(child.spec.pool)}
     if template.persona and template.persona.strip():
         scope["persona"] = template.persona
     if template.tool_filter:
         scope["filter"] = filter_pattern(template.tool_filter)
     if not child.deleted:
+        scope["tools"] = [tool_definitions.ASK_PARENT]
         scope["context"] = wording.child_context(child.name, template.output_schema)
     return scope

@@ -30,8 +30,10 @@ export class Bridge {
    * @returns {Bridge}
    */
   static of(root) {
+    /** @type {any} A reload may import this module anew. */
+    const shared = globalThis;
     /** @type {WeakMap<object, Bridge>} */
-    const bridges = /** @type {any} */ ((globalThis)[KEY] ??= new WeakMap());
+    const bridges = (shared[KEY] ??= new WeakMap());
     if (!bridges.has(root)) bridges.set(root, new Bridge(root));
     return /** @type {Bridge} */ (bridges.get(root));
   }
@@ -129,7 +131,7 @@ export class Bridge {
   async #attach(agent, resumed) {
     if (!this.link.wanted) return;
     const attached = this.call("attach", { id: agent.id, resumed }, this.patience(agent))
-      .then((limits) => limits && this.scopes.adopt(agent, limits))
+      .then((scope) => scope && this.scopes.adopt(agent, scope))
       .catch(() => {});
     if (resumed || this.isChild(agent)) await attached;
   }

@@ -221,6 +221,11 @@ export class Link {
 
   /** @param {object} frame */
   #write(frame) {
-    this.#channel?.output.write(`${JSON.stringify({ jsonrpc: "2.0", ...frame }, wellFormed)}\n`);
+    const output = this.#channel?.output;
+    if (output && !output.writableCorked) {
+      output.cork(); // one system call, and one wake-up of Python, for all frames of this tick
+      process.nextTick(() => output.uncork());
+    }
+    output?.write(`${JSON.stringify({ jsonrpc: "2.0", ...frame }, wellFormed)}\n`);
   }
 }

@@ -129,6 +129,7 @@ export class Logs {
     const agent = this.#root.get("agents")?.get(id);
     if (!agent || archivedIds(this.#root)?.includes(id)) return false;
     if (eventsAfter(agent.session, after).some(({ type }) => UNSETTLING.has(type))) return false;
+    this.#watched.add(agent.session);
     // The host has no bare wake, so a message that waits in the inbox is taken out and sent anew.
     for (const message of messages) agent.inbox.remove(message.id);
     for (const message of messages.slice(0, -1)) agent.inject(message);

@@ -10,7 +10,7 @@ const GOODBYE_MS = 5000;
 /**
  * @typedef {object} Channel
  * @property {NodeJS.ReadableStream} input
- * @property {NodeJS.WritableStream} output Python exits when this ends.
+ * @property {import("node:stream").Writable} output Python exits when this ends.
  * @property {Promise<string>} closed Resolves with the reason.
  */
 

@@ -162,14 +162,14 @@ export class Sessions {
    * @param {any} agent
    * @param {any} wanted
    */
-  async #furnish(agent, { route, rights, cwd }) {
+  async #furnish(agent, { route, rights, root, cwd }) {
     const { session } = agent;
     agent.inbox.clear(); // a fork inherits its parent's
     session.append("model/selection", route);
     session.append("sandbox/mode", { mode: rights.sandbox, source: "delegation" });
     session.append("approval/policy", { policy: rights.approval, source: "delegation" });
     if (rights.reviewed) session.append("permission/preset", { preset: "auto" });
-    await this.#root.get("workingDirectory").set(agent, cwd);
+    if (cwd !== root) await this.#root.get("workingDirectory").set(agent, cwd);
   }
 
   /**

@@ -53,6 +53,7 @@ class Delegation:
         checks.check_text("prompt", prompt)
         id_ = f"{ID_PREFIX}{uuid.uuid4()}"
         self._delivery.starting.add(id_)
+        prompted = False
         try:
             # Keeps the queue in order of arrival, though each call waits on the host.
             async with self._arrivals[caller.id]:
@@ -63,10 +64,11 @@ class Delegation:
             commit_points.reached("child-recorded", id_)
             if child.state is ChildState.WORKING:
                 await self._open(child)
+                prompted = await self._exchange.prompt_new(id_)
             return child
         finally:
             self._delivery.starting.discard(id_)
-            self._delivery.workers.poke(id_)
+            self._delivery.hint(id_, urgent=not prompted)
 
     async def result(self, child: Child, key: str) -> Message:
         """A foreground child's first result. If this is cancelled, the result comes as a notice."""

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ..core.children import Child, ChildState
+from ..core.children import ID_PREFIX, Child, ChildState
 from ..core.dispatch import has_work
 from ..core.errors import CallError, HostError, StoreError
 from ..core.messages import Kind, Message, State
@@ -22,7 +22,7 @@ from .ledger import Ledger
 from .routing import Routing
 from .workers import Workers
 
-_PROGRESS_SECONDS = 0.05
+_PROGRESS_SECONDS = 0.25  # DSH has written by then, so the read forces no flush of its own
 _POLL_SECONDS = 0.25
 _ELSEWHERE_SECONDS = 2
 _PRUNE_SECONDS = 3600
@@ -64,7 +64,9 @@ class Delivery:
         self.workers.poke(session)
 
     def hint(self, session: str, *, urgent: bool) -> None:
-        self.workers.poke(session, 0 if urgent else _PROGRESS_SECONDS)
+        """Nothing waits on mere progress, least of all a child's, so it is read at leisure."""
+        leisure = _PROGRESS_SECONDS * (4 if session.startswith(ID_PREFIX) else 1)
+        self.workers.poke(session, 0 if urgent else leisure)
 
     async def review_queues(self, parents: Sequence[str]) -> None:
         async with self._ledger.write(durable=False):

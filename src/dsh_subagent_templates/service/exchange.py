@@ -1,9 +1,12 @@
 """One round with an open session: read its log, record what that means, send what is due."""
 
+import contextlib
 import time
+from collections.abc import Sequence
 
 from ..core import dispatch
 from ..core.children import Child, ChildState
+from ..core.errors import HostError
 from ..core.log import BUDGET_STOP, Fold
 from ..core.messages import Kind, Message, State
 from ..core.reconcile import closing_texts, reconcile
@@ -49,13 +52,24 @@ class Exchange:
                 plan = self._plan(session, messages, fold, page)
                 if plan.batching:
                     await self._explain(messages, _BATCHING)
-                if plan.send:
-                    if not await self._host.send(session, plan.send, page.next):
-                        continue
-                    commit_points.reached("message-sent", session)
+                if plan.send and not await self._send(session, plan.send, page.next):
+                    continue
                 times = (plan.again_at, await self._keep_time(child, fold) if child else None)
                 return min(filter(None, times), default=None)
         return None
+
+    async def prompt_new(self, child: str) -> bool:
+        """A new session's log has nothing to read, so its prompt can go ahead of the parent's next request."""
+        async with self.locks[child]:
+            unsent = [m for m in self._store.outbox.undelivered(child) if m.state is State.PENDING]
+            with contextlib.suppress(HostError):
+                return bool(unsent) and await self._send(child, unsent, after=0)
+            return False
+
+    async def _send(self, session: str, messages: Sequence[Message], after: int) -> bool:
+        if sent := await self._host.send(session, messages, after):
+            commit_points.reached("message-sent", session)
+        return sent
 
     async def catch_up(self, session: str) -> Page | None:
         """Read and record, with the session's lock held. None if it is not open here."""

@@ -60,7 +60,9 @@ class Management:
         self._delegation = delegation
 
     async def children(self, parent: str, newest: int = -1) -> list[Child]:
-        await self._delivery.survey(self._store.children.of(parent, newest))
+        # The host tells us when a session that is open here is archived.
+        closed = [child for child in self._store.children.of(parent, newest) if child.id not in self._exchange.live]
+        await self._delivery.survey(closed)
         return self._store.children.of(parent, newest)
 
     async def find(self, parent: str, name: str) -> Child | None:

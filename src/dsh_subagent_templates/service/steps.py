@@ -108,6 +108,8 @@ class Steps:
         if budget or child.state is not ChildState.WORKING:
             async with self._exchange.locks[child.id]:
                 await self._exchange.catch_up(child.id)
+        if budget and budget.seconds:
+            self._delivery.workers.poke(child.id)  # which sets the timer
         turn = self._store.cursors.fold(child.id).turn if budget else None
         if budget and turn and (spent := spent_budget(budget, turn)):
             await self._host.stop(child.id, BUDGET_STOP + spent, turn.number)
