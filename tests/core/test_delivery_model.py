@@ -185,3 +185,18 @@ TestDelivery = Delivery.TestCase
 TestDelivery.settings = settings(
     max_examples=400, stateful_step_count=30, derandomize=True, deadline=None, database=None
 )
+
+
+def test_a_message_does_not_overtake_one_that_a_failing_turn_holds():
+    """Too long a sequence to be drawn reliably."""
+    delivery = Delivery()
+    delivery.post("a")
+    delivery.exchange_and_run(1)
+    delivery.post("a")
+    delivery.exchange_and_run(0)
+    delivery.turn_fails("error")
+    delivery.user_types()
+    delivery.run()
+    delivery.run()
+    delivery.teardown()
+    assert delivery.logged() == ["a000", "a001"]

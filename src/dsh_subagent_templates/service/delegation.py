@@ -3,6 +3,7 @@
 import contextlib
 import time
 import uuid
+from dataclasses import dataclass, field
 
 from ..core import checks, wording
 from ..core.catalog import Entry
@@ -23,27 +24,17 @@ from .settings import Settings
 from .workers import Locks
 
 
+@dataclass
 class Delegation:
-    def __init__(
-        self,
-        host: Host,
-        store: Store,
-        settings: Settings,
-        ledger: Ledger,
-        feed: Feed,
-        exchange: Exchange,
-        delivery: Delivery,
-        routing: Routing,
-    ) -> None:
-        self._host = host
-        self._store = store
-        self._settings = settings
-        self._ledger = ledger
-        self._feed = feed
-        self._exchange = exchange
-        self._delivery = delivery
-        self._routing = routing
-        self._arrivals = Locks()
+    _host: Host
+    _store: Store
+    _settings: Settings
+    _ledger: Ledger
+    _feed: Feed
+    _exchange: Exchange
+    _delivery: Delivery
+    _routing: Routing
+    _arrivals: Locks = field(default_factory=Locks)
 
     async def start(
         self, caller: Caller, name: str, template: str | Entry, prompt: str, *, key: str, foreground: bool = False

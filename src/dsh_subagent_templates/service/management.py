@@ -36,28 +36,18 @@ class Deletion:
     """Children of the deleted ones."""
 
 
+@dataclass
 class Management:
     """Each method takes a `key` where repeating it would do harm; the same key has its effect once."""
 
-    def __init__(
-        self,
-        host: Host,
-        store: Store,
-        settings: Settings,
-        ledger: Ledger,
-        feed: Feed,
-        exchange: Exchange,
-        delivery: Delivery,
-        delegation: Delegation,
-    ) -> None:
-        self._host = host
-        self._store = store
-        self._settings = settings
-        self._ledger = ledger
-        self._feed = feed
-        self._exchange = exchange
-        self._delivery = delivery
-        self._delegation = delegation
+    _host: Host
+    _store: Store
+    _settings: Settings
+    _ledger: Ledger
+    _feed: Feed
+    _exchange: Exchange
+    _delivery: Delivery
+    _delegation: Delegation
 
     async def children(self, parent: str, newest: int = -1) -> list[Child]:
         # The host tells us when a session that is open here is archived.

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from dataclasses import dataclass, field
 
 from ..core.children import Child, ChildState
 from ..core.config import Model, Route
@@ -41,25 +42,17 @@ class Failure(Model):
     message: str
 
 
+@dataclass
 class Steps:
-    def __init__(
-        self,
-        host: Host,
-        store: Store,
-        settings: Settings,
-        feed: Feed,
-        exchange: Exchange,
-        delivery: Delivery,
-        routing: Routing,
-    ) -> None:
-        self._host = host
-        self._store = store
-        self._settings = settings
-        self._feed = feed
-        self._exchange = exchange
-        self._delivery = delivery
-        self._routing = routing
-        self._refused: dict[str, tuple[int, set[str]]] = {}
+    _host: Host
+    _store: Store
+    _settings: Settings
+    _feed: Feed
+    _exchange: Exchange
+    _delivery: Delivery
+    _routing: Routing
+    _refused: dict[str, tuple[int, set[str]]] = field(default_factory=dict)
+    """Per child: its turn, and the providers that refused in it."""
 
     async def scope(self, step: Step) -> Scope:
         """Asked before every request, so edits, restarts and a first delegation need no path of their own."""
