@@ -124,6 +124,20 @@ def test_a_message_reaches_a_working_child_and_no_answer_is_lost(kind, answer, p
     assert stage.heard(second)[-1].text.count(second) == 1
 
 
+def test_an_answer_that_a_message_follows_is_reported_once(parent, stage, host):
+    last_step = Gate("First done.")
+    first = stage.lines(last_step)
+    parent.call(delegate("codex", first, background=True))
+    last_step.wait()
+    second = stage.lines("Second done.")
+    parent.call(message(second))
+    child = session_of(parent, first)
+    host.wait_until(lambda: second in json.dumps(child.log("agent/inbox/spliced")))
+    last_step.open()
+    [notice] = parent.received(1)
+    assert notice.startswith('subagent "助手" finished.\nFirst done.\n\nSecond done.\n')
+
+
 def test_an_interrupt_while_the_agent_starts_loses_no_prompt(parent, stage, host):
     first, second = stage.lines(Gate()), stage.lines("Both read.")
     parent.call(delegate("dsh-sdk", first, background=True))

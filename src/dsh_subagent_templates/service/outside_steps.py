@@ -60,6 +60,8 @@ class Steps:
             ending = self._answer(event.text or said, cut=event.stop_reason == "max-tokens")
             if unanswered():
                 ending = _tool_use(event.text or said, Activity("next message"))
+            else:
+                self._answers = []  # DSH logs this as an answer, and the report has each of those
         else:
             self.failed = event.error or _CAUSES.get(event.stop_reason, "the agent failed and gave no cause")
             ending = [failure(self.failed)]
