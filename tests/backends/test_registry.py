@@ -252,3 +252,9 @@ def test_checking_the_configuration_imports_no_sdk():
         "print({'acp', 'claude_agent_sdk', 'openai_codex', 'deepseek_harness'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("backend", ["spawn", "fork"])
+async def test_a_session_backend_cannot_start_without_a_parent_and_says_what_to_use(backend):
+    with pytest.raises(BackendError, match=f"give a template `backend: {backend}`.*`Subagents.spawn`"):
+        await Registry().start(backend, Request(prompt="Go."))

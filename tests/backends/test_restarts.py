@@ -90,6 +90,26 @@ def test_an_exported_backend_serves_dshs_own_tool_until_it_is_withdrawn(dsh, mod
     host.wait_until(lambda: not offered())
 
 
+def test_an_exported_backend_keeps_to_the_depth_that_dshs_own_tool_allows(dsh, stage):
+    backends = {"nester": {"type": "tests.backends.providers:Nester", "export": True}}
+    tools = [{"provider": "nester", "toolName": f"depth_{cap}", "maxDepth": cap} for cap in (0, 3)]
+    rows = [{"insert": [{"id": t["toolName"], "name": "@deepseek-ai/dsh-tool-subagent", "config": t} for t in tools]}]
+    parent = stage.session(dsh(config={"backends": backends}, rows=rows, env=ENV))
+    parent.call(Call("depth_0", description="Too deep", prompt="Go."))
+    assert "A subagent at depth 1 would exceed maxDepth 0." in parent.received(1)[0]
+    parent.call(Call("depth_3", description="Allowed", prompt="Go."))
+    assert "2 levels left" in parent.received(2)[1]
+
+
+def test_a_provider_that_kills_the_plugin_costs_only_its_own_turn(dsh, stage):
+    endings = {"Killer": "is not run again. Start a new subagent.", "EarlyKiller": "which failed again."}
+    backends = {kind.lower(): {"type": f"tests.backends.providers:{kind}"} for kind in endings}
+    parent = stage.session(dsh(config={"backends": backends, "templates": list(map(outside, backends))}, env=ENV))
+    for kind, ending in endings.items():
+        result = parent.call(Call("subagent", name=kind, template=kind.lower(), prompt="Go.", run_in_background=False))
+        assert "stopped by a restart" in result and ending in result
+
+
 def test_the_route_refuses_a_session_that_is_not_its_child(dsh, model, tmp_path):
     route = {"provider": "subagent-backend", "model": "codex"}
     rows = [{"id": "agent-default-model", "config": route}]

@@ -14,4 +14,7 @@ class SessionProvider(ContinuableProvider):
         self.inherits_parent_context = name == "fork"
 
     async def prepare_continuable(self, request: Request) -> Conversation:
-        raise BackendError(f"backend `{self.name}` needs a parent session: delegate with `Subagents.spawn`")
+        raise BackendError(
+            f"backend `{self.name}` needs a parent session, so a registry cannot start it: "
+            f"give a template `backend: {self.name}`, and delegate to that or pass it to `Subagents.spawn`"
+        )

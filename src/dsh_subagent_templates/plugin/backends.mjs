@@ -91,6 +91,7 @@ function lendActivityTool({ ctx: { tools } }) {
 
 /**
  * If Python dies, the next one is asked: only it can tell whether the agent was given the prompt.
+ * Only once, since the backend may be what kills it.
  * @param {Bridge} bridge
  * @param {object} params
  * @param {AbortSignal} signal
@@ -99,7 +100,12 @@ async function* step(bridge, params, signal) {
   try {
     yield* bridge.stream("backend.step", params, signal);
   } catch {
-    yield* bridge.stream("backend.step", { ...params, again: true }, signal);
+    try {
+      yield* bridge.stream("backend.step", { ...params, again: true }, signal);
+    } catch (cause) {
+      const reason = cause instanceof Error ? cause.message : cause;
+      throw new Error(`its turn was stopped by a restart of the plugin, which failed again. ${reason}`, { cause });
+    }
   }
 }
 

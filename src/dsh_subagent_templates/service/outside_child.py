@@ -19,7 +19,7 @@ from ..host.rpc import log_failure
 from .assembly import Service
 from .outside_steps import Chunk, Steps, failure
 
-_CUT_OFF = "its turn was stopped by a restart of the plugin, and is not run again. A message continues it."
+_CUT_OFF = "its turn was stopped by a restart of the plugin, and is not run again."
 
 
 class Memory(BaseModel):
@@ -74,7 +74,7 @@ class OutsideChild:
             memory.heard, memory.waiting = list(messages), [*memory.waiting, *news]
             await self._save()
         if self._steps is None and (continuing or (again and not memory.waiting)):
-            yield failure(_CUT_OFF)
+            yield failure(f"{_CUT_OFF} {self._way_on()}")
             return
         steps = self._steps = self._steps or Steps(join_answers=self._child.spec.template.output_schema is None)
         if steps.working:
@@ -98,6 +98,12 @@ class OutsideChild:
         self.rest(unloaded=True)
         assert self._resting
         await asyncio.wait([self._resting])
+
+    def _way_on(self) -> str:
+        with contextlib.suppress(CallError):
+            if isinstance(self._registry.get(self._backend), ContinuableProvider):
+                return "A message continues it."
+        return "Start a new subagent."
 
     async def _work(self, steps: Steps) -> None:
         async with self._busy:
