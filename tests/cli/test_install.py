@@ -106,6 +106,7 @@ def test_another_version_of_dsh_on_the_path_is_refused(command, tmp_path):
         ("../x", None, "not a profile's name"),
         ("web", '{\n"a": 1,\n}', "package.json:3: is not valid JSON"),
         ("web", '{"dsh": []}', "dsh.profile.bundles: must be a list"),
+        ("web", '{"dependencies": null}', "dependencies: must be an object"),
     ],
 )
 def test_a_bad_profile_is_refused_and_left_alone(command, profile, name, manifest, expected):
@@ -131,3 +132,12 @@ def test_a_home_that_cannot_be_made_is_one_line(command, tmp_path):
     (tmp_path / "file").touch()
     error = command("install", "--profile", "subagents", "--home", tmp_path / "file/home", status=1).stderr
     assert error.count("\n") == 1 and "Not a directory" in error
+
+
+def test_a_new_profile_keeps_the_files_that_are_already_in_its_folder(profile):
+    profile.folder.mkdir(parents=True)
+    mine = {"pnpm-workspace.yaml": b"packages: [mine]\n", "cordis.patch.yml": USER_PATCH}
+    for name, content in mine.items():
+        (profile.folder / name).write_bytes(content)
+    install.create(profile)
+    assert profile.exists and mine.items() <= disk.read_folder(profile.folder).items()

@@ -77,6 +77,9 @@ def test_an_entry_that_dsh_skips_is_reported(row_of):
         ("templates: []", "must be a list of rows"),
         ("# nothing", r"`\[\]` for none"),
         (PATCH.encode("utf-16"), "not UTF-8"),
+        (PATCH.replace(": no", ": !!int x"), "put it in quotes"),
+        (PATCH.replace(": no", ": !!bool x"), "put it in quotes"),
+        (PATCH.replace(": no", ": &a [*a]"), "alias inside its own anchor"),
     ],
 )
 def test_a_file_that_dsh_would_refuse_names_the_cause(row_of, text, expected):
@@ -88,3 +91,18 @@ def test_a_row_with_a_mistyped_id_or_its_settings_outside_config_is_reported(row
     (mistyped,) = row_of(PATCH.replace("id: subagent-templates", "id: dsh-subagent-templates")).problems
     (outside,) = row_of("- id: subagent-templates\n  templates: []").problems
     assert "`id: subagent-templates`" in mistyped.message and "under `config`" in outside.message
+
+
+def test_a_no_break_space_anywhere_changes_nothing_or_is_named(row_of):
+    clean = PATCH[PATCH.index("- id: subagent-templates") :] + "        sandbox: read-only\n"
+    expected, named = row_of(clean).parse(), 0
+    for at in (at for at, character in enumerate(clean) if character.isspace()):
+        text = f"{clean[:at]}\xa0{clean[at:].removeprefix(' ')}"
+        try:
+            config = row_of(text).parse()
+        except ConfigError as error:
+            assert "no-break" in str(error), text
+            named += 1
+        else:
+            assert config == expected, text
+    assert named > 40

@@ -9,8 +9,6 @@ import json
 import re
 from pathlib import Path
 
-__all__ = ["client_script"]
-
 _PACKAGE = "dsh-subagent-templates"
 _IMPORT = re.compile(r'^import (\w+|\{(?:\s*\w+,)*\s*\w*\s*\}) from "([^"]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?function\*?|const|class) (\w+)", re.MULTILINE)

@@ -52,10 +52,10 @@ def create(profile: Profile, bundles: Sequence[str] | None = None) -> None:
         profile.check_known()
         bundles = STARTING_BUNDLES[profile.name]
     with disk.locked(profile.folder):
-        if not profile.patch_file.exists():
-            disk.write_file(profile.patch_file, _NEW_PATCH)
+        for file, text in ((profile.patch_file, _NEW_PATCH), (profile.folder / "pnpm-workspace.yaml", _PNPM_SETTINGS)):
+            if not file.exists():
+                disk.write_file(file, text)
         if not profile.exists:
-            disk.write_file(profile.folder / "pnpm-workspace.yaml", _PNPM_SETTINGS)
             manifest = {"name": f"dsh-profile-{profile.name}", "private": True, "dependencies": {}}
             _save(profile, {**manifest, "dsh": {"profile": {"bundles": list(bundles)}}})
 

@@ -30,7 +30,11 @@ STARTING_BUNDLES = {
 
 def find_home(given: str | os.PathLike[str] | None = None) -> Path:
     """The given folder, else `$DSH_HOME`, else `~/.dsh`."""
-    return Path(given or os.environ.get("DSH_HOME", "").strip() or "~/.dsh").expanduser().resolve()
+    home = Path(given or os.environ.get("DSH_HOME", "").strip() or "~/.dsh")
+    try:
+        return home.expanduser().resolve()
+    except RuntimeError as error:  # `~` before an unknown user's name, or a loop of links
+        raise ConfigError([Problem(f"cannot use {home} as DSH's home ({error}): give its full path")]) from None
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,9 @@ class Profile:
             bundles = None
         if not isinstance(bundles, list):
             raise ConfigError([Problem("must be a list", path=("dsh", "profile", "bundles"), file=file)])
+        for section in ("dependencies", "optionalDependencies"):
+            if not isinstance(manifest.get(section, {}), dict):
+                raise ConfigError([Problem("must be an object, such as `{}`", path=(section,), file=file)])
         return manifest
 
 

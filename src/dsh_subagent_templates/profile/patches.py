@@ -1,5 +1,6 @@
 """Reads a row's settings from the user's patch files as DSH would, but without starting it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,10 +14,12 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from ..core.config import Config, Route
 from ..core.errors import ConfigError, Problem
 from ..core.validation import parse, parse_config
-from ..files.document import remedy_for
+from ..files.document import KeyPath, remedy_for
 from .layout import BUNDLE, PATCH_FILE, ROW, Profile
 
-KeyPath = tuple[str | int, ...]
+# To YAML these are letters, so they become part of a key or a value unseen.
+_ODD_SPACE = re.compile(r"\A[\xa0\u3000]|[\xa0\u3000]\Z")
+_ODD_SPACE_REMEDY = "replace the no-break or wide space with a plain one"
 
 
 class Expression(str):
@@ -52,6 +55,8 @@ class Row:
             if (found := _children(node).get(part)) is None:
                 break
             line, node = found[0].start_mark.line, found[1]
+        if any(map(_has_odd_space, (*problem.path, node.value))) and "no-break" not in problem.message:
+            problem = replace(problem, message=f"{problem.message}; {_ODD_SPACE_REMEDY}")
         return replace(problem, file=str(self.file), line=line + 1)
 
     def parse(self) -> Config:
@@ -76,6 +81,8 @@ def read_row(profile: Profile, row_id: str = ROW) -> Row:
     row = Row()
     for file in (profile.patch_file, profile.home / PATCH_FILE):
         for entry, node in _entries(file):
+            if str(entry.get("id")).strip() == row_id:
+                _refuse_odd_spaces(node, file)
             if row_id == ROW and (slip := _slip(entry)):
                 warning = Problem(slip, "warning", file=str(file), line=node.start_mark.line + 1)
                 row = replace(row, problems=(*row.problems, warning))
@@ -95,6 +102,17 @@ def default_route(profile: Profile) -> Route:
         return parse(Route, row.raw or {"provider": "deepseek-official", "model": "deepseek-flash"})
     except ConfigError as error:
         raise ConfigError(map(row.locate, error.problems)) from None
+
+
+def _has_odd_space(value: object) -> bool:
+    return isinstance(value, str) and _ODD_SPACE.search(value) is not None
+
+
+def _refuse_odd_spaces(row: Node, file: Path) -> None:
+    """In an indent, one moves its line out of `config`, where DSH would ignore it, be it a restriction."""
+    for key, value in row.value:
+        if _has_odd_space(key.value) or (key.value == "id" and _has_odd_space(value.value)):
+            raise ConfigError([Problem(_ODD_SPACE_REMEDY, file=str(file), line=key.start_mark.line + 1)])
 
 
 def _slip(entry: dict[str, Any]) -> str | None:
@@ -119,6 +137,7 @@ def _entries(file: Path) -> Iterator[tuple[dict[str, Any], Node]]:
         text = file.read_text(encoding="utf-8-sig")
         root = yaml.compose(text)
         entries = yaml.constructor.construct_document(root) if root else None
+        _visit(root, set())
     except UnicodeDecodeError:
         raise ConfigError([Problem("is not UTF-8: save it in that encoding", file=str(file))]) from None
     except YAMLError as error:
@@ -129,6 +148,12 @@ def _entries(file: Path) -> Iterator[tuple[dict[str, Any], Node]]:
         remedy = remedy_for(text, mark.line if mark else 0, "check the indentation and quotes")
         message = f"is not valid YAML: {getattr(error, 'problem', None) or error}; {remedy}"
         raise ConfigError([Problem(message, file=str(file), line=mark and mark.line + 1)]) from None
+    except (ValueError, KeyError) as error:
+        message = f"has a value that is not the number or boolean it looks like ({error}): put it in quotes"
+        raise ConfigError([Problem(message, file=str(file))]) from None
+    except RecursionError:
+        message = "is nested too deeply, or has an alias inside its own anchor: flatten it"
+        raise ConfigError([Problem(message, file=str(file))]) from None
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         message = f"must be a list of rows, each like `- id: {ROW}`, or `[]` for none"
         raise ConfigError([Problem(message, file=str(file))])
@@ -138,6 +163,14 @@ def _entries(file: Path) -> Iterator[tuple[dict[str, Any], Node]]:
             yield from (pair for pair in inserted if isinstance(pair[0], dict))
         else:
             yield entry, node
+
+
+def _visit(node: Node, done: set[int]) -> None:
+    """Raises `RecursionError` for a node that holds itself, as every later walk would."""
+    if id(node) not in done:
+        for _, child in _children(node).values():
+            _visit(child, done)
+        done.add(id(node))
 
 
 def _children(node: Node) -> dict[str | int, tuple[Node, Node]]:
