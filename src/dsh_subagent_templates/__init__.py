@@ -23,31 +23,30 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from .api import (
-        Answer,
-        BlockingSubagent,
-        BlockingSubagents,
-        Budget,
-        CallError,
-        ConfigError,
-        Event,
-        HostError,
-        Route,
-        StoreError,
-        Subagent,
-        SubagentError,
-        Subagents,
-        TaskFailed,
-        Template,
-        ToolFilter,
-    )
+    from .api.answers import Answer, TaskFailed
+    from .api.blocking import BlockingSubagent, BlockingSubagents
+    from .api.events import Event
+    from .api.subagent import Subagent
+    from .api.subagents import Subagents
+    from .core.config import Budget, Route, Template, ToolFilter
+    from .core.errors import CallError, ConfigError, HostError, StoreError, SubagentError
 else:
+    _MODULES = {
+        ".api.answers": ("Answer", "TaskFailed"),
+        ".api.blocking": ("BlockingSubagent", "BlockingSubagents"),
+        ".api.events": ("Event",),
+        ".api.subagent": ("Subagent",),
+        ".api.subagents": ("Subagents",),
+        ".core.config": ("Budget", "Route", "Template", "ToolFilter"),
+        ".core.errors": ("CallError", "ConfigError", "HostError", "StoreError", "SubagentError"),
+    }
 
     def __getattr__(name: str) -> object:
         # On first use, since every start of the sidecar and of the command imports this package.
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(".api", __name__), name)
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(module, __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return __all__

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import dsh_subagent_templates
-from dsh_subagent_templates import BlockingSubagents, CallError, ConfigError, HostError, Route, Subagents, api
+from dsh_subagent_templates import BlockingSubagents, CallError, ConfigError, HostError, Route, Subagents
 from dsh_subagent_templates.api.process import Process
 from tests.support import processes, wait_until
 
@@ -23,7 +23,8 @@ def hosts_in(folder):
 
 
 def test_the_package_exports_the_api_without_importing_it():
-    assert dsh_subagent_templates.__all__ == api.__all__
+    names = dsh_subagent_templates.__all__
+    assert [getattr(dsh_subagent_templates, name).__name__ for name in names] == names
     code = "import sys, dsh_subagent_templates.cli; print({'asyncio', 'pydantic', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 

@@ -70,9 +70,10 @@ def test_a_cut_off_answer_is_printed_and_fails(command, model):
 
 
 @slow
-def test_a_missing_key_is_one_line(command, model):
+@pytest.mark.parametrize("options", [(), ("--template", "worker")])
+def test_a_missing_key_is_one_line(command, model, options):
     del command.env["DEEPSEEK_API_KEY"]
-    done = command("run", "go", status=1)
+    done = command("run", "go", *options, status=1)
     assert done.stdout == "" and done.stderr.count("\n") == 1 and "set DEEPSEEK_API_KEY" in done.stderr
 
 
@@ -129,3 +130,8 @@ def test_a_port_in_use_is_one_line(command, args):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         error = command(*args, "--no-open", "--port", taken.getsockname()[1], status=1).stderr
     assert error.count("\n") == 1 and "already in use" in error and "--port" in error
+
+
+def test_a_home_that_cannot_be_found_is_one_line(command):
+    error = command("list", "--home", "~no-such-user/dsh", status=1).stderr
+    assert error.count("\n") == 1 and "give its full path" in error

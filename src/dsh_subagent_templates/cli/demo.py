@@ -53,7 +53,7 @@ def demo(
 
 
 def _in_terminal(profile: Profile, project: Path, env: dict[str, str]) -> None:
-    from ..api import Subagents
+    from ..api.subagents import Subagents
     from .demo_story import SOLVED, TASK
     from .task import run_task
 

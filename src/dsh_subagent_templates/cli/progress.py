@@ -12,7 +12,8 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from ..api import Answer, Event
+from ..api.answers import Answer
+from ..api.events import Event
 from .output import one_line, plain
 
 _ROWS = 12
@@ -39,7 +40,10 @@ class _Child:
 
 
 class Progress:
-    def __init__(self) -> None:
+    """With `direct`, the top child is the task itself, so its prompt and a missing key are not shown twice."""
+
+    def __init__(self, *, direct: bool) -> None:
+        self._direct = direct
         self._console = Console(stderr=True, highlight=False)
         self._children: dict[str, _Child] = {}
         self._spinner = Spinner("dots", style="cyan")
@@ -73,15 +77,19 @@ class Progress:
     def _show(self, event: Event) -> None:
         is_new = event.session_id not in self._children
         child = self._children.setdefault(event.session_id, _Child(event))
+        is_task = self._direct and len(event.path) == 1
         if event.kind == "prompt":
             child.answer = None
-            self._line(event, f"started as {event.template}" if is_new else "was told", "cyan")
+            if not is_task:
+                self._line(event, f"started as {event.template}" if is_new else "was told", "cyan")
         elif event.kind == "question":
             self._line(event, "asks", "yellow")
         elif event.kind == "tool":
             child.tool = event.text
         elif answer := event.answer:
             child.answer, child.tokens = answer, child.tokens + answer.usage.total
+            if is_task and missing_key(answer):
+                return
             facts = ", ".join(filter(None, [answer.route, f"{answer.usage.total:,} tokens", f"{answer.seconds:g} s"]))
             colour = "green" if answer.ok else "red"
             self._line(event, _ENDINGS[answer.outcome], colour, missing_key(answer) or answer.cause, f" ({facts})")

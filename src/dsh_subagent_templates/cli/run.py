@@ -22,7 +22,7 @@ def run(
     home: HomeOption = None,
 ) -> None:
     """Run one task, in the current folder, until every subagent is done."""
-    from ..api import Subagents
+    from ..api.subagents import Subagents
     from ..core.checks import check_text
     from .progress import ending, missing_key
     from .task import run_task

@@ -6,7 +6,8 @@ from typing import Any
 
 import typer
 
-from ..api import Answer, Subagents
+from ..api.answers import Answer
+from ..api.subagents import Subagents
 from .output import warn
 from .progress import Progress
 
@@ -15,7 +16,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 def run_task(subagents: Subagents, task: str, template: str | None = None) -> tuple[Answer[Any], Progress]:
     """A signal interrupts every agent, stops DSH and exits with the shell's status for it."""
-    progress, signals = Progress(), list[int]()
+    progress, signals = Progress(direct=template is not None), list[int]()
 
     async def work() -> Answer[Any]:
         following = None
