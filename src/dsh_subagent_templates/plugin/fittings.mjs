@@ -63,7 +63,7 @@ export class Fittings {
 
     const { visible, restrictableNames } = tools.view(agent);
     for (const [name, provider] of Object.entries(scope.evict)) {
-      if (!visible.has(name) || parts.has(`tool ${name}`)) continue;
+      if (this.#evicted.has(provider) && (!visible.has(name) || parts.has(`tool ${name}`))) continue;
       // The standard preset puts this tool in the agent's own layer, where no restriction reaches it.
       this.#evicted.add(provider);
       this.#root.emit("subagent/provider-removed", provider);

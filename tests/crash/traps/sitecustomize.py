@@ -32,9 +32,9 @@ if sabotage := os.environ.get("SABOTAGE"):
         read, first_read = Host.read, set()
 
         async def forgetful(self, session, after):
-            """A new process trusts its own tables, and overlooks what the log says has arrived."""
+            """A new process trusts its own tables, and overlooks what a parent's log says has arrived."""
             page = await read(self, session, after)
-            if page and session not in first_read:
+            if page and session not in first_read and not session.startswith("subagent-"):
                 first_read.add(session)
                 ignored = ("agent/inbox/spliced", "user/message")
                 page.events[:] = [event for event in page.events if event["type"] not in ignored]
