@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from dsh_subagent_templates.service import answer_worker
 from tests.backends.agents import AGENTS
 from tests.stage import Gate, Session, Stage, text_of
 from tests.support import processes
@@ -60,6 +61,6 @@ def session_of(parent, prompt):
 
 
 def agent_processes(host):
-    """Everything that the plugin's process has started and that still runs."""
-    sidecar = host.sidecar_pid
-    return list(filter(processes.alive, processes.descendants(sidecar))) if sidecar else []
+    """Everything that the plugin's process has started and that still runs, but for its checker of answers."""
+    started = processes.descendants(sidecar) if (sidecar := host.sidecar_pid) else []
+    return [it for it in started if processes.alive(it) and not processes.runs(it, answer_worker.__name__)]

@@ -48,7 +48,8 @@ def test_a_client_that_vanishes_is_no_error(model, capfd):
 
     model.script = lambda request: Reply(endless())
     connection = send(model, "go", stream=True)
-    model.wait_for(lambda request: request.prompt == "go")
+    with connection.getresponse() as response:
+        assert any(b"more" in line for line in response)
     connection.close()
     assert closed.wait(60)
     model.script = lambda request: "still here"

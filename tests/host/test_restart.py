@@ -60,11 +60,13 @@ def test_the_users_pick_wins_from_then_on(dsh, stage):
     assert [request.provider for request in stage.requests(child.prompt)] == ["a", "b", "b"]
 
 
-def test_a_child_whose_session_is_gone_has_ended(dsh, stage):
+def test_a_child_whose_session_is_gone_has_ended(dsh, stage, command):
     host = dsh(config=CONFIG)
     parent = stage.session(host)
     idle, working = parent.start("idle", "other"), parent.start("working", "other", Gate())
     parent.received(1)
+    # Until its first prompt is known to be logged, a child with no session would simply be created.
+    host.wait_until(lambda: not json.loads(command("status", "--json").stdout)["messages"])
     host.stop()
     for child in (idle, working):
         shutil.rmtree(next(host.home.glob(f"sessions/*/{child.id}")))

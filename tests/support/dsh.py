@@ -9,7 +9,6 @@ import uuid
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-import psutil
 from deepseek_harness_runtime import bundled_runtime_path
 
 from dsh_subagent_templates.profile import disk, install
@@ -153,11 +152,8 @@ class Dsh:
     @property
     def sidecar_pid(self):
         """None while no sidecar runs."""
-        for process in processes.descendants(self.process.pid):
-            with suppress(psutil.Error):
-                if "dsh_subagent_templates.sidecar" in process.cmdline():
-                    return process.pid
-        return None
+        started = processes.descendants(self.process.pid)
+        return next((it.pid for it in started if processes.runs(it, "dsh_subagent_templates.sidecar")), None)
 
     def wait_until(self, condition, timeout=60):
         return wait_until(condition, timeout, lambda: f"DSH's stderr:\n{self.stderr[-4000:]}")

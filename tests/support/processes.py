@@ -19,6 +19,13 @@ def alive(process):
         return False
 
 
+def runs(process, module):
+    try:
+        return module in process.cmdline()
+    except psutil.Error:
+        return False
+
+
 def descendants(pid):
     try:
         return psutil.Process(pid).children(recursive=True)
