@@ -1,4 +1,4 @@
-"""The manual's rows are valid, and its tables name every key."""
+"""The manual's configuration examples are valid, and its tables and links match the product."""
 
 import re
 from pathlib import Path
@@ -6,24 +6,65 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from dsh_subagent_templates.core import tool_names, wording
 from dsh_subagent_templates.core.config import Balance, Config, Template
+from dsh_subagent_templates.core.messages import TRANSITIONS, Kind, Message, State
+from dsh_subagent_templates.core.pools import Reading
+from dsh_subagent_templates.core.reports import Report, Usage
 from dsh_subagent_templates.core.validation import parse_config
 
-DOCS = Path(__file__).parents[2] / "docs"
+ROOT = Path(__file__).parents[2]
+FILES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
+PAGES = {str(p.relative_to(ROOT)): p.read_text("utf-8") for p in FILES}
 
 
-@pytest.mark.parametrize("page", ["configuration.md", "pools.md"])
-def test_the_example_rows_are_valid(page):
-    examples = re.findall(r"^```yaml\n(.*?)^```", (DOCS / page).read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
-    assert examples
-    for example in examples:
-        [row] = YAML(typ="safe").load(example)
-        assert row["id"] == "subagent-templates" and parse_config(row["config"]).templates
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md", "docs/configuration.md", "docs/pools.md"])
+def test_the_rows_are_valid(page):
+    rows = [row for block in blocks(page, "yaml") for row in YAML(typ="safe").load(block)]
+    assert rows and all(row["id"] == "subagent-templates" and parse_config(row["config"]).templates for row in rows)
+
+
+def test_the_balance_example_means_what_the_page_says():
+    assert Reading.model_validate_json(blocks("docs/pools.md", "json")[0]).tightest().remaining == 3
 
 
 @pytest.mark.parametrize(
-    ("page", "model"), [("configuration.md", Config), ("configuration.md", Template), ("pools.md", Balance)]
+    ("model", "page"),
+    [(Config, "docs/configuration.md"), (Template, "docs/configuration.md"), (Balance, "docs/pools.md")],
 )
-def test_every_key_has_a_row(page, model):
-    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", (DOCS / page).read_text(encoding="utf-8"), re.MULTILINE))
+def test_every_key_has_a_row(model, page):
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", PAGES[page], re.MULTILINE))
     assert model.model_json_schema()["properties"].keys() <= set(re.findall(r"`(\w+)`", first_cells))
+
+
+def test_the_tools_page_shows_what_a_model_reads():
+    page = PAGES["docs/tools.md"]
+    facts = {"text": "Two faults: ...", "route": "deepseek-official/deepseek-flash", "seconds": 41.3}
+    report = Report(outcome="completed", usage=Usage(input=18_000, output=204), **facts)
+
+    assert wording.render(Message("id", Kind.RESULT, "child", "parent", "api-review", report, 0)) in page
+    assert all(f"`{name}`" in page for name in (*tool_names.MANAGING, *tool_names.NATIVE_CONTROLS))
+
+
+def test_the_state_table_is_the_one_in_the_code():
+    def moves(state):
+        return "; ".join(f"{signal} → `{to}`" for (at, signal), to in TRANSITIONS.items() if at is state)
+
+    for state in State:
+        assert f"| {moves(state) or 'final'} |" in next(
+            line for line in PAGES["docs/guarantees.md"].splitlines() if line.startswith(f"| `{state}` |")
+        )
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        file = (ROOT / page).parent / target if target else ROOT / page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w\- ]", "", h).lower().replace(" ", "-") for h in headings]
