@@ -2,6 +2,8 @@
 
 /** Events after which a plan to send is out of date. */
 const UNSETTLING = new Set(["agent/inbox/spliced", "turn/start", "turn/end", "session/end-seed"]);
+/** Events that a parent or a person waits for. */
+const URGENT = new Set(["turn/end", "approval/asked", "approval/decided"]);
 
 /**
  * The parts of `value` that dotted `paths` name. A path goes through arrays.
@@ -51,7 +53,7 @@ export class Logs {
     this.#link = link;
     root.on("session/event", (/** @type {any} */ session, /** @type {any} */ { type }) => {
       if (type === "step/end") this.#calls.delete(session);
-      if (type in this.fields) this.#hint(session, type === "turn/end");
+      if (type in this.fields) this.#hint(session, URGENT.has(type));
     });
     root.on("agent/status", (/** @type {any} */ { agent, status }) => this.#hint(agent.session, status === "idle"));
     root.on("domain/changed", () => setImmediate(() => this.#noteArchive()));

@@ -23,6 +23,7 @@ from .routing import Routing
 from .workers import Workers
 
 _PROGRESS_SECONDS = 0.25  # DSH has written by then, so the read forces no flush of its own
+_PROGRESS_READS_PER_SECOND = 20
 _POLL_SECONDS = 0.25
 _ELSEWHERE_SECONDS = 2
 _PRUNE_SECONDS = 3600
@@ -64,8 +65,10 @@ class Delivery:
         self.workers.poke(session)
 
     def hint(self, session: str, *, urgent: bool) -> None:
-        """Nothing waits on mere progress, least of all a child's, so it is read at leisure."""
-        leisure = _PROGRESS_SECONDS * (4 if session.startswith(ID_PREFIX) else 1)
+        """Nothing waits on mere progress, so it is read at leisure: a child's at a rate that all children share."""
+        leisure = _PROGRESS_SECONDS
+        if session.startswith(ID_PREFIX):
+            leisure = max(1, self.workers.deferred / _PROGRESS_READS_PER_SECOND)
         self.workers.poke(session, 0 if urgent else leisure)
 
     async def review_queues(self, parents: Sequence[str]) -> None:

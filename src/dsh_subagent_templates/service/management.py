@@ -50,10 +50,12 @@ class Management:
     _delegation: Delegation
 
     async def children(self, parent: str, newest: int = -1) -> list[Child]:
+        children = self._store.children.of(parent, newest)
         # The host tells us when a session that is open here is archived.
-        closed = [child for child in self._store.children.of(parent, newest) if child.id not in self._exchange.live]
-        await self._delivery.survey(closed)
-        return self._store.children.of(parent, newest)
+        if closed := [child for child in children if child.id not in self._exchange.live]:
+            await self._delivery.survey(closed)
+            return self._store.children.of(parent, newest)
+        return children
 
     async def find(self, parent: str, name: str) -> Child | None:
         if child := self._store.children.named(parent, name):

@@ -29,6 +29,11 @@ class Workers:
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._closed = False
 
+    @property
+    def deferred(self) -> int:
+        """How many jobs wait for their time."""
+        return len(self._timers)
+
     def poke(self, key: str, delay: float = 0) -> None:
         """Run the job within `delay`. Only the earliest wish is kept, so the job must renew later ones."""
         if self._closed:

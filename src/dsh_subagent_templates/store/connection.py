@@ -1,8 +1,6 @@
 """Runs SQL, and turns SQLite's failures into errors that say what to do."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -28,22 +26,26 @@ class LockedError(StoreError):
 class Connection:
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._explained():
+        try:
             # No busy timeout: waiting here would stall every session, so `Store.write` awaits instead.
             self._sqlite = sqlite3.connect(path, isolation_level=None, timeout=0)
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
         self._sqlite.row_factory = sqlite3.Row
 
     def all(self, sql: str, *values: object) -> list[sqlite3.Row]:
-        with self._explained():
+        try:
             return self._sqlite.execute(sql, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
 
     def value(self, sql: str, *values: object) -> Any:
         rows = self.all(sql, *values)
         return rows[0][0] if rows else None
 
     def rollback(self) -> None:
-        with self._explained():
-            self._sqlite.rollback()
+        if self._sqlite.in_transaction:  # a full disk ends it by itself
+            self.all("ROLLBACK")
 
     def close(self) -> None:
         self._sqlite.close()
@@ -51,11 +53,7 @@ class Connection:
     def refusal(self, remedy: str) -> StoreError:
         return StoreError(f"The subagent database {self.path} {remedy}.")
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            refusal = self.refusal(_REMEDIES.get(code, f"cannot be used: {error}"))
-            raise (LockedError(refusal) if code == sqlite3.SQLITE_BUSY else refusal) from error
+    def _explain(self, error: sqlite3.Error) -> StoreError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        refusal = self.refusal(_REMEDIES.get(code, f"cannot be used: {error}"))
+        return LockedError(refusal) if code == sqlite3.SQLITE_BUSY else refusal
