@@ -113,9 +113,12 @@ def soak(root, kills, results, seed, sabotage=None):
                 print(f"{struck.total()} kills, {load.answers} answers", file=sys.stderr)
             load.calm.set()
             user.join()
-            for parent in load.names:
+            # A kill can come before the first write of a session that has done nothing yet.
+            written = set(host.session_ids())
+            parents = [parent for parent, names in load.names.items() if names or parent in written]
+            for parent in parents:
                 load.drain(host, parent)
-            stuck = [line for parent in load.names for line in load.drain(host, parent)]
+            stuck = [line for parent in parents for line in load.drain(host, parent)]
         finally:
             load.calm.set()
             host.close()
