@@ -7,8 +7,9 @@ import queue
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from statistics import median
+from typing import TypeVar
 
 from benchmarks.contenders import TEMPLATE, Contender, contender
 from dsh_subagent_templates.core.children import Child, ChildState, Rights, Spec
@@ -19,130 +20,169 @@ from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.store.cursors import Cursor
 from dsh_subagent_templates.testing import Call, Request
 
+T = TypeVar("T")
 Figures = dict[str, float]
+Rows = Iterator[str]
+KINDS = ("native", "ours")
 SETTLE_SECONDS = 0.15
 
 
-def delegations(it: Contender, parent: str, count: int = 20) -> tuple[float, float]:
-    """Median milliseconds from the call to the child's request, and from its answer to the parent's."""
+def compare(pair: tuple[T, T], sample: Callable[[T], Figures], count: int, warm_up: int = 0) -> Rows:
+    """Both medians, and the median ratio of samples taken back to back: a machine's speed drifts."""
+    found: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+    for number in range(warm_up + count):
+        for side in (0, 1) if number % 2 else (1, 0):
+            for figure, value in sample(pair[side]).items():
+                found[figure][side].append(value)
+    for figure, (first, second) in found.items():
+        del first[:warm_up], second[:warm_up]
+        ratio = f"{median(b / a for a, b in zip(first, second, strict=True)):.2f}" if all(first) else ""
+        cells = (f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in map(median, (first, second)))
+        yield f"| {figure} | {' | '.join(cells)} | {ratio} |"
+
+
+def delegation(it: Contender) -> Figures:
     arrivals: queue.Queue[float] = queue.Queue()
-    go = threading.Semaphore(0)
+    go = threading.Event()
 
     def child(request: Request) -> str:
         arrivals.put(request.time)
-        go.acquire()
+        go.wait()
         return f"answer to {request.prompt};"
 
-    it.child, starts, returns = child, [], []
-    for _ in range(count + 2):
-        it.turn(parent, it.call())
-        starts.append(arrivals.get(timeout=60) - it.replied_at)
-        time.sleep(SETTLE_SECONDS)
-        answered_at = time.monotonic()
-        go.release()
-        returns.append(it.hear_answers(1)[-1].time - answered_at)
-        it.wait(parent)
-        time.sleep(SETTLE_SECONDS)
-    return median(starts[2:]) * 1000, median(returns[2:]) * 1000
-
-
-def latency(kind: str) -> Figures:
-    with contender(kind) as it:
-        start, back = delegations(it, it.parent())
+    it.child = child
+    it.turn(it.call())
+    there = arrivals.get(timeout=60) - it.replied_at
+    time.sleep(SETTLE_SECONDS)
+    answered_at = time.monotonic()
+    go.set()
+    back = it.hear_answers(1)[-1].time - answered_at
+    it.wait()
+    time.sleep(SETTLE_SECONDS)
     return {
-        "Tool call to the child's first request, ms": start,
-        "A lone child's last token to the parent's next request, ms": back,
+        "Tool call to the child's first request, ms": there * 1000,
+        "A lone child's last token to the parent's next request, ms": back * 1000,
     }
 
 
-def fan_out(kind: str) -> Figures:
-    with contender(kind) as it, it.peak_memory() as peak:
-        all_started = threading.Barrier(200)
-
-        def child(request: Request) -> str:
-            all_started.wait(300)
-            return f"answer to {request.prompt};"
-
-        it.child = child
-        last = it.hear_answers(200, it.turn(it.parent(), *(it.call() for _ in range(200))))[-1]
-    return {"200 children at once, s": last.time - it.replied_at, "Peak memory at 200 children, MiB": peak[0]}
+def round_trip(label: str) -> Callable[[Contender], Figures]:
+    return lambda it: {f"One delegation and its result, ms: {label}": sum(delegation(it).values())}
 
 
-def trickle(kind: str) -> Figures:
-    with contender(kind) as it:
-        gate = threading.Semaphore(0)
-        it.child = lambda request: f"answer to {request.prompt};" if gate.acquire() else ""
-        it.turn(it.parent(), *(it.call() for _ in range(32)))
-        time.sleep(2)
-        for _ in range(32):
-            gate.release()
-            time.sleep(0.15)
-        return {"Parent requests for 32 results 150 ms apart": len(it.hear_answers(32))}
+def latency() -> Rows:
+    with contender("native") as native, contender("ours") as ours:
+        yield from compare((native, ours), delegation, 50, warm_up=2)
 
 
-def boot(kind: str) -> Figures:
-    times = []
-    with contender(kind, start=False) as it:
-        for _ in range(4):
-            start = time.monotonic()
-            it.host.start()
-            times.append(time.monotonic() - start)
-            it.host.stop()
-    return {"Boot, s": median(times[1:])}
+def fan_out() -> Rows:
+    def sample(kind: str) -> Figures:
+        with contender(kind) as it, it.peak_memory() as peak:
+            all_started = threading.Barrier(200)
+
+            def child(request: Request) -> str:
+                all_started.wait(300)
+                return f"answer to {request.prompt};"
+
+            it.child, before = child, it.cpu_seconds()
+            last = it.hear_answers(200, it.turn(*(it.call() for _ in range(200))))[-1]
+            host, *python = (end - start for start, end in zip(before, it.cpu_seconds(), strict=False))
+        return {
+            "200 children at once, s": last.time - it.replied_at,
+            "… CPU time of DSH, s": host,
+            "… CPU time of Python, s": sum(python),
+            "… peak memory, MiB": peak[0],
+        }
+
+    return compare(KINDS, sample, 11)
 
 
-def plain_turn(kind: str) -> Figures:
-    times = []
-    with contender(kind) as it:
-        parent = it.parent()
-        for _ in range(110):
-            start = time.monotonic()
-            it.turn(parent)
-            it.wait(parent)
-            times.append(time.monotonic() - start)
-    return {"A turn in a session that never delegates, ms": median(times[10:]) * 1000}
+def trickle() -> Rows:
+    def sample(kind: str) -> Figures:
+        with contender(kind) as it:
+            gate = threading.Semaphore(0)
+            it.child = lambda request: f"answer to {request.prompt};" if gate.acquire() else ""
+            it.turn(*(it.call() for _ in range(32)))
+            time.sleep(2)
+            for _ in range(32):
+                gate.release()
+                time.sleep(0.15)
+            return {"Parent requests for 32 results 150 ms apart": len(it.hear_answers(32))}
+
+    return compare(KINDS, sample, 3)
 
 
-def idle(kind: str) -> Figures:
-    with contender(kind) as it:
-        delegations(it, it.parent(), 1)
-        time.sleep(15)
-        before = sum(sum(process.cpu_times()[:2]) for process in it.processes())
-        time.sleep(20)
-        used = sum(sum(process.cpu_times()[:2]) for process in it.processes()) - before
-    return {"Idle CPU, % of a core": used / 20 * 100}
+def boot() -> Rows:
+    def sample(it: Contender) -> Figures:
+        start = time.monotonic()
+        it.host.start()
+        took = time.monotonic() - start
+        it.host.stop()
+        return {"Boot, s": took}
+
+    with contender("native", start=False) as native, contender("ours", start=False) as ours:
+        yield from compare((native, ours), sample, 11, warm_up=1)
 
 
-def sizes(kind: str) -> Figures:
-    def size(request: Request) -> int:
+def plain_turn() -> Rows:
+    def sample(it: Contender) -> Figures:
+        start = time.monotonic()
+        it.turn()
+        it.wait()
+        return {"A turn in a session that never delegates, ms": (time.monotonic() - start) * 1000}
+
+    with contender("native") as native, contender("ours") as ours:
+        yield from compare((native, ours), sample, 200, warm_up=10)
+
+
+def idle() -> Rows:
+    def sample(kind: str) -> Figures:
+        with contender(kind) as it:
+            delegation(it)
+            time.sleep(15)
+            before = sum(it.cpu_seconds())
+            time.sleep(20)
+            return {"Idle CPU, % of a core": (sum(it.cpu_seconds()) - before) / 20 * 100}
+
+    return compare(KINDS, sample, 1)
+
+
+def sizes() -> Rows:
+    def size(it: Contender, request: Request) -> int:
         texts = [message.text.replace(str(it.host.workspace), "") for message in request.messages]
         shown = [request.system.replace(str(it.host.workspace), ""), request.body["tools"], texts]
         return len(json.dumps(shown, ensure_ascii=False, separators=(",", ":")).encode())
 
+    def sample(kind: str) -> Figures:
+        with contender(kind) as it:
+            of_child: queue.Queue[int] = queue.Queue()
+            it.child = lambda request: str(of_child.put(size(it, request)))
+            top = size(it, it.turn())
+            it.turn(it.call())
+            return {
+                "Bytes added to a request of a session that never delegates": top - bare,
+                "Bytes added to a child's request at the depth cap": of_child.get(timeout=60) - bare,
+            }
+
     with contender("bare") as it:
-        bare = size(it.turn(it.parent()))
-    with contender(kind) as it:
-        of_child: queue.Queue[int] = queue.Queue()
-        it.child = lambda request: str(of_child.put(size(request)))
-        top = size(it.turn(it.parent()))
-        it.turn(it.parent(), it.call())
-        return {
-            "Bytes added to a request of a session that never delegates": top - bare,
-            "Bytes added to a child's request at the depth cap": of_child.get(timeout=60) - bare,
-        }
+        bare = size(it, it.turn())
+    return compare(KINDS, sample, 1)
 
 
-def through_queue(count: int) -> float:
-    with contender("ours", cap=4) as it:
-        parent, start = it.parent(), time.monotonic()
-        for _ in range(count // 100):
-            it.hear_answers(100, it.turn(parent, *(it.call() for _ in range(100))))
-            it.wait(parent)
-        return (time.monotonic() - start) / count * 1000
+def queue_length() -> Rows:
+    def sample(count: int) -> Figures:
+        with contender("ours", cap=4) as it:
+            start = time.monotonic()
+            for _ in range(count // 100):
+                it.hear_answers(100, it.turn(*(it.call() for _ in range(100))))
+                it.wait()
+            took = time.monotonic() - start
+        return {"Per child through the queue, ms: 100 and 1,000 children": took / count * 1000}
+
+    return compare((100, 1000), sample, 1)
 
 
-def with_past_children(count: int) -> float:
-    async def fill() -> None:
+def past_children() -> Rows:
+    async def fill(it: Contender, count: int) -> None:
         store = await Store.open(it.host.home)
         spec = Spec(template=Template.model_validate(TEMPLATE), root="/", cwd="/", rights=Rights())
         async with store.write():
@@ -153,53 +193,38 @@ def with_past_children(count: int) -> float:
                 store.outbox.add(Message(id_, Kind.RESULT, id_, parent, id_, "", now, State.SEEN))
         store.close()
 
-    with contender("ours", start=False) as it:
-        asyncio.run(fill())
-        it.host.start()
-        return sum(delegations(it, it.parent()))
+    with contender("ours", start=False) as small, contender("ours", start=False) as large:
+        for it, count in ((small, 1000), (large, 100_000)):
+            asyncio.run(fill(it, count))
+            it.host.start()
+        yield from compare((small, large), round_trip("1,000 and 100,000 past children"), 20, warm_up=2)
 
 
-def with_parent_log(events: int, kind: str = "ours") -> float:
-    with contender(kind) as it:
-        parent = it.parent()
-        for _ in range(events // 100):  # a call logs two events, and its turn eight more
-            it.turn(parent, *(Call("job_list") for _ in range(46)))
-            it.wait(parent)
-        return sum(delegations(it, parent, 10))
+def parent_log() -> Rows:
+    for kind, label in (("ours", "100 and 10,000 events in the parent's log"), ("native", "the same, native")):
+        with contender(kind) as small, contender(kind) as large:
+            for it in (small, *[large] * 100):  # a call logs two events, and its turn eight more
+                it.turn(*(Call("job_list") for _ in range(46)))
+                it.wait()
+            yield from compare((small, large), round_trip(label), 20, warm_up=2)
 
 
-MEASURES = {measure.__name__: measure for measure in (latency, fan_out, trickle, boot, plain_turn, idle, sizes)}
-GROWTH: dict[str, tuple[Callable[[int], float], int, int]] = {
-    "Per child through the queue, by children": (through_queue, 100, 1000),
-    "One delegation and its result, by past children in the store": (with_past_children, 1000, 100_000),
-    "One delegation and its result, by events in the parent's log": (with_parent_log, 100, 10_000),
-    "The same with native subagents": (lambda events: with_parent_log(events, "native"), 100, 10_000),
+TABLES: dict[str, tuple[Callable[[], Rows], ...]] = {
+    "| Figure | Native | Ours | Ratio |": (latency, fan_out, trickle, boot, plain_turn, idle, sizes),
+    "| Figure | Small | Large | Ratio |": (queue_length, past_children, parent_log),
 }
 
 
 def main() -> None:
+    names = [measure.__name__ for measures in TABLES.values() for measure in measures]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="*", metavar="MEASURE", help=f"any of {', '.join(MEASURES)}, growth")
-    parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of this many")
-    args = parser.parse_args()
-    print("| Figure | Native | Ours | Ratio |\n|---|---|---|---|")
-    for name, measure in MEASURES.items():
-        if args.only and name not in args.only:
-            continue
-        found: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for kind in ("native", "ours") * (1 if name in ("idle", "sizes") else args.rounds):
-            for figure, value in measure(kind).items():
-                found[figure][kind].append(value)
-        for figure, values in found.items():
-            native, ours = median(values["native"]), median(values["ours"])
-            print(
-                f"| {figure} | {native:,.4g} | {ours:,.4g} | {f'{ours / native:.2f}' if native else ''} |", flush=True
-            )
-    if not args.only or "growth" in args.only:
-        print("\n| Growth, ms | Small | Large | Ratio |\n|---|---|---|---|")
-        for figure, (grow, small, large) in GROWTH.items():
-            few, many = grow(small), grow(large)
-            print(f"| {figure} | {few:.0f} at {small:,} | {many:.0f} at {large:,} | {many / few:.2f} |", flush=True)
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    only = parser.parse_args().only
+    for head, measures in TABLES.items():
+        if chosen := [measure for measure in measures if measure.__name__ in only]:
+            print(f"\n{head}\n|---|---|---|---|")
+            for row in (row for measure in chosen for row in measure()):
+                print(row, flush=True)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -25,9 +26,8 @@ class Contender:
     def __init__(self, kind: str, root: Path, model: ScriptedModel, cap: int, profile: str) -> None:
         self.kind, self.model = kind, model
         self.child: Callable[[Request], Reply | Call | str] = lambda request: f"answer to {request.prompt};"
-        self.parents: set[str] = set()
         self.heard: queue.Queue[Request] = queue.Queue()
-        """The parents' requests."""
+        """The parent's requests."""
         self.replied_at = 0.0
         self._next: list[Reply] = []
         self._numbers = itertools.count()
@@ -40,7 +40,7 @@ class Contender:
 
     def _script(self, request: Request) -> Reply | Call | str:
         self.model.requests.clear()
-        if request.session_id not in self.parents:
+        if request.session_id != self.parent:
             return self.child(request)
         self.heard.put(request)
         if self._next:
@@ -48,10 +48,9 @@ class Contender:
             return self._next.pop()
         return "ok"
 
+    @cached_property
     def parent(self) -> str:
-        session: str = self.host.create_session()
-        self.parents.add(session)
-        return session
+        return str(self.host.create_session())
 
     def call(self) -> Call:
         task = f"task {next(self._numbers)}"
@@ -59,12 +58,12 @@ class Contender:
             return Call("subagent", description=task, prompt=task)
         return Call("subagent", name=task, template="plain", prompt=task, run_in_background=True)
 
-    def turn(self, parent: str, *calls: Call) -> Request:
+    def turn(self, *calls: Call) -> Request:
         """Prompt the parent, have it make these calls, and return its request after them."""
         while not self.heard.empty():
             self.heard.get()
         self._next = [Reply(*calls)] if calls else []
-        self.host.prompt(parent, "go")
+        self.host.prompt(self.parent, "go")
         first = self.heard.get(timeout=600)
         return self.heard.get(timeout=600) if calls else first
 
@@ -75,12 +74,16 @@ class Contender:
             requests.append(self.heard.get(timeout=600))
         return requests
 
-    def wait(self, parent: str) -> None:
-        self.host.api("session/wait", {"sessionId": parent})
+    def wait(self) -> None:
+        self.host.api("session/wait", {"sessionId": self.parent})
 
     def processes(self) -> list[psutil.Process]:
         host = psutil.Process(self.host.process.pid)
         return [host, *host.children(recursive=True)]
+
+    def cpu_seconds(self) -> list[float]:
+        """The host's first."""
+        return [sum(process.cpu_times()[:2]) for process in self.processes()]
 
     @contextmanager
     def peak_memory(self) -> Iterator[list[float]]:

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import threading
 import uuid
+from concurrent import futures
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -138,7 +139,7 @@ class Dsh:
             for line in stream:
                 lines.append(line)
                 if self.kind == "sdk" and line.startswith("{") and "id" in (message := json.loads(line)):
-                    answers[message["id"]] = message
+                    answers[message["id"]].set_result(message)
 
     @property
     def stdout(self):
@@ -173,10 +174,13 @@ class Dsh:
         """Call the web API, or the SDK server. Returns the value or raises `ApiError`."""
         if self.kind == "sdk":
             id_ = next(self._ids)
+            answered = self._answers[id_] = futures.Future()
             with self._writing:
                 message = {"jsonrpc": "2.0", "id": id_, "method": method, "params": args}
                 print(json.dumps(message), file=self.process.stdin, flush=True)
-            answer = self._while_running(lambda: self._answers.get(id_))
+            # Woken by the answer itself, or the benchmark would time our polling.
+            self._while_running(lambda: futures.wait([answered], 1).done)
+            answer = answered.result()
             if "error" in answer:
                 raise ApiError(answer["error"])
             return answer["result"]
