@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
@@ -39,6 +40,23 @@ def test_install_and_uninstall_keep_what_is_the_users(command, profile):
     assert "Not installed" in command("uninstall", "--profile", "web").stdout
     assert profile.manifest() == mine and profile.patch_file.read_bytes() == USER_PATCH
     assert not profile.bundle_folder.exists() and not source.exists()
+
+
+@pytest.mark.slow
+def test_install_prints_a_command_that_starts_the_profile(command, model, tmp_path):
+    del command.env["DSH_HOME"]
+    dsh = Path(sys.executable).with_name("dsh")
+    printed = command("install", "--profile", "headless", "--home", tmp_path / "Ann's home", "--dsh", dsh).stdout
+
+    start = printed.partition("Start it with ")[2].strip()
+    subprocess.run(["sh", "-c", f"{start} hello"], env=command.env, cwd=command.workspace, check=True, input=b"")
+
+    assert "list_subagent_templates" in model.requests[0].tools
+
+
+def test_the_help_cuts_no_summary_short(command):
+    summaries = command("--help").stdout.partition("Commands:")[2]
+    assert "uninstall" in summaries and "..." not in summaries
 
 
 def test_a_second_install_touches_nothing_and_a_damaged_one_is_mended(profile):

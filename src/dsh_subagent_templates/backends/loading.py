@@ -61,7 +61,7 @@ def _factory(kind: str) -> Callable[..., object]:
     except (Exception, SystemExit) as error:
         raise _bad_type(
             f"cannot load `{target}` ({type(error).__name__}: {error}): "
-            "check the name, and install its package beside dsh-subagent-templates"
+            "check the name, and install its package beside dsh-subagent-templates or put its folder on PYTHONPATH"
         ) from error
     return factory
 

@@ -8,7 +8,7 @@ from .output import say
 
 
 def doctor(profile: ProfileOption = OWN_PROFILE, home: HomeOption = None, dsh: DshOption = None) -> None:
-    """Check DSH, the profile, Python, routes, keys and tools, and say what to mend. Calls no model."""
+    """Check the whole set-up, and say what to mend. Calls no model."""
     from .checkup import checkup
 
     failed = False

@@ -1,5 +1,7 @@
 """`install` and `uninstall`."""
 
+import shlex
+
 from .options import DshOption, HomeOption, ProfileOption, open_profile
 from .output import say
 from .preflight import check_configuration
@@ -17,6 +19,9 @@ def install(profile: ProfileOption, home: HomeOption = None, dsh: DshOption = No
     changed = installer.install(target, repair=not host.from_npm)
     say(f"{'Installed into' if changed else 'Already up to date in'} {target.folder}")
     say(f"Configure it in {read_row(target).file or target.patch_file}")
+    # The `dsh` from PyPI has no default home.
+    start = shlex.join([str(dsh or "dsh"), "--profile", target.name])
+    say(f"Start it with DSH_HOME={shlex.quote(str(target.home))} {start}")
 
 
 def uninstall(profile: ProfileOption, home: HomeOption = None) -> None:

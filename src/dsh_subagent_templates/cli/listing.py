@@ -22,7 +22,7 @@ def list_templates(
     profile: ProfileOption = OWN_PROFILE,
     as_json: JsonOption = False,
 ) -> None:
-    """List the templates that a session in this folder can use, and where each comes from."""
+    """List the templates for this folder, with their sources."""
     from ..core.search import search
 
     found = gather(open_profile(home, profile), Path.cwd())

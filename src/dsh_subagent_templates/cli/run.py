@@ -21,7 +21,7 @@ def run(
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Run one task, in the current folder, until every subagent is done."""
+    """Run one task in this folder, until every subagent is done."""
     from ..api.subagents import Subagents
     from ..core.checks import check_text
     from .progress import ending, missing_key

@@ -8,7 +8,7 @@ from .preflight import check_configuration
 
 
 def web(port: PortOption = None, no_open: NoOpenOption = False, home: HomeOption = None) -> None:
-    """Start DSH's web app with the plugin, in the profile `subagents`."""
+    """Start DSH's web app with the plugin. It uses the profile `subagents`."""
     from ..profile import host
     from ..profile.install import install
     from ..profile.patches import read_row
