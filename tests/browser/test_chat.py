@@ -50,6 +50,16 @@ def test_a_card_is_live_during_the_call_and_stays_when_the_turn_folds(app):
     expect(app.panel.get_by_role("button", name="New subagent")).to_be_disabled()
 
 
+def test_a_delegation_made_by_code_gets_a_card_too(app):
+    arguments = json.dumps(delegate("scripted").arguments)
+    code = Call("run_code", code=f"return await tools.{TOOL}({arguments});", description="Delegate")
+    app.start("By code", code, preset="ptc")
+
+    expect(app.card("scripted")).to_have_text("scriptedfixeda/xIdle")
+    press(app.card("scripted"), "scripted")
+    app.expect_session("scripted")
+
+
 def test_messages_that_join_a_running_turn_show_under_the_childs_name(app):
     busy, asking = Gate(Call("list_subagents")), Gate(Call("ask_parent", question="Which branch?"))
     app.plans["Investigate"] = [asking, "It was the cache."]

@@ -57,10 +57,10 @@ class App:
         self.panel = page.locator(".sat-panel")
         self.settings = page.locator(".sat-settings")
 
-    def start(self, title, *steps, cwd=None):
+    def start(self, title, *steps, cwd=None, preset=None):
         """A new session that follows these steps, shown in the page. A list is one step of many calls."""
         self.plans[title] = [Reply(*step) if isinstance(step, list) else step for step in steps]
-        session = self.host.create_session(cwd=cwd)
+        session = self.host.create_session(preset, cwd)
         self.host.api("session/rename", {"request": {"sessionId": session, "title": title}})
         self.host.prompt(session, title)
         self.show(session)

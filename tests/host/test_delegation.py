@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dsh_subagent_templates.testing import Call, Reply
-from tests.stage import Gate, template, text_of
+from tests.stage import Gate, Stage, template, text_of
 
 pytestmark = pytest.mark.slow
 
@@ -197,6 +197,32 @@ def test_a_child_never_has_more_rights_than_its_parent(parent, host, parent_mode
 
     parent.received(1)
     assert file.exists() == writes
+
+
+def test_under_the_auto_preset_no_child_writes_without_the_reviewer(dsh, model):
+    stage, reviewed = Stage(model), []
+    play = model.script
+
+    def script(request):
+        if "REVIEW_POLICY" not in request.system:
+            return play(request)
+        reviewed.append(request.text)
+        return json.dumps({"risk": "low", "decision": "allow"})
+
+    model.script = script
+    host = dsh(
+        config={"templates": [template("plain"), template("writer", sandbox="workspace-write")]},
+        rows=[{"insert": [{"id": "auto-review", "name": "@deepseek-ai/dsh-experimental-auto-review"}]}],
+    )
+    parent = stage.session(host)
+    parent.command("/permission auto")
+
+    for kind in ("plain", "writer"):
+        parent.start(kind, kind, Call("write", file_path=f"{kind}.txt", content="x"))
+    parent.received(2)
+
+    assert (host.workspace / "plain.txt").exists() and any("plain.txt" in text for text in reviewed)
+    assert not (host.workspace / "writer.txt").exists()
 
 
 def test_a_fork_sees_ended_turns_and_a_spawn_does_not(parent):
