@@ -6,12 +6,10 @@ import json
 import queue
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from statistics import median
-from typing import TypeVar
+from collections.abc import Callable
 
 from benchmarks.contenders import TEMPLATE, Contender, contender
+from benchmarks.sampling import Figures, Rows, compare
 from dsh_subagent_templates.core.children import Child, ChildState, Rights, Spec
 from dsh_subagent_templates.core.config import Template
 from dsh_subagent_templates.core.log import Fold
@@ -20,25 +18,8 @@ from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.store.cursors import Cursor
 from dsh_subagent_templates.testing import Call, Request
 
-T = TypeVar("T")
-Figures = dict[str, float]
-Rows = Iterator[str]
 KINDS = ("native", "ours")
 SETTLE_SECONDS = 0.15
-
-
-def compare(pair: tuple[T, T], sample: Callable[[T], Figures], count: int, warm_up: int = 0) -> Rows:
-    """Both medians, and the median ratio of samples taken back to back: a machine's speed drifts."""
-    found: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
-    for number in range(warm_up + count):
-        for side in (0, 1) if number % 2 else (1, 0):
-            for figure, value in sample(pair[side]).items():
-                found[figure][side].append(value)
-    for figure, (first, second) in found.items():
-        del first[:warm_up], second[:warm_up]
-        ratio = f"{median(b / a for a, b in zip(first, second, strict=True)):.2f}" if all(first) else ""
-        cells = (f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in map(median, (first, second)))
-        yield f"| {figure} | {' | '.join(cells)} | {ratio} |"
 
 
 def delegation(it: Contender) -> Figures:
@@ -93,7 +74,7 @@ def fan_out() -> Rows:
             "… peak memory, MiB": peak[0],
         }
 
-    return compare(KINDS, sample, 11)
+    return compare(KINDS, sample, 15)
 
 
 def trickle() -> Rows:

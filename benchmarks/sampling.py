@@ -1,0 +1,47 @@
+"""Compares two subjects on a machine whose speed varies."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from statistics import median
+from typing import TypeVar
+
+import psutil
+
+T = TypeVar("T")
+Figures = dict[str, float]
+Rows = Iterator[str]
+
+_TRIES = 4
+_STOLEN_SHARE = 0.05
+
+
+def _stolen_seconds() -> float:
+    return getattr(psutil.cpu_times(), "steal", 0)
+
+
+def _undisturbed(sample: Callable[[T], Figures], subject: T) -> Figures:
+    """A hypervisor that gives our cores to another guest can double a time, so such a sample is taken again."""
+    tries = []
+    for _ in range(_TRIES):
+        start, stolen = time.monotonic(), _stolen_seconds()
+        figures = sample(subject)
+        share = (_stolen_seconds() - stolen) / (time.monotonic() - start)
+        tries.append((share, figures))
+        if share <= _STOLEN_SHARE:
+            break
+    return min(tries, key=lambda it: it[0])[1]
+
+
+def compare(pair: tuple[T, T], sample: Callable[[T], Figures], count: int, warm_up: int = 0) -> Rows:
+    """Both medians, and the median ratio of samples taken back to back: a machine's speed drifts."""
+    found: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+    for number in range(warm_up + count):
+        for side in (0, 1) if number % 2 else (1, 0):
+            for figure, value in _undisturbed(sample, pair[side]).items():
+                found[figure][side].append(value)
+    for figure, (first, second) in found.items():
+        del first[:warm_up], second[:warm_up]
+        ratio = f"{median(b / a for a, b in zip(first, second, strict=True)):.2f}" if all(first) else ""
+        cells = (f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in map(median, (first, second)))
+        yield f"| {figure} | {' | '.join(cells)} | {ratio} |"
