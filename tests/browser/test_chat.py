@@ -24,8 +24,10 @@ CONFIG = {
 
 @pytest.fixture(scope="module")
 def host(shared_dsh):
+    # Code runs in DSH's own binary, which its sandbox hides when the checkout is under /tmp.
+    env = {"DSH_PERMISSION_MODE": "danger-full-access"}
     # With hot reloading, an open page goes blank when the host restarts, with or without the plugin.
-    return shared_dsh(config=CONFIG, rows=[*ROWS, {"id": "client-hmr", "disabled": True}])
+    return shared_dsh(config=CONFIG, rows=[*ROWS, {"id": "client-hmr", "disabled": True}], env=env)
 
 
 def test_a_card_is_live_during_the_call_and_stays_when_the_turn_folds(app):
