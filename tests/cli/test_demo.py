@@ -32,7 +32,7 @@ def interrupt(process):
     tree = processes.descendants(process.pid)
     os.killpg(process.pid, signal.SIGINT)
     _, stderr = process.communicate(timeout=60)
-    assert tree and process.returncode == 130 and "Traceback" not in stderr
+    assert tree and process.returncode == 130 and "Traceback" not in stderr, stderr
     wait_until(lambda: not any(map(processes.alive, tree)))
 
 
@@ -55,6 +55,13 @@ def test_the_web_demo_plays_in_the_browser(command, page):
         expect(page.get_by_text("only checkout.py uses it").last).to_be_visible(timeout=2 * TIMEOUT_MS)
         page.get_by_role("button", name="4 subagents").click()
         expect(page.locator(".sat-panel")).to_contain_text("scripted/careful")
+        interrupt(process)
+    assert list(command.home.parent.glob("tmp/*")) == []
+
+
+def test_the_web_demo_stops_cleanly_when_a_script_started_it(command):
+    with command.started("demo", "--web", "--no-open", background=True) as process:
+        address(process)
         interrupt(process)
     assert list(command.home.parent.glob("tmp/*")) == []
 

@@ -28,7 +28,8 @@ def demo(
         raise typer.BadParameter("--port and --no-open go with --web")
     say("The model is scripted. DSH, the plugin, the sessions and their tools are real.")
     say("It all happens in a scratch folder, which is removed at the end.\n")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # DSH stops on SIGINT even if our shell made us ignore it
+        signal.signal(number, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="dsh-demo-") as scratch, ScriptedModel(story.script) as model:
         project, profile = Path(scratch, "shop"), Profile(Path(scratch, "home"))
         project.mkdir()
