@@ -10,10 +10,10 @@ from collections.abc import Callable
 
 from benchmarks.contenders import TEMPLATE, Contender, contender
 from benchmarks.sampling import Figures, Rows, compare
-from dsh_subagent_templates.core.children import Child, ChildState, Rights, Spec
-from dsh_subagent_templates.core.config import Template
-from dsh_subagent_templates.core.log import Fold
-from dsh_subagent_templates.core.messages import Kind, Message, State
+from dsh_subagent_templates.core.children.child import Child, ChildState, Rights, Spec
+from dsh_subagent_templates.core.config.models import Template
+from dsh_subagent_templates.core.delivery.log import Fold
+from dsh_subagent_templates.core.delivery.messages import Kind, Message, State
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.store.cursors import Cursor
 from dsh_subagent_templates.testing import Call, Request

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from dsh_subagent_templates.core.config import Config
-from dsh_subagent_templates.core.search import search
+from dsh_subagent_templates.core.config.models import Config
+from dsh_subagent_templates.core.config.search import search
 from dsh_subagent_templates.files import Library
 from dsh_subagent_templates.files.watch import TICK_NS
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from .api.events import Event
     from .api.subagent import Subagent
     from .api.subagents import Subagents
-    from .core.config import Budget, Route, Template, ToolFilter
+    from .core.config.models import Budget, Route, Template, ToolFilter
     from .core.errors import CallError, ConfigError, HostError, StoreError, SubagentError
 else:
     _MODULES = {
@@ -37,7 +37,7 @@ else:
         ".api.events": ("Event",),
         ".api.subagent": ("Subagent",),
         ".api.subagents": ("Subagents",),
-        ".core.config": ("Budget", "Route", "Template", "ToolFilter"),
+        ".core.config.models": ("Budget", "Route", "Template", "ToolFilter"),
         ".core.errors": ("CallError", "ConfigError", "HostError", "StoreError", "SubagentError"),
     }
 

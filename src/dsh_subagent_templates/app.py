@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .backends import Registry
-from .core import log
+from .core.children.scope import Scope, fixed_scope
+from .core.delivery import log
 from .core.errors import CallError, ConfigError, HostError, StoreError, SubagentError
-from .core.scope import Scope, fixed_scope
 from .host.client import PROTOCOL, Host
 from .host.rpc import Handler, Peer
-from .service.assembly import Service
-from .service.feed import Change
-from .service.outside import Outside
+from .service.facade import Service
+from .service.outside.route import Outside
+from .service.reconciler.feed import Change
+from .service.requests import Failure, Step
 from .service.settings import Settings
-from .service.steps import Failure, Step
 from .store import Store
 from .store.earlier import import_earlier
 from .tools import run_tool

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dsh_subagent_templates.service import answer_worker
+from dsh_subagent_templates.service import schema_worker
 from tests.backends.agents import AGENTS
 from tests.stage import Gate, Session, Stage, text_of
 from tests.support import processes
@@ -63,4 +63,4 @@ def session_of(parent, prompt):
 def agent_processes(host):
     """Everything that the plugin's process has started and that still runs, but for its checker of answers."""
     started = processes.descendants(sidecar) if (sidecar := host.sidecar_pid) else []
-    return [it for it in started if processes.alive(it) and not processes.runs(it, answer_worker.__name__)]
+    return [it for it in started if processes.alive(it) and not processes.runs(it, schema_worker.__name__)]

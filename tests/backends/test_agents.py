@@ -10,7 +10,7 @@ import pytest
 from deepseek_harness_runtime import bundled_runtime_path
 
 from dsh_subagent_templates.backends import BackendError, Result, Text, UnsupportedCapability, Usage
-from dsh_subagent_templates.core.config import ToolFilter
+from dsh_subagent_templates.core.config.models import ToolFilter
 from dsh_subagent_templates.testing import Call, Reply
 from tests.backends.agents import AGENTS
 

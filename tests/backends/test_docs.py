@@ -9,7 +9,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from dsh_subagent_templates.backends import Registry, Request, loading
-from dsh_subagent_templates.core.validation import parse_config, parse_template
+from dsh_subagent_templates.core.config.validation import parse_config, parse_template
 from dsh_subagent_templates.testing.conformance import check_provider
 from tests.support import processes
 

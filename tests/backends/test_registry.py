@@ -17,8 +17,8 @@ from dsh_subagent_templates.backends import (
     loading,
 )
 from dsh_subagent_templates.backends.process.confinement import bubblewrap
+from dsh_subagent_templates.core.config.validation import parse_config
 from dsh_subagent_templates.core.errors import CallError, ConfigError
-from dsh_subagent_templates.core.validation import parse_config
 
 
 class Echo(Provider):
@@ -245,7 +245,7 @@ def test_checking_the_configuration_imports_no_sdk():
     code = (
         "import sys\n"
         "from dsh_subagent_templates.backends import Registry\n"
-        "from dsh_subagent_templates.core.validation import parse_config\n"
+        "from dsh_subagent_templates.core.config.validation import parse_config\n"
         "backends = {kind: {'type': kind} for kind in ('codex', 'claude-code', 'dsh-sdk')}\n"
         "backends['acp'] = {'type': 'acp', 'command': ['agent']}\n"
         "Registry().configure(parse_config({'backends': backends}))\n"

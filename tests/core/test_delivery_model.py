@@ -4,10 +4,10 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from dsh_subagent_templates.core import dispatch
-from dsh_subagent_templates.core.log import Fold
-from dsh_subagent_templates.core.messages import RESENDS, Kind, Message, State
-from dsh_subagent_templates.core.reconcile import reconcile
+from dsh_subagent_templates.core.delivery import dispatch
+from dsh_subagent_templates.core.delivery.log import Fold
+from dsh_subagent_templates.core.delivery.messages import RESENDS, Kind, Message, State
+from dsh_subagent_templates.core.delivery.reconcile import reconcile
 
 UNSETTLING = ("agent/inbox/spliced", "turn/start", "turn/end", "session/end-seed")
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from dsh_subagent_templates.core.dispatch import plan
-from dsh_subagent_templates.core.log import Fold
-from dsh_subagent_templates.core.messages import Kind, Message
-from dsh_subagent_templates.core.reports import Report
+from dsh_subagent_templates.core.delivery.dispatch import plan
+from dsh_subagent_templates.core.delivery.log import Fold
+from dsh_subagent_templates.core.delivery.messages import Kind, Message
+from dsh_subagent_templates.core.delivery.reports import Report
 
 
 def result(number, at):

@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from dsh_subagent_templates.core import tool_names, wording
-from dsh_subagent_templates.core.config import Balance, Config, Template
-from dsh_subagent_templates.core.messages import TRANSITIONS, Kind, Message, State
-from dsh_subagent_templates.core.pools import Reading
-from dsh_subagent_templates.core.reports import Report, Usage
-from dsh_subagent_templates.core.validation import parse_config
+from dsh_subagent_templates.core import tool_names
+from dsh_subagent_templates.core.children.pools import Reading
+from dsh_subagent_templates.core.config.models import Balance, Config, Template
+from dsh_subagent_templates.core.config.validation import parse_config
+from dsh_subagent_templates.core.delivery import wording
+from dsh_subagent_templates.core.delivery.messages import TRANSITIONS, Kind, Message, State
+from dsh_subagent_templates.core.delivery.reports import Report, Usage
 
 ROOT = Path(__file__).parents[2]
 FILES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])

@@ -3,8 +3,8 @@ from random import Random
 
 import pytest
 
-from dsh_subagent_templates.core.config import Route
-from dsh_subagent_templates.core.pools import Quota, Reading, Window, draw, is_exhaustion
+from dsh_subagent_templates.core.children.pools import Quota, Reading, Window, draw, is_exhaustion
+from dsh_subagent_templates.core.config.models import Route
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dsh_subagent_templates.core import wording
-from dsh_subagent_templates.core.children import Rights, rights_for
-from dsh_subagent_templates.core.config import Template, ToolFilter
-from dsh_subagent_templates.core.messages import Kind, Message
-from dsh_subagent_templates.core.reports import Report
-from dsh_subagent_templates.core.schemas import read_answer
-from dsh_subagent_templates.core.scope import admits
+from dsh_subagent_templates.core.children.child import Rights, rights_for
+from dsh_subagent_templates.core.children.scope import admits
+from dsh_subagent_templates.core.config.models import Template, ToolFilter
+from dsh_subagent_templates.core.config.schemas import read_answer
+from dsh_subagent_templates.core.delivery import wording
+from dsh_subagent_templates.core.delivery.messages import Kind, Message
+from dsh_subagent_templates.core.delivery.reports import Report
 from tests.stage import template
 
 seeded = settings(derandomize=True, database=None, max_examples=300, deadline=None)

@@ -1,7 +1,7 @@
 import pytest
 
+from dsh_subagent_templates.core.config.validation import parse_config
 from dsh_subagent_templates.core.errors import ConfigError
-from dsh_subagent_templates.core.validation import parse_config
 from tests.stage import template
 
 

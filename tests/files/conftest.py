@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dsh_subagent_templates.cli import app
-from dsh_subagent_templates.core.validation import parse_config
+from dsh_subagent_templates.core.config.validation import parse_config
 from dsh_subagent_templates.files import Library
 from dsh_subagent_templates.profile.layout import Profile
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dsh_subagent_templates.core.validation import parse_config
+from dsh_subagent_templates.core.config.validation import parse_config
 from tests.files.samples import SHELLS, Read, claude, codex, markdown, opencode, own
 
 EDITORS = ["write", "str_replace_editor", "edit"]

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dsh_subagent_templates.core import limits
-from dsh_subagent_templates.core.config import Config
+from dsh_subagent_templates.core.config.models import Config
 from dsh_subagent_templates.files import reading, scan, walk, watch
 from tests.files.samples import claude, codex, opencode, own
 
@@ -217,7 +217,7 @@ def test_too_much_in_a_folder_is_one_error(world, monkeypatch, module, limit, va
 def test_no_parser_is_imported_until_there_is_a_file(world):
     code = (
         "import sys, pathlib\n"
-        "from dsh_subagent_templates.core.config import Config\n"
+        "from dsh_subagent_templates.core.config.models import Config\n"
         "from dsh_subagent_templates.files import Library\n"
         "Library(pathlib.Path('home')).catalog(Config(), pathlib.Path.cwd())\n"
         "print(sorted({'yaml', 'ruamel.yaml', 'tomllib', 'jsonschema'} & set(sys.modules)))"

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from dsh_subagent_templates.core.scope import admits
-from dsh_subagent_templates.core.validation import parse_template
+from dsh_subagent_templates.core.children.scope import admits
+from dsh_subagent_templates.core.config.validation import parse_template
 from dsh_subagent_templates.files.presets import PRESET_TOOLS
 from tests.files.samples import Read, claude, codex, markdown, opencode, own
 

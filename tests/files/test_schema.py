@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
+from dsh_subagent_templates.core.config.validation import parse_config
 from dsh_subagent_templates.core.errors import ConfigError
-from dsh_subagent_templates.core.validation import parse_config
 from dsh_subagent_templates.files.schema import config_schema
 
 PUBLISHED = json.loads((Path(__file__).parents[2] / "schema/config.schema.json").read_text())

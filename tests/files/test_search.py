@@ -2,10 +2,10 @@
 
 import pytest
 
-from dsh_subagent_templates.core.catalog import ROW, Entry
-from dsh_subagent_templates.core.config import Template
-from dsh_subagent_templates.core.efforts import nearest_effort
-from dsh_subagent_templates.core.search import search
+from dsh_subagent_templates.core.config.catalog import ROW, Entry
+from dsh_subagent_templates.core.config.efforts import nearest_effort
+from dsh_subagent_templates.core.config.models import Template
+from dsh_subagent_templates.core.config.search import search
 
 DESCRIPTIONS = {
     **{f"service-{n}": f"Use for the code of service {n}. 负责服务的代码。" for n in range(300)},

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from dsh_subagent_templates.core.pools import Reading
+from dsh_subagent_templates.core.children.pools import Reading
 
 BALANCES = [{"currency": "USD", "total_balance": "2.50"}, {"currency": "CNY", "total_balance": "110.00"}]
 

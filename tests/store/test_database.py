@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from dsh_subagent_templates.core.catalog import Catalog
-from dsh_subagent_templates.core.children import Child, ChildState, Rights, Spec
-from dsh_subagent_templates.core.config import Template
+from dsh_subagent_templates.core.children.child import Child, ChildState, Rights, Spec
+from dsh_subagent_templates.core.config.catalog import Catalog
+from dsh_subagent_templates.core.config.models import Template
+from dsh_subagent_templates.core.delivery.messages import Kind, Message, State
+from dsh_subagent_templates.core.delivery.reports import Report
 from dsh_subagent_templates.core.errors import StoreError
-from dsh_subagent_templates.core.messages import Kind, Message, State
-from dsh_subagent_templates.core.reports import Report
 from dsh_subagent_templates.store import Store, database
 from dsh_subagent_templates.store.earlier import import_earlier
 from dsh_subagent_templates.store.outbox import KEEP_SECONDS

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from dsh_subagent_templates.core.config import Budget, ToolFilter
-from dsh_subagent_templates.core.reports import Usage
+from dsh_subagent_templates.core.config.models import Budget, ToolFilter
+from dsh_subagent_templates.core.delivery.reports import Usage
 from dsh_subagent_templates.service.overview import overview
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.store.schema import MIGRATIONS

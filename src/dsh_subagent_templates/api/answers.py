@@ -7,9 +7,9 @@ from typing import Any, Generic, Literal, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
+from ..core.delivery.log import Ending
+from ..core.delivery.reports import Report, Usage
 from ..core.errors import SubagentError
-from ..core.log import Ending
-from ..core.reports import Report, Usage
 
 T_co = TypeVar("T_co", covariant=True)
 Outcome = Literal["completed", "max-tokens", "failed", "budget", "restart", "interrupted"]

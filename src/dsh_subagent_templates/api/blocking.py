@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from typing import Any, Generic, Self, TypeVar, overload
 
-from ..core.children import Status
-from ..core.config import Template
+from ..core.children.child import Status
+from ..core.config.models import Template
 from ..core.errors import CallError
 from .answers import Answer, T_co
 from .events import Event

@@ -6,10 +6,10 @@ import weakref
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from ..core.children import Child
-from ..core.messages import Kind
-from ..core.reports import Report
-from ..service.feed import Change
+from ..core.children.child import Child
+from ..core.delivery.messages import Kind
+from ..core.delivery.reports import Report
+from ..service.reconciler.feed import Change
 from ..store import Store
 from .answers import Answer, from_report
 

@@ -12,7 +12,7 @@ from ..app import App
 from ..backends import Registry
 from ..core.errors import HostError, SubagentError
 from ..host.rpc import LINE_LIMIT, Handler, Peer
-from ..service.assembly import Service
+from ..service.facade import Service
 from .events import Events
 from .process import Process
 

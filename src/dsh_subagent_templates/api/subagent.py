@@ -6,11 +6,11 @@ from typing import Any, Generic
 
 from pydantic import BaseModel
 
-from ..core import wording
-from ..core.children import Child, Status
+from ..core.children.child import Child, Status
+from ..core.delivery import wording
+from ..core.delivery.messages import Message
+from ..core.delivery.reports import Report
 from ..core.errors import CallError
-from ..core.messages import Message
-from ..core.reports import Report
 from .answers import Answer, T_co, from_report
 from .runtime import Runtime
 

@@ -18,10 +18,11 @@ from typing import Any, Self, TypeVar, overload
 from pydantic import BaseModel
 
 from ..backends import Provider, Registry
-from ..core import checks, log
-from ..core.catalog import ROW, Entry
-from ..core.children import Caller
-from ..core.config import Model, Route, Template
+from ..core.children import checks
+from ..core.children.child import Caller
+from ..core.config.catalog import ROW, Entry
+from ..core.config.models import Model, Route, Template
+from ..core.delivery import log
 from ..core.errors import CallError, ConfigError, HostError, Problem, SubagentError
 from ..profile import embedded, host
 from ..profile.layout import Profile, find_home

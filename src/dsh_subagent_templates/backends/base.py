@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from ..core.config import ToolFilter
+from ..core.config.models import ToolFilter
 from ..core.errors import CallError, SubagentError
 
 Sandbox = Literal["read-only", "workspace-write", "danger-full-access"]

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Generic, TypeVar
 
+from ..core.config.validation import parse
 from ..core.errors import ConfigError, Problem
-from ..core.validation import parse
 from .base import ContinuableProvider, Conversation, Request
 from .needs import EVERYTHING
 from .options import AcpOptions, CodexOptions, DshSdkOptions, Options

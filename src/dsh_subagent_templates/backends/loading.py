@@ -6,8 +6,8 @@ import pkgutil
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ..core.config.validation import nearest
 from ..core.errors import ConfigError, Problem
-from ..core.validation import nearest
 from .base import Provider
 
 ENTRY_POINT_GROUP = "dsh_subagent_templates.providers"

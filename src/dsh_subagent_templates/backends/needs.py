@@ -2,7 +2,7 @@
 
 from dataclasses import fields, replace
 
-from ..core.config import Template
+from ..core.config.models import Template
 from .base import Capabilities, Provider, Request, Sandbox
 
 EVERYTHING = Capabilities(**{field.name: True for field in fields(Capabilities)})

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from ..core.config import Model, Text
+from ..core.config.models import Model, Text
 
 _LAUNCHERS = ("ssh", "docker", "podman", "kubectl")
 

@@ -8,9 +8,9 @@ from typing import Literal
 
 from pydantic import StrictBool
 
-from ..core.config import IN_PROCESS_BACKENDS, Backend, Config, Model, Seconds, Template
+from ..core.config.models import IN_PROCESS_BACKENDS, Backend, Config, Model, Seconds, Template
+from ..core.config.validation import nearest, parse
 from ..core.errors import CallError, ConfigError, Problem
-from ..core.validation import nearest, parse
 from . import loading
 from .base import ContinuableProvider, Conversation, Provider, Request, Result, Run, Sandbox, UnsupportedCapability
 from .needs import request_for, unmet, with_defaults

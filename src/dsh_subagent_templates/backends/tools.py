@@ -1,7 +1,7 @@
 """Tools as outside agents see them."""
 
-from ..core.config import ToolFilter
-from ..core.scope import admits
+from ..core.children.scope import admits
+from ..core.config.models import ToolFilter
 from .base import Request
 
 ASK_DESCRIPTION = "Send a question or a note to the agent that delegated to you. No reply comes within this turn."

@@ -13,7 +13,7 @@ from .options import HomeOption, JsonOption, ProfileOption, open_profile
 from .output import one_line, say, say_json
 
 if TYPE_CHECKING:
-    from ..core.catalog import Entry
+    from ..core.config.catalog import Entry
 
 
 class FormatName(StrEnum):

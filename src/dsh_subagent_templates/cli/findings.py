@@ -10,8 +10,8 @@ from ..profile.layout import Profile
 from .output import one_line
 
 if TYPE_CHECKING:
-    from ..core.catalog import Entry
-    from ..core.config import Config
+    from ..core.config.catalog import Entry
+    from ..core.config.models import Config
     from ..files.document import Format
     from ..files.review import BackendCheck
 
@@ -44,7 +44,7 @@ class Findings:
 
 def gather(profile: Profile, cwd: Path, paths: Sequence[Path] = (), format_: "Format | None" = None) -> Findings:
     """All that a session in `cwd` would get from the profile or, given `paths`, only what those hold."""
-    from ..core.config import Config
+    from ..core.config.models import Config
     from ..files import Library
     from ..files.review import review
     from ..files.survey import not_imported, read_paths

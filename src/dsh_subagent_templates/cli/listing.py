@@ -11,7 +11,7 @@ from .options import HomeOption, JsonOption, ProfileOption, open_profile
 from .output import one_line, say, say_json, say_table, warn
 
 if TYPE_CHECKING:
-    from ..core.config import Template
+    from ..core.config.models import Template
 
 
 def list_templates(
@@ -23,7 +23,7 @@ def list_templates(
     as_json: JsonOption = False,
 ) -> None:
     """List the templates for this folder, with their sources."""
-    from ..core.search import search
+    from ..core.config.search import search
 
     found = gather(open_profile(home, profile), Path.cwd())
     shown = Findings(search(found.entries, " ".join(query or ())), found.problems)

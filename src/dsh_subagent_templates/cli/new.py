@@ -47,7 +47,7 @@ def new(
     home: HomeOption = None,
 ) -> None:
     """Write a commented template file in this project's .dsh/agents."""
-    from ..core.config import ID_PATTERN
+    from ..core.config.models import ID_PATTERN
     from ..files.ids import id_from
     from ..files.places import project_folders
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from ..api import runtime
 from ..core import tool_names
-from ..core.catalog import Entry
-from ..core.config import Config, Route
+from ..core.config.catalog import Entry
+from ..core.config.models import Config, Route
 from ..core.errors import HostError, SubagentError
 from ..host.client import Host
 from ..profile import host as hosts

@@ -23,7 +23,7 @@ def run(
 ) -> None:
     """Run one task in this folder, until every subagent is done."""
     from ..api.subagents import Subagents
-    from ..core.checks import check_text
+    from ..core.children.checks import check_text
     from .progress import ending, missing_key
     from .task import run_task
 

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
-from ..core.config import Pool, Route
+from ..core.children.pools import Quota
+from ..core.config.models import Pool, Route
+from ..core.delivery.messages import Message, State
+from ..core.delivery.reports import Usage
 from ..core.errors import ConfigError
-from ..core.messages import Message, State
-from ..core.pools import Quota
-from ..core.reports import Usage
 from ..profile.layout import Profile
 from ..profile.patches import read_row
 from ..service.overview import Overview, overview, why_unseen

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 from . import limits, tool_names
-from .catalog import Catalog
-from .config import Template
+from .config.catalog import Catalog
+from .config.models import Template
 
 Definition = dict[str, Any]
 

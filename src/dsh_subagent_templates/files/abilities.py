@@ -7,7 +7,7 @@ also takes every other tool that can do the same.
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from ..core.config import Config
+from ..core.config.models import Config
 from ..core.tool_names import LIST_TEMPLATES
 
 

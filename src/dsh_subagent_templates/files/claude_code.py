@@ -2,7 +2,7 @@
 
 import re
 
-from ..core.validation import nearest
+from ..core.config.validation import nearest
 from . import abilities
 from .abilities import Ability
 from .document import squeezed

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..core.catalog import Entry
+from ..core.config.catalog import Entry
 
 Format = Literal["dsh", "claude-code", "opencode", "codex"]
 KeyPath = tuple[str | int, ...]

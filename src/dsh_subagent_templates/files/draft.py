@@ -5,10 +5,10 @@ from difflib import SequenceMatcher
 from pathlib import PurePath
 from typing import Any, Literal
 
-from ..core.config import Config
-from ..core.efforts import EFFORTS
+from ..core.config.efforts import EFFORTS
+from ..core.config.models import Config
+from ..core.config.validation import nearest
 from ..core.errors import Problem
-from ..core.validation import nearest
 from .document import Document, KeyPath, line_of, restricts, squeezed
 from .ids import id_from
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 from ..core import limits
-from ..core.config import ID_PATTERN
+from ..core.config.models import ID_PATTERN
 
 _MAX_CHARS = 80
 

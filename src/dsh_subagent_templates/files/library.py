@@ -5,8 +5,8 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..core.catalog import Catalog
-from ..core.config import Config
+from ..core.config.catalog import Catalog
+from ..core.config.models import Config
 from .places import places
 from .scan import FileCache, Scan
 

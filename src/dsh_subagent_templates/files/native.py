@@ -1,6 +1,6 @@
 """Our own format: a template's keys as front matter, and its persona as the body."""
 
-from ..core.config import IN_PROCESS_BACKENDS, Config
+from ..core.config.models import IN_PROCESS_BACKENDS, Config
 from .draft import Draft, quoted
 from .ids import id_from
 

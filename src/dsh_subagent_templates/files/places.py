@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.config import Config, ForeignFormat
+from ..core.config.models import Config, ForeignFormat
 from .document import Format
 
 

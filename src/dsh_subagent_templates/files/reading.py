@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from ..core.config import Config
+from ..core.config.models import Config
+from ..core.config.validation import parse_template
 from ..core.errors import ConfigError, Problem
-from ..core.validation import parse_template
 from . import claude_code, codex, front_matter, native, opencode, toml_data
 from .document import Document, FileEntry, Format, Unreadable
 from .draft import Draft

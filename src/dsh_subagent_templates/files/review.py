@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from ..core import tool_names
-from ..core.catalog import ROW, Catalog, Entry
-from ..core.config import Config, Template
-from ..core.efforts import EFFORTS
+from ..core.config.catalog import ROW, Catalog, Entry
+from ..core.config.efforts import EFFORTS
+from ..core.config.models import Config, Template
+from ..core.config.validation import nearest
 from ..core.errors import Problem
-from ..core.validation import nearest
 from .abilities import matches
 from .document import FileEntry, line_of
 from .presets import PRESET_TOOLS

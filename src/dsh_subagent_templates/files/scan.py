@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
 from ..core import limits
-from ..core.catalog import ROW, STARTER, Catalog, Entry, row_entries, starter_entries
-from ..core.config import Config
+from ..core.config.catalog import ROW, STARTER, Catalog, Entry, row_entries, starter_entries
+from ..core.config.models import Config
 from ..core.errors import Problem
 from .places import Place
 from .walk import Walk, shown

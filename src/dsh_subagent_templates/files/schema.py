@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from ..core.config import Config
+from ..core.config.models import Config
 
 _HELP = {
     "Config": {

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import get_args
 
 from ..core import limits
-from ..core.catalog import Catalog
-from ..core.config import Config, ForeignFormat
+from ..core.config.catalog import Catalog
+from ..core.config.models import Config, ForeignFormat
 from ..core.errors import Problem
 from .document import Format
 from .places import Place, foreign_places, places, project_folders

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from ..core import wording
-from ..core.children import Caller, Child
-from ..core.config import Model, Route
-from ..core.log import MESSAGE_SOURCE, NOTICE_SOURCE, Event
-from ..core.messages import Kind, Message
+from ..core.children.child import Caller, Child
+from ..core.config.models import Model, Route
+from ..core.delivery import wording
+from ..core.delivery.log import MESSAGE_SOURCE, NOTICE_SOURCE, Event
+from ..core.delivery.messages import Kind, Message
 from .rpc import Peer
 
 PROTOCOL = 1

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from ..core.children import Child, ChildState
-from ..core.messages import Kind, Message, State
-from ..core.reports import Report
-from ..core.scope import may_delegate
-from ..service.assembly import Service
+from ..core.children.child import Child, ChildState
+from ..core.children.scope import may_delegate
+from ..core.delivery.messages import Kind, Message, State
+from ..core.delivery.reports import Report
+from ..service.facade import Service
 from ..service.overview import Overview, overview, why_unseen
 
 Json = dict[str, Any]

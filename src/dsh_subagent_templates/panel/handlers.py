@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing
 from typing import Any
 
-from ..core import wording
-from ..core.children import Child, ChildState
+from ..core.children.child import Child, ChildState
+from ..core.delivery import wording
 from ..core.errors import CallError
-from ..service.assembly import Service
+from ..service.facade import Service
 from . import requests
 from .setup import verdict
 from .streams import watch_family, watch_setup

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from ..core.config import Model
+from ..core.config.models import Model
 from ..core.errors import CallError
 
 T = TypeVar("T")

@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
-from ..core.catalog import Catalog, row_entries, starter_entries
-from ..core.children import OUTSIDE_PROVIDER
-from ..core.config import IN_PROCESS_BACKENDS, Config
+from ..core.children.child import OUTSIDE_PROVIDER
+from ..core.config.catalog import Catalog, row_entries, starter_entries
+from ..core.config.models import IN_PROCESS_BACKENDS, Config
 from ..core.errors import ConfigError, Problem
 from ..files.review import review
 from ..service.settings import Settings

@@ -5,8 +5,8 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import ExitStack
 
-from ..service.assembly import Service
-from ..service.feed import Change
+from ..service.facade import Service
+from ..service.reconciler.feed import Change
 from .family import Json, family
 from .setup import setup
 

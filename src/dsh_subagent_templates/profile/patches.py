@@ -11,9 +11,9 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
-from ..core.config import Config, Route
+from ..core.config.models import Config, Route
+from ..core.config.validation import parse, parse_config
 from ..core.errors import ConfigError, Problem
-from ..core.validation import parse, parse_config
 from ..files.document import KeyPath, remedy_for
 from .layout import BUNDLE, PATCH_FILE, ROW, Profile
 

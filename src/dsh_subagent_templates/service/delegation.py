@@ -5,23 +5,24 @@ import time
 import uuid
 from dataclasses import dataclass, field
 
-from ..core import checks, wording
-from ..core.catalog import Entry
-from ..core.children import ID_PREFIX, Caller, Child, ChildState, Spec, rights_for
+from ..core.children import checks
+from ..core.children.child import ID_PREFIX, Caller, Child, ChildState, Spec, rights_for
+from ..core.children.scope import may_delegate
+from ..core.config.catalog import Entry
+from ..core.delivery import wording
+from ..core.delivery.messages import Kind, Message
 from ..core.errors import CallError, HostError
 from ..core.limits import QUEUED_PER_PARENT
-from ..core.messages import Kind, Message
-from ..core.scope import may_delegate
 from ..host.client import Host
 from ..store import Store
 from . import commit_points
-from .delivery import Delivery
-from .exchange import Exchange
-from .feed import Change, Feed
-from .ledger import Ledger
-from .routing import Routing
+from .reconciler.feed import Change, Feed
+from .reconciler.ledger import Ledger
+from .reconciler.scheduler import Delivery
+from .reconciler.sessions import Exchange
+from .reconciler.workers import Locks
+from .routing.routes import Routing
 from .settings import Settings
-from .workers import Locks
 
 
 @dataclass

@@ -7,20 +7,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..backends import ContinuableProvider
-from ..core import checks, wording
-from ..core.children import Child, ChildState
+from ..core.children import checks
+from ..core.children.child import Child, ChildState
+from ..core.delivery import wording
+from ..core.delivery.messages import Kind, Message, State
 from ..core.errors import CallError, HostError
 from ..core.limits import QUEUED_PER_PARENT
-from ..core.messages import Kind, Message, State
 from ..host.client import Host
 from ..host.rpc import log_failure
 from ..store import Store
 from . import commit_points
 from .delegation import Delegation
-from .delivery import Delivery
-from .exchange import Exchange
-from .feed import Feed
-from .ledger import Ledger
+from .reconciler.feed import Feed
+from .reconciler.ledger import Ledger
+from .reconciler.scheduler import Delivery
+from .reconciler.sessions import Exchange
 from .settings import Settings
 
 _CLOSE_SECONDS = 30

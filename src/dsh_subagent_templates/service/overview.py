@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from ..core.children import Child, ChildState
-from ..core.messages import Message, State
-from ..core.reports import Report, Usage
+from ..core.children.child import Child, ChildState
+from ..core.delivery.messages import Message, State
+from ..core.delivery.reports import Report, Usage
 from ..store import Store
 
 _WAITS = {

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ..backends import Registry
-from ..core.catalog import Catalog
-from ..core.config import Config
+from ..core.config.catalog import Catalog
+from ..core.config.models import Config
+from ..core.config.validation import parse_config
 from ..core.errors import ConfigError, Problem
-from ..core.validation import parse_config
 from ..files import Library
 
 _NO_TEMPLATE = "there is no template: add one here or as a file, or remove this key to get the starters"

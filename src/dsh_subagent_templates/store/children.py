@@ -5,7 +5,7 @@ import sqlite3
 from functools import lru_cache
 from typing import Any
 
-from ..core.children import Child, ChildState, Spec
+from ..core.children.child import Child, ChildState, Spec
 from .connection import Connection
 
 _spec = lru_cache(maxsize=256)(Spec.model_validate_json)

@@ -17,7 +17,7 @@ from .connection import DAMAGED, Connection, LockedError
 from .cursors import Cursors
 from .long_texts import LongTexts
 from .outbox import Outbox
-from .providers import Providers
+from .quotas import Providers
 from .schema import APPLICATION_ID, MIGRATIONS
 
 LOCK_WAIT_SECONDS = 5

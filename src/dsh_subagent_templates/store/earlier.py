@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import AliasChoices, ConfigDict, Field, ValidationError
 
-from ..core.catalog import Catalog
-from ..core.children import Child, ChildState, Rights, Spec
-from ..core.config import Model, Template
-from ..core.log import Fold
+from ..core.children.child import Child, ChildState, Rights, Spec
+from ..core.config.catalog import Catalog
+from ..core.config.models import Model, Template
+from ..core.delivery.log import Fold
 from .cursors import Cursor
 from .database import Store
 

@@ -4,8 +4,8 @@ import hashlib
 from pathlib import Path
 
 from ..core import limits
+from ..core.delivery.reports import Report
 from ..core.errors import StoreError
-from ..core.reports import Report
 from .outbox import KEEP_SECONDS
 
 

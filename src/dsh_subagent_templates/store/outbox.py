@@ -3,8 +3,8 @@
 import json
 import sqlite3
 
-from ..core.messages import Kind, Message, State
-from ..core.reports import Report
+from ..core.delivery.messages import Kind, Message, State
+from ..core.delivery.reports import Report
 from .connection import Connection
 
 KEEP_SECONDS = 30 * 24 * 3600

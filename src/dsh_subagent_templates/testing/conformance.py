@@ -23,10 +23,10 @@ from ..backends import (
     UnsupportedCapability,
     Usage,
 )
-from ..core.config import ToolFilter
+from ..core.config.models import ToolFilter
 from ..core.tool_names import ASK_PARENT
-from .exchange import Call, Reply
-from .exchange import Request as ModelRequest
+from .conversation import Call, Reply
+from .conversation import Request as ModelRequest
 from .server import ScriptedModel
 
 __all__ = ["check_provider"]

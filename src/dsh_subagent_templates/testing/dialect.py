@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
-from .exchange import Message, Reply, Request
+from .conversation import Message, Reply, Request
 
 Json = dict[str, Any]
 

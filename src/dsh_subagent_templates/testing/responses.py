@@ -4,8 +4,8 @@ import json
 import time
 from collections.abc import Iterator
 
+from .conversation import Call, Message, Reply, Request
 from .dialect import Conversation, Json, new_id, texts
-from .exchange import Call, Message, Reply, Request
 
 
 def parse(body: Json) -> Conversation:

@@ -10,8 +10,8 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from . import chat, messages, responses
+from .conversation import Call, Reply, Request
 from .dialect import Dialect, Json
-from .exchange import Call, Reply, Request
 
 Script = Callable[[Request], Reply | Call | str]
 

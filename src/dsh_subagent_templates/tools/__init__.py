@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core import tool_names
 from ..core.tool_definitions import DELEGATE_ACTION
-from ..service.assembly import Service
+from ..service.facade import Service
 from . import delegate, manage
 from .call import Answer, Call
 

@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from ..core.children import Caller
-from ..core.config import Model
+from ..core.children.child import Caller
+from ..core.config.models import Model
+from ..core.config.validation import parse
 from ..core.errors import CallError, ConfigError
-from ..core.validation import parse
 
 A = TypeVar("A", bound="Arguments")
 

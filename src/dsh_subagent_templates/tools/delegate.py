@@ -3,12 +3,12 @@
 import asyncio
 from typing import Any
 
-from ..core import wording
-from ..core.children import Child
-from ..core.config import Template
-from ..core.reports import Report
-from ..core.search import search
-from ..service.assembly import Service
+from ..core.children.child import Child
+from ..core.config.models import Template
+from ..core.config.search import search
+from ..core.delivery import wording
+from ..core.delivery.reports import Report
+from ..service.facade import Service
 from ..service.overview import overview
 from .call import Answer, Arguments, Call
 

@@ -4,11 +4,12 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from ..core import limits, wording
-from ..core.children import Child
-from ..core.validation import nearest
-from ..core.wording import quote, quote_all
-from ..service.assembly import Service
+from ..core import limits
+from ..core.children.child import Child
+from ..core.config.validation import nearest
+from ..core.delivery import wording
+from ..core.delivery.wording import quote, quote_all
+from ..service.facade import Service
 from .call import Answer, Arguments, Call
 
 _Name = Annotated[str, Field(max_length=limits.NAME_CHARS * 4)]

@@ -9,7 +9,7 @@ from typing import Any
 from deepseek_harness import DeepSeekHarness, DeepSeekHarnessConfig, Notification, Session
 from deepseek_harness_runtime import resolve_bundled_launch_args
 
-from ...core.scope import filter_pattern
+from ...core.children.scope import filter_pattern
 from ...core.tool_names import ASK_PARENT
 from ..base import BackendError, Result, StopReason, Text, Usage
 from ..options import DshSdkOptions

@@ -1,0 +1,1 @@
+"""What users configure: its shape, its checking, and the templates that it gives."""

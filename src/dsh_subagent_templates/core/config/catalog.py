@@ -1,0 +1,63 @@
+"""The templates that one session can choose from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..errors import Problem
+from .models import Config, Template
+
+ROW = "configuration"
+STARTER = "starter"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A template and where it came from: `ROW`, `STARTER`, or the path of its file."""
+
+    template: Template
+    source: str
+
+    @property
+    def from_file(self) -> bool:
+        return self.source not in (ROW, STARTER)
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    """Entries by id, in the order shown to the model. Compared by identity, so it can key a cache."""
+
+    entries: Mapping[str, Entry]
+    problems: tuple[Problem, ...] = ()
+
+
+def row_entries(config: Config) -> list[Entry]:
+    """The row's own templates."""
+    return [Entry(template, ROW) for template in config.templates or []]
+
+
+def starter_entries(config: Config) -> list[Entry]:
+    """The starters, which stand in until the configuration names a source of templates."""
+    if config.templates is not None or config.template_dirs or config.import_from:
+        return []
+    starters = (
+        Template(
+            id="explorer",
+            name="Explorer",
+            description="Read-only. Searches and reads, then reports what it found.",
+            inherit_route=True,
+            sandbox="read-only",
+            persona="You explore a codebase to answer one question. Change nothing. "
+            "Report what you found with file paths and line numbers, and say what you could not confirm.",
+        ),
+        Template(
+            id="reviewer",
+            name="Reviewer",
+            description="Read-only. Reviews code or a plan and lists the faults.",
+            inherit_route=True,
+            sandbox="read-only",
+            persona="You review work with fresh eyes. Change nothing. List real faults, worst first, "
+            "each with its place and a fix. Say so when you find none.",
+        ),
+        Template(id="worker", name="Worker", description="Carries out a task, edits included.", inherit_route=True),
+    )
+    return [Entry(template, STARTER) for template in starters]

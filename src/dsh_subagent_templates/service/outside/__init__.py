@@ -1,0 +1,1 @@
+"""Children whose work is done by another agent than DSH's own loop."""

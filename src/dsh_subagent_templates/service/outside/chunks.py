@@ -1,0 +1,99 @@
+"""Cuts an outside agent's turn into DSH's steps, one for each tool that it uses.
+
+DSH logs text and usage only when a step ends, and budgets, reports and the panel read that log. So a
+step ends with a call of a tool that does nothing, and DSH comes back for more.
+"""
+
+import asyncio
+import json
+import uuid
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+from ...backends import Activity, Progress, Result, Text, Usage
+
+Chunk = dict[str, Any]
+ACTIVITY_TOOL = "backend_activity"
+_DETAIL_CHARS = 2000
+_CAUSES = {"aborted": "the agent stopped by itself", "refusal": "the agent declined the task"}
+
+
+def failure(message: str) -> Chunk:
+    # DSH retries some codes, which would run the agent again. This is not one of them.
+    return {"type": "finish", "reason": {"kind": "error", "failure": {"code": "BACKEND", "message": message}}}
+
+
+class Steps:
+    """One turn of the DSH session. The agent runs ahead, and its events wait here."""
+
+    def __init__(self, *, join_answers: bool) -> None:
+        self.events: asyncio.Queue[Progress | Result] = asyncio.Queue()
+        self.working = False
+        """The agent has a prompt whose result has not been passed on."""
+        self._join_answers = join_answers
+        self._answers: list[str] = []
+        self.failed: str | None = None
+
+    async def next(self, unanswered: Callable[[], bool]) -> AsyncIterator[Chunk]:
+        """The turn is kept going while DSH has logged a message that the agent has not been given."""
+        if self.failed:
+            yield failure(self.failed)
+            return
+        pieces: list[str] = []
+        spent = {"inputTokens": 0, "outputTokens": 0, "cacheReadTokens": 0}
+        while not isinstance(event := await self.events.get(), Activity | Result):
+            if isinstance(event, Text):
+                if not pieces:
+                    yield {"type": "block-start", "index": 0, "blockType": "text"}
+                pieces.append(event.text)
+                yield {"type": "text-delta", "index": 0, "text": event.text}
+            elif isinstance(event, Usage):
+                spent["inputTokens"] += event.input_tokens
+                spent["outputTokens"] += event.output_tokens
+                spent["cacheReadTokens"] += event.cached_tokens
+                yield {"type": "usage", "usage": {**spent, "totalTokens": sum(spent.values())}}
+        said = "".join(pieces)
+        self.working = isinstance(event, Activity)
+        if isinstance(event, Activity):
+            ending = _tool_use(said, event)
+        elif event.stop_reason in ("completed", "max-tokens"):
+            ending = self._answer(event.text or said, cut=event.stop_reason == "max-tokens")
+            if unanswered():
+                ending = _tool_use(event.text or said, Activity("next message"))
+            else:
+                self._answers = []  # DSH logs this as an answer, and the report has each of those
+        else:
+            self.failed = event.error or _CAUSES.get(event.stop_reason, "the agent failed and gave no cause")
+            ending = [failure(self.failed)]
+            # A failed step is not logged, so what was said and spent gets a step of its own.
+            if (said := "\n\n".join([*self._answers, event.text or said]).strip()) or any(spent.values()):
+                ending = _tool_use(said, Activity("failed", self.failed))
+        for chunk in ending:
+            yield chunk
+
+    def _answer(self, text: str, *, cut: bool) -> list[Chunk]:
+        """A message that could not join the agent's turn gets a second answer, and the parent needs both."""
+        if text:
+            self._answers = [*self._answers, text] if self._join_answers else [text]
+        finish = {"type": "finish", "reason": {"kind": "max-tokens" if cut else "stop"}}
+        return [*_text("\n\n".join(self._answers)), finish]
+
+
+def _text(text: str) -> list[Chunk]:
+    return [{"type": "block-end", "index": 0, "block": {"type": "text", "text": text}}] if text else []
+
+
+def _tool_use(said: str, activity: Activity) -> list[Chunk]:
+    shown = {"tool": activity.tool[:_DETAIL_CHARS], "detail": activity.detail[:_DETAIL_CHARS]}
+    call = {
+        "type": "tool-call",
+        "id": f"call_{uuid.uuid4().hex}",
+        "name": ACTIVITY_TOOL,
+        "arguments": json.dumps(shown, ensure_ascii=False),
+    }
+    return [
+        *_text(said),
+        {"type": "block-start", "index": 1, "blockType": "tool-call"},
+        {"type": "block-end", "index": 1, "block": call},
+        {"type": "finish", "reason": {"kind": "tool-calls"}},
+    ]

@@ -1,0 +1,1 @@
+"""Makes the sessions match the store, and the store match their logs."""

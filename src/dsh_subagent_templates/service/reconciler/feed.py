@@ -1,0 +1,54 @@
+"""Tells whoever cares what has just been committed."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from ...core.children.child import Child
+from ...core.delivery.messages import Message
+from ...host.rpc import log_failure
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Change:
+    """`state`: `child` has a new state. `message`: `message` was recorded. `log`: `session` progressed.
+
+    `other`: anything may differ, after an edit of the configuration or another process's commit.
+    """
+
+    kind: Literal["state", "message", "log", "other"]
+    session: str | None = None
+    child: Child | None = None
+    message: Message | None = None
+
+
+class Feed:
+    def __init__(self) -> None:
+        self._listeners: list[Callable[[Change], None]] = []
+
+    def listen(self, listener: Callable[[Change], None]) -> Callable[[], None]:
+        """Returns the undo."""
+        self._listeners.append(listener)
+        return lambda: self._listeners.remove(listener)
+
+    def publish(self, change: Change) -> None:
+        for listener in tuple(self._listeners):
+            try:
+                listener(change)
+            except Exception as error:
+                log_failure("a listener failed", error)
+
+    async def until(self, look: Callable[[], T | None]) -> T:
+        """The first true value of `look`, which is tried now and after each change."""
+        changed = asyncio.Event()
+        undo = self.listen(lambda _: changed.set())
+        try:
+            while not (found := look()):
+                await changed.wait()
+                changed.clear()
+            return found
+        finally:
+            undo()

@@ -1,0 +1,1 @@
+"""Which model a child runs on."""

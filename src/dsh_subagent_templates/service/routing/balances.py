@@ -1,0 +1,99 @@
+"""Runs balance scripts, and keeps their readings in the store."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+import sysconfig
+import time
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ...core.children.pools import Quota, Reading, Window
+from ...core.config.models import Balance
+from ...host.client import Host
+from ...store import Store
+from ..reconciler.workers import Locks
+from ..settings import Settings
+
+_OUTPUT_BYTES = 64 * 1024
+_PASSED_ON = ("PATH", "HOME", "LANG", "LC_ALL", "TZ", "TMPDIR", "SYSTEMROOT", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_log = logging.getLogger(__name__)
+
+
+class _ScriptError(Exception):
+    pass
+
+
+class Balances:
+    def __init__(self, home: Path, host: Host, store: Store, settings: Settings) -> None:
+        self._home = home
+        self._host = host
+        self._store = store
+        self._settings = settings
+        self._locks = Locks()
+
+    async def quota(self, provider: str) -> Quota:
+        """Runs the provider's script first if its reading is stale. A failure is cached like a reading."""
+        script = next((b for b in self._settings.config.balances if b.provider == provider), None)
+        asked_at = time.time()
+        async with self._locks[provider]:
+            quota = self._store.providers.quota(provider)
+            if script is None:
+                return Quota(exhausted_until=quota.exhausted_until, exhausted_by=quota.exhausted_by)
+            if asked_at - quota.read_at < script.refresh_ms / 1000:
+                return quota
+            balance, warning = None, None
+            try:
+                balance = await self._read(script)
+            except _ScriptError as error:
+                warning = f"the balance script of `{provider}` {error}, so its balance counts as unknown"
+                _log.warning("%s", warning)
+            async with self._store.write(durable=False):
+                self._store.providers.set_balance(provider, balance, warning, time.time())
+            return self._store.providers.quota(provider)
+
+    async def _read(self, balance: Balance) -> Window:
+        env = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        # The scripts that we ship are found even when our environment is not activated.
+        env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), sysconfig.get_path("scripts")])
+        if name := balance.api_key_env:
+            if not (key := await self._host.credential(name)):
+                raise _ScriptError(f"needs {name}, which is not set")
+            env[name] = key
+        try:
+            output = await self._run(balance, env)
+            return Reading.model_validate_json(output).tightest()
+        except TimeoutError:
+            raise _ScriptError(f"did not finish within {balance.timeout_ms} ms") from None
+        except ValidationError:
+            # What it printed stays out of the warning, since it may hold the key.
+            raise _ScriptError('did not print JSON such as {"remaining": 12.5}') from None
+        except (OSError, ValueError) as error:
+            raise _ScriptError(f"could not be started ({error})") from None
+
+    async def _run(self, balance: Balance, env: dict[str, str]) -> bytes:
+        process = await asyncio.create_subprocess_exec(
+            *balance.script,
+            cwd=self._home,
+            env=env,
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        assert process.stdout
+        try:
+            async with asyncio.timeout(balance.timeout_ms / 1000):
+                output = b""
+                while chunk := await process.stdout.read(_OUTPUT_BYTES):
+                    if len(output := output + chunk) > _OUTPUT_BYTES:
+                        raise _ScriptError(f"printed more than {_OUTPUT_BYTES // 1024} KiB")
+                if status := await process.wait():
+                    raise _ScriptError(f"exited with status {status}")
+                return output
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,87 @@
+"""Finds the route on which a child starts, and another when a pooled child's quota is spent."""
+
+import asyncio
+import time
+from collections.abc import Collection
+from random import Random
+
+from ...core.children import pools
+from ...core.children.child import OUTSIDE_PROVIDER, Caller, Spec
+from ...core.config.efforts import nearest_effort
+from ...core.config.models import Route
+from ...core.config.validation import nearest
+from ...core.errors import CallError, HostError
+from ...host.client import Host
+from ...store import Store
+from ..settings import Settings
+from .balances import Balances
+
+
+class Routing:
+    def __init__(self, host: Host, store: Store, settings: Settings, balances: Balances) -> None:
+        self._host = host
+        self._store = store
+        self._settings = settings
+        self._balances = balances
+        self._random = Random()
+
+    async def first_route(self, spec: Spec, caller: Caller) -> Route:
+        """Raises `CallError` rather than let the child land on a model that nobody chose."""
+        template = spec.template
+        if template.outside and template.backend:
+            return Route(provider=OUTSIDE_PROVIDER, model=template.backend)
+        if template.pool:
+            return await self.draw(spec)
+        if template.provider and template.model:
+            route = Route(provider=template.provider, model=template.model)
+        elif caller.route:
+            route = caller.route
+        else:
+            raise CallError(f"Template `{template.id}` inherits its route, but the parent has none.")
+        try:
+            return await self._resolve(route, template.reasoning_effort or route.reasoning_effort, spec)
+        except HostError as error:
+            raise CallError(f"Template `{template.id}` cannot use its route {route}: {error}") from None
+
+    async def draw(self, spec: Spec, refused: Collection[str] = ()) -> Route:
+        """A usable route of the template's pool, on none of the providers that just `refused`."""
+        template = spec.template
+        if not spec.pool:
+            return await self._ask_plugin(spec)
+        providers = list({route.provider for route in spec.pool})
+        quotas = dict(zip(providers, await asyncio.gather(*map(self._balances.quota, providers)), strict=True))
+        skipped: dict[Route, str] = {}
+        for route in spec.pool:
+            why = quotas[route.provider].why_skipped(time.time())
+            if why or route.provider in refused:
+                skipped[route] = why or "its quota is spent"
+        while usable := [route for route in spec.pool if route not in skipped]:
+            route = pools.draw(usable, quotas, self._random)
+            try:
+                return await self._resolve(route, route.reasoning_effort or template.reasoning_effort, spec)
+            except HostError as error:
+                skipped[route] = str(error)
+        raise CallError(pools.no_route(template.id, str(template.pool), skipped))
+
+    async def mark_exhausted(self, provider: str, error: str) -> None:
+        until = time.time() + self._settings.config.exhausted_cooldown_ms / 1000
+        async with self._store.write():
+            self._store.providers.mark_exhausted(provider, until, " ".join(error.split())[:200])
+
+    async def _ask_plugin(self, spec: Spec) -> Route:
+        template, pool = spec.template, str(spec.template.pool)
+        mounted, route = await self._host.foreign_pool(pool)
+        if route:
+            return await self._resolve(route, route.reasoning_effort or template.reasoning_effort, spec)
+        if mounted:
+            why = "the llmQuotaRetry plugin has no usable route for it"
+        elif close := nearest(pool, self._settings.config.pools):
+            why = f"it is not in `pools`; the nearest is `{close[0]}`"
+        else:
+            why = "it is not in `pools`; the user must define it"
+        raise CallError(f"Template `{template.id}` cannot use pool `{pool}`: {why}.")
+
+    async def _resolve(self, route: Route, effort: str | None, spec: Spec) -> Route:
+        if effort and spec.nearest_effort:
+            effort = nearest_effort(effort, await self._host.efforts(route))
+        return await self._host.resolve(route.model_copy(update={"reasoning_effort": effort}))
