@@ -16,7 +16,8 @@ from .host.rpc import Handler, Peer
 from .service.facade import Service
 from .service.outside.route import Outside
 from .service.reconciler.feed import Change
-from .service.requests import Failure, Step
+from .service.requests import Step
+from .service.routing.failover import Failure
 from .service.settings import Settings
 from .store import Store
 from .store.earlier import import_earlier
@@ -145,7 +146,7 @@ class App:
 
     async def _request_error(self, params: Any) -> dict[str, Any]:
         try:
-            route = await self.service.steps.fail_over(Failure.model_validate(params))
+            route = await self.service.failover.after_failure(Failure.model_validate(params))
         except CallError as spent:
             return {"fail": str(spent)}
         return {"route": route and route.dump()}

@@ -4,6 +4,7 @@
  */
 
 import { mount as mountBackends } from "./backends.mjs";
+import { mount as mountFailover } from "./failover.mjs";
 import { Link } from "./link.mjs";
 import { Logs } from "./logs.mjs";
 import { routeMethods } from "./routes.mjs";
@@ -51,6 +52,7 @@ export class Bridge {
     const methods = { ...this.logs.methods(), ...this.sessions.methods(), ...routeMethods(root) };
     for (const [method, handler] of Object.entries(methods)) this.handle(method, handler);
     mountBackends(this);
+    mountFailover(this);
 
     root.on("agent/created", (/** @type {any} */ { agent, source }) => this.#attach(agent, source === "resume"));
     root.on("agent/disposed", (/** @type {any} */ { agent }) => this.link.notify("detach", { id: agent.id }));

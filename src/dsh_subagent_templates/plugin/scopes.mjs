@@ -1,8 +1,7 @@
 /** Before each request, asks Python what the session should have, and makes it so. */
 
 import { randomUUID } from "node:crypto";
-import { Fittings } from "./fittings.mjs";
-import { routeOf } from "./sessions.mjs";
+import { Registrations } from "./registrations.mjs";
 
 /**
  * @typedef {object} Scope
@@ -27,17 +26,16 @@ export class Scopes {
   #scopes = new WeakMap();
   /** In case the scope that would say "parent" never arrives. */
   #callers = new WeakSet();
-  #fittings;
+  #registrations;
   #settled = new WeakSet();
   #bridge;
 
   /** @param {import("./bridge.mjs").Bridge} bridge */
   constructor(bridge) {
     const { root } = (this.#bridge = bridge);
-    this.#fittings = new Fittings(root, (tool) => this.#define(tool), bridge.warn);
+    this.#registrations = new Registrations(root, (tool) => this.#define(tool), bridge.warn);
     root.on("system-prompt/assemble", this.#assemble.bind(this), FIRST);
     root.on("agent/request", this.#request.bind(this), FIRST);
-    root.on("agent/request-error", this.#requestError.bind(this), FIRST);
     root.on("agent/turn-stopping", (/** @type {any} */ { agent, signal }) =>
       agent.inbox.hasPending ? undefined : this.#linger(agent, signal),
     );
@@ -58,7 +56,21 @@ export class Scopes {
   adopt(agent, scope) {
     this.#scopes.set(agent, scope);
     // With the row off, a child keeps its persona and filter.
-    return this.#fittings.fit(agent, this.#bridge.row === "on" ? scope : { ...scope, ...NOTHING });
+    return this.#registrations.fit(agent, this.#bridge.row === "on" ? scope : { ...scope, ...NOTHING });
+  }
+
+  /** @param {any} agent */
+  of(agent) {
+    return this.#scopes.get(agent);
+  }
+
+  /**
+   * For the rest of this step.
+   * @param {any} agent
+   * @param {any} route
+   */
+  reroute(agent, route) {
+    /** @type {Scope} */ (this.#scopes.get(agent)).route = route;
   }
 
   /** Takes our tools away, and gives the native ones back. */
@@ -67,7 +79,7 @@ export class Scopes {
       const scope = this.#scopes.get(agent);
       if (scope) this.adopt(agent, scope);
     }
-    this.#fittings.restoreNative();
+    this.#registrations.restoreNative();
   }
 
   /**
@@ -87,7 +99,7 @@ export class Scopes {
     const assembly = await next();
     return {
       ...assembly,
-      tools: assembly.tools.filter((/** @type {any} */ { name }) => this.#fittings.admits(agent, name)),
+      tools: assembly.tools.filter((/** @type {any} */ { name }) => this.#registrations.admits(agent, name)),
     };
   }
 
@@ -125,22 +137,6 @@ export class Scopes {
     const moved = route ? { ...config, reasoningEffort: undefined, ...route } : config;
     const merged = { ...moved, maxTokens: maxTokens ?? config.maxTokens };
     return Object.fromEntries(Object.entries(merged).filter(([, value]) => value !== undefined));
-  }
-
-  /**
-   * @param {any} event
-   * @param {() => Promise<any>} next
-   */
-  async #requestError({ agent, turn, failure, signal }, next) {
-    const scope = this.#scopes.get(agent);
-    if (!scope?.failover) return next();
-    const { code, status, message } = failure;
-    const params = { id: agent.id, turn, route: routeOf(agent.session.requestHeader()?.config), code, status, message };
-    const { route, fail } = await this.#bridge.call("request-error", params, signal).catch(() => ({}));
-    if (fail) throw new Error(fail);
-    if (!route) return next();
-    /** @type {Scope} */ (this.#scopes.get(agent)).route = route;
-    return { kind: "retry" };
   }
 
   /** @param {any} agent */

@@ -12,6 +12,7 @@ from .reconciler.scheduler import Delivery
 from .reconciler.sessions import Exchange
 from .requests import Steps
 from .routing.balances import Balances
+from .routing.failover import Failover
 from .routing.routes import Routing
 from .schema_checks import Answers
 from .settings import Settings
@@ -33,7 +34,8 @@ class Service:
         self.delivery = delivery = Delivery(host, store, ledger, feed, exchange, routing)
         self.delegation = Delegation(host, store, settings, ledger, feed, exchange, delivery, routing)
         self.management = Management(host, store, settings, ledger, feed, exchange, delivery, self.delegation)
-        self.steps = Steps(host, store, settings, feed, exchange, delivery, routing)
+        self.failover = Failover(store, routing)
+        self.steps = Steps(host, store, settings, feed, exchange, delivery, self.failover)
 
     async def close(self) -> None:
         await self.delivery.workers.close()

@@ -1,22 +1,20 @@
-"""What the host asks around a model request: the scope, a failed route, and whether a turn may end."""
+"""What the host asks around a model request: the scope, and whether a turn may end."""
 
 import contextlib
-import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..core.children.child import Child, ChildState
-from ..core.children.pools import is_exhaustion
 from ..core.children.scope import Scope, may_delegate, scope_of
 from ..core.config.models import Model, Route
 from ..core.delivery.log import BUDGET_STOP
 from ..core.delivery.results import spent_budget
-from ..core.errors import CallError, StoreError
+from ..core.errors import StoreError
 from ..host.client import Host
 from ..store import Store
 from .reconciler.feed import Feed
 from .reconciler.scheduler import Delivery
 from .reconciler.sessions import Exchange
-from .routing.routes import Routing
+from .routing.failover import Failover
 from .settings import Settings
 
 
@@ -33,15 +31,6 @@ class Step(Model):
     """Somebody has chosen `route`, and it has not run yet."""
 
 
-class Failure(Model):
-    id: str
-    turn: int
-    route: Route
-    code: str | None = None
-    status: int | None = None
-    message: str
-
-
 @dataclass
 class Steps:
     _host: Host
@@ -50,9 +39,7 @@ class Steps:
     _feed: Feed
     _exchange: Exchange
     _delivery: Delivery
-    _routing: Routing
-    _refused: dict[str, tuple[int, set[str]]] = field(default_factory=dict)
-    """Per child: its turn, and the providers that refused in it."""
+    _failover: Failover
 
     async def scope(self, step: Step) -> Scope:
         """Asked before every request, so edits, restarts and a first delegation need no path of their own."""
@@ -67,24 +54,9 @@ class Steps:
             # A full disk must not also take away the child's persona and filter.
             with contextlib.suppress(StoreError):
                 await self._before_request(child)
-                if not step.picked and (route := await self._avoid_spent(child, step.route)):
+                if not step.picked and (route := await self._failover.before_request(child, step.route)):
                     scope["route"] = route.dump()
         return scope
-
-    async def fail_over(self, failure: Failure) -> Route | None:
-        """The route to try next, or None to leave the error to DSH. `CallError` if all are spent."""
-        child = self._store.children.get(failure.id)
-        if not child or not _in_pool(child, failure.route):
-            return None
-        if not is_exhaustion(failure.code, failure.status, failure.message):
-            return None
-        # With a short cool-down, marks alone would let two spent providers hand a turn back and forth.
-        if self._refused.get(child.id, (None,))[0] != failure.turn:
-            self._refused[child.id] = (failure.turn, set())
-        refused = self._refused[child.id][1]
-        refused.add(failure.route.provider)
-        await self._routing.mark_exhausted(failure.route.provider, failure.message)
-        return await self._routing.draw(child.spec, refused)
 
     async def linger(self, session: str) -> None:
         """Holds a turn open while results are owed. The bridge cancels this when any message arrives."""
@@ -106,17 +78,3 @@ class Steps:
         turn = self._store.cursors.fold(child.id).turn if budget else None
         if budget and turn and (spent := spent_budget(budget, turn)):
             await self._host.stop(child.id, BUDGET_STOP + spent, turn.number)
-
-    async def _avoid_spent(self, child: Child, route: Route | None) -> Route | None:
-        if (
-            route
-            and _in_pool(child, route)
-            and time.time() < self._store.providers.quota(route.provider).exhausted_until
-        ):
-            with contextlib.suppress(CallError):
-                return await self._routing.draw(child.spec)
-        return None
-
-
-def _in_pool(child: Child, route: Route) -> bool:
-    return str(route) in map(str, child.spec.pool)

@@ -7,7 +7,7 @@
  * @property {(name: string) => boolean} admits
  */
 
-export class Fittings {
+export class Registrations {
   /** @type {WeakMap<object, Fitted>} */
   #fitted = new WeakMap();
   #evicted = new Set();
