@@ -61,11 +61,16 @@ class Activity:
 
 @dataclass(frozen=True)
 class Usage:
-    """Tokens spent since the last `Usage`. Cached input is not counted in `input_tokens`."""
+    """Tokens spent since the last `Usage`. Cache reads and writes are not counted in `input_tokens`."""
 
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost: float | None = None
+    """The agent's own figure in US dollars, since the last `Usage`."""
+    model: str | None = None
+    """The model that really ran, for pricing."""
 
 
 Progress = Text | Activity | Usage
@@ -79,6 +84,8 @@ class Result:
     stop_reason: StopReason = "completed"
     error: str | None = None
     """The cause, when the turn did not complete."""
+    denied: tuple[str, ...] = field(default=(), compare=False)
+    """What the agent tried in this turn and was not permitted to do. The parent is told."""
 
 
 @dataclass(frozen=True, kw_only=True)
