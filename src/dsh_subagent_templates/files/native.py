@@ -1,13 +1,18 @@
 """Our own format: a template's keys as front matter, and its persona as the body."""
 
-from ..core.config.models import IN_PROCESS_BACKENDS, Config
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..core.config.keys import Key, keys_of
+from ..core.config.models import IN_PROCESS_BACKENDS, Config, Template
 from .draft import Draft, quoted
 from .ids import id_from
 
 # Other presets may reach past the sandbox: `cordis` installs plugins into DSH itself.
 PROJECT_PRESETS = ("standard", "minimal", "ptc")
 
-_ROW_KEYS = {field.alias for field in Config.model_fields.values()} | {"command", "env"}
+_TEMPLATE_KEYS = keys_of(Template)
+_ROW_KEYS = {"command", "env", *(key.name for key in keys_of(Config))} - {key.name for key in _TEMPLATE_KEYS}
 _TRUST = "if you trust this folder, add it to `templateDirs`"
 _FOREIGN_KEYS = {
     "tools": "write `toolFilter: {allow: [read, grep]}`",
@@ -28,7 +33,7 @@ def read(draft: Draft) -> None:
             del fields[key]
         elif key in ("toolFilter", "sandbox", "budget") and fields[key] is None:
             draft.refuse(key, "is empty: give it a value, or remove it")
-    _refuse_decimal_points(draft)
+    _refuse_decimal_points(draft, _TEMPLATE_KEYS, draft.fields)
     if draft.document.body:
         if fields.get("persona"):
             draft.refuse("persona", "is given twice, here and as the body of the file: keep one")
@@ -38,14 +43,16 @@ def read(draft: Draft) -> None:
         _refuse_wider_reach(draft)
 
 
-def _refuse_decimal_points(draft: Draft) -> None:
+def _refuse_decimal_points(
+    draft: Draft, keys: Iterable[Key], fields: Mapping[str, Any], path: tuple[str, ...] = ()
+) -> None:
     """`64.000` is 64 to YAML, and 64,000 to much of the world."""
-    budget = draft.fields.get("budget")
-    if isinstance(draft.fields.get("maxTokens"), float):
-        draft.refuse("maxTokens", "must be a whole number, in plain digits")
-    for key in ("tokens", "steps"):
-        if isinstance(budget, dict) and isinstance(budget.get(key), float):
-            draft.refuse(("budget", key), "must be a whole number, in plain digits")
+    for key in keys:
+        value = fields.get(key.name)
+        if key.kind == "whole" and isinstance(value, float):
+            draft.refuse((*path, key.name), "must be a whole number, in plain digits")
+        elif isinstance(value, dict):
+            _refuse_decimal_points(draft, key.members, value, (*path, key.name))
 
 
 def _refuse_wider_reach(draft: Draft) -> None:

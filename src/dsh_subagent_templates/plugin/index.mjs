@@ -1,5 +1,6 @@
 /** The row. It only hands its configuration to the bridge, which outlives it. */
 
+import { readFileSync } from "node:fs";
 import z from "@deepseek-ai/schemastery";
 import { exportBackends } from "./backends.mjs";
 import { Bridge } from "./bridge.mjs";
@@ -20,25 +21,13 @@ export const inject = [
   "workingDirectory",
 ];
 
-const LIVE_KEYS = [
-  "maxDepth",
-  "maxActiveSubagents",
-  "whenFull",
-  "noticeBatchMs",
-  "templates",
-  "pools",
-  "balances",
-  "exhaustedCooldownMs",
-  "backends",
-  "templateDirs",
-  "importFrom",
-  "modelAliases",
-];
+/** @type {{live: string[], fixed: string[]}} The installer writes this from the keys that Python declares. */
+const KEYS = JSON.parse(readFileSync(new URL("./keys.json", import.meta.url), "utf8"));
 
 // Anything passes here, so that there is one validator, in Python.
 export const Config = z.object({
-  toolName: z.any(),
-  ...Object.fromEntries(LIVE_KEYS.map((key) => [key, z.any().volatile()])),
+  ...Object.fromEntries(KEYS.fixed.map((key) => [key, z.any()])),
+  ...Object.fromEntries(KEYS.live.map((key) => [key, z.any().volatile()])),
 });
 
 /**
@@ -47,7 +36,7 @@ export const Config = z.object({
  */
 export async function apply(ctx, config) {
   const bridge = Bridge.of(ctx.root);
-  const current = () => ({ ...config, ...Object.fromEntries(LIVE_KEYS.map((key) => [key, config[key].get()])) });
+  const current = () => ({ ...config, ...Object.fromEntries(KEYS.live.map((key) => [key, config[key].get()])) });
   ctx.effect(() => () => bridge.deactivate());
   await bridge.activate(current());
   ctx.on("loader/volatile-update", () => void bridge.configure(current()).catch(bridge.warn));

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..core.config.keys import keys_of
+from ..core.config.models import Config
 from . import disk
 from .client_script import client_script
 from .layout import BUNDLE, ROW, STARTING_BUNDLES, WEB_APP, Profile
@@ -41,7 +43,17 @@ def bundle_files() -> dict[str, bytes]:
     files = {name: data for name, data in disk.read_folder(_PLUGIN).items() if not name.startswith("client/")}
     files["client.js"] = client_script(_PLUGIN).encode()
     files["launch.json"] = json.dumps({"python": sys.executable}).encode()
+    files["keys.json"] = json.dumps(_row_keys()).encode()
     return files
+
+
+def _row_keys() -> dict[str, list[str]]:
+    """DSH must know which keys apply without a restart before Python runs."""
+    keys = keys_of(Config)
+    return {
+        "live": [key.name for key in keys if key.about.live],
+        "fixed": [key.name for key in keys if not key.about.live],
+    }
 
 
 def create(profile: Profile, bundles: Sequence[str] | None = None) -> None:

@@ -1,4 +1,7 @@
-"""The shape of the row's configuration. `validation.py` turns its errors into advice."""
+"""The row's configuration. Each key is declared here and nowhere else; `keys.py` says what follows from that.
+
+`validation.py` turns the models' errors into advice.
+"""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
@@ -16,6 +19,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from .. import limits
+from .keys import About
 
 ID_PATTERN = r"^[a-z0-9][a-z0-9-]*$"
 AS_WRITTEN = "as written"
@@ -77,30 +81,42 @@ class ToolFilter(Model):
 class Budget(Model):
     """What one turn of a child may spend."""
 
-    tokens: Count | None = None
-    seconds: Seconds | None = None
-    steps: Count | None = None
+    tokens: Annotated[
+        Count | None,
+        About("Input, cached input and output together.", "Tokens", zh=("Token 数", "输入、缓存输入与输出的总和。")),
+    ] = None
+    seconds: Annotated[
+        Seconds | None, About("Waits for approval count too.", "Seconds", zh=("秒数", "等待审批的时间也计算在内。"))
+    ] = None
+    steps: Annotated[Count | None, About("Requests to the model.", "Steps", zh=("步数", "向模型发出的请求数。"))] = None
 
 
 class Template(Model):
     """One kind of subagent."""
 
-    id: Annotated[str, StringConstraints(pattern=ID_PATTERN, max_length=limits.NAME_CHARS)]
-    name: Text
-    description: Text
-    provider: Text | None = None
-    model: Text | None = None
-    pool: Text | None = None
-    inherit_route: bool | None = None
-    preset: Text | None = None
-    reasoning_effort: Text | None = None
-    max_tokens: Count | None = None
-    persona: str | None = None
-    tool_filter: ToolFilter | None = None
-    sandbox: Literal["read-only", "workspace-write"] | None = None
-    budget: Budget | None = None
-    output_schema: dict[str, Any] | None = None
-    backend: Text | None = None
+    id: Annotated[
+        str,
+        StringConstraints(pattern=ID_PATTERN, max_length=limits.NAME_CHARS),
+        About("What the model passes as `template`."),
+    ]
+    name: Annotated[Text, About("The name shown to people.")]
+    description: Annotated[Text, About("Tells the model when to choose this template.")]
+    provider: Annotated[Text | None, About("With `model`, a fixed route.")] = None
+    model: Annotated[Text | None, About("With `provider`, a fixed route.")] = None
+    pool: Annotated[Text | None, About("Draw the route from this pool.")] = None
+    inherit_route: Annotated[bool | None, About("Use the parent's route.")] = None
+    preset: Annotated[Text | None, About("The child's DSH preset.")] = None
+    reasoning_effort: Annotated[Text | None, About("An effort that the route offers.")] = None
+    max_tokens: Annotated[Count | None, About("The most tokens in one reply.")] = None
+    persona: Annotated[str | None, About("The child's system prompt, as literal text.")] = None
+    tool_filter: Annotated[ToolFilter | None, About("Narrows the preset's tools.")] = None
+    sandbox: Annotated[Literal["read-only", "workspace-write"] | None, About("Narrows the parent's sandbox.")] = None
+    budget: Annotated[
+        Budget | None,
+        About("What one turn may spend.", "Budget for each turn", zh=("每轮预算", "每一轮最多可以消耗多少。")),
+    ] = None
+    output_schema: Annotated[dict[str, Any] | None, About("A JSON Schema that the result must fit.")] = None
+    backend: Annotated[Text | None, About("`spawn`, `fork`, or a key of `backends`.")] = None
 
     @property
     def outside(self) -> bool:
@@ -176,16 +192,62 @@ class ModelAlias(Model):
 class Config(Model):
     """The `config` of the row `subagent-templates`."""
 
-    tool_name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$")] = "subagent"
-    max_depth: Whole | Literal["provider-managed"] = 1
-    max_active_subagents: Count = 4
-    when_full: Literal["queue", "refuse"] = "queue"
-    notice_batch_ms: Whole = 2000
-    templates: Annotated[list[Template], Field(max_length=limits.TEMPLATES)] | None = None
-    pools: dict[str, Pool] = {}
-    balances: list[Balance] = []
-    exhausted_cooldown_ms: Whole = 3_600_000
-    backends: dict[str, Backend] = {}
-    template_dirs: list[Text] = []
-    import_from: list[ForeignFormat] = []
-    model_aliases: dict[str, ModelAlias] = {}
+    tool_name: Annotated[
+        str,
+        StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$"),
+        About("What the model calls to delegate.", live=False),
+    ] = "subagent"
+    max_depth: Annotated[
+        Whole | Literal["provider-managed"],
+        About(
+            "How deep subagents may nest. 1 keeps them from delegating; `provider-managed` sets no bound.",
+            "Depth",
+            zh=("委派层级", "1 表示子智能体不能再委派；`provider-managed` 表示不设上限。"),
+        ),
+    ] = 1
+    max_active_subagents: Annotated[
+        Count,
+        About(
+            "How many subagents of one parent may work at once. Idle ones do not count.",
+            "Working at once",
+            zh=("同时运行数", "按父会话计算，不含空闲的子智能体。"),
+        ),
+    ] = 4
+    when_full: Annotated[
+        Literal["queue", "refuse"],
+        About(
+            "What happens to new work when no working slot is free.",
+            "At that cap",
+            zh=("达到上限时", "没有空闲名额时如何处理新任务。"),
+            choices={"queue": ("Queue new work", "新任务排队"), "refuse": ("Refuse new work", "拒绝新任务")},
+        ),
+    ] = "queue"
+    notice_batch_ms: Annotated[
+        Whole,
+        About(
+            "How long a result may wait for those of siblings. 0 turns that off.",
+            "Batch results (ms)",
+            zh=("结果合并等待（毫秒）", "一个结果最多等待其他结果多久，0 表示不等待。"),
+        ),
+    ] = 2000
+    templates: Annotated[
+        Annotated[list[Template], Field(max_length=limits.TEMPLATES)] | None, About("The kinds of subagent.")
+    ] = None
+    pools: Annotated[dict[str, Pool], About("Named sets of routes that can stand in for each other.")] = {}
+    balances: Annotated[list[Balance], About("Commands that print how much of a provider's quota is left.")] = []
+    exhausted_cooldown_ms: Annotated[
+        Whole,
+        About(
+            "How long a provider is skipped after a quota error.",
+            "Rest after a quota error (ms)",
+            zh=("额度用完后的暂停（毫秒）", "提供方报告额度用完后，多久之内不再使用它。"),
+        ),
+    ] = 3_600_000
+    backends: Annotated[dict[str, Backend], About("Outside agents, by the name that templates use.")] = {}
+    template_dirs: Annotated[
+        list[Text], About("More folders of template files. A relative path starts at DSH's home.")
+    ] = []
+    import_from: Annotated[list[ForeignFormat], About("Tools whose agent files are read too.")] = []
+    model_aliases: Annotated[
+        dict[str, ModelAlias], About("The route or pool for each model name in other tools' agent files.")
+    ] = {}
