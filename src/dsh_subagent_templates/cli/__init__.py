@@ -6,17 +6,17 @@ from typing import Annotated
 import typer
 
 from ..core.errors import SubagentError
-from .check import check
-from .demo import demo
-from .doctor import doctor
-from .install import install, uninstall
-from .listing import list_templates
-from .new import new
+from .commands.check import check
+from .commands.demo import demo
+from .commands.doctor import doctor
+from .commands.install import install, uninstall
+from .commands.list_templates import list_templates
+from .commands.new import new
+from .commands.run import run
+from .commands.status import status
+from .commands.web import web
 from .options import HomeOption
-from .output import say, warn
-from .run import run
-from .status import status
-from .web import web
+from .render.output import say, warn
 
 __all__ = ["main"]
 

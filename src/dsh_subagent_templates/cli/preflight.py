@@ -5,20 +5,21 @@ from pathlib import Path
 import typer
 
 from ..profile.layout import Profile
-from .findings import gather, lines
-from .output import warn
+from .loaded_templates import load_templates
+from .render.output import warn
+from .render.problems import problem_lines
 
 _SHOWN = 5
 
 
 def check_configuration(profile: Profile) -> None:
     """Stop if the plugin could not work. Otherwise mention what it will have to leave out."""
-    findings = gather(profile, Path.cwd())
-    problems = [problem for problem in findings.problems if problem.severity != "info"]
-    if not findings.usable:
-        warn("\n".join(lines(problems)))
+    loaded = load_templates(profile, Path.cwd())
+    problems = [problem for problem in loaded.problems if problem.severity != "info"]
+    if not loaded.usable:
+        warn("\n".join(problem_lines(problems)))
         raise typer.Exit(1)
-    for line in lines(problems[:_SHOWN]):
+    for line in problem_lines(problems[:_SHOWN]):
         warn(line)
     if len(problems) > _SHOWN:
         warn(f"`dsh-subagents check` lists {len(problems) - _SHOWN:,} more.")

@@ -104,6 +104,19 @@ def default_route(profile: Profile) -> Route:
         raise ConfigError(map(row.locate, error.problems)) from None
 
 
+def key_variable(profile: Profile, provider: str) -> str | None:
+    """The name under which DSH looks for a provider's API key, if it needs one."""
+    if provider == "deepseek-official":
+        match read_row(profile, "llm-deepseek").raw:
+            case {"apiKeyEnv": str(variable)}:
+                return variable
+        return "DEEPSEEK_API_KEY"
+    match read_row(profile, "llm-pi-ai").raw:
+        case {"providers": dict(providers)} if isinstance(providers.get(provider), dict):
+            return str(providers[provider].get("apiKeyEnv") or "") or None
+    return None
+
+
 def _has_odd_space(value: object) -> bool:
     return isinstance(value, str) and _ODD_SPACE.search(value) is not None
 

@@ -1,6 +1,5 @@
 """Shows what children do: a line for each thing said and, on a terminal, a live table of those at work."""
 
-import re
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -12,13 +11,16 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from ..api.answers import Answer
-from ..api.events import Event
+from ...api.answers import Answer
+from ...api.events import Event
+from ...core.errors import ConfigError
+from ...profile.layout import Profile
+from ...profile.patches import key_variable
 from .output import one_line, plain
 
 _ROWS = 12
 _LINE_CHARS = 200
-_MISSING_KEY = re.compile(r'MISSING_CREDENTIAL.*route "([^"]+)".* store (\w+)')
+_NO_KEY_CODE = "MISSING_CREDENTIAL"
 _ENDINGS = {
     "completed": "finished",
     "max-tokens": "was cut off",
@@ -42,7 +44,8 @@ class _Child:
 class Progress:
     """With `direct`, the top child is the task itself, so its prompt and a missing key are not shown twice."""
 
-    def __init__(self, *, direct: bool) -> None:
+    def __init__(self, profile: Profile, *, direct: bool) -> None:
+        self._profile = profile
         self._direct = direct
         self._console = Console(stderr=True, highlight=False)
         self._children: dict[str, _Child] = {}
@@ -88,11 +91,12 @@ class Progress:
             child.tool = event.text
         elif answer := event.answer:
             child.answer, child.tokens = answer, child.tokens + answer.usage.total
-            if is_task and missing_key(answer):
+            no_key = missing_key(answer, self._profile)
+            if is_task and no_key:
                 return
             facts = ", ".join(filter(None, [answer.route, f"{answer.usage.total:,} tokens", f"{answer.seconds:g} s"]))
             colour = "green" if answer.ok else "red"
-            self._line(event, _ENDINGS[answer.outcome], colour, missing_key(answer) or answer.cause, f" ({facts})")
+            self._line(event, _ENDINGS[answer.outcome], colour, no_key or answer.cause, f" ({facts})")
         else:
             child.status, child.tool, child.since = event.kind, "", time.monotonic()
 
@@ -120,10 +124,16 @@ def ending(answer: Answer[Any]) -> str:
     return _ENDINGS[answer.outcome]
 
 
-def missing_key(answer: Answer[Any]) -> str | None:
-    """DSH's long explanation of that failure, in short."""
-    found = _MISSING_KEY.search(answer.cause or "")
-    return f"{found[1]} has no API key: set {found[2]}" if found else None
+def missing_key(answer: Answer[Any], profile: Profile) -> str | None:
+    """A short remedy in place of DSH's long one, if that is why the task failed. A cause starts with DSH's code."""
+    if (answer.cause or "").partition(":")[0] != _NO_KEY_CODE or not answer.route:
+        return None
+    provider = answer.route.partition("/")[0]
+    try:
+        variable = key_variable(profile, provider)
+    except ConfigError:  # the patch was edited during the run
+        return None
+    return variable and f"{provider} has no API key: set {variable}"
 
 
 def _name(event: Event) -> str:

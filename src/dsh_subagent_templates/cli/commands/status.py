@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..profile.layout import OWN_PROFILE
-from .findings import counted
-from .options import HomeOption, JsonOption, ProfileOption, open_profile
-from .output import one_line, say, say_json, say_table
+from ...profile.layout import OWN_PROFILE
+from ..options import HomeOption, JsonOption, ProfileOption, open_profile
+from ..render.output import one_line, say, say_json, say_table
+from ..render.problems import counted
 
 Json = dict[str, Any]
 
@@ -15,9 +15,9 @@ _CELL_CHARS = 60
 
 def status(as_json: JsonOption = False, home: HomeOption = None, profile: ProfileOption = OWN_PROFILE) -> None:
     """Show children, undelivered messages, usage and pools. DSH need not be running."""
-    from .snapshot import snapshot
+    from ..status_report import status_report
 
-    state = snapshot(open_profile(home, profile))
+    state = status_report(open_profile(home, profile))
     if as_json:
         return say_json(state)
     _say_parents(state["parents"])

@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Iterator
 
-from ..testing import Call, Reply, Request
+from ...testing import Call, Reply, Request
 
 TITLE = "Why is the discount wrong?"
 TASK = "Customers say that their discount is wrong. Find out why, and fix it."

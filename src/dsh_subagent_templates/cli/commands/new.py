@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from ..core.errors import ConfigError, Problem
-from ..profile.layout import find_home
-from .findings import short
-from .options import HomeOption
-from .output import say
+from ...core.errors import ConfigError, Problem
+from ...profile.layout import find_home
+from ..options import HomeOption
+from ..render.output import say
+from ..render.problems import short_path
 
 _STARTER = """\
 ---
@@ -47,9 +47,9 @@ def new(
     home: HomeOption = None,
 ) -> None:
     """Write a commented template file in this project's .dsh/agents."""
-    from ..core.config.models import ID_PATTERN
-    from ..files.ids import id_from
-    from ..files.places import project_folders
+    from ...core.config.models import ID_PATTERN
+    from ...files.ids import id_from
+    from ...files.places import project_folders
 
     if not re.fullmatch(ID_PATTERN, id_):
         message = f"an id is lowercase letters, digits and hyphens: try `{id_from(id_)}`"
@@ -62,4 +62,4 @@ def new(
             file.write(_STARTER.format(name=id_.replace("-", " ").strip().capitalize()))
     except FileExistsError:
         raise ConfigError([Problem("already exists: edit it, or choose another id", file=str(path))]) from None
-    say(f"Wrote {short(str(path))}. Now edit its description and persona.")
+    say(f"Wrote {short_path(str(path))}. Now edit its description and persona.")

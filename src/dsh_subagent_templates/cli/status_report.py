@@ -16,17 +16,17 @@ from ..profile.layout import Profile
 from ..profile.patches import read_row
 from ..service.overview import Overview, overview, why_unseen
 from ..store import Store
-from .output import warn
+from .render.output import warn
 
 Json = dict[str, Any]
 
 
-def snapshot(profile: Profile) -> Json:
+def status_report(profile: Profile) -> Json:
     pools = _configured_pools(profile)
     if not Store.path(profile.home).exists():
         return {"parents": [], "messages": [], "templates": [], "pools": _pools(pools, None)}
     with closing(asyncio.run(Store.open(profile.home))) as store:
-        store.sql.all("BEGIN")  # one instant, though DSH goes on writing
+        store.sql.all("BEGIN")  # so that all reads see the same moment while DSH goes on writing
         everyone = [overview(store, child) for child in store.children.all()]
         return {
             "parents": _parents(everyone),

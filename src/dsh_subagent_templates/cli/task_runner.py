@@ -1,4 +1,4 @@
-"""Runs one task to the end of its tree, for `run` and `demo`."""
+"""Runs one task until all its subagents are done, for `run` and `demo`."""
 
 import asyncio
 import signal
@@ -8,15 +8,18 @@ import typer
 
 from ..api.answers import Answer
 from ..api.subagents import Subagents
-from .output import warn
-from .progress import Progress
+from ..profile.layout import Profile
+from .render.output import warn
+from .render.progress import Progress
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def run_task(subagents: Subagents, task: str, template: str | None = None) -> tuple[Answer[Any], Progress]:
+def run_task(
+    subagents: Subagents, profile: Profile, task: str, template: str | None = None
+) -> tuple[Answer[Any], Progress]:
     """A signal interrupts every agent, stops DSH and exits with the shell's status for it."""
-    progress, signals = Progress(direct=template is not None), list[int]()
+    progress, signals = Progress(profile, direct=template is not None), list[int]()
 
     async def work() -> Answer[Any]:
         following = None

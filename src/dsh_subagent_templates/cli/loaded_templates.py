@@ -1,13 +1,12 @@
-"""What `check` and `list` share: gathering templates with their problems, and printing those."""
+"""The templates that a profile gives a folder, and all that is wrong with them, found without starting DSH."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import ConfigError, Problem
 from ..profile.layout import Profile
-from .output import one_line
 
 if TYPE_CHECKING:
     from ..core.config.catalog import Entry
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Findings:
+class LoadedTemplates:
     entries: list["Entry"]
     problems: list[Problem]
     usable: bool = True
@@ -42,7 +41,9 @@ class Findings:
         }
 
 
-def gather(profile: Profile, cwd: Path, paths: Sequence[Path] = (), format_: "Format | None" = None) -> Findings:
+def load_templates(
+    profile: Profile, cwd: Path, paths: Sequence[Path] = (), format_: "Format | None" = None
+) -> LoadedTemplates:
     """All that a session in `cwd` would get from the profile or, given `paths`, only what those hold."""
     from ..core.config.models import Config
     from ..files import Library
@@ -56,7 +57,7 @@ def gather(profile: Profile, cwd: Path, paths: Sequence[Path] = (), format_: "Fo
         config, problems = row.parse(), []
     except ConfigError as error:
         config, problems = Config(templates=[]), list(error.problems)
-    sound = not problems
+    row_is_valid = not problems
     backend_problems, backend_check = _backends(config)
     if paths:
         catalog = read_paths(paths, format_, profile.home, config, cwd)
@@ -65,19 +66,19 @@ def gather(profile: Profile, cwd: Path, paths: Sequence[Path] = (), format_: "Fo
     else:
         catalog = Library(profile.home).catalog(config, cwd)
         problems += [*row.problems, *backend_problems, *catalog.problems]
-        if sound:
+        if row_is_valid:
             problems += [*review(catalog, config, backend_check), *not_imported(config, cwd)]
         if row.disabled:
             message = "the plugin is turned off: remove `disabled` from its row"
             problems.append(Problem(message, "warning", file=str(profile.patch_file)))
     # With `importFrom`, other projects may bring templates of their own.
-    usable = sound and not backend_problems and bool(catalog.entries or config.import_from)
+    usable = row_is_valid and not backend_problems and bool(catalog.entries or config.import_from)
     if paths and not catalog.entries and all(problem.severity != "error" for problem in problems):
         problems += [Problem("gives no template", file=str(path.absolute())) for path in paths]
-    elif not paths and not catalog.entries and sound:
+    elif not paths and not catalog.entries and row_is_valid:
         message = "no template in any source: add one to `templates`, or run `dsh-subagents new ID`"
         problems.append(Problem(message, "warning" if config.import_from else "error"))
-    return Findings(list(catalog.entries.values()), [row.locate(problem) for problem in problems], usable)
+    return LoadedTemplates(list(catalog.entries.values()), [row.locate(problem) for problem in problems], usable)
 
 
 def _backends(config: "Config") -> tuple[list[Problem], "BackendCheck"]:
@@ -90,20 +91,3 @@ def _backends(config: "Config") -> tuple[list[Problem], "BackendCheck"]:
     working = {name: backend for name, backend in config.backends.items() if name not in broken}
     registry.configure(config.model_copy(update={"backends": working, "templates": None}))
     return (problems, lambda template: [] if template.backend in broken else registry.template_problems(template))
-
-
-def lines(problems: Iterable[Problem]) -> Iterable[str]:
-    """One line each, in the form that editors link: `file:line: severity: message`."""
-    for problem in problems:
-        message = f"{problem.severity}: {replace(problem, file=None)}"
-        yield one_line(Problem(message, file=problem.file and short(problem.file), line=problem.line))
-
-
-def short(file: str) -> str:
-    """A path from the current folder, if it lies in it."""
-    path = Path(file)
-    return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else file
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

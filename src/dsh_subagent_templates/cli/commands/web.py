@@ -2,16 +2,16 @@
 
 import os
 
-from .options import HomeOption, NoOpenOption, PortOption, open_profile
-from .output import warn
-from .preflight import check_configuration
+from ..options import HomeOption, NoOpenOption, PortOption, open_profile
+from ..preflight import check_configuration
+from ..render.output import warn
 
 
 def web(port: PortOption = None, no_open: NoOpenOption = False, home: HomeOption = None) -> None:
     """Start DSH's web app with the plugin. It uses the profile `subagents`."""
-    from ..profile import host
-    from ..profile.install import install
-    from ..profile.patches import read_row
+    from ...profile import host
+    from ...profile.install import install
+    from ...profile.patches import read_row
 
     profile = open_profile(home)
     check_configuration(profile)

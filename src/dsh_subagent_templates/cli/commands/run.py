@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from ..core.errors import CallError
-from ..core.limits import MESSAGE_BYTES
-from .options import HomeOption, JsonOption, open_profile
-from .output import say, say_json, warn
-from .preflight import check_configuration
+from ...core.errors import CallError
+from ...core.limits import MESSAGE_BYTES
+from ..options import HomeOption, JsonOption, open_profile
+from ..preflight import check_configuration
+from ..render.output import say, say_json, warn
 
 
 def run(
@@ -22,16 +22,16 @@ def run(
     home: HomeOption = None,
 ) -> None:
     """Run one task in this folder, until every subagent is done."""
-    from ..api.subagents import Subagents
-    from ..core.children.checks import check_text
-    from .progress import ending, missing_key
-    from .task import run_task
+    from ...api.subagents import Subagents
+    from ...core.children.checks import check_text
+    from ..render.progress import ending, missing_key
+    from ..task_runner import run_task
 
     task = _read_task(task)
     check_text("task", task)
     profile = open_profile(home)
     check_configuration(profile)
-    answer, progress = run_task(Subagents(home=profile.home), task, template)
+    answer, progress = run_task(Subagents(home=profile.home), profile, task, template)
     if as_json:
         say_json(
             {
@@ -48,7 +48,7 @@ def run(
         )
     elif answer.text:
         say(answer.text)
-    if remedy := missing_key(answer):
+    if remedy := missing_key(answer, profile):
         raise CallError(f"{remedy}, or try `dsh-subagents demo`.")
     if not answer.ok:
         raise CallError(f"the task {ending(answer)}{f': {answer.cause}' if answer.cause else '.'}")

@@ -3,32 +3,24 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
 
-from ..api import runtime
-from ..core import tool_names
-from ..core.config.catalog import Entry
-from ..core.config.models import Config, Route
-from ..core.errors import HostError, SubagentError
-from ..host.client import Host
-from ..profile import host as hosts
-from ..profile.layout import HEADLESS_APP, WEB_APP, Profile
-from ..profile.patches import default_route, read_row
-
-Level = Literal["ok", "warning", "error"]
+from ...api import runtime
+from ...core import tool_names
+from ...core.config.catalog import Entry
+from ...core.config.models import Config, Route
+from ...core.errors import HostError, SubagentError
+from ...host.client import Host
+from ...profile import host as hosts
+from ...profile.layout import HEADLESS_APP, WEB_APP, Profile
+from ...profile.patches import default_route, key_variable
+from .finding import Finding
 
 # Arguments with which an app boots and then does nothing: headless waits for a task on its input.
 _IDLE = {WEB_APP: ["--no-open", "--port", "0"], HEADLESS_APP: ["-"]}
 _REPLACED = {"subagent", *tool_names.NATIVE_CONTROLS}
 
 
-class Finding(NamedTuple):
-    level: Level
-    subject: str
-    text: str
-
-
-async def probe(profile: Profile, executable: hosts.Executable, entries: Sequence[Entry]) -> list[Finding]:
+async def check_host(profile: Profile, executable: hosts.Executable, entries: Sequence[Entry]) -> list[Finding]:
     arguments = next((_IDLE[bundle] for bundle in reversed(profile.bundles) if bundle in _IDLE), [])
     command = [str(executable.path.absolute()), "--profile", profile.name, *arguments]
     try:
@@ -67,22 +59,10 @@ async def _route(host: Host, profile: Profile, route: Route, users: list[str]) -
         await host.resolve(route)
     except HostError as error:
         return Finding("error", "route", f"{label}: {error}\nCorrect it, or add it on DSH's Models page.")
-    variable = _key_variable(profile, route.provider)
+    variable = key_variable(profile, route.provider)
     if variable and not await host.credential(variable):
         return Finding("error", "route", f"{label} has no key: set {variable}, or save it on DSH's Models page")
     return Finding("ok", "route", label)
-
-
-def _key_variable(profile: Profile, provider: str) -> str | None:
-    if provider == "deepseek-official":
-        match read_row(profile, "llm-deepseek").raw:
-            case {"apiKeyEnv": str(variable)}:
-                return variable
-        return "DEEPSEEK_API_KEY"
-    match read_row(profile, "llm-pi-ai").raw:
-        case {"providers": dict(providers)} if isinstance(providers.get(provider), dict):
-            return str(providers[provider].get("apiKeyEnv") or "") or None
-    return None
 
 
 def _presets(entries: Sequence[Entry]) -> list[str | None]:

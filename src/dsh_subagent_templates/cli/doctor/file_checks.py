@@ -1,4 +1,4 @@
-"""What `doctor` can learn from files. `probe.py` asks the running host for the rest."""
+"""What `doctor` can learn from files. `host_checks.py` asks the running host for the rest."""
 
 import asyncio
 import json
@@ -8,18 +8,21 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..core.errors import SubagentError
-from ..profile import disk, host, install
-from ..profile.layout import BUNDLE, OWN_PROFILE, WEB_APP, Profile
-from ..profile.patches import read_row
-from ..store import Store
-from .findings import counted, gather, lines
-from .probe import Finding, Level, probe
+from ...core.errors import SubagentError
+from ...profile import disk, host, install
+from ...profile.layout import BUNDLE, OWN_PROFILE, WEB_APP, Profile
+from ...profile.patches import read_row
+from ...store import Store
+from ..loaded_templates import load_templates
+from ..render.problems import counted, problem_lines
+from .finding import Finding, Level
+from .host_checks import check_host
 
 _LAUNCH = "launch.json"
 
 
-def checkup(profile: Profile, dsh: Path | None) -> Iterator[Finding]:
+def check_setup(profile: Profile, dsh: Path | None) -> Iterator[Finding]:
+    """DSH is started only if the files allow it."""
     try:
         executable = host.check_executable(profile, dsh)
     except SubagentError as error:
@@ -28,20 +31,20 @@ def checkup(profile: Profile, dsh: Path | None) -> Iterator[Finding]:
     yield Finding("ok", "DSH", f"{executable.version} at {executable.path}")
     if profile.name == OWN_PROFILE:
         install.install(profile)  # as `web` would
-    templates = gather(profile, Path.cwd())
+    templates = load_templates(profile, Path.cwd())
     problems = [problem for problem in templates.problems if problem.severity != "info"]
-    set_up = [*_profile(profile, executable), _database(profile.home)]
-    yield from set_up
+    installation = [*_profile(profile, executable), _database(profile.home)]
+    yield from installation
     for problem in problems:
-        (line,) = lines([problem])
+        (line,) = problem_lines([problem])
         level: Level = "error" if problem.severity == "error" else "warning"
         yield Finding(level, "configuration", line.replace(f"{problem.severity}: ", "", 1))
     if templates.usable:
         yield Finding("ok", "configuration", counted(len(templates.entries), "template"))
     if sys.platform == "linux" and not shutil.which("bwrap"):
         yield Finding("warning", "sandbox", "agents may be refused shell commands: install bubblewrap")
-    if templates.usable and not read_row(profile).disabled and all(f.level != "error" for f in set_up):
-        yield from asyncio.run(probe(profile, executable, templates.entries))
+    if templates.usable and not read_row(profile).disabled and all(f.level != "error" for f in installation):
+        yield from asyncio.run(check_host(profile, executable, templates.entries))
     else:
         yield Finding("warning", "plugin", "not started, so routes and tools are unchecked: mend the above first")
 

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..profile.layout import OWN_PROFILE
-from .findings import counted, gather, lines, short
-from .listing import limits_of, route_of
-from .options import HomeOption, JsonOption, ProfileOption, open_profile
-from .output import one_line, say, say_json
+from ...profile.layout import OWN_PROFILE
+from ..loaded_templates import load_templates
+from ..options import HomeOption, JsonOption, ProfileOption, open_profile
+from ..render.output import one_line, say, say_json
+from ..render.problems import counted, problem_lines, short_path
+from ..render.templates import limits_of, route_of
 
 if TYPE_CHECKING:
-    from ..core.config.catalog import Entry
+    from ...core.config.catalog import Entry
 
 
 class FormatName(StrEnum):
@@ -39,17 +40,17 @@ def check(
     """Say what loads, and what is wrong. The status is 1 if there is an error."""
     if format_ and not paths:
         raise typer.BadParameter("it applies to a PATH, so give one", param_hint="--format")
-    findings = gather(open_profile(home, profile), Path.cwd(), paths or (), format_.value if format_ else None)
+    loaded = load_templates(open_profile(home, profile), Path.cwd(), paths or (), format_.value if format_ else None)
     if as_json:
-        say_json(findings.dump())
+        say_json(loaded.dump())
     else:
-        severities = [problem.severity for problem in findings.problems]
+        severities = [problem.severity for problem in loaded.problems]
         totals = [counted(severities.count(severity), severity) for severity in ("error", "warning")]
-        summary = f"{counted(len(findings.entries), 'template')} loaded, {', '.join(totals)}."
-        say("\n".join([*map(_loaded, findings.entries), *lines(findings.problems), summary]))
-    raise typer.Exit(findings.failed)
+        summary = f"{counted(len(loaded.entries), 'template')} loaded, {', '.join(totals)}."
+        say("\n".join([*map(_entry_line, loaded.entries), *problem_lines(loaded.problems), summary]))
+    raise typer.Exit(loaded.failed)
 
 
-def _loaded(entry: "Entry") -> str:
+def _entry_line(entry: "Entry") -> str:
     details = "; ".join([route_of(entry.template), *limits_of(entry.template)])
-    return one_line(f"{short(entry.source)}: loaded `{entry.template.id}` ({details})")
+    return one_line(f"{short_path(entry.source)}: loaded `{entry.template.id}` ({details})")

@@ -2,16 +2,16 @@
 
 import shlex
 
-from .options import DshOption, HomeOption, ProfileOption, open_profile
-from .output import say
-from .preflight import check_configuration
+from ..options import DshOption, HomeOption, ProfileOption, open_profile
+from ..preflight import check_configuration
+from ..render.output import say
 
 
 def install(profile: ProfileOption, home: HomeOption = None, dsh: DshOption = None) -> None:
     """Add the plugin to a DSH profile, or refresh it."""
-    from ..profile import install as installer
-    from ..profile.host import check_executable
-    from ..profile.patches import read_row
+    from ...profile import install as installer
+    from ...profile.host import check_executable
+    from ...profile.patches import read_row
 
     target = open_profile(home, profile)
     host = check_executable(target, dsh)
@@ -26,7 +26,7 @@ def install(profile: ProfileOption, home: HomeOption = None, dsh: DshOption = No
 
 def uninstall(profile: ProfileOption, home: HomeOption = None) -> None:
     """Take the plugin out of a DSH profile. Your templates and sessions stay."""
-    from ..profile import install as installer
+    from ...profile import install as installer
 
     target = open_profile(home, profile)
     say(f"{'Removed from' if installer.uninstall(target) else 'Not installed in'} {target.folder}")

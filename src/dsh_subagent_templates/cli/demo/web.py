@@ -5,13 +5,13 @@ import uuid
 import webbrowser
 from pathlib import Path
 
-from ..core.errors import HostError
-from ..profile import host
-from ..profile.install import install
-from ..profile.layout import Profile
-from ..profile.web_client import URL_LINE, WebClient
-from .demo_story import TASK, TITLE
-from .output import say
+from ...core.errors import HostError
+from ...profile import host
+from ...profile.install import install
+from ...profile.layout import Profile
+from ...profile.web_client import URL_LINE, WebClient
+from ..render.output import say
+from .story import TASK, TITLE
 
 
 def serve(profile: Profile, project: Path, env: dict[str, str], port: int, *, open_browser: bool) -> None:

@@ -8,21 +8,20 @@ from typing import Annotated
 
 import typer
 
-from ..core.errors import HostError
-from ..profile.layout import BUNDLE, ROW, Profile
-from .options import NoOpenOption, PortOption
-from .output import say
+from ...profile.layout import BUNDLE, ROW, Profile
+from ..options import NoOpenOption, PortOption
+from ..render.output import say
 
 
 def demo(
     web: Annotated[bool, typer.Option("--web", help="Show it in DSH's web app.")] = False,
     port: PortOption = None,
     no_open: NoOpenOption = False,
-    home: Annotated[Path | None, typer.Option(hidden=True)] = None,  # taken, as by every command, and left alone
+    home: Annotated[Path | None, typer.Option(hidden=True)] = None,  # every command accepts it; unused here
 ) -> None:
     """See subagents at work on the real DSH, with a scripted model. Needs no key and no network."""
-    from ..testing import ScriptedModel
-    from . import demo_story as story
+    from ...testing import ScriptedModel
+    from ..demo import story
 
     if not web and (no_open or port is not None):
         raise typer.BadParameter("--port and --no-open go with --web")
@@ -39,29 +38,17 @@ def demo(
             *model.patch(story.PROVIDERS),
             {"id": "agent-default-model", "config": {"provider": "scripted", "model": "planner"}},
             {"id": ROW, "name": BUNDLE, "config": story.CONFIG},
-            # Spares the visitor a dialog.
+            # Skips DSH's welcome dialog.
             {"id": "ui-settings-general", "config": {"welcomeNoticeVersion": "2026-09-28.1"}},
         ]
         profile.folder.mkdir(parents=True)
         profile.patch_file.write_text(json.dumps(rows, indent=2), encoding="utf-8")
         env = {**model.env, "HOME": scratch, "TMPDIR": scratch, "DSH_PERMISSION_MODE": "workspace-write"}
         if web:
-            from .demo_web import serve
+            from ..demo.web import serve
 
             serve(profile, project, env, port or 0, open_browser=not no_open)
         else:
-            _in_terminal(profile, project, env)
+            from ..demo.terminal import play
 
-
-def _in_terminal(profile: Profile, project: Path, env: dict[str, str]) -> None:
-    from ..api.subagents import Subagents
-    from .demo_story import SOLVED, TASK
-    from .task import run_task
-
-    say(f"Task: {TASK}\n")
-    answer, _ = run_task(Subagents(home=profile.home, cwd=project, env=env), TASK)
-    if SOLVED not in answer.value or ">= 100" not in (project / "pricing.py").read_text(encoding="utf-8"):
-        raise HostError(f"the demo did not reach its end. The last answer was: {answer.text}")
-    say(f"\n{answer.text}\n")
-    say("Next: `dsh-subagents demo --web` shows this in the browser.")
-    say('With DEEPSEEK_API_KEY set, `dsh-subagents web` and `dsh-subagents run "task"` use a real model.')
+            play(profile, project, env)

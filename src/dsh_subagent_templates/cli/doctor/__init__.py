@@ -1,0 +1,1 @@
+"""The checks of `doctor`: first of the files, then of a running DSH."""
