@@ -10,7 +10,7 @@ from pathlib import Path
 from dsh_subagent_templates.core.config.models import Config
 from dsh_subagent_templates.core.config.search import search
 from dsh_subagent_templates.files import Library
-from dsh_subagent_templates.files.watch import TICK_NS
+from dsh_subagent_templates.files.discovery.watch import TICK_NS
 
 AGENT = """\
 ---

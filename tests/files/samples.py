@@ -1,7 +1,7 @@
 """Small definitions, and a way to read one without a disk."""
 
 from dsh_subagent_templates.core.config.validation import parse_config
-from dsh_subagent_templates.files.reading import read
+from dsh_subagent_templates.files.formats.read_template import read
 
 CONFIG = parse_config({"modelAliases": {"sonnet": {"provider": "a", "model": "x"}, "gpt-5.4": {"pool": "cheap"}}})
 SHELLS = ["bash", "pwsh", "terminal_*"]

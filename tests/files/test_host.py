@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 from dsh_subagent_templates.core import limits, tool_names
-from dsh_subagent_templates.files.presets import PRESET_TOOLS
+from dsh_subagent_templates.files.preset_tools import PRESET_TOOLS
 from dsh_subagent_templates.testing import Call
 from tests.files.samples import claude, codex, markdown, opencode, own
 

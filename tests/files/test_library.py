@@ -11,7 +11,8 @@ import pytest
 
 from dsh_subagent_templates.core import limits
 from dsh_subagent_templates.core.config.models import Config
-from dsh_subagent_templates.files import reading, scan, walk, watch
+from dsh_subagent_templates.files.discovery import scan, walk, watch
+from dsh_subagent_templates.files.formats import read_template
 from tests.files.samples import claude, codex, opencode, own
 
 ALL = ["claude-code", "opencode", "codex"]
@@ -122,8 +123,8 @@ def test_an_unchanged_folder_is_neither_listed_nor_read(world, aged, monkeypatch
 
 
 def test_a_file_is_parsed_once_for_all_projects_and_again_for_new_aliases(world, monkeypatch):
-    parsed, real = [], reading.read
-    monkeypatch.setattr(reading, "read", lambda *args, **kw: parsed.append(args[1]) or real(*args, **kw))
+    parsed, real = [], read_template.read
+    monkeypatch.setattr(read_template, "read", lambda *args, **kw: parsed.append(args[1]) or real(*args, **kw))
     file = world.write("user/.claude/agents/a.md", claude("model: opus"))
     world.catalog(importFrom=ALL)
     world.catalog(world.root / "elsewhere", importFrom=ALL)

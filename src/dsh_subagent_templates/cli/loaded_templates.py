@@ -11,8 +11,8 @@ from ..profile.layout import Profile
 if TYPE_CHECKING:
     from ..core.config.catalog import Entry
     from ..core.config.models import Config
-    from ..files.document import Format
-    from ..files.review import BackendCheck
+    from ..files.broken_references import BackendCheck
+    from ..files.syntax.document import Format
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,9 @@ def load_templates(
     """All that a session in `cwd` would get from the profile or, given `paths`, only what those hold."""
     from ..core.config.models import Config
     from ..files import Library
-    from ..files.review import review
-    from ..files.survey import not_imported, read_paths
+    from ..files.broken_references import broken_references
+    from ..files.discovery.named_paths import read_paths
+    from ..files.discovery.not_imported import not_imported
     from ..profile.patches import Row, read_row
 
     row = Row()
@@ -62,12 +63,12 @@ def load_templates(
     if paths:
         catalog = read_paths(paths, format_, profile.home, config, cwd)
         problems += catalog.problems
-        problems += [problem for problem in review(catalog, config, backend_check) if problem.file]
+        problems += [problem for problem in broken_references(catalog, config, backend_check) if problem.file]
     else:
         catalog = Library(profile.home).catalog(config, cwd)
         problems += [*row.problems, *backend_problems, *catalog.problems]
         if row_is_valid:
-            problems += [*review(catalog, config, backend_check), *not_imported(config, cwd)]
+            problems += [*broken_references(catalog, config, backend_check), *not_imported(config, cwd)]
         if row.disabled:
             message = "the plugin is turned off: remove `disabled` from its row"
             problems.append(Problem(message, "warning", file=str(profile.patch_file)))

@@ -1,4 +1,4 @@
-"""The catalog of each project, kept current at the price of one `stat` for each file and folder."""
+"""The catalog of each project, checked for changes with one `stat` for each file and folder."""
 
 import threading
 from collections import OrderedDict
@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ..core.config.catalog import Catalog
 from ..core.config.models import Config
-from .places import places
-from .scan import FileCache, Scan
+from .discovery.places import places
+from .discovery.scan import FileCache, Scan
 
 _MAX_PROJECTS = 64
 

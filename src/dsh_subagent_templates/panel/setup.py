@@ -7,14 +7,16 @@ from ..core.children.child import OUTSIDE_PROVIDER
 from ..core.config.catalog import Catalog, row_entries, starter_entries
 from ..core.config.models import IN_PROCESS_BACKENDS, Config
 from ..core.errors import ConfigError, Problem
-from ..files.review import review
+from ..files.broken_references import broken_references
 from ..service.settings import Settings
 
 
 def setup(settings: Settings, catalog: Catalog) -> dict[str, Any]:
     config = settings.config
     # Those of the row's own templates come with the draft, at their fields.
-    reviewed = [problem for problem in review(catalog, config, settings.registry.template_problems) if problem.file]
+    reviewed = [
+        problem for problem in broken_references(catalog, config, settings.registry.template_problems) if problem.file
+    ]
     starters = starter_entries(config.model_copy(update={"templates": None}))
     return {
         "toolName": config.tool_name,
@@ -39,7 +41,7 @@ async def verdict(settings: Settings, draft: dict[str, Any]) -> list[dict[str, A
     except ConfigError as error:
         return [_wire(problem) for problem in error.problems if not problem.file]
     catalog = Catalog({entry.template.id: entry for entry in row_entries(config)})
-    return [_wire(problem) for problem in review(catalog, config, settings.registry.template_problems)]
+    return [_wire(problem) for problem in broken_references(catalog, config, settings.registry.template_problems)]
 
 
 def _wire(problem: Problem) -> dict[str, Any]:

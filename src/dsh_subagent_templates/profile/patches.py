@@ -14,10 +14,10 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from ..core.config.models import Config, Route
 from ..core.config.validation import parse, parse_config
 from ..core.errors import ConfigError, Problem
-from ..files.document import KeyPath, remedy_for
+from ..files.syntax.document import KeyPath, remedy_for
 from .layout import BUNDLE, PATCH_FILE, ROW, Profile
 
-# To YAML these are letters, so they become part of a key or a value unseen.
+# YAML does not count these as spaces, so they become an invisible part of a key or a value.
 _ODD_SPACE = re.compile(r"\A[\xa0\u3000]|[\xa0\u3000]\Z")
 _ODD_SPACE_REMEDY = "replace the no-break or wide space with a plain one"
 
@@ -83,8 +83,8 @@ def read_row(profile: Profile, row_id: str = ROW) -> Row:
         for entry, node in _entries(file):
             if str(entry.get("id")).strip() == row_id:
                 _refuse_odd_spaces(node, file)
-            if row_id == ROW and (slip := _slip(entry)):
-                warning = Problem(slip, "warning", file=str(file), line=node.start_mark.line + 1)
+            if row_id == ROW and (reason := _why_ignored(entry)):
+                warning = Problem(reason, "warning", file=str(file), line=node.start_mark.line + 1)
                 row = replace(row, problems=(*row.problems, warning))
             if entry.get("id") != row_id or (row_id == ROW and entry.get("name", BUNDLE) != BUNDLE):
                 continue
@@ -122,13 +122,13 @@ def _has_odd_space(value: object) -> bool:
 
 
 def _refuse_odd_spaces(row: Node, file: Path) -> None:
-    """In an indent, one moves its line out of `config`, where DSH would ignore it, be it a restriction."""
+    """Such a space in an indent moves its line out of `config`. DSH would then ignore it, even a restriction."""
     for key, value in row.value:
         if _has_odd_space(key.value) or (key.value == "id" and _has_odd_space(value.value)):
             raise ConfigError([Problem(_ODD_SPACE_REMEDY, file=str(file), line=key.start_mark.line + 1)])
 
 
-def _slip(entry: dict[str, Any]) -> str | None:
+def _why_ignored(entry: dict[str, Any]) -> str | None:
     """Why an entry that looks meant for our row does not do what it says. DSH is silent about these."""
     if entry.get("id") != ROW:
         meant = BUNDLE in (entry.get("id"), entry.get("name")) or entry.get("id") == ROW.removesuffix("s")

@@ -48,8 +48,8 @@ def new(
 ) -> None:
     """Write a commented template file in this project's .dsh/agents."""
     from ...core.config.models import ID_PATTERN
-    from ...files.ids import id_from
-    from ...files.places import project_folders
+    from ...files.discovery.places import project_folders
+    from ...files.formats.ids import id_from
 
     if not re.fullmatch(ID_PATTERN, id_):
         message = f"an id is lowercase letters, digits and hyphens: try `{id_from(id_)}`"

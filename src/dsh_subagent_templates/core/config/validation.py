@@ -41,7 +41,7 @@ _RETIRED = {"background": "the caller chooses with `run_in_background`, so remov
 
 
 def nearest(word: str, choices: Collection[str], count: int = 1) -> list[str]:
-    """The choices that `word` may be a slip for, best first."""
+    """The choices that `word` may be a typo of, best first."""
     folded = {choice.casefold(): choice for choice in choices}
     return [folded[match] for match in difflib.get_close_matches(word[:300].casefold(), folded, count, 0.5)]
 

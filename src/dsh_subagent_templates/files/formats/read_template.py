@@ -1,15 +1,16 @@
-"""One file's bytes in; a template, or the reason for none, out."""
+"""Turns one file's bytes into a template, or into the problems that keep it from loading."""
 
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from ..core.config.models import Config
-from ..core.config.validation import parse_template
-from ..core.errors import ConfigError, Problem
-from . import claude_code, codex, front_matter, native, opencode, toml_data
-from .document import Document, FileEntry, Format, Unreadable
+from ...core.config.models import Config
+from ...core.config.validation import parse_template
+from ...core.errors import ConfigError, Problem
+from ..syntax import front_matter, toml_data
+from ..syntax.document import Document, FileEntry, Format, Unreadable
+from . import claude_code, codex, native, opencode
 from .draft import Draft
 
 _READERS: dict[Format, Callable[[Draft], None]] = {

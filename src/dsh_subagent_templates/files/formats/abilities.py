@@ -1,14 +1,13 @@
 """What other tools' tool names mean in DSH.
 
-Granting and withholding are not mirror images. A grant gives the closest tool and no more, while withholding
-also takes every other tool that can do the same.
+Allowing a name gives only the closest tool. Denying it also takes away every other tool that can do the same.
 """
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from ..core.config.models import Config
-from ..core.tool_names import LIST_TEMPLATES
+from ...core.config.models import Config
+from ...core.tool_names import LIST_TEMPLATES
 
 
 @dataclass(frozen=True)

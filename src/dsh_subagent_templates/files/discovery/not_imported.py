@@ -1,47 +1,19 @@
-"""What `check` looks at besides a session's own catalog: named paths, and agents that are not imported."""
+"""Finds other tools' agents that a session will not see, so that `check` can point them out."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
-from ..core import limits
-from ..core.config.catalog import Catalog
-from ..core.config.models import Config, ForeignFormat
-from ..core.errors import Problem
-from .document import Format
-from .places import Place, foreign_places, places, project_folders
-from .scan import FileCache, Scan
+from ...core import limits
+from ...core.config.models import Config, ForeignFormat
+from ...core.errors import Problem
+from .places import foreign_places, project_folders
 from .walk import Walk, shown
 from .watch import Watch
 
-_FOLDER_FORMATS: dict[str, Format] = {
-    ".dsh": "dsh",
-    ".claude": "claude-code",
-    ".opencode": "opencode",
-    "opencode": "opencode",
-    ".codex": "codex",
-}
 _SETTINGS_FILES = {"opencode": ("opencode.json", "opencode.jsonc"), "codex": ("config.toml",)}
 _INLINE_AGENTS = re.compile(rb'"agents?"\s*:\s*\{\s*["/]|^\[agents\.', re.MULTILINE)
-
-
-def read_paths(paths: Iterable[Path], format_: Format | None, home: Path, config: Config, cwd: Path) -> Catalog:
-    """Only these files and folders, each read as it would be where it lies."""
-    known = places(home, config, cwd)
-    return Scan(config, [_place(path, format_, known) for path in paths], FileCache(), row=False).catalog
-
-
-def _place(path: Path, format_: Format | None, known: Iterable[Place]) -> Place:
-    path = Path(os.path.abspath(path))  # noqa: PTH100 - a link is judged by where it lies, not where it leads
-    for place in sorted(known, key=lambda place: not place.trusted):
-        if path.is_relative_to(place.path):
-            return Place(str(path), format_ or place.format, place.trusted, expected=True)
-    for parent, child in reversed(list(zip(path.parts, path.parts[1:], strict=False))):
-        if parent in _FOLDER_FORMATS and child in ("agents", "agent"):
-            return Place(str(path), format_ or _FOLDER_FORMATS[parent], trusted=False, expected=True)
-    return Place(str(path), format_, trusted=True, expected=True)
 
 
 def not_imported(config: Config, cwd: Path) -> Iterator[Problem]:

@@ -6,9 +6,9 @@ A filter can only say yes or no to a whole tool, so `ask`, and a rule that forbi
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ..syntax.document import KeyPath
 from . import abilities
 from .abilities import Ability, matches
-from .document import KeyPath
 from .draft import Draft
 
 _EFFECTS = ("allow", "ask", "deny")

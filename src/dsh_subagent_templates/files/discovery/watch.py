@@ -46,11 +46,11 @@ class Watch:
         found = stamp(path)
         self._stamps.setdefault(path, found)
         if isinstance(found, Stamp) and not found.settled:
-            self.doubt()
+            self.mark_stale()
         return found
 
-    def doubt(self) -> None:
-        """Have the next call look again."""
+    def mark_stale(self) -> None:
+        """Make `unchanged` false, so that the files are scanned again."""
         self._sure = False
 
     def unchanged(self) -> bool:

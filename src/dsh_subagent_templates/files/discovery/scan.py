@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
-from ..core import limits
-from ..core.config.catalog import ROW, STARTER, Catalog, Entry, row_entries, starter_entries
-from ..core.config.models import Config
-from ..core.errors import Problem
+from ...core import limits
+from ...core.config.catalog import ROW, STARTER, Catalog, Entry, row_entries, starter_entries
+from ...core.config.models import Config
+from ...core.errors import Problem
 from .places import Place
 from .walk import Walk, shown
 from .watch import Stamp, Watch
@@ -20,7 +20,7 @@ MAX_PLACE_BYTES = 256 * 1024 * 1024
 
 @dataclass(frozen=True)
 class Loaded:
-    """One file as last read. `stamp` is None while it is too recent to vouch for the content."""
+    """One file as last read. `stamp` is None if the file was so new that it could change and keep its stamp."""
 
     entry: Entry | None
     problems: tuple[Problem, ...]
@@ -99,7 +99,7 @@ class Scan:
         try:
             loaded = self._cache.load(path, stamp, place, self.config)
         except OSError as error:
-            self.watch.doubt()
+            self.watch.mark_stale()
             self._problems.append(Problem(f"cannot be read: {error.strerror}", file=shown(path)))
             return
         self._held.append(loaded)
@@ -130,7 +130,7 @@ def _read_bytes(path: str) -> bytes:
 
 def _parse(content: bytes, file: str, place: Place, config: Config) -> tuple[Entry | None, tuple[Problem, ...]]:
     # Imported here, so that a start with no files does not pay for the parsers.
-    from .reading import read
+    from ..formats.read_template import read
 
     try:
         reading = read(content, file, place.format, config, trusted=place.trusted)

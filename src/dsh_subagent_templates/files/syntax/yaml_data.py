@@ -1,7 +1,8 @@
 """YAML from an untrusted file as plain JSON data, with the line of every key.
 
-It is built from libyaml's events. That is several times faster than a parser in Python, and a file that nests
-or expands without end is refused before any of it is built.
+It is built from a parser's events, so a file that nests or expands without end is refused before it is built.
+The parser is PyYAML's libyaml, although `profile/` uses ruamel.yaml: with ruamel's, which is pure Python, loading
+a folder of templates takes three times the CPU time.
 """
 
 import math

@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 
-from ..core.errors import Problem
+from ...core.errors import Problem
 from .places import Place
 from .watch import Stamp, Watch
 
@@ -60,7 +60,7 @@ class Walk:
         try:
             entries = self._list(path)
         except OSError as error:
-            self._watch.doubt()
+            self._watch.mark_stale()
             yield Problem(f"cannot be listed: {error.strerror}", file=shown(path))
             return
         if self._names > MAX_NAMES:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..core.config.catalog import Entry
+from ...core.config.catalog import Entry
 
 Format = Literal["dsh", "claude-code", "opencode", "codex"]
 KeyPath = tuple[str | int, ...]
@@ -18,7 +18,7 @@ _RESTRICTION = re.compile(
 )
 
 
-_SLIPS = {
+_TYPING_MISTAKES = {
     r"^ *\t": "indent with spaces, not tabs",
     r"^\s*```": "remove the code fence",
     r"[\x00-\x08\x0b-\x1f\x7f]": "remove the control character",
@@ -61,17 +61,19 @@ def line_of(lines: Mapping[KeyPath, int], path: KeyPath) -> int:
 
 
 def remedy_for(text: str, index: int, otherwise: str) -> str:
-    """Names a slip of typing or pasting on the line where a parser stopped, or on the one before."""
+    """Names a typing or pasting mistake on the line where a parser stopped, or on the one before."""
     near = text.split("\n")[max(index - 1, 0) : index + 1]
-    found = (remedy for line in reversed(near) for slip, remedy in _SLIPS.items() if re.search(slip, line[:500]))
+    found = (
+        remedy for line in reversed(near) for sign, remedy in _TYPING_MISTAKES.items() if re.search(sign, line[:500])
+    )
     return next(found, otherwise)
 
 
-def squeezed(key: str) -> str:
+def bare_key(key: str) -> str:
     """A key without its letter case and punctuation, so that its spellings compare equal."""
     return re.sub(r"[\W_]", "", key).casefold()
 
 
 def restricts(key: str) -> bool:
     """Whether a key, however spelled, is meant to limit an agent."""
-    return _RESTRICTION.fullmatch(squeezed(key)) is not None
+    return _RESTRICTION.fullmatch(bare_key(key)) is not None

@@ -4,8 +4,8 @@ import hashlib
 import re
 import unicodedata
 
-from ..core import limits
-from ..core.config.models import ID_PATTERN
+from ...core import limits
+from ...core.config.models import ID_PATTERN
 
 _MAX_CHARS = 80
 

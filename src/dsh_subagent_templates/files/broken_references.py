@@ -9,14 +9,14 @@ from ..core.config.efforts import EFFORTS
 from ..core.config.models import Config, Template
 from ..core.config.validation import nearest
 from ..core.errors import Problem
-from .abilities import matches
-from .document import FileEntry, line_of
-from .presets import PRESET_TOOLS
+from .formats.abilities import matches
+from .preset_tools import PRESET_TOOLS
+from .syntax.document import FileEntry, line_of
 
 BackendCheck = Callable[[Template], Iterable[Problem]]
 
 
-def review(catalog: Catalog, config: Config, backend_check: BackendCheck) -> list[Problem]:
+def broken_references(catalog: Catalog, config: Config, backend_check: BackendCheck) -> list[Problem]:
     """Problems of the row's templates have paths into the row, and those of files have a file and a line."""
     problems = [
         replace(problem, path=("modelAliases", name, "pool"))

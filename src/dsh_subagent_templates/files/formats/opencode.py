@@ -29,7 +29,7 @@ def read(draft: Draft) -> None:
     strays = [key for key, value in draft.fields.items() if key not in _KEYS and opencode_rules.is_rule(key, value)]
     for key in strays:
         draft.refuse(key, "restricts nothing here: indent it below `permission` or `tools`")
-    draft.review_keys((*_KEYS, *strays), _IGNORED)
+    draft.report_unused_keys((*_KEYS, *strays), _IGNORED)
     draft.identify(_name_from_path(draft), draft.document.body or _prompt(draft))
     model, _, variant = (draft.text("model") or "").partition("#")
     effort_key = next((key for key in ("reasoningEffort", "variant") if draft.fields.get(key)), None)

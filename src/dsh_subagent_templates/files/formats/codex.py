@@ -26,7 +26,7 @@ _WEB = (*abilities.SEARCH.withholds, *abilities.FETCH.withholds)
 
 
 def read(draft: Draft) -> None:
-    draft.review_keys(_KEYS, _IGNORED)
+    draft.report_unused_keys(_KEYS, _IGNORED)
     persona = draft.text("developer_instructions")
     if persona is None and draft.loads:
         draft.refuse("developer_instructions", "is required: add it, above any [table]")

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.config.models import Config, ForeignFormat
-from .document import Format
+from ...core.config.models import Config, ForeignFormat
+from ..syntax.document import Format
 
 
 @dataclass(frozen=True)

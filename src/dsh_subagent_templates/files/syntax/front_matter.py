@@ -113,7 +113,7 @@ def _end_of_prose(lines: list[str], start: int) -> int:
 
 
 def _ends_prose(line: str, in_example: bool) -> bool:
-    """When in doubt it does: prose that is taken for a key is an error, but the reverse would go unseen."""
+    """True when in doubt: prose read as a key gives an error, but a key read as prose would be lost silently."""
     found = _KEY.match(line)
     if found is None:
         return not in_example and line.startswith(("#", "<<", "...", "{"))

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..core.config.keys import Key, keys_of
-from ..core.config.models import IN_PROCESS_BACKENDS, Config, Template
+from ...core.config.keys import Key, keys_of
+from ...core.config.models import IN_PROCESS_BACKENDS, Config, Template
 from .draft import Draft, quoted
 from .ids import id_from
 

@@ -1,21 +1,21 @@
-"""A template in the making. Rights can only be taken from it, and whatever is not carried over is said."""
+"""A template while its file is being read. Readers can only narrow its rights, and report every key they drop."""
 
 from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher
 from pathlib import PurePath
 from typing import Any, Literal
 
-from ..core.config.efforts import EFFORTS
-from ..core.config.models import Config
-from ..core.config.validation import nearest
-from ..core.errors import Problem
-from .document import Document, KeyPath, line_of, restricts, squeezed
+from ...core.config.efforts import EFFORTS
+from ...core.config.models import Config
+from ...core.config.validation import nearest
+from ...core.errors import Problem
+from ..syntax.document import Document, KeyPath, bare_key, line_of, restricts
 from .ids import id_from
 
 Severity = Literal["error", "warning", "info"]
 
 # Keys that restrict in one format, though their names do not say so.
-_CRUCIAL = ("mode", "steps", "hooks", "isolation", "disable", "web_search", "approval_policy")
+_OTHER_RESTRICTIONS = ("mode", "steps", "hooks", "isolation", "disable", "web_search", "approval_policy")
 
 
 class Draft:
@@ -49,7 +49,7 @@ class Draft:
         self.say("error", key, message)
 
     def skip(self, severity: Severity, key: str | KeyPath, message: str) -> None:
-        """The file is sound, but is no subagent."""
+        """The file is valid, but does not describe a subagent."""
         self.say(severity, key, message)
         self.loads = False
 
@@ -64,7 +64,7 @@ class Draft:
         if key not in self.fields:
             return None
         for choice in choices:
-            if isinstance(self.fields[key], str) and squeezed(self.fields[key]) == squeezed(choice):
+            if isinstance(self.fields[key], str) and bare_key(self.fields[key]) == bare_key(choice):
                 return choice
         self.refuse(key, f"must be one of {quoted(choices)}")
         return None
@@ -75,7 +75,7 @@ class Draft:
             self.refuse(key, "must be true or false")
         return value is True
 
-    def review_keys(self, known: Collection[str], ignored: Collection[str]) -> None:
+    def report_unused_keys(self, known: Collection[str], ignored: Collection[str]) -> None:
         """Report the keys that the reader will not act on."""
         for key in self.fields:
             if key in known:
@@ -83,14 +83,14 @@ class Draft:
             if key in ignored:
                 self.say("info", key, "ignored: it has no counterpart in DSH")
                 continue
-            # By its letters, `allowed-tools` is nearest to its opposite.
-            close = next(iter(nearest(squeezed(key).removeprefix("allowed"), known)), None)
-            slip = close is not None and _is_slip(key, close)
-            if restricts(key.split(":")[0]) or (close and slip and (restricts(close) or close in _CRUCIAL)):
+            # Without the prefix, `allowed-tools` suggests `tools` and not `disallowedTools`.
+            close = next(iter(nearest(bare_key(key).removeprefix("allowed"), known)), None)
+            typo = close is not None and _is_typo(key, close)
+            if restricts(key.split(":")[0]) or (close and typo and (restricts(close) or close in _OTHER_RESTRICTIONS)):
                 hint = f"did you mean `{close}`?" if close else "remove it, or use this format's own key"
                 self.refuse(key, f"looks like a restriction, but this format has no such key: {hint}")
             else:
-                self.warn(key, f"unknown key, ignored{f': did you mean `{close}`?' if slip else ''}")
+                self.warn(key, f"unknown key, ignored{f': did you mean `{close}`?' if typo else ''}")
 
     def identify(self, default_name: str, persona: str | None) -> None:
         name = self.text("name") or default_name
@@ -145,10 +145,10 @@ def quoted(names: Iterable[str]) -> str:
 
 
 def _brief(text: str) -> str:
-    """Messages quote the file, at any length. The remedy comes last, so the middle is what goes."""
+    """Shortens a message that quotes a long value. It cuts the middle, because the remedy comes last."""
     return text if len(text) <= 400 else f"{text[:200]}…{text[-200:]}"
 
 
-def _is_slip(key: str, known: str) -> bool:
+def _is_typo(key: str, known: str) -> bool:
     """Whether `key` is `known` mistyped, rather than another word."""
-    return SequenceMatcher(None, squeezed(key)[:100], squeezed(known)).ratio() >= 0.8
+    return SequenceMatcher(None, bare_key(key)[:100], bare_key(known)).ratio() >= 0.8

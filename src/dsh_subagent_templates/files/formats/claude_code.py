@@ -2,10 +2,10 @@
 
 import re
 
-from ..core.config.validation import nearest
+from ...core.config.validation import nearest
+from ..syntax.document import bare_key
 from . import abilities
 from .abilities import Ability
-from .document import squeezed
 from .draft import Draft, quoted
 
 _KEYS = (
@@ -58,7 +58,7 @@ _MAX_RULES = 500
 
 
 def read(draft: Draft) -> None:
-    draft.review_keys(_KEYS, _IGNORED)
+    draft.report_unused_keys(_KEYS, _IGNORED)
     draft.identify(draft.path.stem, draft.document.body)
     draft.route(draft.text("model"), "effort", draft.text("effort"))
     draft.limit_steps("maxTurns")
@@ -165,7 +165,7 @@ def _ability(draft: Draft, name: str) -> Ability | None:
     named = _named(draft)
     if name in named or "*" in name:
         return named.get(name)
-    return next((ability for known, ability in named.items() if squeezed(known) == squeezed(name)), None)
+    return next((ability for known, ability in named.items() if bare_key(known) == bare_key(name)), None)
 
 
 def _withheld(draft: Draft, name: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""Finds template files, and notices when they change."""

@@ -1,0 +1,1 @@
+"""Turns the keys of each tool's agent files into a template."""
