@@ -2,10 +2,11 @@ import http.client
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
-from dsh_subagent_templates.testing import Call, Reply, ScriptedModel
+from dsh_subagent_templates.testing import Call, Reply, ScriptedModel, Tokens
 
 
 def send(model, text, path="/p/v1/messages", **extra):
@@ -64,6 +65,33 @@ def test_plain_requests_get_plain_json_in_their_dialect(model):
     assert completion["choices"][0]["message"]["content"] == "two"
     assert message["usage"]["output_tokens"] == completion["usage"]["completion_tokens"] == 7
     assert ask(model, "hi", "/elsewhere")[0] == 404
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("path", ["messages", "chat/completions", "responses"])
+def test_usage_is_counted_by_route_in_every_dialect(model, path, stream):
+    replies = [Reply("a", input_tokens=1, cached_tokens=20, cache_write_tokens=300), Reply("no", status=500), "b"]
+    model.script = lambda request: replies.pop(0)
+    for provider in "ppq":
+        with closing(send(model, "hi", f"/{provider}/v1/{path}", input="hi", stream=stream)) as connection:
+            connection.getresponse().read()
+    assert model.usage == {"p/m": Tokens(1, 20, 300, 5), "q/m": Tokens(input=10, output=5)}
+
+
+def test_usage_that_a_client_never_got_is_not_counted(model):
+    hung_up, handlers = threading.Event(), []
+
+    def late():
+        handlers.append(threading.current_thread())
+        yield "Half"
+        hung_up.wait(60)
+
+    model.script = lambda request: Reply(late())
+    with closing(send(model, "go", stream=True)) as connection, connection.getresponse() as response:
+        assert any(b"Half" in line for line in response)
+    hung_up.set()
+    handlers[0].join(60)
+    assert model.usage == {"p/m": Tokens(input=10)}
 
 
 @pytest.mark.parametrize(("script", "error"), [(lambda _: 1 / 0, ZeroDivisionError), (lambda _: None, TypeError)])

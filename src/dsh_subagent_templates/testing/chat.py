@@ -4,8 +4,10 @@ import json
 import time
 from collections.abc import Iterator
 
-from .conversation import Call, Message, Reply, Request
-from .dialect import Conversation, Json, new_id, texts
+from .conversation import Call, Message, Reply, Request, Tokens
+from .dialect import Conversation, Json, new_id, openai_tokens, openai_usage, texts
+
+_USAGE_KEYS = ("prompt_tokens", "completion_tokens")
 
 
 def parse(body: Json) -> Conversation:
@@ -38,7 +40,7 @@ def stream(request: Request, reply: Reply) -> Iterator[Json | str]:
         yield chunk({"content": piece})
     for index, call in enumerate(reply.calls):
         yield chunk({"tool_calls": [{"index": index, **_tool_call(call)}]})
-    yield {**chunk({}, _finish_reason(reply)), "usage": _usage(reply)}
+    yield {**chunk({}, _finish_reason(reply)), "usage": openai_usage(reply, *_USAGE_KEYS)}
     yield "[DONE]"
 
 
@@ -47,7 +49,7 @@ def whole(request: Request, reply: Reply) -> Json:
     if reply.calls:
         message["tool_calls"] = [_tool_call(call) for call in reply.calls]
     choice = {"index": 0, "message": message, "finish_reason": _finish_reason(reply)}
-    return {**_head(request, "chat.completion"), "choices": [choice], "usage": _usage(reply)}
+    return {**_head(request, "chat.completion"), "choices": [choice], "usage": openai_usage(reply, *_USAGE_KEYS)}
 
 
 def _head(request: Request, kind: str) -> Json:
@@ -63,9 +65,6 @@ def _finish_reason(reply: Reply) -> str:
     return "length" if reply.max_tokens else "tool_calls" if reply.calls else "stop"
 
 
-def _usage(reply: Reply) -> Json:
-    return {
-        "prompt_tokens": reply.input_tokens,
-        "completion_tokens": reply.output_tokens,
-        "total_tokens": reply.input_tokens + reply.output_tokens,
-    }
+def usage_in(payload: Json) -> Tokens | None:
+    usage = payload.get("usage")
+    return openai_tokens(usage, *_USAGE_KEYS) if usage else None

@@ -1,11 +1,10 @@
 """What a script is asked and what it answers, the same in every dialect."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any, Literal
 
-# DSH adds these as user messages of its own, and the wire does not say who wrote a message.
-_HOST_CONTEXT = ("Current runtime context", "Time sampled while preparing turn")
+from .host_context import SUMMARY_END, SUMMARY_START, is_context
 
 
 @dataclass(frozen=True, init=False)
@@ -55,7 +54,7 @@ class Request:
 
     @property
     def prompt(self) -> str:
-        """The first thing that the session was told."""
+        """The first thing that the session was told, without DSH's context messages."""
         return next((message.text for message in _spoken(self.messages) if message.role == "user"), "")
 
     @property
@@ -80,7 +79,26 @@ class Request:
 
 
 def _spoken(messages: Iterable[Message]) -> Iterator[Message]:
-    return (m for m in messages if not (m.role == "user" and m.text.startswith(_HOST_CONTEXT)))
+    in_summary = False
+    for message in messages:
+        in_summary = message.role == "user" and (in_summary or message.text.startswith(SUMMARY_START))
+        if in_summary:
+            in_summary = not message.text.endswith(SUMMARY_END)
+        elif message.role != "user" or not is_context(message.text):
+            yield message
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Usage as a provider reports it. No token is counted twice: `input` is only what no cache had a part in."""
+
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
 
 class Reply:
@@ -88,6 +106,7 @@ class Reply:
 
     An iterator of strings is streamed piece by piece, so a generator can say something and then block.
     With an error `status`, such as `Reply("Insufficient Balance", status=402)`, the text is the message.
+    `cached_tokens` (read from the provider's cache) and `cache_write_tokens` come on top of `input_tokens`.
     """
 
     def __init__(
@@ -97,6 +116,8 @@ class Reply:
         max_tokens: bool = False,
         input_tokens: int = 10,
         output_tokens: int = 5,
+        cached_tokens: int = 0,
+        cache_write_tokens: int = 0,
     ) -> None:
         self._texts = [part for part in parts if not isinstance(part, Call)]
         self.calls = tuple(part for part in parts if isinstance(part, Call))
@@ -104,6 +125,8 @@ class Reply:
         self.max_tokens = max_tokens
         self.input_tokens = input_tokens
         self.output_tokens = output_tokens
+        self.cached_tokens = cached_tokens
+        self.cache_write_tokens = cache_write_tokens
 
     def pieces(self) -> Iterator[str]:
         """The text as it is to be streamed. May block."""

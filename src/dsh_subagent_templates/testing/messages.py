@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from .conversation import Call, Message, Reply, Request
+from .conversation import Call, Message, Reply, Request, Tokens
 from .dialect import Conversation, Json, new_id, texts
 
 
@@ -33,7 +33,7 @@ def _user_messages(blocks: list[Json]) -> Iterator[Message]:
 
 
 def stream(request: Request, reply: Reply) -> Iterator[Json]:
-    usage = {"input_tokens": reply.input_tokens, "output_tokens": 0}
+    usage = {**_input_usage(reply), "output_tokens": 0}
     yield {"type": "message_start", "message": _message(request, [], None, usage)}
     index = 0
     for piece in reply.pieces():
@@ -60,8 +60,23 @@ def whole(request: Request, reply: Reply) -> Json:
     text = "".join(reply.pieces())
     content = [{"type": "text", "text": text}] if text else []
     content += [_tool_use(call.name, call.arguments) for call in reply.calls]
-    usage = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
+    usage = {**_input_usage(reply), "output_tokens": reply.output_tokens}
     return _message(request, content, _stop_reason(reply), usage)
+
+
+def usage_in(payload: Json) -> Tokens | None:
+    """A stream reports the input in its first event, and the output near its end."""
+    usage = payload.get("message", payload).get("usage")
+    keys = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+    return Tokens(*(usage.get(key, 0) for key in keys)) if usage else None
+
+
+def _input_usage(reply: Reply) -> Json:
+    return {
+        "input_tokens": reply.input_tokens,
+        "cache_read_input_tokens": reply.cached_tokens,
+        "cache_creation_input_tokens": reply.cache_write_tokens,
+    }
 
 
 def _message(request: Request, content: list[Json], stop_reason: str | None, usage: Json) -> Json:

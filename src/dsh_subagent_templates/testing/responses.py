@@ -4,8 +4,10 @@ import json
 import time
 from collections.abc import Iterator
 
-from .conversation import Call, Message, Reply, Request
-from .dialect import Conversation, Json, new_id, texts
+from .conversation import Call, Message, Reply, Request, Tokens
+from .dialect import Conversation, Json, new_id, openai_tokens, openai_usage, texts
+
+_USAGE_KEYS = ("input_tokens", "output_tokens")
 
 
 def parse(body: Json) -> Conversation:
@@ -50,7 +52,13 @@ def stream(request: Request, reply: Reply) -> Iterator[Json | str]:
         yield {"type": "response.output_item.done", "output_index": index, "item": item}
     status = "incomplete" if reply.max_tokens else "completed"
     cut = {"reason": "max_output_tokens"} if reply.max_tokens else None
-    response = {**head, "status": status, "incomplete_details": cut, "output": output, "usage": _usage(reply)}
+    response = {
+        **head,
+        "status": status,
+        "incomplete_details": cut,
+        "output": output,
+        "usage": openai_usage(reply, *_USAGE_KEYS),
+    }
     yield {"type": f"response.{status}", "response": response}
 
 
@@ -66,9 +74,6 @@ def _function_call(call: Call) -> Json:
     return {"type": "function_call", **ids, "name": call.name, "arguments": json.dumps(call.arguments)}
 
 
-def _usage(reply: Reply) -> Json:
-    return {
-        "input_tokens": reply.input_tokens,
-        "output_tokens": reply.output_tokens,
-        "total_tokens": reply.input_tokens + reply.output_tokens,
-    }
+def usage_in(payload: Json) -> Tokens | None:
+    usage = payload.get("response", payload).get("usage")
+    return openai_tokens(usage, *_USAGE_KEYS) if usage else None

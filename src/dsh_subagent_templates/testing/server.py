@@ -1,6 +1,7 @@
 """A model server on loopback whose answers come from a Python function."""
 
 import json
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from . import chat, messages, responses
-from .conversation import Call, Reply, Request
+from .conversation import Call, Reply, Request, Tokens
 from .dialect import Dialect, Json
 
 Script = Callable[[Request], Reply | Call | str]
@@ -32,6 +33,7 @@ class ScriptedModel:
         self.script = script
         self.requests: list[Request] = []
         """In order of arrival, without DSH's requests for a session title."""
+        self._usage: dict[str, Tokens] = {}
         self._failures: list[BaseException] = []
         self._changed = threading.Condition()
         self._server = _Server(self)
@@ -61,6 +63,12 @@ class ScriptedModel:
                 return found
 
     @property
+    def usage(self) -> dict[str, Tokens]:
+        """All that was reported so far, by `provider/model`. What a client hung up before is not in it."""
+        with self._changed:
+            return dict(self._usage)
+
+    @property
     def env(self) -> dict[str, str]:
         """Variables that aim DSH's DeepSeek route here, with dummy keys and telemetry off."""
         return {
@@ -87,7 +95,7 @@ class ScriptedModel:
 
     def _answer(self, request: Request) -> Reply:
         if not request.tools and _TITLE_INSTRUCTION in request.system:
-            return Reply("Scripted session")
+            return Reply("Scripted session", input_tokens=0, output_tokens=0)
         with self._changed:
             self.requests.append(request)
             self._changed.notify_all()
@@ -99,6 +107,11 @@ class ScriptedModel:
             self._fail(error)
             return Reply(f"The script raised {error!r}", status=400)
         return answer if isinstance(answer, Reply) else Reply(answer)
+
+    def _count(self, request: Request, tokens: Tokens) -> None:
+        route = f"{request.provider}/{request.model}"
+        with self._changed:
+            self._usage[route] = self._usage.get(route, Tokens()) + tokens
 
     def _fail(self, error: BaseException) -> None:
         with self._changed:
@@ -167,14 +180,25 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.status != 200:
             self._send_error(reply.status, "".join(reply.pieces()))
         elif request.body.get("stream"):
-            self._send_events(dialect.stream(request, reply))
+            self._send_events(self._counted(dialect, request, it) for it in dialect.stream(request, reply))
         else:
-            self._send_json(200, dialect.whole(request, reply))
+            self._send_json(200, self._counted(dialect, request, dialect.whole(request, reply)))
+
+    def _counted(self, dialect: Dialect, request: Request, payload: Json | str) -> Json | str:
+        """Counts usage just before it is sent, so that a client never knows of more than `usage` holds."""
+        tokens = dialect.usage_in(payload) if isinstance(payload, dict) else None
+        if tokens and tokens != Tokens():
+            # The first write to a client that has hung up still succeeds, so ask the socket.
+            with suppress(BlockingIOError):
+                if not self.connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT):
+                    raise ConnectionResetError
+            self.server.model._count(request, tokens)
+        return payload
 
     def _send_error(self, status: int, message: str) -> None:
         self._send_json(status, {"type": "error", "error": {"type": "api_error", "message": message}})
 
-    def _send_json(self, status: int, value: Json) -> None:
+    def _send_json(self, status: int, value: object) -> None:
         data = json.dumps(value).encode()
         self.send_response(status)
         self.send_header("content-type", "application/json")
