@@ -55,7 +55,11 @@ class Peer:
         """Until the other side closes. The handler of a notification must not be a coroutine."""
         try:
             while (line := await self._reader.readline()).endswith(b"\n"):
-                self._receive(json.loads(line), handlers)
+                try:
+                    self._receive(json.loads(line), handlers)
+                except (ValueError, RecursionError):
+                    # Only its size is logged, since it may hold a prompt.
+                    _log.warning("ignored a line of %d bytes from DSH that is not a JSON-RPC frame", len(line))
         except ConnectionError:
             pass
         finally:
@@ -68,25 +72,37 @@ class Peer:
                 task.cancel()
             await asyncio.gather(*self._answering.values(), return_exceptions=True)
 
-    def _receive(self, frame: dict[str, Any], handlers: Mapping[str, Handler]) -> None:
+    def _receive(self, frame: object, handlers: Mapping[str, Handler]) -> None:
+        """Raises `ValueError` for what is no frame."""
         match frame:
-            case {"method": "$cancel", "params": {"id": id_}}:
+            case {"method": "$cancel", "params": {"id": int(id_)}}:
                 if task := self._answering.get(id_):
                     task.cancel()
-            case {"method": method, "id": id_}:
-                answer = self._answer(id_, method, handlers, frame.get("params"))
+            case {"method": str(method), "id": int(id_), **rest} if id_ not in self._answering:
+                answer = self._answer(id_, method, handlers, rest.get("params"))
                 self._answering[id_] = asyncio.create_task(answer)
                 self._answering[id_].add_done_callback(lambda _: self._answering.pop(id_))
-            case {"method": method}:
+            case {"method": str(method), **rest} if "id" not in rest:
                 try:
-                    handlers[method](frame.get("params"))
+                    handlers[method](rest.get("params"))
                 except Exception as error:
                     log_failure(method, error)
-            case {"id": id_} if id_ in self._asked and not self._asked[id_].done():
-                if "error" in frame:
-                    self._asked[id_].set_exception(HostError(frame["error"]["message"]))
-                else:
-                    self._asked[id_].set_result(frame.get("result"))
+            case {"id": int(id_), **rest} if "method" not in rest:
+                self._settle(id_, rest)
+            case _:
+                raise ValueError
+
+    def _settle(self, id_: int, reply: Mapping[Any, Any]) -> None:
+        answer = self._asked.get(id_)
+        if answer is None or answer.done():  # the caller was cancelled
+            return
+        match reply:
+            case {"error": {"message": str(message)}}:
+                answer.set_exception(HostError(message))
+            case {"error": _}:
+                answer.set_exception(HostError("DSH refused a request without saying why."))
+            case _:
+                answer.set_result(reply.get("result"))
 
     async def _answer(self, id_: int, method: str, handlers: Mapping[str, Handler], params: Any) -> None:
         try:
