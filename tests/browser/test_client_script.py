@@ -21,7 +21,7 @@ def join(folder, **sources):
 
 def test_every_source_file_is_in_the_script_once():
     script = client_script(PLUGIN)
-    sources = [path for path in (PLUGIN / "client").rglob("*") if path.suffix in (".js", ".css")]
+    sources = [path for path in (PLUGIN / "client").rglob("*") if path.suffix in (".js", ".css", ".json")]
     defined = re.findall(r'^modules\["(client/.*?)"\] = ', script, re.MULTILINE)
     assert sorted(defined) == sorted(path.relative_to(PLUGIN).as_posix() for path in sources)
 

@@ -204,7 +204,7 @@ def test_a_bad_hand_edit_is_shown_and_can_be_mended(app):
     expect(form.get_by_role("alert")).to_contain_text("run_in_background")
     press(form, "Remove key")
     press(app.item("Typo"), "Remove")
-    expect(app.settings.get_by_role("alert").last).to_contain_text("no template")
+    expect(app.settings).to_contain_text("there is no template")
     press(app.settings, "Discard")
 
     press(app.settings.locator(".sat-item").nth(1), "Remove")
@@ -253,3 +253,9 @@ def test_the_page_follows_the_language_and_the_theme(app):
     app.host.set_rows([*ROWS, {"id": "locale", "config": {"preference": "zh"}}])
     expect(app.settings.get_by_role("button", name="添加模板")).to_be_visible()
     expect(app.page.get_by_text("子智能体模板").first).to_be_visible()
+
+    expect(field(app.settings, "达到上限时").locator("option:checked")).to_have_text("新任务排队")
+    field(app.settings, "同时运行数").fill("0")
+    expect(field(app.settings, "同时运行数")).to_have_accessible_description("必须大于 0")
+    app.host.set_config({"templates": [template("shown", descripton="x")]})
+    expect(app.settings.get_by_role("alert").first).to_contain_text("descripton: 未知的键：是否想写 description？")

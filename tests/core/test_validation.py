@@ -1,13 +1,20 @@
+import json
+import re
+from importlib.resources import files
+
 import pytest
 
+from dsh_subagent_templates.core.config.problems import WORDING
 from dsh_subagent_templates.core.config.validation import parse_config
-from dsh_subagent_templates.core.errors import ConfigError
+from dsh_subagent_templates.core.errors import ConfigError, Problem
 from tests.stage import template
 
 
 def problems(raw):
     with pytest.raises(ConfigError) as caught:
         parse_config(raw)
+    for problem in caught.value.problems:
+        assert WORDING[problem.code].format_map(problem.values) == problem.message
     return [str(problem) for problem in caught.value.problems]
 
 
@@ -30,6 +37,10 @@ def problems(raw):
         ({"toolFilter": {"alow": [], "deny": []}}, "templates[0].toolFilter.alow: unknown key: did you mean `allow`?"),
         ({"sandbox": "danger-full-access"}, "templates[0].sandbox: must be 'read-only' or 'workspace-write'"),
         ({"budget": {"steps": 0}}, "templates[0].budget.steps: must be more than 0"),
+        ({"budget": {"seconds": "soon"}}, "templates[0].budget.seconds: must be a number"),
+        ({"maxTokens": 2**53}, "templates[0].maxTokens: must be less than 9007199254740992"),
+        ({"inheritRoute": "maybe"}, "templates[0].inheritRoute: must be true or false"),
+        ({"backend": "far"}, "templates[0]: backend `far` runs its own model"),
         ({"outputSchema": {"type": "objekt"}}, "templates[0].outputSchema: is not a valid JSON Schema"),
     ],
 )
@@ -67,3 +78,17 @@ def test_all_problems_are_listed_together():
 def test_absent_lists_stay_absent(tool_filter):
     raw = template("a", **({"toolFilter": tool_filter} if tool_filter else {}))
     assert parse_config({"templates": [raw]}).dump()["templates"] == [raw]
+
+
+def test_every_problem_has_its_chinese_wording_with_the_same_values():
+    def values(wordings):
+        return {code: sorted(re.findall(r"\{\w+\}", text)) for code, text in wordings.items()}
+
+    chinese = files("dsh_subagent_templates") / "plugin/client/settings/problems.zh.json"
+    assert values(json.loads(chinese.read_text("utf-8"))) == values(WORDING)
+
+
+def test_a_problem_is_still_made_and_compared_without_a_code():
+    with pytest.raises(ConfigError) as caught:
+        parse_config({"maxActiveSubagents": 0})
+    assert set(caught.value.problems) == {Problem("must be more than 0", "error", ("maxActiveSubagents",), None, None)}

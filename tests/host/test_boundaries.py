@@ -168,11 +168,12 @@ async def test_the_queue_and_a_mailbox_hold_a_thousand(parent, stage, host):
     assert parent.call(Call("delete_subagent", names=["*"])) == 'Deleted: "busy", "first", "last".'
 
 
-def test_an_edit_that_leaves_no_template_is_refused(parent, host):
+def test_an_edit_that_leaves_no_template_is_reported(parent, host):
     host.set_config(CONFIG | {"templates": []})
     host.wait_until(lambda: "templates: there is no template" in host.stderr)
-    assert "- plain" in parent.call(Call("list_subagent_templates"))
+    assert "- plain" not in parent.call(Call("list_subagent_templates"))
     host.set_config(CONFIG)
+    host.wait_until(lambda: "- plain" in parent.call(Call("list_subagent_templates")))
 
 
 def test_every_preset_gets_its_native_tools_back(stage, host):

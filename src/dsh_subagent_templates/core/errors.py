@@ -1,7 +1,7 @@
 """Errors, split by who can mend them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 
@@ -14,6 +14,10 @@ class Problem:
     path: tuple[str | int, ...] = ()
     file: str | None = None
     line: int | None = None
+    code: str = field(default="", kw_only=True, compare=False)
+    """Names the kind of problem, for programs and translations. A rare one may have none."""
+    values: Mapping[str, str] = field(default_factory=dict, kw_only=True, compare=False)
+    """What the message was filled in with."""
 
     @property
     def key(self) -> str:

@@ -1,17 +1,18 @@
 """Finds what a valid template names but will not get: a pool, a backend, a capability, a tool."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 
 from ..core import tool_names
 from ..core.config.catalog import ROW, Catalog, Entry
 from ..core.config.efforts import EFFORTS
 from ..core.config.models import Config, Template
+from ..core.config.problems import problem
 from ..core.config.validation import nearest
 from ..core.errors import Problem
 from .formats.abilities import matches
 from .preset_tools import PRESET_TOOLS
-from .syntax.document import FileEntry, line_of
+from .syntax.document import FileEntry, KeyPath, line_of
 
 BackendCheck = Callable[[Template], Iterable[Problem]]
 
@@ -19,17 +20,17 @@ BackendCheck = Callable[[Template], Iterable[Problem]]
 def broken_references(catalog: Catalog, config: Config, backend_check: BackendCheck) -> list[Problem]:
     """Problems of the row's templates have paths into the row, and those of files have a file and a line."""
     problems = [
-        replace(problem, path=("modelAliases", name, "pool"))
+        replace(found, path=("modelAliases", name, "pool"))
         for name, alias in config.model_aliases.items()
-        for problem in _pool(alias.pool, config)
+        for found in _pool(alias.pool, config)
     ]
     positions = {template.id: index for index, template in enumerate(config.templates or [])}
     for entry in catalog.entries.values():
-        for problem in _problems(entry, config, backend_check):
+        for found in _problems(entry, config, backend_check):
             if isinstance(entry, FileEntry):
-                problems.append(replace(problem, file=entry.source, line=line_of(entry.lines, problem.path)))
+                problems.append(replace(found, file=entry.source, line=line_of(entry.lines, found.path)))
             elif entry.source == ROW:
-                problems.append(replace(problem, path=("templates", positions[entry.template.id], *problem.path)))
+                problems.append(replace(found, path=("templates", positions[entry.template.id], *found.path)))
     return problems
 
 
@@ -48,23 +49,19 @@ def _problems(entry: Entry, config: Config, backend_check: BackendCheck) -> Iter
 
 def _pool(name: str | None, config: Config) -> Iterator[Problem]:
     if name is not None and name not in config.pools:
-        remedy = _hint(name, config.pools) or "add it there"
-        message = f"`{name}` is not in `pools`, so it works only if the quota-retry plugin has it: {remedy}"
-        yield Problem(message, "warning", ("pool",))
+        yield _unknown("unknown-pool", ("pool",), name, config.pools)
 
 
 def _effort(effort: str | None) -> Iterator[Problem]:
     if effort is not None and effort not in EFFORTS:
-        remedy = _hint(effort, EFFORTS) or "make sure that the route offers it"
-        yield Problem(f"`{effort}` is not a usual effort: {remedy}", "warning", ("reasoningEffort",))
+        yield _unknown("unusual-effort", ("reasoningEffort",), effort, EFFORTS)
 
 
 def _filter(template: Template, config: Config) -> Iterator[Problem]:
     preset = template.preset or "standard"
     if preset not in PRESET_TOOLS:
-        hint = _hint(preset, PRESET_TOOLS, "; ")
-        message = f"`{preset}` does not come with DSH, so it and its tools are not checked{hint}"
-        yield Problem(message, "warning" if hint else "info", ("preset",))
+        found = _unknown("unknown-preset", ("preset",), preset, PRESET_TOOLS)
+        yield found if "near" in found.values else replace(found, severity="info")
         return
     if template.tool_filter is None:
         return
@@ -74,10 +71,10 @@ def _filter(template: Template, config: Config) -> Iterator[Problem]:
         for index, name in enumerate(names or []):
             if name.startswith("mcp__") or any(matches(tool, name) for tool in tools):
                 continue
-            remedy = _hint(name, tools) or "remove it, unless a plugin of yours adds that tool"
-            message = f"the preset `{preset}` has no tool `{name}`: {remedy}"
-            yield Problem(message, "warning", ("toolFilter", key, index))
+            yield _unknown("unknown-tool", ("toolFilter", key, index), name, tools, preset=preset)
 
 
-def _hint(word: str, choices: Iterable[str], lead: str = "") -> str:
-    return "".join(f"{lead}did you mean `{match}`?" for match in nearest(word, list(choices)))
+def _unknown(code: str, path: KeyPath, name: str, known: Collection[str], **values: str) -> Problem:
+    if close := nearest(name, known):
+        return problem(f"{code}.typo", path, "warning", name=name, near=close[0], **values)
+    return problem(code, path, "warning", name=name, **values)

@@ -12,6 +12,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from ..core.config.models import Config, Route
+from ..core.config.problems import is_unknown_key
 from ..core.config.validation import parse, parse_config
 from ..core.errors import ConfigError, Problem
 from ..files.syntax.document import KeyPath, remedy_for
@@ -55,7 +56,7 @@ class Row:
             if (found := _children(node).get(part)) is None:
                 break
             line, node = found[0].start_mark.line, found[1]
-        if any(map(_has_odd_space, (*problem.path, node.value))) and "no-break" not in problem.message:
+        if any(map(_has_odd_space, (*problem.path, node.value))):
             problem = replace(problem, message=f"{problem.message}; {_ODD_SPACE_REMEDY}")
         return replace(problem, file=str(self.file), line=line + 1)
 
@@ -69,7 +70,7 @@ class Row:
             try:
                 return parse_config(raw)
             except ConfigError as error:
-                faulty = {p.path for p in error.problems if not p.message.startswith("unknown key")}
+                faulty = {p.path for p in error.problems if not is_unknown_key(p)}
                 unknowable = {path for path in _expressions(raw) if path in faulty}
                 if not unknowable:
                     raise ConfigError(map(self.locate, error.problems)) from None

@@ -1,6 +1,7 @@
 """The configuration in force, and the templates that it gives a project."""
 
 import asyncio
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,12 @@ from typing import Any
 from ..backends import Registry
 from ..core.config.catalog import Catalog
 from ..core.config.models import Config
+from ..core.config.problems import problem
 from ..core.config.validation import parse_config
 from ..core.errors import ConfigError, Problem
 from ..files import Library
 
-_NO_TEMPLATE = "there is no template: add one here or as a file, or remove this key to get the starters"
+_log = logging.getLogger(__name__)
 
 
 class Settings:
@@ -33,12 +35,14 @@ class Settings:
         config = parse_config(raw)
         if problems := self.registry.problems(config):
             raise ConfigError(problems)
-        # With `importFrom`, each project may bring its own.
-        if not config.templates and not config.import_from:
-            catalog = await asyncio.to_thread(self._library.catalog, config, Path.cwd())
-            if not catalog.entries and not self._overrides:
-                raise ConfigError([*catalog.problems, Problem(_NO_TEMPLATE, path=("templates",))])
         return config
+
+    async def lacks_templates(self, config: Config) -> list[Problem]:
+        """A warning if only projects could supply templates. It is no error, because any project may do so."""
+        if config.templates or config.import_from or self._overrides:
+            return []
+        catalog = await asyncio.to_thread(self._library.catalog, config, None)
+        return [] if catalog.entries else [*catalog.problems, problem("no-template", ("templates",), "warning")]
 
     async def apply(self, raw: Any) -> None:
         """A bad configuration leaves the last good one in force."""
@@ -49,6 +53,8 @@ class Settings:
             self.problems = error.problems
         else:
             self.config, self.usable, self.problems = config, True, ()
+            for warning in await self.lacks_templates(config):
+                _log.warning("%s", warning)
 
     async def catalog(self, project: str | None) -> Catalog:
         return await asyncio.to_thread(self._library.catalog, self.config, Path(project) if project else None)

@@ -3,7 +3,6 @@
 `validation.py` turns the models' errors into advice.
 """
 
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -20,16 +19,22 @@ from pydantic.alias_generators import to_camel
 
 from .. import limits
 from .keys import About
+from .problems import Invalid
 
 ID_PATTERN = r"^[a-z0-9][a-z0-9-]*$"
 AS_WRITTEN = "as written"
 """The validation context of data that a user wrote."""
-IN_PROCESS_BACKENDS = ("spawn", "fork")
+DEFAULT_BACKEND = "spawn"
+IN_PROCESS_BACKENDS = (DEFAULT_BACKEND, "fork")
+
+
+def is_outside(backend: str | None) -> bool:
+    return backend is not None and backend not in IN_PROCESS_BACKENDS
 
 
 def _not_boolean(value: object) -> object:
     if isinstance(value, bool):
-        raise ValueError("must be a number, not true or false")
+        raise Invalid("boolean-for-number")
     return value
 
 
@@ -72,9 +77,9 @@ class ToolFilter(Model):
     @model_validator(mode="after")
     def _has_a_list(self) -> Self:
         if "allow" in self.model_fields_set and self.allow is None:
-            raise ValueError("`allow` is empty: list tools, write `allow: []` to allow none, or remove it")
+            raise Invalid("allow-empty")
         if self.allow is None and self.deny is None:
-            raise ValueError("needs `allow` or `deny`: add one, or remove `toolFilter`")
+            raise Invalid("filter-no-list")
         return self
 
 
@@ -121,33 +126,28 @@ class Template(Model):
     @property
     def outside(self) -> bool:
         """Whether another agent, not DSH's own loop, does the work."""
-        return self.backend is not None and self.backend not in IN_PROCESS_BACKENDS
+        return is_outside(self.backend)
 
     @field_validator("tool_filter", mode="before")
     @classmethod
     def _is_not_empty(cls, value: object, info: ValidationInfo) -> object:
         # In YAML this is what a list indented too little looks like, and it must not mean every tool.
         if value is None and info.context == AS_WRITTEN:
-            raise ValueError("is empty: indent `allow` or `deny` under it, or remove it")
+            raise Invalid("filter-empty")
         return value
 
     @model_validator(mode="after")
     def _has_one_route(self) -> Self:
-        for mistake in self._route_mistakes():
-            raise ValueError(mistake)
-        return self
-
-    def _route_mistakes(self) -> Iterator[str]:
         if self.outside:
             if self.pool or self.inherit_route:
-                yield f"backend `{self.backend}` runs its own model: remove `pool` and `inheritRoute`"
-            return
+                raise Invalid("route-on-outside", backend=self.backend)
+            return self
         forms = [bool(self.provider or self.model), bool(self.pool), bool(self.inherit_route)]
         if sum(forms) != 1:
-            found = "several routes: keep only" if any(forms) else "no route: give"
-            yield f"has {found} one of `provider` with `model`, `pool`, or `inheritRoute: true`"
+            raise Invalid("several-routes" if any(forms) else "no-route")
         if bool(self.provider) != bool(self.model):
-            yield f"`provider` and `model` go together: add `{'model' if self.provider else 'provider'}`"
+            raise Invalid("half-route", missing="model" if self.provider else "provider")
+        return self
 
 
 class Pool(Model):
@@ -185,7 +185,7 @@ class ModelAlias(Model):
     @model_validator(mode="after")
     def _has_one_route(self) -> Self:
         if bool(self.provider) != bool(self.model) or bool(self.provider) == bool(self.pool):
-            raise ValueError("give either `provider` with `model`, or `pool`")
+            raise Invalid("alias-route")
         return self
 
 

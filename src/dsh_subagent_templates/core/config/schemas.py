@@ -25,11 +25,11 @@ def schema_mistake(schema: dict[str, Any]) -> str | None:
     from jsonschema.validators import validator_for
 
     if not isinstance(schema.get("$schema", ""), str):
-        return "is not a valid JSON Schema: `$schema` must be text"
+        return "`$schema` must be text"
     try:
         validator_for(schema, Draft202012Validator).check_schema(schema)
     except SchemaError as error:
-        return f"is not a valid JSON Schema: at {error.json_path}, {error.message[:200]}"
+        return f"at {error.json_path}, {error.message[:200]}"
     return None
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -10,34 +11,36 @@ from pydantic_core import ErrorDetails
 from ..errors import ConfigError, Problem
 from ..tool_names import RESERVED
 from .models import AS_WRITTEN, Config, Template
+from .problems import Invalid, problem
 from .schemas import schema_mistake
 
 M = TypeVar("M", bound=BaseModel)
 Path = tuple[str | int, ...]
 
-_ADVICE = {
-    "missing": "is required: add it",
-    "string_too_short": "is blank: give it a value",
-    "string_type": "must be text: give it a value, in quotes if it looks like a number, a date or true/false",
-    "list_type": "must be a list, such as [a, b]",
-    "dict_type": "must be a mapping of keys to values",
-    "model_type": "must be a mapping of keys to values",
-    "int_parsing": "must be a whole number, in plain digits",
-    "int_type": "must be a whole number, in plain digits",
-    "int_from_float": "must be a whole number, in plain digits",
-    "greater_than": "must be more than {gt:g}",
-    "greater_than_equal": "must be {ge} or more",
-    "literal_error": "must be {expected}",
-    "too_short": "is empty: add an entry",
-    "too_long": "has more than the limit of {max_length} entries: remove some",
-    "value_error": "{error}",
+# For each of pydantic's error types, our code and the name of its limit in the error's context.
+_CODES = {
+    "missing": ("required", None),
+    "string_too_short": ("blank", None),
+    "string_too_long": ("long-text", "max_length"),
+    "string_type": ("not-text", None),
+    "list_type": ("not-list", None),
+    "dict_type": ("not-mapping", None),
+    "model_type": ("not-mapping", None),
+    "int_parsing": ("not-whole", None),
+    "int_type": ("not-whole", None),
+    "int_from_float": ("not-whole", None),
+    "float_parsing": ("not-number", None),
+    "float_type": ("not-number", None),
+    "finite_number": ("not-number", None),
+    "bool_parsing": ("not-boolean", None),
+    "bool_type": ("not-boolean", None),
+    "greater_than": ("not-above", "gt"),
+    "greater_than_equal": ("below", "ge"),
+    "less_than": ("not-below", "lt"),
+    "too_short": ("empty-list", None),
+    "too_long": ("long-list", "max_length"),
 }
-_ADVICE_BY_KEY = {
-    "id": "must be lowercase letters, digits and hyphens, such as `code-reviewer`",
-    "toolName": "must be letters, digits, `_` or `-`, such as `subagent`",
-    "maxDepth": "must be a whole number from 0, or `provider-managed`",
-}
-_RETIRED = {"background": "the caller chooses with `run_in_background`, so remove it"}
+_PATTERN_CODES = {"id": "bad-id", "toolName": "bad-tool-name"}
 
 
 def nearest(word: str, choices: Collection[str], count: int = 1) -> list[str]:
@@ -58,7 +61,7 @@ def parse_template(raw: object) -> Template:
     """Validate one template on its own."""
     template = parse(Template, raw)
     if template.output_schema is not None and (mistake := schema_mistake(template.output_schema)):
-        raise ConfigError([Problem(mistake, path=("outputSchema",))])
+        raise ConfigError([problem("bad-schema", ("outputSchema",), reason=mistake)])
     return template
 
 
@@ -75,7 +78,7 @@ def parse_config(raw: object) -> Config:
     except ConfigError as error:
         raise ConfigError([*error.problems, *problems]) from None
     if config.tool_name in RESERVED:
-        problems.append(Problem("is the name of another tool: choose a different one", path=("toolName",)))
+        problems.append(problem("taken-tool-name", ("toolName",)))
     if problems:
         raise ConfigError(problems)
     return config
@@ -89,31 +92,36 @@ def _across_templates(raw: object) -> Iterator[Problem]:
         if not isinstance(template, Mapping):
             continue
         if isinstance(id_ := template.get("id"), str) and first.setdefault(id_, index) != index:
-            message = f"`{id_}` is also the id of templates[{first[id_]}]: rename one"
-            yield Problem(message, path=("templates", index, "id"))
+            yield problem("repeated-id", ("templates", index, "id"), id=id_, other=first[id_])
         if isinstance(schema := template.get("outputSchema"), dict) and (mistake := schema_mistake(schema)):
-            yield Problem(mistake, path=("templates", index, "outputSchema"))
+            yield problem("bad-schema", ("templates", index, "outputSchema"), reason=mistake)
 
 
 def _explain(model: type[BaseModel], detail: ErrorDetails) -> Problem:
-    path, kind = detail["loc"], detail["type"]
+    path, kind, context = detail["loc"], detail["type"], detail.get("ctx", {})
     if path[:1] == ("maxDepth",):
-        return Problem(_ADVICE_BY_KEY["maxDepth"], path=path[:1])
+        return problem("bad-depth", path[:1])
     if kind == "extra_forbidden":
-        return Problem(f"unknown key: {_remedy(str(path[-1]), _keys_at(model, path[:-1]))}", path=path)
-    if kind == "string_pattern_mismatch" and path[-1] in _ADVICE_BY_KEY:
-        return Problem(_ADVICE_BY_KEY[str(path[-1])], path=path)
-    if kind in _ADVICE:
-        return Problem(_ADVICE[kind].format_map(detail.get("ctx", {})), path=path)
+        return _unknown_key(path, _keys_at(model, path[:-1]))
+    if kind == "string_pattern_mismatch" and path[-1] in _PATTERN_CODES:
+        return problem(_PATTERN_CODES[str(path[-1])], path)
+    if kind == "literal_error":
+        return problem("not-a-choice", path, choices=context["expected"])
+    if kind == "value_error":
+        error = context["error"]
+        return replace(error.problem, path=path) if isinstance(error, Invalid) else Problem(str(error), path=path)
+    if kind in _CODES:
+        code, limit = _CODES[kind]
+        return problem(code, path, limit=f"{context[limit]:.16g}") if limit else problem(code, path)
     return Problem(detail["msg"].replace("Input should", "must"), path=path)
 
 
-def _remedy(key: str, known: list[str]) -> str:
-    if key in _RETIRED:
-        return _RETIRED[key]
-    if close := nearest(key, known):
-        return f"did you mean `{close[0]}`?"
-    return f"remove it; the keys here are {', '.join(known)}"
+def _unknown_key(path: Path, known: list[str]) -> Problem:
+    if path[-1] == "background":  # a key of the earlier plugin
+        return problem("unknown-key.background", path)
+    if close := nearest(str(path[-1]), known):
+        return problem("unknown-key.typo", path, near=close[0])
+    return problem("unknown-key", path, keys=", ".join(known))
 
 
 def _keys_at(model: type[BaseModel], path: Path) -> list[str]:

@@ -1,6 +1,7 @@
 """A template while its file is being read. Readers can only narrow its rights, and report every key they drop."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import PurePath
 from typing import Any, Literal
@@ -36,11 +37,21 @@ class Draft:
             self.say(severity, key, message)
 
     def say(self, severity: Severity, key: str | KeyPath, message: str) -> None:
-        path = (key,) if isinstance(key, str) else key
-        line = line_of(self.document.lines, path)
-        path = tuple(_brief(part) if isinstance(part, str) else part for part in path)
-        self.problems.append(Problem(_brief(message), severity, path, self._file, line))
-        self.loads &= severity != "error"
+        self.report(Problem(message, severity, (key,) if isinstance(key, str) else key))
+
+    def report(self, problem: Problem) -> None:
+        """Record a problem at its line in this file."""
+        self.problems.append(
+            replace(
+                problem,
+                message=_brief(problem.message),
+                path=tuple(_brief(part) if isinstance(part, str) else part for part in problem.path),
+                values={name: _brief(value) for name, value in problem.values.items()},
+                file=self._file,
+                line=line_of(self.document.lines, problem.path),
+            )
+        )
+        self.loads &= problem.severity != "error"
 
     def warn(self, key: str | KeyPath, message: str) -> None:
         self.say("warning", key, message)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...core.config.keys import Key, keys_of
-from ...core.config.models import IN_PROCESS_BACKENDS, Config, Template
+from ...core.config.models import Config, Template, is_outside
+from ...core.config.problems import problem
 from .draft import Draft, quoted
 from .ids import id_from
 
@@ -50,14 +51,14 @@ def _refuse_decimal_points(
     for key in keys:
         value = fields.get(key.name)
         if key.kind == "whole" and isinstance(value, float):
-            draft.refuse((*path, key.name), "must be a whole number, in plain digits")
+            draft.report(problem("not-whole", (*path, key.name)))
         elif isinstance(value, dict):
             _refuse_decimal_points(draft, key.members, value, (*path, key.name))
 
 
 def _refuse_wider_reach(draft: Draft) -> None:
     backend, preset = draft.fields.get("backend"), draft.fields.get("preset")
-    if isinstance(backend, str) and backend.strip() not in IN_PROCESS_BACKENDS:
+    if isinstance(backend, str) and is_outside(backend.strip()):
         draft.refuse("backend", f"a project's file cannot start an outside agent: {_TRUST}")
     if isinstance(preset, str) and preset.strip() not in PROJECT_PRESETS:
         draft.refuse("preset", f"a project's file can only use {quoted(PROJECT_PRESETS)}: {_TRUST}")

@@ -66,7 +66,7 @@ def _finish(draft: Draft, file: str, format_: Format) -> Reading:
             entry = FileEntry(parse_template(draft.template), file, format_, draft.document.lines)
         except ConfigError as error:
             for problem in error.problems:
-                draft.refuse(problem.path, problem.message)
+                draft.report(problem)
     worst_first = sorted(dict.fromkeys(draft.problems), key=lambda problem: problem.severity != "error")
     problems = sorted(worst_first[:_MAX_PROBLEMS], key=lambda problem: problem.line or 0)
     if more := len(worst_first) - len(problems):

@@ -50,6 +50,25 @@ export interface Problem {
   file: string | null;
   line: number | null;
   unknownKey: boolean;
+  /** Empty for a rare problem, which has no translation. */
+  code: string;
+  values: Record<string, string>;
+}
+
+export interface Words {
+  en: string;
+  zh: string;
+}
+
+/** A plain key, as its model declares it. */
+export interface Declared {
+  name: string;
+  kind: "whole" | "number" | "text" | "choice" | "boolean" | "group";
+  label: Words;
+  help: Words;
+  choices: { value: string; label: Words }[];
+  default: unknown;
+  members: Declared[];
 }
 
 export interface Entry {
@@ -62,11 +81,16 @@ export interface Setup {
   defaults: Json;
   starters: Json[];
   backends: string[];
+  defaultBackend: string;
+  /** The backends that run DSH's own loop. Any other is an outside agent. */
+  sessionBackends: Record<string, { inheritsContext: boolean }>;
+  fields: { row: Declared[]; template: Declared[] };
   /** The route behind which outside backends stand. It is no choice for a template. */
   ownProvider: string;
   files: Entry[];
   problems: Problem[];
-  rejected: string | null;
+  /** What is wrong with the saved configuration. */
+  rejectedBecause: Problem[];
 }
 
 export interface Option {

@@ -6,6 +6,7 @@ import { Note, Select, Tag, withCode, worst } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
 import { asText, plainOptions } from "./data.js";
 import { useForm } from "./fields.js";
+import { translated } from "./language.js";
 import { Section, useShortList } from "./section.js";
 import { TemplateSummary } from "./templates.js";
 
@@ -55,8 +56,9 @@ function FileCard({ entry: { template, source }, problems }) {
 
 /** @param {{project: string | null, projects: string[], onProject: (project: string) => void}} props */
 export function Files({ project, projects, onProject }) {
-  const { t } = useApp();
-  const { files, problems } = useForm().setup;
+  const { t, language } = useApp();
+  const { files, problems: inEnglish } = useForm().setup;
+  const problems = translated(inEnglish, language);
   const cards = useShortList(files.length);
   const loaded = new Set(files.map(({ source }) => source));
   const loose = problems.filter(({ file }) => !loaded.has(file ?? ""));

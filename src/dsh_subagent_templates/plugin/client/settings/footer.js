@@ -3,15 +3,15 @@
 import { useState } from "react";
 import { h, useApp } from "../app.js";
 import { Button, Note, useAction } from "../ui/controls.js";
-import { LIMIT_KEYS } from "./limits.js";
-
-const UNSET = Object.fromEntries(["templates", "pools", ...LIMIT_KEYS].map((key) => [key, undefined]));
+import { useForm } from "./fields.js";
 
 /** @param {{draft: import("./draft.js").Draft, state: ReturnType<typeof import("./draft.js").useDraft>}} props */
 export function Footer({ draft, state: { dirty, valid, errors, failure, recheck } }) {
   const { t } = useApp();
   const { busy, error, run, clear } = useAction();
   const [outcome, setOutcome] = useState("");
+  const edited = ["templates", "pools", ...useForm().setup.fields.row.map(({ name }) => name)];
+  const restore = () => draft.edit(Object.fromEntries(edited.map((key) => [key, undefined])));
   const conflict = outcome === "settings/conflict";
 
   const save = () =>
@@ -48,7 +48,7 @@ export function Footer({ draft, state: { dirty, valid, errors, failure, recheck 
       ),
       h(Button, { disabled: !dirty, onClick: discard }, t("discard")),
       h("span", { role: "status", "data-invalid": errors > 0 }, status),
-      h(Button, { tone: "quiet", onClick: () => draft.edit(UNSET) }, t("restore")),
+      h(Button, { tone: "quiet", onClick: restore }, t("restore")),
     ),
   );
 }

@@ -5,11 +5,13 @@ import { PACKAGE, h, useApp } from "../app.js";
 import { Note, withCode } from "../ui/controls.js";
 import { useChoices } from "./choices.js";
 import { asList, asRecord, same, setIn } from "./data.js";
+import { declaredPaths } from "./declared.js";
 import { Draft, useDraft } from "./draft.js";
 import { FormContext, OtherProblems } from "./fields.js";
 import { Files } from "./files.js";
 import { Footer } from "./footer.js";
-import { LIMIT_KEYS, Limits } from "./limits.js";
+import { translated } from "./language.js";
+import { Limits } from "./limits.js";
 import { Pools } from "./pools.js";
 import { Templates } from "./templates.js";
 
@@ -40,7 +42,7 @@ function useSetup(project) {
 
 /** @param {{draft: Draft}} props */
 function Page({ draft }) {
-  const { t, service } = useApp();
+  const { t, service, language } = useApp();
   const projects = projectsOf(service("sessions"));
   const [picked, setPicked] = useState(/** @type {string | null} */ (null));
   const project = picked ?? projects[0] ?? null;
@@ -63,17 +65,20 @@ function Page({ draft }) {
   const shown = [
     ...asList(config.templates).map((_template, index) => ["templates", index]),
     ...Object.keys(asRecord(config.pools)).map((name) => ["pools", name]),
-    ...LIMIT_KEYS.map((key) => [key]),
+    ...declaredPaths(setup.fields.row),
   ];
+  const rejected = translated(setup.rejectedBecause, language)
+    .map(({ key, message }) => [key, message].filter(Boolean).join(": "))
+    .join("\n");
 
   return h(
     FormContext.Provider,
-    { value: { config, problems: state.problems, setup, choices, set } },
+    { value: { config, problems: translated(state.problems, language), setup, choices, set } },
     h(
       "div",
       { className: "sat sat-settings" },
       offline,
-      setup.rejected && h(Note, { tone: "error" }, h("span", null, t("rejected"), "\n", withCode(setup.rejected))),
+      rejected && h(Note, { tone: "error" }, h("span", null, t("rejected"), "\n", withCode(rejected))),
       !state.writable && h(Note, null, t("readonly")),
       h(OtherProblems, { path: [], shown }),
       h(Templates, { starters }),

@@ -7,19 +7,20 @@ import { namedOptions } from "./choices.js";
 import { asRecord, asText, getIn, plainOptions } from "./data.js";
 import { SelectField, TextField, useForm } from "./fields.js";
 
-/** @import { Json, Path, Translate } from "../types.js" */
+/** @import { Json, Path, Setup, Translate } from "../types.js" */
 
 const NO_ROUTE = { provider: undefined, model: undefined, pool: undefined, inheritRoute: undefined };
 
-/** @param {unknown} backend */
-export const isOutside = (backend) => Boolean(backend) && backend !== "spawn" && backend !== "fork";
+/** @type {(backend: unknown, setup: Setup) => boolean} */
+export const isOutside = (backend, setup) => Boolean(backend) && !Object.hasOwn(setup.sessionBackends, asText(backend));
 
 /**
  * @param {Json} template
+ * @param {Setup} setup
  * @param {Translate} t
  */
-export function routeSummary({ backend, provider, model, pool, inheritRoute }, t) {
-  if (isOutside(backend)) return [backend, model].filter(Boolean).map(asText).join("/");
+export function routeSummary({ backend, provider, model, pool, inheritRoute }, setup, t) {
+  if (isOutside(backend, setup)) return [backend, model].filter(Boolean).map(asText).join("/");
   if (pool) return t("route.pool.named", { name: asText(pool) });
   return inheritRoute ? t("route.inherit") : [provider, model].filter(Boolean).map(asText).join("/");
 }
@@ -119,15 +120,16 @@ export function RouteFields({ path }) {
   const { t } = useApp();
   const { setup } = useForm();
   const [template, update] = useRecord(path);
-  const outside = isOutside(template.backend);
+  const outside = isOutside(template.backend, setup);
+  const inherits = setup.sessionBackends[template.backend]?.inheritsContext;
   const text = (/** @type {"model" | "reasoningEffort"} */ key) =>
     h(TextField, { path: [...path, key], label: t(`field.${key}`), placeholder: t("default") });
 
   function onPick(/** @type {string} */ picked) {
-    const backend = picked === "spawn" ? undefined : picked;
+    const backend = picked === setup.defaultBackend ? undefined : picked;
     // A model of DSH means nothing to an outside agent, and the other way round.
-    const route = isOutside(picked) ? NO_ROUTE : { ...NO_ROUTE, inheritRoute: true };
-    update({ ...((outside || isOutside(picked)) && route), backend });
+    const route = isOutside(picked, setup) ? NO_ROUTE : { ...NO_ROUTE, inheritRoute: true };
+    update({ ...((outside || isOutside(picked, setup)) && route), backend });
   }
   return h(
     Fragment,
@@ -135,9 +137,9 @@ export function RouteFields({ path }) {
     h(SelectField, {
       path: [...path, "backend"],
       label: t("field.backend"),
-      hint: t(outside ? "backend.outside" : template.backend === "fork" ? "backend.fork" : "backend.spawn"),
+      hint: t(outside ? "backend.outside" : inherits ? "backend.history" : "backend.fresh"),
       options: plainOptions(setup.backends),
-      fallback: "spawn",
+      fallback: setup.defaultBackend,
       onPick,
     }),
     outside ? h(Fragment, null, text("model"), text("reasoningEffort")) : h(RouteForms, { path }),

@@ -1,7 +1,8 @@
-/** The frame of each part of the settings page. */
+/** The frames of the parts of the settings page. */
 
 import { useState } from "react";
 import { h, useApp } from "../app.js";
+import { withCode } from "../ui/controls.js";
 
 /** @import { ReactNode } from "react" */
 
@@ -11,6 +12,17 @@ const SHORT_LIST = 50;
 export function Section({ title, hint, action, children }) {
   const words = h("div", null, h("h3", null, title), hint && h("p", { className: "sat-hint" }, hint));
   return h("section", { className: "sat-section", "aria-label": title }, h("header", null, words, action), children);
+}
+
+/** @param {{title: string, hint?: string, children?: ReactNode}} props */
+export function Group({ title, hint, children }) {
+  return h(
+    "fieldset",
+    null,
+    h("legend", null, title),
+    hint && h("p", { className: "sat-hint" }, withCode(hint)),
+    h("div", { className: "sat-grid" }, children),
+  );
 }
 
 /**

@@ -5,15 +5,12 @@ import { h, useApp } from "../app.js";
 import { Segments } from "../ui/controls.js";
 import { namedOptions, useToolNames } from "./choices.js";
 import { asList, asRecord, asText } from "./data.js";
+import { DeclaredFields, declaredPaths, isGroup } from "./declared.js";
 import { NamesField, OtherProblems, SelectField, TextField, useForm } from "./fields.js";
 import { RouteFields, isOutside, useRecord } from "./route.js";
+import { Group } from "./section.js";
 
-/** @import { Json, Path } from "../types.js" */
-
-/** @param {{title: string, children?: import("react").ReactNode}} props */
-function Group({ title, children }) {
-  return h("fieldset", null, h("legend", null, title), h("div", { className: "sat-grid" }, children));
-}
+/** @import { Json, Path, Setup } from "../types.js" */
 
 /** @param {{path: Path}} props */
 function ToolFields({ path }) {
@@ -60,36 +57,31 @@ function ToolFields({ path }) {
  * The keys that have a control in sight for this template.
  *
  * @param {Json} template
+ * @param {Setup} setup
  */
-function shownKeys({ backend, inheritRoute, pool, toolFilter }) {
+function shownKeys({ backend, inheritRoute, pool, toolFilter }, setup) {
   let route = pool ? "pool" : "provider model";
-  if (isOutside(backend)) route = "model";
+  if (isOutside(backend, setup)) route = "model";
   else if (inheritRoute) route = "";
   const allow = asRecord(toolFilter).allow === undefined ? "" : "toolFilter.allow";
   const keys = `id name description persona backend ${route} reasoningEffort preset sandbox ${allow}
-    toolFilter.deny budget.tokens budget.seconds budget.steps maxTokens outputSchema`;
-  return keys.split(/\s+/).map((key) => key.split("."));
+    toolFilter.deny maxTokens outputSchema`;
+  return [...keys.split(/\s+/).map((key) => key.split(".")), ...declaredPaths(setup.fields.template)];
 }
 
 /** @param {{path: Path}} props */
 export function TemplateFields({ path }) {
   const { t } = useApp();
-  const { choices } = useForm();
+  const { choices, setup } = useForm();
   const [template] = useRecord(path);
   const at = (/** @type {string[]} */ ...keys) => [...path, ...keys];
-  const budget = (/** @type {"tokens" | "seconds" | "steps"} */ key) =>
-    h(TextField, {
-      path: at("budget", key),
-      kind: "number",
-      label: t(`field.${key}`),
-      placeholder: t("no.limit"),
-    });
+  const ungrouped = setup.fields.template.filter((field) => !isGroup(field));
   const long = { wide: true, lines: true };
 
   return h(
     "div",
     { className: "sat-editor" },
-    h(OtherProblems, { path, shown: shownKeys(template) }),
+    h(OtherProblems, { path, shown: shownKeys(template, setup) }),
     h(
       "div",
       { className: "sat-grid" },
@@ -125,7 +117,7 @@ export function TemplateFields({ path }) {
       }),
       h(ToolFields, { path }),
     ),
-    h(Group, { title: t("group.budget") }, budget("tokens"), budget("seconds"), budget("steps")),
+    h(DeclaredFields, { path, fields: setup.fields.template.filter(isGroup) }),
     h(
       Group,
       { title: t("group.output") },
@@ -143,5 +135,6 @@ export function TemplateFields({ path }) {
         ...long,
       }),
     ),
+    ungrouped.length > 0 && h(Group, { title: t("group.other") }, h(DeclaredFields, { path, fields: ungrouped })),
   );
 }

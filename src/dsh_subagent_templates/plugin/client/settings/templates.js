@@ -15,11 +15,12 @@ import { TemplateFields } from "./template.js";
 /** @param {{template: Json, tag?: import("react").ReactNode}} props */
 export function TemplateSummary({ template, tag }) {
   const { t } = useApp();
+  const { setup } = useForm();
   return h(
     "span",
     { className: "sat-summary" },
     h("span", null, h("strong", null, asText(template.name)), h(Tag, null, asText(template.id)), tag),
-    h("span", null, [routeSummary(template, t), asText(template.description)].filter(Boolean).join(" · ")),
+    h("span", null, [routeSummary(template, setup, t), asText(template.description)].filter(Boolean).join(" · ")),
   );
 }
 

@@ -1,0 +1,82 @@
+"""The English wording of configuration problems, by code. The settings page words the same codes in Chinese.
+
+A code that ends in `.typo` is the same problem with a guess, `near`, at what was meant.
+"""
+
+from typing import Literal
+
+from ..errors import Problem
+
+WORDING = {
+    "required": "is required: add it",
+    "blank": "is blank: give it a value",
+    "not-text": "must be text: give it a value, in quotes if it looks like a number, a date or true/false",
+    "not-list": "must be a list, such as [a, b]",
+    "not-mapping": "must be a mapping of keys to values",
+    "not-whole": "must be a whole number, in plain digits",
+    "not-number": "must be a number, in plain digits",
+    "not-boolean": "must be true or false",
+    "boolean-for-number": "must be a number, not true or false",
+    "not-above": "must be more than {limit}",
+    "below": "must be {limit} or more",
+    "not-below": "must be less than {limit}",
+    "not-a-choice": "must be {choices}",
+    "empty-list": "is empty: add an entry",
+    "long-list": "has more than the limit of {limit} entries: remove some",
+    "long-text": "is longer than the limit of {limit} characters: shorten it",
+    "unknown-key": "unknown key: remove it; the keys here are {keys}",
+    "unknown-key.typo": "unknown key: did you mean `{near}`?",
+    "unknown-key.background": "unknown key: the caller chooses with `run_in_background`, so remove it",
+    "bad-id": "must be lowercase letters, digits and hyphens, such as `code-reviewer`",
+    "repeated-id": "`{id}` is also the id of templates[{other}]: rename one",
+    "bad-tool-name": "must be letters, digits, `_` or `-`, such as `subagent`",
+    "taken-tool-name": "is the name of another tool: choose a different one",
+    "bad-depth": "must be a whole number from 0, or `provider-managed`",
+    "bad-schema": "is not a valid JSON Schema: {reason}",
+    "no-route": "has no route: give one of `provider` with `model`, `pool`, or `inheritRoute: true`",
+    "several-routes": "has several routes: keep only one of `provider` with `model`, `pool`, or `inheritRoute: true`",
+    "half-route": "`provider` and `model` go together: add `{missing}`",
+    "route-on-outside": "backend `{backend}` runs its own model: remove `pool` and `inheritRoute`",
+    "alias-route": "give either `provider` with `model`, or `pool`",
+    "filter-empty": "is empty: indent `allow` or `deny` under it, or remove it",
+    "filter-no-list": "needs `allow` or `deny`: add one, or remove `toolFilter`",
+    "allow-empty": "`allow` is empty: list tools, write `allow: []` to allow none, or remove it",
+    "no-template": (
+        "there is no template except in projects that bring their own: "
+        "add one here or as a file, or remove this key to get the starters"
+    ),
+    "unknown-pool": "`{name}` is not in `pools`, so it works only if the quota-retry plugin has it: add it there",
+    "unknown-pool.typo": (
+        "`{name}` is not in `pools`, so it works only if the quota-retry plugin has it: did you mean `{near}`?"
+    ),
+    "unusual-effort": "`{name}` is not a usual effort: make sure that the route offers it",
+    "unusual-effort.typo": "`{name}` is not a usual effort: did you mean `{near}`?",
+    "unknown-preset": "`{name}` does not come with DSH, so it and its tools are not checked",
+    "unknown-preset.typo": (
+        "`{name}` does not come with DSH, so it and its tools are not checked; did you mean `{near}`?"
+    ),
+    "unknown-tool": "the preset `{preset}` has no tool `{name}`: remove it, unless a plugin of yours adds that tool",
+    "unknown-tool.typo": "the preset `{preset}` has no tool `{name}`: did you mean `{near}`?",
+}
+
+
+def problem(
+    code: str,
+    path: tuple[str | int, ...] = (),
+    severity: Literal["error", "warning", "info"] = "error",
+    **values: object,
+) -> Problem:
+    texts = {name: str(value) for name, value in values.items()}
+    return Problem(WORDING[code].format_map(texts), severity, path, code=code, values=texts)
+
+
+def is_unknown_key(found: Problem) -> bool:
+    return found.code.partition(".")[0] == "unknown-key"
+
+
+class Invalid(ValueError):
+    """For a model's validator to raise, so that its problem keeps the code."""
+
+    def __init__(self, code: str, **values: object) -> None:
+        self.problem = problem(code, (), "error", **values)
+        super().__init__(self.problem.message)
