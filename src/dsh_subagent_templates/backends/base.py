@@ -111,6 +111,8 @@ class Request:
     """Tells the agent its name and how its answer is delivered. Pass it on with the persona."""
     conversation_id: str | None = None
     """The `Conversation.id` to carry on from."""
+    session_id: str | None = None
+    """The DSH session that shows this child."""
     state_dir: Path | None = None
     """A private folder that is this backend's own, and is kept across restarts."""
     report: Callable[[Progress], None] = lambda progress: None
