@@ -115,6 +115,8 @@ class App:
         async with self._configuring:
             if not settings.usable and params.get("lastGood") is not None:
                 await settings.apply(params["lastGood"])
+            # Only now, so that a provider that appeared since cannot make the last good configuration bad.
+            await self._registry.host_providers.connect(service.host.call)
             await settings.apply(params["config"])
             if not settings.problems:
                 await import_earlier(service.store, service.home, await settings.catalog(None))

@@ -15,6 +15,7 @@ BUILT_IN = {
     "acp": f"{__package__}.builtin:Acp",
     "claude-code": f"{__package__}.builtin:ClaudeCode",
     "codex": f"{__package__}.builtin:Codex",
+    "dsh-provider": f"{__package__}.foreign:DshProvider",
     "dsh-sdk": f"{__package__}.builtin:DshSdk",
 }
 

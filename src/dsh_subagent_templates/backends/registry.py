@@ -13,6 +13,7 @@ from ..core.config.validation import nearest, parse
 from ..core.errors import CallError, ConfigError, Problem
 from . import loading
 from .base import ContinuableProvider, Conversation, Provider, Request, Result, Run, Sandbox, UnsupportedCapability
+from .foreign import DshProvider, HostProviders, export_loops
 from .needs import request_for, unmet, with_defaults
 from .sessions import SessionProvider
 
@@ -48,6 +49,7 @@ class Registry:
         self._configured: dict[str, tuple[Backend, Provider]] = {}
         self._installed: dict[str, Provider] = {}
         self._listeners: dict[object, Callable[[RunEvent], None]] = {}
+        self.host_providers = HostProviders()
         for provider in providers:
             self.register(provider)
 
@@ -131,6 +133,8 @@ class Registry:
         """Raise `CallError` unless a child of this template can run in `sandbox`."""
         if template.outside and (reasons := self._unmet(template, sandbox)):
             raise UnsupportedCapability(str(template.backend), reasons.values())
+        if template.outside and isinstance(provider := self.get(str(template.backend)), DshProvider):
+            provider.check_present()
 
     async def start(self, name: str, request: Request) -> Run:
         """Run `request.prompt` as a single turn."""
@@ -159,6 +163,8 @@ class Registry:
         reasons = unmet(provider, request_for(template, sandbox))
         if template.budget and template.budget.tokens and not provider.capabilities.usage:
             reasons["budget"] = "does not count tokens as it works: use `steps` or `seconds`"
+        if isinstance(provider, DshProvider):
+            reasons |= provider.budget_objections(template)
         if template.preset:
             reasons["preset"] = "runs outside this DSH and has no presets: remove `preset`"
         return reasons
@@ -187,7 +193,7 @@ class Registry:
     def _trial(self, config: Config) -> tuple["Registry", list[Problem]]:
         trial = Registry()
         trial._registered, trial._installed = self._registered, self._installed
-        problems: list[Problem] = []
+        problems = list(export_loops(config.backends))
         for name, entry in config.backends.items():
             try:
                 trial._configured[name] = (entry, self._build(name, entry))
@@ -207,7 +213,10 @@ class Registry:
             return self._configured[name][1]
         _common(_extra(entry))
         options = {key: value for key, value in _extra(entry).items() if key not in _COMMON_KEYS}
-        return loading.build(name, entry.type, options)
+        provider = loading.build(name, entry.type, options)
+        if isinstance(provider, DshProvider):
+            provider.host = self.host_providers
+        return provider
 
     def _remedy(self, name: str) -> str:
         if name in loading.BUILT_IN:

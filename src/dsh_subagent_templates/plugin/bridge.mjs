@@ -5,6 +5,7 @@
 
 import { mount as mountBackends } from "./backends.mjs";
 import { mount as mountFailover } from "./failover.mjs";
+import { mount as mountForeign } from "./foreign.mjs";
 import { Link } from "./link.mjs";
 import { Logs } from "./logs.mjs";
 import { routeMethods } from "./routes.mjs";
@@ -53,6 +54,7 @@ export class Bridge {
     for (const [method, handler] of Object.entries(methods)) this.handle(method, handler);
     mountBackends(this);
     mountFailover(this);
+    mountForeign(this);
 
     root.on("agent/created", (/** @type {any} */ { agent, source }) => this.#attach(agent, source === "resume"));
     root.on("agent/disposed", (/** @type {any} */ { agent }) => this.link.notify("detach", { id: agent.id }));

@@ -199,6 +199,7 @@ class OutsideChild:
             workspace=Path(spec.root),
             context=wording.child_context(child.name, None),
             conversation_id=conversation,
+            session_id=child.id,
             state_dir=state_dir(self._service.home, self._backend),
             report=self._report,
             ask_parent=self._ask,
