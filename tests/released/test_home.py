@@ -1,0 +1,69 @@
+"""A home that a release left when it was killed at work, upgraded and opened as a user would."""
+
+import json
+import lzma
+import re
+
+import pytest
+
+from tests.released import home
+from tests.released.facts import RELEASES
+from tests.stage import Session
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_a_recorded_home_names_no_folder_of_the_machine_that_made_it(release):
+    content = lzma.decompress((release / "home.tar.xz").read_bytes()).decode(errors="replace")
+    assert set(re.findall(r'"(?:cwd|root|path|python)": ?"(/[^/"]*)', content)) == {home.ROOT, home.PYTHON}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_each_result_arrives_exactly_once(release, tmp_path, dsh, stage, command):
+    home.unpack(release / "home.tar.xz", tmp_path)
+    rows = json.loads((tmp_path / "home/profiles/web/cordis.patch.yml").read_text("utf-8"))
+    config = next(row["config"] for row in rows if row["id"] == "subagent-templates")
+    host = dsh(config=config, plugin=False, start=False)  # keeps the row, and aims the routes at today's model
+    assert "Installed into" in command("install", "--profile", "web").stdout
+
+    def status():
+        return json.loads(command("status", "--json", "--profile", "web").stdout)
+
+    before = status()
+    assert sorted(message["child"] for message in before["messages"]) == ["queued", "unread", "waiting"]
+    task = next(message["text"] for message in before["messages"] if message["child"] == "queued")
+    stage.cue("The answer after the upgrade.", text=task)
+    parents = {parent["children"][0]["name"]: parent["sessionId"] for parent in before["parents"]}
+    idle, busy = Session(stage, host, parents["read"]), Session(stage, host, parents["unread"])
+    host.start()
+    idle.open()
+    busy.open()
+    idle.received(5)
+    busy.next_request()
+    host.wait_until(lambda: not status()["messages"])
+
+    # Neither another restart nor further work brings one of them again.
+    host.restart()
+    idle.message("cut", "The rest of it.")
+    busy.message("unread", "Another answer.")
+    assert sorted(map(opening, idle.received(6))) == [
+        'subagent "cut too" was stopped by a restart.',
+        'subagent "cut" finished. The rest of it.',
+        'subagent "cut" was stopped by a restart.',
+        'subagent "queued" finished. The answer after the upgrade.',
+        'subagent "read" finished. The answer that was read.',
+        'subagent "waiting" finished. The answer that waits.',
+    ]
+    assert list(map(opening, busy.received(2))) == [
+        'subagent "unread" finished. The answer in the inbox.',
+        'subagent "unread" finished. Another answer.',
+    ]
+    (request,) = stage.requests(task)
+    assert "The recorded persona." in request.system and "read" in request.tools and "write" not in request.tools
+    assert idle.next_request().text.count("The answer that waits.") == 1
+    assert not status()["messages"]
+
+
+def opening(report):
+    first, second, *_ = [*report.splitlines(), ""]
+    return f"{first} {second}" if first.endswith("finished.") else first
