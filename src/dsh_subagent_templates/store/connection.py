@@ -32,6 +32,9 @@ class Connection:
         except sqlite3.Error as error:
             raise self._explain(error) from error
         self._sqlite.row_factory = sqlite3.Row
+        # On macOS a plain fsync leaves the data in the drive's cache. Elsewhere these change nothing.
+        self.all("PRAGMA fullfsync = ON")
+        self.all("PRAGMA checkpoint_fullfsync = ON")
 
     def all(self, sql: str, *values: object) -> list[sqlite3.Row]:
         try:
