@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from .backends import Registry
 from .core.children.scope import Scope, fixed_scope
 from .core.delivery import log
-from .core.errors import CallError, ConfigError, HostError, StoreError, SubagentError
+from .core.errors import ConfigError, HostError, StoreError, SubagentError
 from .host.client import PROTOCOL, Host
 from .host.rpc import Handler, Peer
 from .service.facade import Service
@@ -147,8 +147,4 @@ class App:
         await service.delivery.survey(list(filter(None, map(service.store.children.get, params["ids"]))))
 
     async def _request_error(self, params: Any) -> dict[str, Any]:
-        try:
-            route = await self.service.failover.after_failure(Failure.model_validate(params))
-        except CallError as spent:
-            return {"fail": str(spent)}
-        return {"route": route and route.dump()}
+        return (await self.service.failover.after_failure(Failure.model_validate(params))).dump()

@@ -1,11 +1,16 @@
 """Pools: drawing a route, moving on when a quota is spent, and balance scripts."""
 
+import itertools
 import json
+import re
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.testing import Call, Reply
 from tests.stage import Gate, template
 
@@ -25,9 +30,18 @@ def balance(provider, code, **keys):
     return {"provider": provider, "script": [sys.executable, "-c", code], **keys}
 
 
-def preferring(first, second):
-    """Balances that make the first draw all but certain."""
-    return [balance(first, "print('{\"remaining\": 1e12}')"), balance(second, "print('{\"remaining\": 1}')")]
+def preferring(*providers):
+    """Balances that make the order of the draws all but certain. They are read once, so they lift no bar."""
+    amounts = [json.dumps({"remaining": 1e-6**rank}) for rank in range(len(providers))]
+    return [{"provider": p, "script": ["echo", a], "refreshMs": 10**7} for p, a in zip(providers, amounts, strict=True)]
+
+
+def retrying(model, **policies):
+    """Rows that give each provider its own policy of retries, with no wait between them."""
+    rows = model.patch({provider: ["x", "y"] for provider in policies})
+    for provider, settings in rows[0]["config"]["providers"].items():
+        settings["retryPolicy"] = policies[provider] | {"backoff": {"initialDelayMs": 1, "maxDelayMs": 1}}
+    return rows
 
 
 def refuse(stage, **replies):
@@ -52,7 +66,7 @@ def test_children_leave_a_spent_provider_and_it_stays_marked_across_a_restart(ds
     refuse(stage, a=SPENT)
 
     report = run(parent, "first", Call("glob", pattern="*"), "made it")
-    assert report.startswith('subagent "first" finished.\nmade it\n[b/x, moved from a/x (quota spent); ')
+    assert report.startswith('subagent "first" finished.\nmade it\n[b/x, moved from a/x')
     host.restart()
     reports = parent.call(*(stage.delegate(f"n{n}", "pooled", "fine", background=False) for n in range(8)))
     assert all("fine\n[b/x; " in report for report in reports)
@@ -79,7 +93,104 @@ def test_errors_of_each_kind_and_the_end_of_a_mark(dsh, stage):
 
     errors.clear()
     assert "[a/x; " in run(parent, "limited", Reply("Too many requests", status=429), "after a retry")
-    assert 'subagent "denied" failed.' in run(parent, "denied", Reply("Forbidden region", status=403))
+
+
+def asked(stage, call):
+    return [f"{request.provider}/{request.model}" for request in stage.requests(call.arguments["prompt"])]
+
+
+def test_an_unknown_error_tries_each_other_route_once_before_the_turn_fails(dsh, stage, model):
+    twice = {"mode": "normal", "maxRetries": 2}
+    rows = retrying(model, a=twice, b=twice, keyless=twice)
+    rows[0]["config"]["providers"]["keyless"]["apiKeyEnv"] = "A_KEY_THAT_IS_NOT_SET"
+    keys = {"templates": [template(name, pool=name) for name in ("two", "same", "one", "keyless")]}
+    routes = {"two": [A, B], "same": [A, A | {"model": "y"}], "one": [A], "keyless": [A | {"provider": "keyless"}, B]}
+    keys["pools"] = {name: {"routes": each} for name, each in routes.items()}
+    balances = [*preferring("a", "b"), *preferring("keyless")]
+    parent = stage.session(dsh("sdk", config=config(balances=balances, **keys), rows=rows))
+    odd, down = Reply("Die Kasse ist leer", status=418), Reply("Zzz", status=503)
+
+    def meet(pool, *replies):
+        call = stage.delegate(f"n{len(model.requests)}", pool, *replies, background=False)
+        return parent.call(call), asked(stage, call)
+
+    report, order = meet("two", odd, "made it")
+    assert "made it\n[b/x, moved from a/x" in report and order == ["a/x", "b/x"]
+    assert meet("two", down, down, down, "made it")[1] == ["a/x"] * 3 + ["b/x"]
+    assert sorted(meet("same", odd, "made it")[1]) == ["a/x", "a/y"]
+    assert "made it\n[b/x, moved from keyless/x" in meet("keyless", "made it")[0]
+
+    report, order = meet("two", odd, Call("glob", pattern="*"), odd, "made it")
+    assert "finished" in report and order == ["a/x", "b/x", "b/x", "a/x"]
+
+    report, order = meet("two", odd, Reply("Forbidden region", status=403))
+    assert "failed." in report and order == ["a/x", "b/x"]
+    assert re.search(r"a/x: it failed \(418.*Die Kasse ist leer.*; b/x: it failed \(403.*Forbidden region", report)
+    report, order = meet("one", odd)
+    assert "Cause: PI_AI_ERROR" in report and "Die Kasse ist leer" in report and order == ["a/x"]
+
+
+def test_a_provider_that_is_retried_for_ever_is_left_and_is_the_last_hope(dsh, stage, model):
+    rows = retrying(model, a={"mode": "always"}, b={"mode": "normal"})
+    parent = stage.session(dsh("sdk", config=config(balances=preferring("a", "b")), rows=rows))
+    odd = Reply("Die Kasse ist leer", status=418)
+
+    call = stage.delegate("one", "pooled", *[odd] * 9, "made it", background=False)
+    assert "finished.\nmade it" in parent.call(call)
+    assert asked(stage, call) == ["a/x"] * 6 + ["b/x"] + ["a/x"] * 3
+
+
+def test_a_barred_route_is_the_last_resort_and_the_child_stays_on_it(dsh, stage):
+    parent = stage.session(dsh("sdk", config=config(balances=preferring("a", "b"))))
+    run(parent, "first", SPENT, "fine")
+
+    replies = [Reply("Die Kasse ist leer", status=418), Call("glob", pattern="*"), "made it"]
+    call = stage.delegate("second", "pooled", *replies, background=False)
+    assert "finished.\nmade it" in parent.call(call)
+    assert asked(stage, call) == ["b/x", "a/x", "a/x"]
+
+
+def test_a_bar_ends_with_a_reset_a_top_up_its_own_time_or_a_shorter_cooldown(dsh, stage, command, tmp_path):
+    reading = tmp_path / "balance.json"
+    reading.write_text("unknown")
+    keys = {"balances": [{"provider": "a", "script": ["cat", str(reading)], "refreshMs": 0}]}
+    host = dsh(config=config([A], **keys))
+    parent, names = stage.session(host), map("n{}".format, itertools.count())
+
+    def usable():
+        return "finished" in run(parent, next(names))
+
+    def bar():
+        assert "its quota is spent" in run(parent, next(names), SPENT)
+        assert not usable()
+
+    bar()
+    assert command("pools", "reset").stdout == "Reset a.\n"
+    assert usable()
+
+    bar()
+    reading.write_text('{"remaining": 5}')
+    assert usable()
+    reading.write_text("unknown")
+    assert usable()
+
+    assert "its quota is spent" in run(parent, "timed", Reply("No credit. Retry in 2s.", status=402))
+    host.wait_until(usable)
+
+    bar()
+    host.set_config(config([A], **keys, exhaustedCooldownMs=1))
+    host.wait_until(usable)
+
+
+def test_a_child_moves_even_if_the_bar_cannot_be_stored(dsh, stage):
+    host = dsh("sdk", config=config(balances=[each | {"refreshMs": 0} for each in preferring("a", "b")]))
+    parent, refusal = stage.session(host), Gate(SPENT)
+    parent.start("one", "pooled", refusal, "made it")
+    with closing(sqlite3.connect(Store.path(host.home), timeout=30)) as database:
+        broken = "ON providers BEGIN SELECT raise(FAIL, 'no room'); END"
+        database.execute(f"CREATE TRIGGER broken BEFORE UPDATE {broken}")
+    refusal.open()
+    assert "made it\n[b/x, moved from a/x" in parent.received(1)[0]
 
 
 def test_a_spent_pool_fails_the_call_with_the_reasons(dsh, stage):

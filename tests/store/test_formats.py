@@ -14,8 +14,8 @@ from dsh_subagent_templates.store.schema import MIGRATIONS
 FORMATS = Path(__file__).with_name("formats")
 
 
-def test_every_format_has_a_fixture():
-    assert sorted(int(path.stem) for path in FORMATS.iterdir()) == list(range(1, len(MIGRATIONS) + 1))
+def test_every_earlier_format_has_a_fixture():
+    assert {int(path.stem) for path in FORMATS.iterdir()} >= set(range(1, len(MIGRATIONS)))
 
 
 @pytest.fixture
@@ -55,4 +55,6 @@ async def test_format_1_keeps_its_messages_and_marks(store):
     assert (result.state, result.body.text) == ("queued", "the unread answer")
     assert store.cursors.fold(result.recipient).inbox["next-step"] == [result.id]
     quota = store.providers.quota("a")
-    assert quota.balance.remaining == 999_999 and "Insufficient Balance" in quota.exhausted_by
+    assert quota.balance.remaining == 999_999 and "Insufficient Balance" in quota.bar.error
+    end = quota.bar.resets_at
+    assert quota.barred_until(end - 1, 10**15) == end

@@ -3,12 +3,11 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
 from ..core.children.pools import Quota
-from ..core.config.models import Pool, Route
+from ..core.config.models import Config, Route
 from ..core.delivery.messages import Message, State
 from ..core.delivery.reports import Usage
 from ..core.errors import ConfigError
@@ -22,9 +21,9 @@ Json = dict[str, Any]
 
 
 def status_report(profile: Profile) -> Json:
-    pools = _configured_pools(profile)
+    config = _config(profile)
     if not Store.path(profile.home).exists():
-        return {"parents": [], "messages": [], "templates": [], "pools": _pools(pools, None)}
+        return {"parents": [], "messages": [], "templates": [], "pools": _pools(config, None)}
     with closing(asyncio.run(Store.open(profile.home))) as store:
         store.sql.all("BEGIN")  # so that all reads see the same moment while DSH goes on writing
         everyone = [overview(store, child) for child in store.children.all()]
@@ -32,16 +31,16 @@ def status_report(profile: Profile) -> Json:
             "parents": _parents(everyone),
             "messages": [_message(store, message) for message in store.outbox.all_unseen()],
             "templates": _templates(everyone),
-            "pools": _pools(pools, store),
+            "pools": _pools(config, store),
         }
 
 
-def _configured_pools(profile: Profile) -> Mapping[str, Pool]:
+def _config(profile: Profile) -> Config:
     try:
-        return read_row(profile).parse().pools
+        return read_row(profile).parse()
     except ConfigError:
         warn("warning: pools are not shown, because the configuration is wrong. Run `dsh-subagents check`.")
-        return {}
+        return Config()
 
 
 def _parents(everyone: list[Overview]) -> list[Json]:
@@ -98,24 +97,25 @@ def _templates(everyone: list[Overview]) -> list[Json]:
     ]
 
 
-def _pools(pools: Mapping[str, Pool], store: Store | None) -> list[Json]:
+def _pools(config: Config, store: Store | None) -> list[Json]:
     return [
         {
             "name": name,
-            "routes": [_route(r, store.providers.quota(r.provider) if store else Quota()) for r in pool.routes],
+            "routes": [_route(r, store, config.exhausted_cooldown_ms) for r in pool.routes],
         }
-        for name, pool in pools.items()
+        for name, pool in config.pools.items()
     ]
 
 
-def _route(route: Route, quota: Quota) -> Json:
+def _route(route: Route, store: Store | None, cooldown_ms: int) -> Json:
+    quota = store.providers.quota(route.provider) if store else Quota()
     now = time.time()
     return {
         "provider": route.provider,
         "model": route.model,
         "remaining": quota.balance and quota.balance.remaining,
         "capacity": quota.balance and quota.balance.capacity,
-        "exhaustedUntil": quota.exhausted_until if quota.exhausted_until > now else None,
-        "skippedBecause": quota.why_skipped(now),
+        "exhaustedUntil": quota.barred_until(now, cooldown_ms),
+        "skippedBecause": quota.why_skipped(now, cooldown_ms),
         "warning": quota.warning,
     }

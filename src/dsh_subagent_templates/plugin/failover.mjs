@@ -6,16 +6,31 @@ import { routeOf } from "./sessions.mjs";
 export function mount(bridge) {
   /**
    * @param {any} event
-   * @param {() => Promise<any>} next
+   * @param {() => Promise<any>} next DSH's own recovery: retries and compaction.
    */
-  async function onRequestError({ agent, turn, failure, signal }, next) {
+  async function onRequestError(event, next) {
+    const { agent, turn, step, failure, retryPolicy, signal } = event;
     if (!bridge.scopes.of(agent)?.failover) return next();
-    const { code, status, message } = failure;
-    const params = { id: agent.id, turn, route: routeOf(agent.session.requestHeader()?.config), code, status, message };
-    const { route, fail } = await bridge.call("request-error", params, signal).catch(() => ({}));
-    if (fail) throw new Error(fail);
-    if (!route) return next();
-    bridge.scopes.reroute(agent, route);
+    const { code, status, message, providerRetryAfterMs: retryAfterMs } = failure;
+    const params = {
+      ...{ id: agent.id, turn, step, code, status, message, retryAfterMs },
+      route: routeOf(agent.session.requestHeader()?.config),
+      endless: retryPolicy?.mode === "always",
+    };
+    /** @param {boolean} final */
+    const ask = (final) => bridge.call("request-error", { ...params, final }, signal).catch(() => ({}));
+
+    let advice = await ask(false);
+    if (!advice.route && !advice.fail) {
+      // DSH takes some limits per minute for a spent quota, which it does not retry.
+      if (advice.rateLimit) event.failure = { ...failure, code: "RATE_LIMIT" };
+      const recovery = await next();
+      if (recovery?.kind === "retry") return recovery;
+      advice = await ask(true);
+    }
+    if (advice.fail) throw new Error(advice.fail);
+    if (!advice.route) return undefined;
+    bridge.scopes.reroute(agent, advice.route);
     return { kind: "retry" };
   }
 

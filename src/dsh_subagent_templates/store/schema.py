@@ -48,4 +48,9 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             exhausted_by TEXT)""",
         "CREATE TABLE imports (source TEXT PRIMARY KEY)",
     ),
+    (
+        "ALTER TABLE providers ADD COLUMN exhausted_at REAL NOT NULL DEFAULT 0",
+        # Format 1 kept only the end of a bar, which now serves as its reset time.
+        "UPDATE providers SET exhausted_at = strftime('%s', 'now') WHERE exhausted_until > 0",
+    ),
 )

@@ -1,6 +1,6 @@
-"""Chooses a route from a pool, and tells a spent quota from other errors."""
+"""Chooses a route from a pool, by what is known of each provider."""
 
-import re
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -10,17 +10,6 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from ..config.models import Model, Route
-
-_SPENT = re.compile(
-    r"insufficient[ _-]?(balance|quota|credits?|funds)|(out of|no|not enough) (credits?|quota|balance)"
-    r"|(quota|credits?|balance|usage limit|spend\w* limit)\W+(\w+\W+){0,4}?"
-    r"(exceeded|exhausted|spent|depleted|reached|used up|too low)"
-    r"|(exceeded|exhausted|reached|hit)\W+(\w+\W+){0,4}?(quota|usage limit|spend\w* limit)"
-    r"|余额不足|额度不足|配额不足|(额度|配额|余额)已?(用尽|耗尽|用完)|欠费",
-    re.IGNORECASE,
-)
-_SHORT_WINDOW = re.compile(r"per[ _-]?(second|minute|min)\b|\b[RT]PM\b", re.IGNORECASE)
-_LEADING_STATUS = re.compile(r"\s*(\d{3})\b")
 
 Amount = Annotated[float, Field(allow_inf_nan=False)]
 
@@ -44,34 +33,36 @@ class Reading(Window):
 
 
 @dataclass(frozen=True)
+class Bar:
+    """A provider said that its quota is spent."""
+
+    since: float
+    error: str
+    resets_at: float | None = None
+
+
+@dataclass(frozen=True)
 class Quota:
     """What is known of one provider."""
 
     balance: Window | None = None
     read_at: float = 0
     warning: str | None = None
-    exhausted_until: float = 0
-    exhausted_by: str | None = None
+    bar: Bar | None = None
 
-    def why_skipped(self, now: float) -> str | None:
-        if now < self.exhausted_until:
-            minutes = -int((now - self.exhausted_until) // 60)
-            return f"its quota is spent ({self.exhausted_by}); it is tried again in {minutes} min"
+    def barred_until(self, now: float, cooldown_ms: int) -> float | None:
+        """The cool-down also cuts a distant reset short, since a limit can be raised before then."""
+        if self.bar is None:
+            return None
+        end = min(self.bar.since + cooldown_ms / 1000, self.bar.resets_at or math.inf)
+        return end if now < end else None
+
+    def why_skipped(self, now: float, cooldown_ms: int) -> str | None:
+        if self.bar and (end := self.barred_until(now, cooldown_ms)):
+            return f"its quota is spent ({self.bar.error}); it is tried again in {math.ceil((end - now) / 60)} min"
         if self.balance and self.balance.remaining <= 0:
             return "its balance is used up"
         return None
-
-
-def is_exhaustion(code: str | None, status: int | None, message: str) -> bool:
-    """Routes other than DeepSeek's own give no status, but begin their message with it."""
-    if status is None and (leading := _LEADING_STATUS.match(message)):
-        status = int(leading[1])
-    if status == 402:
-        return True
-    if _SHORT_WINDOW.search(message):
-        return False
-    refused = status in (403, 429) or code in ("RATE_LIMIT", "AUTH")
-    return code == "QUOTA" or (refused and bool(_SPENT.search(message[:2000])))
 
 
 def draw(routes: Sequence[Route], quotas: Mapping[str, Quota], random: Random) -> Route:

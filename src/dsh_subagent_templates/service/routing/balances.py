@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from ...core.children.pools import Quota, Reading, Window
 from ...core.config.models import Balance
+from ...core.errors import StoreError
 from ...host.client import Host
 from ...store import Store
 from ..reconciler.workers import Locks
@@ -42,17 +43,22 @@ class Balances:
         async with self._locks[provider]:
             quota = self._store.providers.quota(provider)
             if script is None:
-                return Quota(exhausted_until=quota.exhausted_until, exhausted_by=quota.exhausted_by)
+                return Quota(bar=quota.bar)
             if asked_at - quota.read_at < script.refresh_ms / 1000:
                 return quota
-            balance, warning = None, None
+            balance, warning, began_at = None, None, time.time()
             try:
                 balance = await self._read(script)
             except _ScriptError as error:
                 warning = f"the balance script of `{provider}` {error}, so its balance counts as unknown"
                 _log.warning("%s", warning)
-            async with self._store.write(durable=False):
-                self._store.providers.set_balance(provider, balance, warning, time.time())
+            try:
+                async with self._store.write(durable=False):
+                    self._store.providers.set_balance(provider, balance, warning, time.time())
+                    if balance and balance.remaining > 0:
+                        self._store.providers.lift_bar(provider, set_before=began_at)
+            except StoreError:  # a child that is at work can still move
+                return Quota(balance, began_at, warning, quota.bar)
             return self._store.providers.quota(provider)
 
     async def _read(self, balance: Balance) -> Window:

@@ -1,8 +1,9 @@
-"""Finds the route on which a child starts, and another when a pooled child's quota is spent."""
+"""Finds the route on which a child starts, and another when a pooled child's route fails."""
 
 import asyncio
 import time
-from collections.abc import Collection
+from collections.abc import Mapping
+from dataclasses import replace
 from random import Random
 
 from ...core.children import pools
@@ -43,8 +44,8 @@ class Routing:
         except HostError as error:
             raise CallError(f"Template `{template.id}` cannot use its route {route}: {error}") from None
 
-    async def draw(self, spec: Spec, refused: Collection[str] = ()) -> Route:
-        """A usable route of the template's pool, on none of the providers that just `refused`."""
+    async def draw(self, spec: Spec, ruled_out: Mapping[str, str] = {}, *, despite_bars: bool = False) -> Route:
+        """A usable route of the template's pool. `ruled_out` has routes to skip, each with the reason."""
         template = spec.template
         if not spec.pool:
             return await self._ask_plugin(spec)
@@ -52,9 +53,9 @@ class Routing:
         quotas = dict(zip(providers, await asyncio.gather(*map(self._balances.quota, providers)), strict=True))
         skipped: dict[Route, str] = {}
         for route in spec.pool:
-            why = quotas[route.provider].why_skipped(time.time())
-            if why or route.provider in refused:
-                skipped[route] = why or "its quota is spent"
+            quota = replace(quotas[route.provider], bar=None) if despite_bars else quotas[route.provider]
+            if why := ruled_out.get(str(route)) or quota.why_skipped(time.time(), self._cooldown_ms):
+                skipped[route] = why
         while usable := [route for route in spec.pool if route not in skipped]:
             route = pools.draw(usable, quotas, self._random)
             try:
@@ -63,10 +64,20 @@ class Routing:
                 skipped[route] = str(error)
         raise CallError(pools.no_route(template.id, str(template.pool), skipped))
 
-    async def mark_exhausted(self, provider: str, error: str) -> None:
-        until = time.time() + self._settings.config.exhausted_cooldown_ms / 1000
+    async def bar(self, provider: str, error: str, resets_at: float | None) -> None:
+        bar = pools.Bar(time.time(), error, resets_at)
         async with self._store.write():
-            self._store.providers.mark_exhausted(provider, until, " ".join(error.split())[:200])
+            self._store.providers.set_bar(provider, bar)
+
+    async def is_barred(self, provider: str) -> bool:
+        """Only a barred provider's balance is read here, to see whether it was topped up."""
+        if not self._store.providers.quota(provider).barred_until(time.time(), self._cooldown_ms):
+            return False
+        return bool((await self._balances.quota(provider)).barred_until(time.time(), self._cooldown_ms))
+
+    @property
+    def _cooldown_ms(self) -> int:
+        return self._settings.config.exhausted_cooldown_ms
 
     async def _ask_plugin(self, spec: Spec) -> Route:
         template, pool = spec.template, str(spec.template.pool)
