@@ -12,6 +12,7 @@ from .commands.doctor import doctor
 from .commands.install import install, uninstall
 from .commands.list_templates import list_templates
 from .commands.new import new
+from .commands.pools import pools
 from .commands.run import run
 from .commands.status import status
 from .commands.web import web
@@ -47,6 +48,7 @@ def _root(
 
 for _command in (demo, web, run, status, list_templates, new, check, doctor, install, uninstall):
     app.command("list" if _command is list_templates else None)(_command)
+app.add_typer(pools, name="pools")
 
 
 def main() -> None:
