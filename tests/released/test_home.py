@@ -42,16 +42,20 @@ def test_each_result_arrives_exactly_once(release, tmp_path, dsh, stage, command
     busy.next_request()
     host.wait_until(lambda: not status()["messages"])
 
-    # Neither another restart nor further work brings one of them again.
+    # Nothing comes again after another restart, or when a message has an old child's log read anew.
     host.restart()
     idle.message("cut", "The rest of it.")
+    idle.message("read", "Once more.")
+    idle.message("waiting", "Once more.")
     busy.message("unread", "Another answer.")
-    assert sorted(map(opening, idle.received(6))) == [
+    assert sorted(map(opening, idle.received(8))) == [
         'subagent "cut too" was stopped by a restart.',
         'subagent "cut" finished. The rest of it.',
         'subagent "cut" was stopped by a restart.',
         'subagent "queued" finished. The answer after the upgrade.',
+        'subagent "read" finished. Once more.',
         'subagent "read" finished. The answer that was read.',
+        'subagent "waiting" finished. Once more.',
         'subagent "waiting" finished. The answer that waits.',
     ]
     assert list(map(opening, busy.received(2))) == [
