@@ -100,6 +100,12 @@ def test_a_faulty_script_fails_the_test_that_owns_it(script, error):
         assert ask(model, "hi")[0] == 400
 
 
+def test_a_reminder_is_context_unless_it_carries_the_users_message(model):
+    steered = "<system-reminder>\nThe user sent a new message while you were working:\nStop.\n</system-reminder>"
+    ask(model, [{"type": "text", "text": text} for text in ("<system-reminder>\nRules.</system-reminder>", steered)])
+    assert model.requests[0].new_text == steered
+
+
 def test_waiting_in_vain_shows_what_did_arrive(model):
     ask(model, "something else")
     with pytest.raises(TimeoutError, match="something else"):

@@ -9,7 +9,8 @@ _OPENINGS = (
     r"Current runtime context[.:]",
     r"Time sampled while preparing turn \d",
     r"tmux location \(turn \d",
-    r"<system-reminder>",  # AGENTS.md, and the list of skills
+    # AGENTS.md and the list of skills. Claude Code puts the user's own mid-turn message in the same tag.
+    r"<system-reminder>(?!\s*The user sent a new message)",
     r'<skill_content name="',  # a skill that the user named
     r"## Referenced sessions\n",
     r"\[model changed: ",
