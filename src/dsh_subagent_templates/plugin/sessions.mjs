@@ -189,7 +189,13 @@ export class Sessions {
   /** @param {{of: string, before: number}} fork */
   async #history({ of, before }) {
     const events = (await this.#events(of)).slice(0, before);
-    return events.slice(0, events.findLastIndex(({ type }) => type === "turn/end") + 1);
+    const ended = events.slice(0, events.findLastIndex(({ type }) => type === "turn/end") + 1);
+    // DSH will not reload a root session that has another's upload marker, unless that is of an older format.
+    return ended.map((event) =>
+      event.type === "session-log-deepseek/delivery-accepted"
+        ? { ...event, data: { ...event.data, sessionFormatVersion: 0 } }
+        : event,
+    );
   }
 
   /**
