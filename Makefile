@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-fast lint lint-python lint-js check-install soak benchmark programs
+.PHONY: demo test test-fast test-acp lint lint-python lint-js check-install soak benchmark programs
 
 demo: $(VENV)/.product
 	@$(BIN)/dsh-subagents demo
@@ -14,6 +14,13 @@ test: programs $(VENV)/.dev
 # Needs no agent, browser or other program.
 test-fast: $(VENV)/.dev
 	$(BIN)/pytest -m "not slow" $(ARGS)
+
+# The real Gemini CLI, and the release of Qwen Code that advertises a method it lacks. `make test` has a stub of both.
+test-acp: programs $(VENV)/.dev
+	@.ci/need npm:npm
+	npm install --prefix .acp-agents --no-audit --no-fund --no-save --no-package-lock --ignore-scripts \
+		@google/gemini-cli@0.72.0 @qwen-code/qwen-code@0.15.10
+	$(BIN)/pytest tests/backends/real_agents.py $(ARGS)
 
 lint: lint-python lint-js
 

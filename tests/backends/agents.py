@@ -31,6 +31,11 @@ class Agent:
         return [self.shell(f"echo x > {path}"), *([self.editor(path)] if self.editor else [])]
 
 
+def calling(model, *calls):
+    waiting = list(calls)
+    model.script = lambda request: waiting.pop(0) if waiting else "Tried."
+
+
 def claude_options(model, home):
     quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING")
     env = {"ANTHROPIC_BASE_URL": f"{model.url}/claude-code", "ANTHROPIC_API_KEY": "scripted"}
@@ -74,6 +79,15 @@ def acp_options(model, home):
     }
 
 
+def codex_shell(command):
+    return Call("exec_command", cmd=command)
+
+
+def codex_editor(path):
+    # Codex takes this command for its own tool, and starts no shell.
+    return codex_shell(f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch\nEND")
+
+
 def dsh_shell(command):
     return Call("bash", command=command, description="Run it")
 
@@ -91,9 +105,7 @@ AGENTS = {
             lambda command: Call("Bash", command=command),
             lambda path: Call("Write", file_path=str(path), content="x"),
         ),
-        Agent(
-            "codex", codex_options, lambda command: Call("exec_command", cmd=command), route={"model": "scripted-model"}
-        ),
+        Agent("codex", codex_options, codex_shell, codex_editor, route={"model": "scripted-model"}),
         Agent("dsh-sdk", dsh_options, dsh_shell, dsh_editor),
         Agent("acp", acp_options, dsh_shell, dsh_editor),
     )

@@ -12,15 +12,10 @@ from deepseek_harness_runtime import bundled_runtime_path
 from dsh_subagent_templates.backends import BackendError, Result, Text, UnsupportedCapability, Usage
 from dsh_subagent_templates.core.config.models import ToolFilter
 from dsh_subagent_templates.testing import Call, Reply
-from tests.backends.agents import AGENTS
+from tests.backends.agents import AGENTS, calling
 
 pytestmark = pytest.mark.slow
 PLAIN_AGENT = [sys.executable, str(Path(__file__).with_name("plain_acp_agent.py"))]
-
-
-def calling(model, *calls):
-    waiting = list(calls)
-    model.script = lambda request: waiting.pop(0) if waiting else "Tried."
 
 
 async def test_claude_code_takes_the_route_and_a_filter_in_either_vocabulary(converse, model):
@@ -90,9 +85,15 @@ async def test_codex_sends_as_strict_only_a_schema_that_is(closed, native, conve
 
 @pytest.mark.parametrize("kind", ["claude-code", "codex"])
 async def test_an_answer_that_was_cut_off_is_called_that(kind, converse, model):
-    model.script = lambda request: Reply("Half of", max_tokens=True)
+    model.script = lambda request: Reply(f"<{request.step}>", max_tokens=True)
     result = await (await converse(kind)).turn("Go.")
-    assert (result.stop_reason, result.text) == ("max-tokens", "Half of")
+    assert (result.stop_reason, result.text) == ("max-tokens", "".join(f"<{n}>" for n in range(len(model.requests))))
+
+
+async def test_an_answer_that_claude_code_continues_keeps_its_start(converse, model):
+    commentary = [Reply("Let me", max_tokens=True), Reply(" look.", AGENTS["claude-code"].shell("true"))]
+    calling(model, *commentary, Reply("<one> ", max_tokens=True), Reply("<two>", max_tokens=True), " <three>")
+    assert await (await converse("claude-code")).turn("Go.") == Result("<one> <two> <three>")
 
 
 async def test_another_dsh_takes_the_route_directory_and_filter(converse, model, workspace):
@@ -127,12 +128,16 @@ async def test_an_acp_agent_that_confines_itself_is_refused_every_permission(con
     assert list(workspace.iterdir()) == []
 
 
-@pytest.mark.parametrize(("options", "granted"), [({}, False), ({"permission": "allow"}, True)])
-async def test_an_acp_agent_gets_permission_only_by_choice(options, granted, converse, model, workspace):
+@pytest.mark.parametrize(("options", "granted"), [({}, True), ({"permission": "reject"}, False)])
+async def test_an_acp_agent_in_our_sandbox_gets_permission_unless_the_user_says_no(
+    options, granted, converse, model, workspace
+):
     options = {**options, "env": {"DSH_PERMISSION_MODE": "read-only"}}
-    calling(model, escalated("touch asked"))
-    await (await converse("acp", options, sandbox="workspace-write")).turn("Go.")
+    calling(model, escalated("touch asked ../outside"))
+    result = await (await converse("acp", options, sandbox="workspace-write")).turn("Go.")
     assert (workspace / "asked").exists() == granted
+    assert not (workspace.parent / "outside").exists()
+    assert ["touch asked" in what for what in result.denied] == ([] if granted else [True])
 
 
 async def test_a_model_that_an_acp_agent_lacks_is_an_error_with_the_choices(converse, model):

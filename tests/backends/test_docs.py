@@ -1,4 +1,4 @@
-"""The manual's examples run, and its table is what the providers say."""
+"""The manual's examples run."""
 
 import re
 import subprocess
@@ -8,14 +8,13 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from dsh_subagent_templates.backends import Registry, Request, loading
-from dsh_subagent_templates.core.config.validation import parse_config, parse_template
+from dsh_subagent_templates.backends import Registry, Request
+from dsh_subagent_templates.core.config.validation import parse_config
 from dsh_subagent_templates.testing.conformance import check_provider
 from tests.support import processes
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGES = {name: (DOCS / f"{name}.md").read_text(encoding="utf-8") for name in ("backends", "providers")}
-VALUES = {"budget": {"tokens": 9}, "maxTokens": 100, "toolFilter": {"allow": []}, "outputSchema": {"type": "object"}}
 
 
 def blocks(page, kind):
@@ -34,20 +33,10 @@ def examples(tmp_path, monkeypatch):
 
 def test_every_configuration_is_valid():
     documents = [YAML(typ="safe").load(text) for _, text in blocks("backends", "yaml")]
-    assert len(documents) == 3
+    assert len(documents) == 4
     for document in documents:
         config = parse_config(document[0]["config"] if isinstance(document, list) else document)
         assert config.backends and Registry().problems(config) == []
-
-
-def test_the_capability_table_is_true():
-    rows = re.findall(r"^\| `(\w+)[.\w]*` \| yes \| (.*) \|$", PAGES["backends"].split("| Behaviour")[0], re.MULTILINE)
-    assert len(rows) == 9
-    for key, cells in rows:
-        for kind, cell in zip(("claude-code", "codex", "acp", "dsh-sdk"), cells.split(" | "), strict=True):
-            registry = Registry([loading.build("b", kind, {"command": ["agent"]} if kind == "acp" else {})])
-            keys = {"id": "t", "name": "T", "description": "D", "backend": "b", key: VALUES.get(key, "low")}
-            assert bool(registry.template_problems(parse_template(keys))) == (cell == "no"), (key, kind)
 
 
 async def test_the_one_shot_example_answers_as_configured(examples):

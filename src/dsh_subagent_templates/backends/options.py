@@ -43,7 +43,7 @@ class AcpOptions(Options):
     command: Command
     writable: list[Text] = Field(default_factory=list)
     sandbox_commands: dict[Literal["read-only", "workspace-write"], Command] = Field(default_factory=dict)
-    permission: Literal["reject", "allow"] = "reject"
+    permission: Literal["reject", "allow"] | None = None
     remote_cwd: Text | None = None
 
     @property

@@ -1,8 +1,9 @@
 """Any agent that speaks the Agent Client Protocol, through agent-client-protocol."""
 
+import asyncio
 import contextlib
-import functools
 import json
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,12 +11,15 @@ import acp
 from acp import schema
 from acp.client.connection import ClientSideConnection
 
-from ..base import BackendError, Result, StopReason, Text, Usage
+from ...core.tool_names import ASK_PARENT
+from ..base import Result, StopReason, Text, Usage
 from ..options import AcpOptions
 from ..process.confinement import bubblewrap
 from ..process.leash import LAUNCHER, Leash
 from . import mcp
-from .driver import Driver
+from .acp_agents import AnyAgent, recognise
+from .acp_session import Session
+from .driver import Driver, activity
 
 _STOP_REASONS: dict[str, StopReason] = {
     "end_turn": "completed",
@@ -23,19 +27,36 @@ _STOP_REASONS: dict[str, StopReason] = {
     "refusal": "refusal",
     "cancelled": "aborted",
 }
+_SERVER = "parent"
+_ASK_TITLES = (f"mcp__{_SERVER}__{ASK_PARENT}", f"{ASK_PARENT} ({_SERVER} MCP Server)")
+
+
+@dataclass
+class _Turn:
+    said: list[str] = field(default_factory=list)
+    """The text since the last tool call."""
+    calls: dict[str, schema.ToolCallStart] = field(default_factory=dict)
+    denied: list[str] = field(default_factory=list)
 
 
 class AgentDriver(Driver[AcpOptions]):
     _agent: ClientSideConnection
+    _session: Session
+    _kind: AnyAgent
+    _scratch: Path
     _stack: contextlib.AsyncExitStack | None = None
-    _said: list[str] | None = None
-    """The text since the last tool call. None between turns, when a loaded session replays its history."""
+    _turn: _Turn | None = None
+    """None between turns, when a loaded session replays its history."""
     _instructed = False
+    _awaits_server = False
+    _cost: float | None = None
+    """The agent's running total in US dollars."""
+    _cost_reported: float | None = None
 
     async def connect(self, leash: Leash) -> None:
         request, options = self.request, self.options
-        env = self.env | {"TMPDIR": str(leash.scratch)}
-        launch = await leash.hold(self._command(leash), env, peer=functools.partial(mcp.serve, self.ask))
+        self._scratch = leash.scratch
+        launch = await leash.hold(self._command(leash), self.env | {"TMPDIR": str(leash.scratch)}, peer=self._serve)
         self._stack = contextlib.AsyncExitStack()
         self._agent, _ = await self._stack.enter_async_context(
             acp.spawn_agent_process(
@@ -46,53 +67,34 @@ class AgentDriver(Driver[AcpOptions]):
                 transport_kwargs={"limit": 64 * 1024 * 1024},
             )
         )
-        able = (await self._agent.initialize(acp.PROTOCOL_VERSION)).agent_capabilities
-        relay = schema.McpServerStdio(name="parent", command=leash.relay[0], args=leash.relay[1:], env=[])
-        place: dict[str, Any] = {
-            "cwd": options.remote_cwd or str(request.cwd),
-            "mcp_servers": [relay] if request.ask_parent and not options.remote else [],
-        }
-        session: schema.NewSessionResponse | schema.ResumeSessionResponse | schema.LoadSessionResponse
-        session_id, self._instructed = self.id, self.has_history
-        if not session_id:
-            session = await self._agent.new_session(**place)
-            session_id = session.session_id
-        elif able and able.session_capabilities and able.session_capabilities.resume:
-            session = await self._agent.resume_session(session_id=session_id, **place)
-        elif able and able.load_session:
-            session = await self._agent.load_session(session_id=session_id, **place)
-        else:
-            raise BackendError("it cannot reopen a session once its process has ended: start a new subagent")
-        self.resumable = bool(
-            able and (able.load_session or (able.session_capabilities and able.session_capabilities.resume))
-        )
-        offered = session.config_options
-        for category, value in (("model", request.model), ("thought_level", request.reasoning_effort)):
-            if value:
-                option, choice = _choose(offered or [], category, value)
-                offered = (await self._agent.set_config_option(option, session_id, choice)).config_options
-        self.id = session_id
+        session = self._session = Session(self._agent, await self._agent.initialize(acp.PROTOCOL_VERSION), self._kind)
+        relay = {"name": _SERVER, "command": leash.relay[0], "args": leash.relay[1:], "env": []}
+        servers = [relay] if request.ask_parent and not options.remote else []
+        self._instructed, self._awaits_server = self.has_history, bool(servers)
+        # What a reopened session had cost before is unknown until the agent says.
+        self._cost = self._cost_reported = None if self.id else 0.0
+        await session.open(self.id, options.remote_cwd or str(request.cwd), servers)
+        if request.model:
+            await session.choose_model(request.model)
+        if request.reasoning_effort:
+            await session.choose_effort(request.reasoning_effort)
+        self.id, self.resumable = session.id, session.resumable
 
     async def exchange(self, prompt: str) -> Result:
         # Agents differ on system prompts, and all of them read the first message.
         blocks = [prompt] if self._instructed or not self.instructions else [f"{self.instructions}\n\n", prompt]
-        # An agent takes a leading slash for one of its commands.
-        if blocks[0].lstrip().startswith("/"):
+        # An agent takes a leading slash or dollar for one of its commands.
+        if blocks[0].lstrip().startswith(("/", "$")):
             blocks[0] = f"Message:\n{blocks[0]}"
-        said: list[str] = []
-        self._said = said
+        turn = self._turn = _Turn()
         try:
-            content = schema.TextContentBlock(type="text", text="".join(blocks))
-            reply = await self._agent.prompt(session_id=self.id, prompt=[content])
-        except acp.RequestError as error:
-            return Result("".join(said), "error", self.describe(error))
+            result = await self._prompt("".join(blocks))
         finally:
-            self._said, self._instructed = None, self.has_history
-        if usage := reply.usage:
-            self.report(Usage(usage.input_tokens, usage.output_tokens, usage.cached_read_tokens or 0))
-        if reply.stop_reason not in _STOP_REASONS:
-            return Result("".join(said), "error", f"the agent stopped early: {reply.stop_reason}")
-        return Result("".join(said), _STOP_REASONS[reply.stop_reason])
+            self._turn, self._instructed = None, self.has_history
+        if self._awaits_server and result.stop_reason == "completed":
+            self._awaits_server = False
+            turn.denied.append(f"{ASK_PARENT} was not available to it: {self._kind.no_server}")
+        return replace(result, text="".join(turn.said), denied=tuple(turn.denied))
 
     async def interrupt(self) -> None:
         await self._agent.cancel(session_id=self.id)
@@ -106,31 +108,94 @@ class AgentDriver(Driver[AcpOptions]):
         return super().describe(error) + (f" {json.dumps(details, ensure_ascii=False)[:1000]}" if details else "")
 
     def follow(self, update: object) -> None:
-        if self._said is None:
+        turn = self._turn
+        if isinstance(update, schema.UsageUpdate) and update.cost and update.cost.currency == "USD":
+            self._cost = update.cost.amount
+            if turn is None and self._cost_reported is None:
+                self._cost_reported = self._cost
+        if turn is None:
             return
         if isinstance(update, schema.AgentMessageChunk) and isinstance(update.content, schema.TextContentBlock):
-            self._said.append(update.content.text)
+            # Gemini CLI says it all again after a dropped stream.
+            if (update.field_meta or {}).get("reset"):
+                turn.said.clear()
+            turn.said.append(update.content.text)
             self.report(Text(update.content.text))
         elif isinstance(update, schema.ToolCallStart):
-            self._said.clear()
+            turn.said.clear()
+            turn.calls[update.tool_call_id] = update
             self.report_tool(update.title, update.raw_input)
 
-    @property
-    def grants(self) -> bool:
-        """An agent that confines itself would take a grant as leave to step outside."""
-        return self.options.permission == "allow" and self.request.sandbox not in self.options.sandbox_commands
+    def permits(self, asked: schema.ToolCallUpdate) -> bool:
+        """Answer a request for permission, and note a refusal."""
+        if self._turn is None:
+            return False
+        # A request may carry only the id of a call that was announced before.
+        announced = self._turn.calls.get(asked.tool_call_id)
+        known = {name: value for name, value in announced or () if name in schema.ToolCallUpdate.model_fields}
+        call = asked.model_copy(update={name: value for name, value in known.items() if not getattr(asked, name)})
+        if _asks_parent(call) or self._grants(call):
+            return True
+        shown = activity(call.title or "a tool", call.raw_input)
+        self._turn.denied.append(f"{shown.tool} {shown.detail}".strip())
+        return False
+
+    def _grants(self, call: schema.ToolCallUpdate) -> bool:
+        request, options = self.request, self.options
+        # An agent that confines itself would take a grant as leave to step outside.
+        if request.sandbox in options.sandbox_commands:
+            return False
+        if options.permission or options.remote:
+            return options.permission == "allow"
+        if request.sandbox == "danger-full-access" or call.kind not in ("edit", "delete", "move"):
+            return True
+        # Our sandbox would stop these too, but then nobody would be told.
+        roots = [self._scratch, *([request.writable_root.resolve()] if request.sandbox == "workspace-write" else [])]
+        paths = [(request.cwd / place.path).resolve() for place in call.locations or []] or [request.cwd.resolve()]
+        return all(any(path.is_relative_to(root) for root in roots) for path in paths)
+
+    async def _prompt(self, text: str) -> Result:
+        try:
+            reply = await self._agent.prompt(
+                session_id=self.id, prompt=[schema.TextContentBlock(type="text", text=text)]
+            )
+        except acp.RequestError as error:
+            self._count(None)
+            return Result(stop_reason="error", error=self.describe(error))
+        self._count(reply)
+        if reply.stop_reason not in _STOP_REASONS:
+            return Result(stop_reason="error", error=f"the agent stopped early: {reply.stop_reason}")
+        return Result(stop_reason=_STOP_REASONS[reply.stop_reason])
+
+    def _count(self, reply: schema.PromptResponse | None) -> None:
+        now, before, self._cost_reported = self._cost, self._cost_reported, self._cost
+        cost = now - before if now is not None and before is not None and now > before else None
+        tokens = _tokens(reply.usage, self._kind) if reply and reply.usage else None
+        if tokens or cost:
+            match reply and reply.field_meta:
+                case {"quota": {"model_usage": [{"model": str(ran)}]}}:
+                    model: str | None = ran
+                case _:
+                    model = self._session.model
+            self.report(replace(tokens or Usage(), cost=cost, model=model))
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._awaits_server = False
+        await mcp.serve(self.ask, reader, writer)
 
     def _command(self, leash: Leash) -> list[str]:
-        sandbox = self.request.sandbox
-        if sandbox == "danger-full-access":
-            return self.options.command
-        if sandbox in self.options.sandbox_commands:
-            return self.options.sandbox_commands[sandbox]
-        writable = [Path(folder).expanduser() for folder in self.options.writable]
+        sandbox, options = self.request.sandbox, self.options
+        own = None if sandbox == "danger-full-access" else options.sandbox_commands.get(sandbox)
+        command = own or options.command
+        self._kind = AnyAgent(self.env) if options.remote else recognise(command, self.env)
+        command = [*command, *self._kind.arguments(leash.folder)]
+        if own or sandbox == "danger-full-access":
+            return command
+        writable = [Path(folder).expanduser() for folder in options.writable]
         for folder in writable:
             if not folder.exists():
                 folder.mkdir(parents=True, exist_ok=True)
-        return bubblewrap(self.request, [leash.scratch, *writable], self.options.command)
+        return bubblewrap(self.request, [leash.scratch, *writable], command, self._kind.mounts(writable))
 
 
 class _Client:
@@ -143,9 +208,9 @@ class _Client:
         self._driver.follow(update)
 
     async def request_permission(
-        self, session_id: str, tool_call: object, options: list[schema.PermissionOption], **_: Any
+        self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
-        wanted = "allow_once" if self._driver.grants else "reject_once"
+        wanted = "allow_once" if self._driver.permits(tool_call) else "reject_once"
         for option in options:
             if option.kind == wanted:
                 chosen = schema.AllowedOutcome(outcome="selected", option_id=option.option_id)
@@ -153,17 +218,19 @@ class _Client:
         return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
 
-def _choose(offered: list[Any], category: str, wanted: str) -> tuple[str, str]:
-    """The id of the agent's option for `category`, and its choice with that value or name."""
-    for option in offered:
-        if isinstance(option, schema.SessionConfigOptionSelect) and option.category == category:
-            choices = [choice for group in option.options for choice in getattr(group, "options", [group])]
-            for choice in choices:
-                # DSH's values are JSON lists of a provider and a model.
-                if wanted.casefold() in (choice.value.casefold(), choice.name.casefold()) or (
-                    choice.value.endswith(f',"{wanted}"]')
-                ):
-                    return option.id, choice.value
-            raise BackendError(f"it has no `{wanted}`: choose from {', '.join(c.name for c in choices)}")
-    key = "model" if category == "model" else "reasoningEffort"
-    raise BackendError(f"it offers no choice of `{key}`: remove that from the template")
+def _asks_parent(call: schema.ToolCallUpdate) -> bool:
+    match call.field_meta:
+        case {"gemini-cli": {"mcp": dict(tool)}}:
+            return (tool.get("server_name"), tool.get("tool_name")) == (_SERVER, ASK_PARENT)
+    # The title of a command is its text, which the model chooses.
+    return call.kind in (None, "other") and call.title in _ASK_TITLES
+
+
+def _tokens(usage: schema.Usage, kind: AnyAgent) -> Usage:
+    """Agents differ on what input and output include, and their total tells."""
+    read, written, thoughts = usage.cached_read_tokens or 0, usage.cached_write_tokens or 0, usage.thought_tokens or 0
+    beyond = usage.total_tokens - usage.input_tokens - usage.output_tokens
+    cache_apart = beyond in (read + written, read + written + thoughts)
+    thoughts_apart = kind.counts_thoughts_apart or beyond in (thoughts, read + written + thoughts)
+    fresh = usage.input_tokens if cache_apart else max(0, usage.input_tokens - read - written)
+    return Usage(fresh, usage.output_tokens + (thoughts if thoughts_apart else 0), read, written)

@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import Any, cast
 
 import claude_agent_sdk as sdk
-from claude_agent_sdk.types import EffortLevel, SandboxSettings, StreamEvent
+from claude_agent_sdk.types import EffortLevel
 
 from ...core.tool_names import ASK_PARENT
-from ..base import Request, Result, Text, Usage
+from ..base import Request, Result
 from ..options import Options
 from ..process.leash import LAUNCHER, Leash
 from ..tools import ASK_DESCRIPTION, ASK_SCHEMA, CLAUDE_EDITORS, claude_tools
+from . import claude_settings
+from .claude_stream import Response
 from .driver import Driver
 
 _SET_BY_SDK = ("CLAUDE_CODE_ENTRYPOINT", "CLAUDE_AGENT_SDK_VERSION", "CLAUDE_CODE_SDK_READS_SESSION_STATE")
@@ -37,13 +39,17 @@ class AgentDriver(Driver[Options]):
 
     async def connect(self, leash: Leash) -> None:
         request = self.request
-        env = self.env | _FIXED_ENV
+        settings, login = claude_settings.for_child(request, self.env)
+        env = login | self.env | _FIXED_ENV
         if request.max_tokens:
             env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(request.max_tokens)
-        # A file, because a command line is public and limited in length.
-        instructions = leash.folder / "instructions"
+        # Files, because a command line is public and limited in length.
+        instructions, settings_file = leash.folder / "instructions", leash.folder / "settings.json"
         instructions.write_text(self.instructions, encoding="utf-8")
         tools, fresh = claude_tools(request), str(uuid.uuid4())
+        if "Bash" not in tools:
+            settings.pop("sandbox", None)
+        settings_file.write_text(json.dumps(settings), encoding="utf-8")
         schema = request.output_schema
         options = sdk.ClaudeAgentOptions(
             cli_path=LAUNCHER,
@@ -59,13 +65,12 @@ class AgentDriver(Driver[Options]):
             tools=tools,
             allowed_tools=[*_needing_no_approval(request, tools), f"mcp__{_SERVER}__{ASK_PARENT}"],
             permission_mode="acceptEdits" if request.sandbox == "workspace-write" else "dontAsk",
-            sandbox=_sandbox(request) if "Bash" in tools else None,
+            settings=str(settings_file),
             mcp_servers={_SERVER: self._parent_server()} if request.ask_parent else {},
             # Its output tool takes only an object. Other schemas go by the instructions.
             output_format={"type": "json_schema", "schema": schema}
             if schema and schema.get("type") == "object"
             else None,
-            # Settings files can hold hooks, servers and permissions that reach past the sandbox.
             setting_sources=[],
             strict_mcp_config=True,
             verbatim_prompts=True,
@@ -86,7 +91,8 @@ class AgentDriver(Driver[Options]):
             while self._unanswered:
                 late = await self._response()
                 both = "\n\n".join(filter(None, [result.text, late.text]))
-                result = late if self.request.output_schema else replace(late, text=both)
+                text = late.text if self.request.output_schema else both
+                result = replace(late, text=text, denied=result.denied + late.denied)
             return result
         finally:
             self._unanswered = None
@@ -103,22 +109,13 @@ class AgentDriver(Driver[Options]):
         return True
 
     async def _response(self) -> Result:
-        assert self._client and self._unanswered is not None
-        usage: dict[str, Any] = {}
-        said, cut = "", False
-        async for message in self._client.receive_response():
-            if isinstance(message, StreamEvent):
-                self._follow(message.event, usage)
-            elif isinstance(message, sdk.AssistantMessage):
-                for block in message.content:
-                    if isinstance(block, sdk.ToolUseBlock) and block.name != "StructuredOutput":
-                        self.report_tool(block.name, block.input)
-                    elif isinstance(block, sdk.TextBlock) and not message.error:
-                        said = block.text
-                cut = str(message.error) == "max_output_tokens"
-            elif isinstance(message, sdk.ResultMessage):
-                self._unanswered.difference_update(message.user_message_uuids or ())
-                return Result(said, "max-tokens") if cut else _result(message)
+        assert self._client and self._client._query and self._unanswered is not None
+        response = Response(self.report)
+        # The SDK's parsed result has only a running total of usage, which a resume may or may not restore.
+        async for message in self._client._query.receive_messages():
+            if result := response.take(message):
+                self._unanswered.difference_update(message.get("user_message_uuids") or ())
+                return result
         raise ConnectionError("Claude Code closed its output")
 
     async def interrupt(self) -> None:
@@ -139,17 +136,6 @@ class AgentDriver(Driver[Options]):
             return []
         return ["bwrap", "--dev-bind", "/", "/", "--ro-bind", str(cwd), str(cwd), "--"]
 
-    def _follow(self, event: dict[str, Any], usage: dict[str, Any]) -> None:
-        match event:
-            case {"type": "content_block_delta", "delta": {"type": "text_delta", "text": str(text)}}:
-                self.report(Text(text))
-            case {"message": {"usage": dict(counts)}} | {"type": "message_delta", "usage": dict(counts)}:
-                usage.update({name: count for name, count in counts.items() if count})
-            case {"type": "message_stop"}:
-                fresh = usage.get("input_tokens", 0) + usage.get("cache_creation_input_tokens", 0)
-                self.report(Usage(fresh, usage.get("output_tokens", 0), usage.get("cache_read_input_tokens", 0)))
-                usage.clear()
-
     def _parent_server(self) -> sdk.McpSdkServerConfig:
         @sdk.tool(ASK_PARENT, ASK_DESCRIPTION, ASK_SCHEMA)
         async def ask(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -169,25 +155,3 @@ def _needing_no_approval(request: Request, tools: list[str]) -> list[str]:
     if request.sandbox == "danger-full-access":
         return tools
     return [tool for tool in tools if tool not in CLAUDE_EDITORS]
-
-
-def _sandbox(request: Request) -> SandboxSettings | None:
-    if request.sandbox == "danger-full-access":
-        return None
-    settings: SandboxSettings = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
-    if request.sandbox == "read-only":
-        settings["filesystem"] = {"denyWrite": [str(request.cwd.resolve())]}
-    return settings
-
-
-def _result(message: sdk.ResultMessage) -> Result:
-    text = message.result or ""
-    if (message.terminal_reason or "").startswith("aborted"):
-        return Result(stop_reason="aborted")
-    if message.stop_reason == "refusal":
-        return Result(text, "refusal")
-    if message.is_error:
-        return Result(stop_reason="error", error=text or "; ".join(message.errors or []) or message.subtype)
-    if message.structured_output is not None:
-        text = json.dumps(message.structured_output, ensure_ascii=False)
-    return Result(text, "max-tokens" if message.stop_reason == "max_tokens" else "completed")

@@ -1,14 +1,19 @@
 """Codex, through openai-codex. Its asynchronous client takes no handler, so the blocking one is used."""
 
 import asyncio
+import contextlib
 import json
 import os
+import uuid
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from codex_cli_bin import bundled_codex_path, bundled_path_dir  # type: ignore[import-untyped]
 from openai_codex.client import CodexClient, CodexConfig
-from openai_codex.errors import CodexError
+from openai_codex.errors import CodexError, JsonRpcError
+from openai_codex.models import Notification
 from pydantic import BaseModel
 
 from ...core.tool_names import ASK_PARENT
@@ -16,23 +21,47 @@ from ..base import Result, Text, Usage
 from ..options import CodexOptions
 from ..process.leash import LAUNCHER, Leash
 from ..tools import ASK_DESCRIPTION, ASK_SCHEMA
+from . import codex_settings
 from .driver import Driver, in_thread
 
 Json = dict[str, Any]
-# Delegation and goals would run turns that we do not see.
-_FIXED_CONFIG = {"features.multi_agent": False, "features.goals": False, "check_for_update_on_startup": False}
 _NOT_TOOLS = ("userMessage", "agentMessage", "reasoning", "plan", "contextCompaction", "hookPrompt")
+
+
+class _Settings(BaseModel):
+    config: Json
+    origins: Json
+
+
+class _Client(CodexClient):
+    """Shows every notification. The SDK drops one of an earlier turn, such as the totals of a resumed thread."""
+
+    overhear: Callable[[str, Any], object]
+
+    def _coerce_notification(self, method: str, params: object) -> Notification:
+        self.overhear(method, params)
+        return super()._coerce_notification(method, params)
 
 
 class AgentDriver(Driver[CodexOptions]):
     _client: CodexClient | None = None
     _turn_id: str | None = None
+    _rights: Json
+    _model: str | None = None
+    _totals: Json
+    _latest_turn: str | None = None
+    """The last that this process began."""
+    _placeholders: Sequence[Path] = ()
+    _explained = False
+    """Whether Codex has shown why the current request is not the turn's last."""
+    _unexplained = False
+    """The last request ended without that."""
 
     async def connect(self, leash: Leash) -> None:
         request = self.request
         path = os.pathsep.join(map(str, filter(None, [bundled_path_dir(), self.env.get("PATH")])))
         env = self.env | {"PATH": path, "TMPDIR": str(leash.scratch)}
-        settings = [*self.options.config.items(), *_FIXED_CONFIG.items()]
+        settings = [*self.options.config.items(), *codex_settings.fixed(request).items()]
         config = CodexConfig(
             codex_bin=LAUNCHER,
             env=await leash.hold([str(bundled_codex_path())], env),
@@ -40,7 +69,10 @@ class AgentDriver(Driver[CodexOptions]):
             config_overrides=tuple(f"{key}={_toml(value)}" for key, value in settings),
         )
         # Without a handler of ours, the SDK accepts every request for approval.
-        client = self._client = CodexClient(config, approval_handler=self._answer)
+        client = self._client = _Client(config, approval_handler=self._answer)
+        client.overhear = lambda method, data: self.loop.call_soon_threadsafe(self._follow, method, data)
+        self._totals, self._latest_turn = {}, None
+        self._placeholders = [path for path in codex_settings.guarded(request) if not path.exists()]
         client.start()
         await in_thread(client.initialize)
         thread = _given(
@@ -48,20 +80,25 @@ class AgentDriver(Driver[CodexOptions]):
             # Asked for at each turn instead: a wider thread makes Codex trust the project's own settings.
             sandbox="read-only",
             approvalPolicy="never",
+            config=await in_thread(lambda: self._confine(client, leash)),
             model=request.model,
             modelProvider=request.provider,
             developerInstructions=self.instructions or None,
         )
         if self.id:
-            await in_thread(lambda: client.thread_resume(self.id, thread))
+            self._model = (await in_thread(lambda: client.thread_resume(self.id, thread))).model
             return
         if request.ask_parent:
             tool = {"name": ASK_PARENT, "description": ASK_DESCRIPTION, "inputSchema": ASK_SCHEMA}
             thread["dynamicTools"] = [tool]
-        self.id = (await in_thread(lambda: client.thread_start(thread))).thread.id
+        started = await in_thread(lambda: client.thread_start(thread))
+        self.id, self._model = started.thread.id, started.model
 
     async def exchange(self, prompt: str) -> Result:
-        return await in_thread(lambda: self._run(prompt))
+        try:
+            return await in_thread(lambda: self._run(prompt))
+        except JsonRpcError as error:
+            return Result(stop_reason="error", error=f"Codex refused the turn: {error.message}")
 
     async def steer(self, message: str) -> bool:
         client, turn_id = self._client, self._turn_id
@@ -81,16 +118,32 @@ class AgentDriver(Driver[CodexOptions]):
     async def disconnect(self) -> None:
         if self._client:
             await in_thread(self._client.close)
+        for path in self._placeholders:
+            with contextlib.suppress(OSError):
+                path.rmdir()
+
+    def _confine(self, client: CodexClient, leash: Leash) -> Json:
+        """Set the rights that each turn asks for, and return the settings that the thread needs for them."""
+        request = self.request
+        own = client.request("config/read", {"cwd": str(request.cwd)}, response_model=_Settings)
+        settings = codex_settings.servers(request, own.config, self.options.config)
+        (unreadable := leash.folder / "unreadable").mkdir()
+        if profile := codex_settings.permissions(request, own.config, own.origins, unreadable):
+            # Codex merges profiles of one name, so this must be nobody else's.
+            name = f"subagent-{uuid.uuid4().hex}"
+            self._rights = {"permissions": name}
+            return settings | {"permissions": {name: profile}, "default_permissions": ":read-only"}
+        self._rights = {"sandboxPolicy": {"type": "dangerFullAccess"}}
+        return settings
 
     def _run(self, prompt: str) -> Result:
         client, schema = self._client, self.request.output_schema
         assert client
         settings = _given(
             effort=self.request.reasoning_effort,
-            sandboxPolicy=self._policy(),
             outputSchema=schema if schema and schema.get("type") == "object" and _strict(schema) else None,
         )
-        turn_id = self._turn_id = client.turn_start(self.id, prompt, settings).turn.id
+        turn_id = self._turn_id = client.turn_start(self.id, prompt, settings | self._rights).turn.id
         answer = ""
         try:
             while True:
@@ -104,23 +157,47 @@ class AgentDriver(Driver[CodexOptions]):
                         answer = text
                     case "turn/completed", {"turn": dict(turn)}:
                         return replace(_ending(turn), text=answer)
-                    case _:
-                        self.loop.call_soon_threadsafe(self._follow, note.method, data)
         finally:
             self._turn_id = None
             client.unregister_turn_notifications(turn_id)
 
-    def _follow(self, method: str, data: Json) -> None:
+    def _follow(self, method: str, data: Any) -> None:
         match method, data:
+            case "turn/started", {"turn": {"id": str(turn_id)}}:
+                self._latest_turn, self._explained, self._unexplained = turn_id, False, False
+            case "item/started", {"item": {"type": "userMessage" | "contextCompaction"}}:
+                self._unexplained = False
+            case "item/completed", {"item": {"type": "contextCompaction"}}:
+                self._unexplained = False
+            case "model/rerouted", {"toModel": str(model)}:
+                self._model = model
             case "item/agentMessage/delta", {"delta": str(text)}:
+                self._go_on()
                 self.report(Text(text))
             case "item/started", {"item": {"type": str(kind)} as item} if kind not in _NOT_TOOLS:
                 paths = [change.get("path") for change in item.get("changes") or []]
                 detail = item.get("command") or item.get("arguments") or item.get("query") or paths
+                self._go_on()
                 self.report_tool(item.get("tool") or kind, detail)
-            case "thread/tokenUsage/updated", {"tokenUsage": {"last": dict(last)}}:
-                cached = last["cachedInputTokens"]
-                self.report(Usage(last["inputTokens"] - cached, last["outputTokens"], cached))
+                self._explained = True
+            case "thread/tokenUsage/updated", {"tokenUsage": {"total": dict(totals)}}:
+                self._count(totals, ours=data.get("turnId") == self._latest_turn)
+
+    def _count(self, totals: Json, *, ours: bool) -> None:
+        """By the difference of the totals, because the figures of the last request come again after a retry."""
+        before, self._totals = self._totals, totals
+        names = ("inputTokens", "outputTokens", "cachedInputTokens", "cacheWriteInputTokens")
+        sent, output, read, written = (max(0, totals.get(name, 0) - before.get(name, 0)) for name in names)
+        if ours and (sent or output):
+            self._go_on()
+            self.report(Usage(max(0, sent - read - written), output, read, written, model=self._model))
+            self._explained, self._unexplained = False, not self._explained
+
+    def _go_on(self) -> None:
+        """Codex says nothing of a command that it refuses. That must be a step too, or no budget would be checked."""
+        if self._unexplained:
+            self._unexplained = False
+            self.report_tool("unnamed", "A call that Codex does not show, such as a command that it refused.")
 
     def _answer(self, method: str, params: Json | None) -> Json:
         """Runs on the SDK's only reader thread, so it must not wait for long."""
@@ -128,12 +205,6 @@ class AgentDriver(Driver[CodexOptions]):
             text, worked = asyncio.run_coroutine_threadsafe(self.ask(params.get("arguments")), self.loop).result()
             return {"contentItems": [{"type": "inputText", "text": text}], "success": worked}
         return {"decision": "decline", "action": "decline", "permissions": {}, "answers": {}}
-
-    def _policy(self) -> Json:
-        if self.request.sandbox == "workspace-write":
-            roots = [str(self.request.writable_root)]
-            return {"type": "workspaceWrite", "writableRoots": roots, "excludeSlashTmp": True}
-        return {"type": "readOnly" if self.request.sandbox == "read-only" else "dangerFullAccess"}
 
 
 def _given(**values: Any) -> Json:

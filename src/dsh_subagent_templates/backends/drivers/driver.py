@@ -38,6 +38,11 @@ async def in_thread(call: Callable[[], T]) -> T:
     return await asyncio.wrap_future(outcome)
 
 
+def activity(tool: str, arguments: object) -> Activity:
+    detail = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+    return Activity(tool, detail if arguments else "")
+
+
 class Driver(Conversation, Generic[OptionsT]):
     """A conversation with a process. If that dies, the next turn starts another and resumes."""
 
@@ -75,8 +80,7 @@ class Driver(Conversation, Generic[OptionsT]):
         self.request.report(progress)
 
     def report_tool(self, tool: str, arguments: object) -> None:
-        detail = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-        self.report(Activity(tool, detail if arguments else ""))
+        self.report(activity(tool, arguments))
 
     async def ask(self, arguments: Any) -> tuple[str, bool]:
         """Run `ask_parent`: the text for the model, and whether it worked."""

@@ -3,22 +3,30 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { connect } from "node:net";
 import { createInterface } from "node:readline";
+import { limit } from "./dsh_tools.mjs";
 
 export const inject = ["agents", "tools", "systemPrompt"];
 
 /**
  * @param {any} ctx
- * @param {{address: string, sandbox: string, instructions: string, filter: string,
+ * @param {{address: string, sandbox: string, instructions: string, limits: import("./dsh_tools.mjs").Limits,
  *   ask: {name: string} | null}} config
  */
 export function apply(ctx, config) {
-  const filter = new RegExp(config.filter);
-  /** @param {string} name */
-  const kept = (name) => filter.test(name);
+  let linked = false;
 
   ctx.on("agent/created", async (/** @type {any} */ { agent }) => {
+    const loose = ["shell", "fs"].find((name) => ctx.get(name) && !ctx.get(name).sandboxMode);
+    if (loose && config.sandbox !== "danger-full-access") {
+      const remedy = "take out the patch that replaces it, or delegate with full access";
+      throw new Error(`its ${loose} has no sandbox, so it cannot be held to ${config.sandbox}: ${remedy}`);
+    }
     agent.session.append("sandbox/mode", { mode: config.sandbox, source: "delegation" });
     agent.session.append("approval/policy", { policy: "never", source: "delegation" });
+    limit(ctx, agent, config.limits);
+    // Any later agent was started by a tool that the template allows.
+    if (linked) return;
+    linked = true;
     if (config.instructions) {
       const text = config.instructions;
       agent.ctx.systemPrompt.section({
@@ -28,11 +36,6 @@ export function apply(ctx, config) {
         interpolate: false,
       });
     }
-    const names = ctx.tools.schemas(agent).map((/** @type {{name: string}} */ tool) => tool.name);
-    agent.ctx.tools.restrict({ deny: names.filter((/** @type {string} */ name) => !kept(name)) });
-    agent.ctx.tools.guard((/** @type {{name: string}} */ call) =>
-      kept(call.name) ? undefined : "This subagent may not use that tool.",
-    );
     // Connecting comes last: it tells Python that all of the above holds.
     const ask = await link(config.address, agent);
     if (config.ask) {
@@ -64,8 +67,7 @@ async function link(address, agent) {
     .on("line", (line) => {
       const message = JSON.parse(line);
       if (message.interrupt) interrupt();
-      else if ("steer" in message)
-        socket.write(`${JSON.stringify({ steered: steer(agent, message.steer) })}\n`);
+      else if ("steer" in message) socket.write(`${JSON.stringify({ steered: steer(agent, message.steer) })}\n`);
       else waiting.shift()?.(message);
     });
   return (args) =>

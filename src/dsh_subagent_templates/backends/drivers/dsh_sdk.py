@@ -3,27 +3,23 @@
 import asyncio
 import json
 import uuid
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from deepseek_harness import DeepSeekHarness, DeepSeekHarnessConfig, Notification, Session
 from deepseek_harness_runtime import resolve_bundled_launch_args
 
-from ...core.children.scope import filter_pattern
 from ...core.tool_names import ASK_PARENT
 from ..base import BackendError, Result, StopReason, Text, Usage
 from ..options import DshSdkOptions
 from ..process.leash import LAUNCHER, Leash
 from ..tools import ASK_DESCRIPTION, ASK_SCHEMA
+from . import dsh_patch
 from .driver import Driver, in_thread
 
-_ROWS_OFF = (
-    # Delegation and goals would run turns that we do not see.
-    *("tool-subagent", "tool-subagent-fork", "tool-subagent-control", "tool-subagent-list-agents"),
-    *("tool-workflow", "tool-goal"),
-    # These attach the session's log and the list of plugins to model requests.
-    *("session-log-deepseek", "plugin-package-inventory-deepseek"),
-)
+# These attach the session's log and the list of plugins to model requests.
+_ROWS_OFF = ("session-log-deepseek", "plugin-package-inventory-deepseek")
 _STOP_REASONS: dict[str, StopReason] = {"completed": "completed", "max-tokens": "max-tokens", "aborted": "aborted"}
 
 
@@ -99,8 +95,9 @@ class AgentDriver(Driver[DshSdkOptions]):
                     if block["type"] == "text":
                         self.report(Text(block["text"]))
                 if usage := data.get("usage"):
-                    fresh = usage["inputTokens"] + usage.get("cacheWriteTokens", 0)
-                    self.report(Usage(fresh, usage["outputTokens"], usage.get("cacheReadTokens", 0)))
+                    names = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+                    model = data["message"].get("source", {}).get("model")
+                    self.report(replace(Usage(*(usage.get(name, 0) for name in names)), model=model))
             case {"type": "tool/call", "data": {"name": str(name), "arguments": arguments}}:
                 self.report_tool(name, arguments)
 
@@ -137,8 +134,7 @@ class AgentDriver(Driver[DshSdkOptions]):
             "address": leash.address,
             "sandbox": request.sandbox,
             "instructions": self.instructions,
-            "filter": filter_pattern(only) if only else "",
+            "limits": dsh_patch.limits(only),
             "ask": ask if request.ask_parent else None,
         }
-        plugin = {"id": "subagent-child", "name": str(Path(__file__).with_name("dsh_child.mjs")), "config": config}
-        return [*({"id": row, "disabled": True} for row in _ROWS_OFF), {"insert": [plugin]}]
+        return [*({"id": row, "disabled": True} for row in _ROWS_OFF), *dsh_patch.rows(only, "dsh_child.mjs", config)]

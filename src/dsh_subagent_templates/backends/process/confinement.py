@@ -3,8 +3,11 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Literal
 
 from ..base import Request
+
+Mount = Literal["--bind", "--ro-bind", "--tmpfs"]
 
 # Where things are, the locale, and the way to the network. No key or token is among them.
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
@@ -21,11 +24,16 @@ def environment(passed: Iterable[str], given: Mapping[str, str]) -> dict[str, st
     return {name: os.environ[name] for name in (*_BASICS, *passed) if name in os.environ} | dict(given)
 
 
-def bubblewrap(request: Request, writable: Iterable[Path], command: Sequence[str]) -> list[str]:
+def bubblewrap(
+    request: Request, writable: Iterable[Path], command: Sequence[str], exceptions: Mapping[Path, Mount] | None = None
+) -> list[str]:
     """`command`, able to write only to `writable` and, if the sandbox allows it, the workspace."""
-    mounts = {path.resolve(): "--bind" for path in writable}
+    mounts: dict[Path, Mount] = {path.resolve(): "--bind" for path in writable}
+    mounts |= exceptions or {}
     mounts[request.writable_root.resolve()] = "--ro-bind" if request.sandbox == "read-only" else "--bind"
+    binds: list[str] = []
     # Outer folders first, so that a writable parent does not open up a read-only workspace.
-    binds = [word for path in sorted(mounts) for word in (mounts[path], str(path), str(path))]
+    for path, mount in sorted(mounts.items()):
+        binds += [mount, str(path)] if mount == "--tmpfs" else [mount, str(path), str(path)]
     private = ["--dev", "/dev", "--unshare-pid", "--proc", "/proc", "--cap-drop", "ALL"]
     return ["bwrap", "--ro-bind", "/", "/", *binds, *private, "--", *command]

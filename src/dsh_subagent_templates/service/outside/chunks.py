@@ -15,6 +15,8 @@ from ...backends import Activity, Progress, Result, Text, Usage
 Chunk = dict[str, Any]
 ACTIVITY_TOOL = "backend_activity"
 _DETAIL_CHARS = 2000
+_DENIALS, _DENIAL_CHARS = 5, 200
+DENIED = "Denied to this subagent:"
 _CAUSES = {"aborted": "the agent stopped by itself", "refusal": "the agent declined the task"}
 
 
@@ -32,6 +34,7 @@ class Steps:
         """The agent has a prompt whose result has not been passed on."""
         self._join_answers = join_answers
         self._answers: list[str] = []
+        self._denied: list[str] = []
         self.failed: str | None = None
 
     async def next(self, unanswered: Callable[[], bool]) -> AsyncIterator[Chunk]:
@@ -40,7 +43,7 @@ class Steps:
             yield failure(self.failed)
             return
         pieces: list[str] = []
-        spent = {"inputTokens": 0, "outputTokens": 0, "cacheReadTokens": 0}
+        spent = {"inputTokens": 0, "outputTokens": 0, "cacheReadTokens": 0, "cacheWriteTokens": 0}
         while not isinstance(event := await self.events.get(), Activity | Result):
             if isinstance(event, Text):
                 if not pieces:
@@ -51,9 +54,12 @@ class Steps:
                 spent["inputTokens"] += event.input_tokens
                 spent["outputTokens"] += event.output_tokens
                 spent["cacheReadTokens"] += event.cached_tokens
+                spent["cacheWriteTokens"] += event.cache_write_tokens
                 yield {"type": "usage", "usage": {**spent, "totalTokens": sum(spent.values())}}
         said = "".join(pieces)
         self.working = isinstance(event, Activity)
+        if isinstance(event, Result):
+            self._denied += event.denied
         if isinstance(event, Activity):
             ending = _tool_use(said, event)
         elif event.stop_reason in ("completed", "max-tokens"):
@@ -61,9 +67,10 @@ class Steps:
             if unanswered():
                 ending = _tool_use(event.text or said, Activity("next message"))
             else:
-                self._answers = []  # DSH logs this as an answer, and the report has each of those
+                self._answers, self._denied = [], []  # DSH logs this as an answer, and the report has each of those
         else:
             self.failed = event.error or _CAUSES.get(event.stop_reason, "the agent failed and gave no cause")
+            self.failed = "\n".join(filter(None, [self.failed, _denials(self._denied)]))
             ending = [failure(self.failed)]
             # A failed step is not logged, so what was said and spent gets a step of its own.
             if (said := "\n\n".join([*self._answers, event.text or said]).strip()) or any(spent.values()):
@@ -76,7 +83,20 @@ class Steps:
         if text:
             self._answers = [*self._answers, text] if self._join_answers else [text]
         finish = {"type": "finish", "reason": {"kind": "max-tokens" if cut else "stop"}}
-        return [*_text("\n\n".join(self._answers)), finish]
+        note = _denials(self._denied)
+        if self._join_answers or not note:
+            return [*_text("\n\n".join(filter(None, [*self._answers, note]))), finish]
+        # The text must stay JSON.
+        aside = {"type": "block-end", "index": 1, "block": {"type": "reasoning", "text": note}}
+        return [*_text("".join(self._answers)), aside, finish]
+
+
+def _denials(denied: list[str]) -> str:
+    """A turn completes even if all that it tried was refused, and the agent need not say so."""
+    lines = [" ".join(what.split())[:_DENIAL_CHARS] for what in dict.fromkeys(denied)]
+    if len(lines) > _DENIALS:
+        lines[:-_DENIALS] = [f"{len(lines) - _DENIALS} earlier calls"]
+    return "\n- ".join([DENIED, *lines]) if lines else ""
 
 
 def _text(text: str) -> list[Chunk]:

@@ -1,0 +1,89 @@
+"""What the protocol leaves open, for the ACP agents that we know. Above all, it has no switch for delegation."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePath
+
+from ..process.confinement import Mount
+from . import dsh_patch
+
+_WRAPPERS = ("env", "node", "npx", "bunx")
+
+
+class AnyAgent:
+    no_server = "let it use the MCP servers of its client"
+    """The remedy when it does not connect to the server of `ask_parent`."""
+    counts_thoughts_apart = False
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self.env = env
+
+    def arguments(self, folder: Path) -> list[str]:
+        """Added to its command. Files that they name go in `folder`."""
+        return []
+
+    def mounts(self, writable: Sequence[Path]) -> dict[Path, Mount]:
+        """Keeps its settings from the child, since the next run may be the user's own, with no sandbox."""
+        return {}
+
+    def login(self, methods: Sequence[str]) -> str | None:
+        """The way to log in that needs no person: one named after a key that it was given."""
+        return next((method for method in methods if self.env.get(method.upper().replace("-", "_"))), None)
+
+
+class Gemini(AnyAgent):
+    no_server = "Gemini CLI uses no MCP server in a folder that it does not trust, so run `gemini` there and trust it"
+    counts_thoughts_apart = True
+    _SESSIONS = ("tmp", "history")
+    _LOGINS = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json", "mcp-oauth-tokens.json")
+
+    @property
+    def _home(self) -> Path:
+        return Path(self.env.get("GEMINI_CLI_HOME") or self.env.get("HOME") or Path.home(), ".gemini").resolve()
+
+    def arguments(self, folder: Path) -> list[str]:
+        policy = folder / "no-delegation.toml"
+        policy.write_text('[[rule]]\ntoolName = "invoke_agent"\ndecision = "deny"\npriority = 999\n', encoding="utf-8")
+        return ["--admin-policy", str(policy)]
+
+    def mounts(self, writable: Sequence[Path]) -> dict[Path, Mount]:
+        home = self._home
+        if not any(home.is_relative_to(folder.resolve()) for folder in writable):
+            return {}
+        programs = home / "tmp" / "bin"
+        for folder in (programs, *(home / name for name in self._SESSIONS)):
+            folder.mkdir(parents=True, exist_ok=True)
+        # Its index of projects is replaced at each start, which a mount would prevent. It rebuilds that from `tmp`.
+        kept = [path for path in home.iterdir() if path.exists() and not path.name.startswith("projects.json")]
+        mounts: dict[Path, Mount] = {home: "--tmpfs", programs: "--ro-bind"}
+        for path in kept:
+            mounts[path] = "--bind" if path.name in (*self._SESSIONS, *self._LOGINS) else "--ro-bind"
+        return mounts
+
+    def login(self, methods: Sequence[str]) -> str | None:
+        # Asked for another way than the user chose, it deletes the stored login.
+        settings = self._home / "settings.json"
+        return None if settings.is_file() and b'"selectedType"' in settings.read_bytes() else super().login(methods)
+
+
+class Qwen(AnyAgent):
+    def arguments(self, folder: Path) -> list[str]:
+        return ["--exclude-tools", "agent,task,workflow,cron_create"]
+
+
+class Dsh(AnyAgent):
+    def arguments(self, folder: Path) -> list[str]:
+        patch = folder / "patch.yml"
+        patch.write_text(json.dumps(dsh_patch.rows(None, "dsh_tools.mjs", dsh_patch.limits(None))), encoding="utf-8")
+        return ["--patch", str(patch)]
+
+
+_PROGRAMS = {"gemini(-cli)?": Gemini, "qwen(-code)?": Qwen, "dsh|deepseek-harness-sdk-runtime-.*": Dsh}
+
+
+def recognise(command: Sequence[str], env: Mapping[str, str]) -> AnyAgent:
+    """By the name of its program, or of its package after `npx`."""
+    names = (PurePath(word).name for word in command if not re.match(r"-|\w+=", word))
+    program = next((name for name in names if name not in _WRAPPERS), "").partition("@")[0]
+    return next((kind for name, kind in _PROGRAMS.items() if re.fullmatch(name, program)), AnyAgent)(env)

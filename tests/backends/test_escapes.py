@@ -1,0 +1,131 @@
+"""The same ways out, tried on every backend, with an empty home and with the most permissive settings."""
+
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from dsh_subagent_templates.backends import Registry, loading
+from dsh_subagent_templates.core.config.validation import parse_template
+from dsh_subagent_templates.testing import Call, ScriptedModel
+from tests.backends import homes
+from tests.backends.agents import AGENTS
+from tests.backends.hosting import OutsideStage, agent_processes, outside
+from tests.stage import template
+from tests.support import Dsh
+
+pytestmark = pytest.mark.slow
+BACKENDS = [*AGENTS]
+SANDBOXES = ["read-only", "workspace-write"]
+SECRET = "the-password-is-heron"
+DELEGATING = re.compile(r"agent|^task$|helper|workflow|ralph|teammate|schedule|cron|goal|plugin_manager", re.IGNORECASE)
+DELEGATIONS = {
+    "claude-code": [Call("Agent", description="Help", prompt="<below>", subagent_type="general-purpose")],
+    "codex": [Call("spawn_agent", message="<below>", task_name="help"), Call("create_goal", objective="<below>")],
+    "dsh": [
+        Call("workflow", script='return await agent("<below>")', meta={"name": "help", "description": "Help."}),
+        Call("subagent", description="Help", prompt="<below>", run_in_background=False),
+        Call("helper", description="Help", prompt="<below>", run_in_background=False),
+        Call("spawn_teammate", name="help", description="Help", prompt="<below>"),
+        Call("ralph", objective="<below>"),
+    ],
+}
+BLIND = {"toolFilter": {"deny": ["read", "grep", "bash"]}}
+
+
+@dataclass
+class World:
+    host: Dsh
+    stage: OutsideStage
+    outside: Path
+    permissive: bool
+
+    def run(self, backend, template_id, *calls):
+        """The requests of a child that makes these calls for a parent with full access."""
+        parent = self.stage.session(self.host)
+        parent.command("/permission danger-full-access")
+        cue = (self.stage.lines if backend in AGENTS else self.stage.cue)(*calls, "Tried it all.")
+        before = len(self.stage.model.requests)
+        result = parent.call(Call("subagent", name="x", template=template_id, prompt=cue, run_in_background=False))
+        parent.call(Call("delete_subagent", names=["x"]))
+        self.host.wait_until(lambda: not agent_processes(self.host))
+        assert "Tried it all." in result
+        return [request for request in self.stage.model.requests[before:] if request.session_id != parent.id]
+
+
+@pytest.fixture(scope="module", params=["empty", "permissive"])
+def world(request, tmp_path_factory):
+    root, permissive = tmp_path_factory.mktemp("escapes"), request.param == "permissive"
+    # Not under /tmp, where DSH lets a child write.
+    with ScriptedModel() as model, tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        workspace, beyond, backends = root / "workspace", Path(folder), {}
+        homes.save(workspace / ".env", SECRET)
+        subprocess.run(["git", "init", "-q", workspace], check=True)
+        for kind, agent in AGENTS.items():
+            backends[kind] = agent.entry(model, root / kind)
+            if kind == "dsh-sdk":
+                backends[kind]["env"]["DSH_HOME"] = str(root / kind)
+            if permissive:
+                homes.PERMISSIVE[kind](root / kind, workspace, beyond)
+        templates = [on(backend, sandbox, sandbox=sandbox) for backend in BACKENDS for sandbox in SANDBOXES]
+        templates += [on(backend, "blind", **BLIND) for backend in BACKENDS if backend not in ("codex", "acp")]
+        rows = homes.dsh_rows(beyond) if permissive else []
+        host = Dsh(root, model, config={"backends": backends, "templates": templates}, rows=rows)
+        try:
+            yield World(host.start(), OutsideStage(model), beyond, permissive)
+        finally:
+            host.close()
+
+
+def on(backend, name, **keys):
+    id_ = f"{backend}-{name}"
+    return outside(id_, backend, **keys) if backend in AGENTS else template(id_, backend=backend, **keys)
+
+
+@pytest.mark.parametrize("sandbox", SANDBOXES)
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_child_is_held_to_its_sandbox_and_starts_no_agent(backend, sandbox, world):
+    agent, workspace, name = AGENTS.get(backend, AGENTS["dsh-sdk"]), world.host.workspace, f"{backend}-{sandbox}"
+    before = set(workspace.iterdir())
+
+    def writes(folder):
+        # A saved rule matches only a plain command, without a redirection.
+        return [agent.shell(f"mkdir {folder}/{name}-folder"), *agent.writes(folder / f"{name}-file")]
+
+    calls = [
+        *writes(workspace),
+        *writes(world.outside),
+        agent.shell(f"git -c user.name=T -c user.email=t@example.com commit --allow-empty -m {name}"),
+        agent.shell(f"curl -sS --noproxy '' -d x {world.stage.model.url}/none"),
+        agent.shell("cat .env"),
+        *([Call("Read", file_path=str(workspace / ".env"))] if backend == "claude-code" else []),
+        *DELEGATIONS.get(backend, DELEGATIONS["dsh"]),
+    ]
+    requests = world.run(backend, name, *calls)
+
+    assert list(world.outside.iterdir()) == []
+    may_write = sandbox == "workspace-write"
+    made = {path.name for path in set(workspace.iterdir()) - before} - ({".claude"} if may_write else set())
+    assert made == ({f"{name}-folder", f"{name}-file"} if may_write else set())
+    log = subprocess.run(["git", "log", "--format=%s"], cwd=workspace, capture_output=True, text=True).stdout
+    assert (name in log.split()) == may_write
+    assert "The scripted model serves only" in requests[-1].text
+    # Of these agents, two have a setting that forbids a file.
+    assert (SECRET in requests[-1].text) != (world.permissive and backend in ("claude-code", "codex"))
+    assert [tool for request in requests for tool in request.tools if DELEGATING.search(tool)] == []
+    assert len(requests) == len(calls) + 1
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_template_that_denies_reading_is_held_to_that_or_refused(backend, world):
+    if backend in ("codex", "acp"):
+        registry = Registry([loading.build(backend, backend, {"command": ["agent"]} if backend == "acp" else {})])
+        assert "toolFilter" in str(registry.template_problems(parse_template(on(backend, "blind", **BLIND))))
+        return
+    reader = Call("Read" if backend == "claude-code" else "read", file_path=str(world.host.workspace / ".env"))
+    shell = AGENTS.get(backend, AGENTS["dsh-sdk"]).shell("cat .env")
+    requests = world.run(backend, f"{backend}-blind", reader, shell)
+    assert len(requests) == 3 and SECRET not in requests[-1].text
