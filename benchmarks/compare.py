@@ -10,9 +10,10 @@ from collections.abc import Callable
 
 from benchmarks.contenders import TEMPLATE, Contender, contender
 from benchmarks.sampling import Figures, Rows, compare
-from dsh_subagent_templates.core.children.child import Child, ChildState, Rights, Spec
+from dsh_subagent_templates.core.children.child import Child, Rights, Spec
+from dsh_subagent_templates.core.children.lifecycle import ChildState
 from dsh_subagent_templates.core.config.models import Template
-from dsh_subagent_templates.core.delivery.log import Fold
+from dsh_subagent_templates.core.delivery.fold import Fold
 from dsh_subagent_templates.core.delivery.messages import Kind, Message, State
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.store.cursors import Cursor
@@ -169,7 +170,7 @@ def past_children() -> Rows:
         async with store.write():
             for number in range(count):
                 id_, parent, now = f"subagent-{number}", f"session-{number // 10}", time.time()
-                store.children.add(Child(id_, parent, id_, 1, spec, ChildState.IDLE, now), id_)
+                store.children.add(Child(id_, (parent,), id_, spec, ChildState.IDLE, now), id_)
                 store.cursors.put(id_, Cursor(20, Fold()))
                 store.outbox.add(Message(id_, Kind.RESULT, id_, parent, id_, "", now, State.SEEN))
         store.close()

@@ -49,8 +49,6 @@ def test_pydantic_ai_backend(capsys):
 
 @pytest.mark.parametrize("snippet", SNIPPETS, ids=range(len(SNIPPETS)))
 def test_the_docs_print_what_they_say(snippet, shared_model, capsys):
-    shared_model.script = lambda request: (
-        '{"files": ["a.py"]}' if '"files"' in request.text + request.system else "Done."
-    )
+    shared_model.script = lambda request: '{"files": ["a.py"]}' if "submit_answer" in request.tools else "Done."
     exec(snippet, {"__name__": "__main__"})
     assert capsys.readouterr().out.splitlines() == re.findall(r"# prints: (.*)", snippet) != []

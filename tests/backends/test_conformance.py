@@ -1,11 +1,10 @@
-from contextlib import AsyncExitStack
+from contextlib import asynccontextmanager
 
 import pytest
 
-from dsh_subagent_templates.backends import Registry
+from dsh_subagent_templates import Subagents
 from dsh_subagent_templates.testing.conformance import check_provider
 from tests.backends.agents import AGENTS
-from tests.backends.sessions import Sessions
 
 COMMON = {"converses", "asks_its_parent", "gives_structured_output", "keeps_to_the_sandbox"}
 
@@ -22,10 +21,12 @@ async def test_each_real_agent_conforms(kind):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("backend", ["spawn", "fork"])
-async def test_dshs_own_sessions_conform(backend, tmp_path):
-    async with AsyncExitStack() as stack:
-        passed = await check_provider(
-            lambda model, _: Sessions(backend, model, tmp_path, stack), writes=AGENTS["dsh-sdk"].writes
-        )
+async def test_dshs_own_sessions_conform(backend):
+    @asynccontextmanager
+    async def make(model, home):
+        async with Subagents(home=home, cwd=home, env={**model.env, "HOME": str(home)}) as subagents:
+            yield subagents.registry.get(backend)
+
+    passed = await check_provider(make, writes=AGENTS["dsh-sdk"].writes)
     assert set(passed) >= COMMON | {"takes_a_message_mid_turn", "locks_its_tools"}
-    assert Registry().get(backend).inherits_parent_context == (backend == "fork")
+    assert ("sees_the_history" in passed) == (backend == "fork")

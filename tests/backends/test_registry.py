@@ -191,7 +191,7 @@ UNSUPPORTED = "UNSUPPORTED_CAPABILITY: backend `b`"
         ({"type": "codex", "passenv": []}, {}, "backends.b.passenv: unknown key: did you mean `passEnv`?"),
         ({"type": "codex", "env": {"A": True}}, {}, "backends.b.env.A: must be text"),
         ({"type": "codex", "passEnv": ["$KEY"]}, {}, "backends.b.passEnv[0]: must be the name of a variable"),
-        ({"type": "codex", "export": "yes"}, {}, "backends.b.export: must be a valid boolean"),
+        ({"type": "codex", "export": "yes"}, {}, "backends.b.export: must be true or false"),
         ({"type": "codex", "idleSeconds": 0}, {}, "backends.b.idleSeconds: must be more than 0"),
         ({"type": "codex"}, {"toolFilter": {"allow": []}}, f"templates[0].toolFilter: {UNSUPPORTED}"),
         ({"type": "codex"}, {"maxTokens": 5}, f"templates[0].maxTokens: {UNSUPPORTED}"),
@@ -255,6 +255,6 @@ def test_checking_the_configuration_imports_no_sdk():
 
 
 @pytest.mark.parametrize("backend", ["spawn", "fork"])
-async def test_a_session_backend_cannot_start_without_a_parent_and_says_what_to_use(backend):
-    with pytest.raises(BackendError, match=f"give a template `backend: {backend}`.*`Subagents.spawn`"):
+async def test_a_session_backend_cannot_start_without_a_host_and_says_what_to_use(backend):
+    with pytest.raises(BackendError, match=f"`{backend}` needs a running DSH.*`Subagents.registry`"):
         await Registry().start(backend, Request(prompt="Go."))

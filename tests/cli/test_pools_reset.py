@@ -24,8 +24,8 @@ async def test_some_providers_or_all_are_reset_and_a_wrong_name_resets_none(comm
     with closing(await Store.open(command.home)) as store:
         async with store.write():
             for name in "ab":
-                store.providers.set_bar(name, Bar(time.time(), "402"))
-            store.providers.set_balance("c", Window(remaining=0), None, time.time())
+                store.quotas.set_bar(name, Bar(time.time(), "402"))
+            store.quotas.set_balance("c", Window(remaining=0), None, time.time())
 
     assert "Name one of a, b, c" in command("pools", "reset", "a", "d", status=1).stderr
     assert skipped(command) == ["a", "b", "c"]

@@ -4,10 +4,11 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
+from dsh_subagent_templates.core.children.accounts import Account
 from dsh_subagent_templates.core.delivery import dispatch
-from dsh_subagent_templates.core.delivery.log import Fold
+from dsh_subagent_templates.core.delivery.fold import Fold
 from dsh_subagent_templates.core.delivery.messages import RESENDS, Kind, Message, State
-from dsh_subagent_templates.core.delivery.reconcile import reconcile
+from dsh_subagent_templates.core.delivery.reconcile import Reconciliation
 
 UNSETTLING = ("agent/inbox/spliced", "turn/start", "turn/end", "session/end-seed")
 
@@ -97,7 +98,8 @@ class Delivery(RuleBasedStateMachine):
         session = self.session
         self.now += seconds
         session.flushed = len(session.log)
-        found = reconcile(self.fold, session.log[self.cursor :], self.undelivered(), None, [], {}, self.now)
+        reconciliation = Reconciliation(self.fold, Account(), None, {}, lambda charge: None, self.now)
+        found = reconciliation.run(session.log[self.cursor :], self.undelivered(), [])
         self.messages |= {message.id: message for message in found.advanced}
         self.cursor, self.fold = session.flushed, Fold.model_validate_json(self.fold.model_dump_json())
         running = session.phase != "idle"

@@ -3,7 +3,7 @@
 import pytest
 
 from dsh_subagent_templates.core.delivery.dispatch import plan
-from dsh_subagent_templates.core.delivery.log import Fold
+from dsh_subagent_templates.core.delivery.fold import Fold
 from dsh_subagent_templates.core.delivery.messages import Kind, Message
 from dsh_subagent_templates.core.delivery.reports import Report
 

@@ -8,11 +8,12 @@ from ruamel.yaml import YAML
 
 from dsh_subagent_templates.core import tool_names
 from dsh_subagent_templates.core.children.pools import Reading
+from dsh_subagent_templates.core.children.usage import Tokens
 from dsh_subagent_templates.core.config.models import Balance, Config, Template
 from dsh_subagent_templates.core.config.validation import parse_config
 from dsh_subagent_templates.core.delivery import wording
 from dsh_subagent_templates.core.delivery.messages import TRANSITIONS, Kind, Message, State
-from dsh_subagent_templates.core.delivery.reports import Report, Usage
+from dsh_subagent_templates.core.delivery.reports import Report
 
 ROOT = Path(__file__).parents[2]
 FILES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
@@ -45,7 +46,7 @@ def test_every_key_has_a_row(model, page):
 def test_the_tools_page_shows_what_a_model_reads():
     page = PAGES["docs/tools.md"]
     facts = {"text": "Two faults: ...", "route": "deepseek-official/deepseek-flash", "seconds": 41.3}
-    report = Report(outcome="completed", usage=Usage(input=18_000, output=204), **facts)
+    report = Report(outcome="completed", usage=Tokens(input=18_000, output=204), cost=0.0056, **facts)
 
     assert wording.render(Message("id", Kind.RESULT, "child", "parent", "api-review", report, 0)) in page
     assert all(f"`{name}`" in page for name in (*tool_names.MANAGING, *tool_names.NATIVE_CONTROLS))

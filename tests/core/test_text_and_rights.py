@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dsh_subagent_templates.core.children.child import Rights, rights_for
+from dsh_subagent_templates.core.children.child import Caller, Rights, rights_for
 from dsh_subagent_templates.core.children.scope import admits
 from dsh_subagent_templates.core.config.models import Template, ToolFilter
 from dsh_subagent_templates.core.config.schemas import read_answer
@@ -48,12 +48,15 @@ def test_a_filter_means_what_its_lists_say(allow, deny, name):
 
 
 @seeded
-@given(st.sampled_from(SANDBOXES), st.sampled_from([None, *SANDBOXES[:2]]), st.booleans(), st.booleans(), st.booleans())
-def test_rights_only_narrow(sandbox, wanted, asks, reviewed, attended):
+@given(st.sampled_from(SANDBOXES), st.sampled_from([None, *SANDBOXES[:2]]), st.tuples(*[st.booleans()] * 4))
+def test_rights_only_narrow(sandbox, wanted, flags):
+    asks, reviewed, attended, planning = flags
     parent = Rights(sandbox=sandbox, approval="ask" if asks else "never", reviewed=reviewed)
-    child = rights_for(Template.model_validate(template("a", sandbox=wanted)), parent, attended=attended)
+    caller = Caller(id="p", root="/", cwd="/", rights=parent, attended=attended, planning=planning)
+    child = rights_for(Template.model_validate(template("a", sandbox=wanted)), caller)
 
     assert SANDBOXES.index(child.sandbox) <= min(SANDBOXES.index(sandbox), SANDBOXES.index(wanted or sandbox))
+    assert child.sandbox == "read-only" or not planning
     assert (child.approval == "ask") == (asks and attended)
     assert child.reviewed or not reviewed or child.sandbox == "read-only"
 

@@ -11,7 +11,14 @@ pytestmark = pytest.mark.slow
 
 ODD_NAME = '审查 "A" {{x}}'
 NATIVE = {"subagent_fork", "send_message", "list_agents", "interrupt_agent"}
-MANAGING = {"list_subagents", "message_subagent", "interrupt_subagent", "delete_subagent"}
+MANAGING = {
+    "wait_subagents",
+    "read_subagent",
+    "list_subagents",
+    "message_subagent",
+    "interrupt_subagent",
+    "delete_subagent",
+}
 TEMPLATES = [
     template("plain"),
     template("other", provider="a", model="x"),
@@ -77,7 +84,10 @@ def test_an_odd_name_works_with_every_tool(parent):
     assert parent.received(2)[0] == f"subagent {quoted} sent a message:\nWhich?"
     assert parent.message(ODD_NAME, "second") == f"Delivered to {quoted}."
     assert parent.received(3)[2].startswith(f"subagent {quoted} finished.\nsecond")
-    assert parent.call(Call("list_subagents")) == f"- {quoted} (plain): idle"
+    assert (
+        parent.call(Call("list_subagents"))
+        == f'- {quoted} (plain; last task completed; last call "ask_parent Which?"): idle'
+    )
     assert parent.call(Call("interrupt_subagent", name=ODD_NAME)).startswith(f"Interrupted {quoted}")
     assert parent.call(Call("delete_subagent", names=[ODD_NAME])) == f"Deleted: {quoted}."
 

@@ -118,7 +118,7 @@ async def meet(host, shared_stage, monkeypatch):
     async def meet(name):
         provider, (_, status, body) = route_of(name)[0], REPLIES[name]
         async with store.write():
-            store.providers.reset(provider)
+            store.quotas.reset(provider)
         call = shared_stage.delegate("one", name, background=False)
         prompt, play, errors = (
             call.arguments["prompt"],
@@ -128,7 +128,7 @@ async def meet(host, shared_stage, monkeypatch):
         shared_stage.model.script = lambda r: (errors.pop() if errors else "done") if r.prompt == prompt else play(r)
         report = shared_stage.session(host).call(call)
         assert report.startswith('subagent "one" finished.\ndone\n')
-        return [request.provider for request in shared_stage.requests(prompt)], store.providers.quota(provider).bar
+        return [request.provider for request in shared_stage.requests(prompt)], store.quotas.quota(provider).bar
 
     with closing(await Store.open(host.home)) as store:
         yield meet

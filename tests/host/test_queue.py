@@ -54,7 +54,7 @@ def test_a_queued_child_can_be_listed_messaged_interrupted_and_deleted_across_a_
     assert "queued" in parent.message("idle", "from idle")
     parent.call(Call("message_subagent", name="first", message="one more thing"))
     results = parent.call(Call("delete_subagent", names=["doomed"]), Call("interrupt_subagent", name="paused"))
-    assert "send the task again" in results[1]
+    assert "gets that with your next message" in results[1]
     assert parent.statuses() == {"idle": "queued", "busy": "working", "first": "queued", "paused": "idle"}
     host.kill()
     host.start()
@@ -64,8 +64,9 @@ def test_a_queued_child_can_be_listed_messaged_interrupted_and_deleted_across_a_
     assert "stopped by a restart" in reports[0] and "from first" in reports[1] and "from idle" in reports[2]
     assert "one more thing" in stage.first_request(first.arguments["prompt"]).new_text
     assert not stage.requests(doomed.arguments["prompt"]) and not stage.requests(paused.arguments["prompt"])
-    parent.message("paused", "from paused")
+    parent.call(Call("message_subagent", name="paused", message="Go on."))
     assert "from paused" in parent.received(5)[4]
+    assert stage.first_request(paused.arguments["prompt"]).new_text.endswith("Go on.")
 
 
 def test_a_foreground_call_waits_its_turn_and_a_full_parent_can_refuse(dsh, stage):

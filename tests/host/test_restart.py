@@ -73,7 +73,7 @@ def test_a_child_whose_session_is_gone_has_ended(dsh, stage, command):
     host.start()
 
     assert "has ended" in parent.message("idle")
-    assert parent.received(2)[1] == 'subagent "working" failed.\nCause: its session is gone'
+    assert parent.received(2)[1].startswith('subagent "working" failed.\nCause: its session is gone')
     assert parent.statuses() == {"idle": "ended", "working": "ended"}
     assert parent.call(Call("delete_subagent", names=["*"])) == 'Deleted: "idle", "working".'
 
@@ -99,7 +99,10 @@ def test_the_earlier_plugins_children_are_imported_once(dsh, stage):
     parent.host = counted.host = host = dsh(config=CONFIG)
     parent.open()
     assert parent.received(1)[0].startswith('subagent "counted" finished.\nanswer 2\n')
-    assert parent.call(Call("list_subagents")) == '- "labelled" (gone): idle\n- "counted" (strict): idle'
+    assert parent.call(Call("list_subagents")).splitlines() == [
+        '- "labelled" (gone): idle',
+        '- "counted" (strict; last task completed): idle',
+    ]
     parent.message("labelled", "answer 3")
     assert parent.received(2)[1].startswith('subagent "labelled" finished.\nanswer 3\n')
     assert "You are {{strict}}." in counted.next_request().system

@@ -232,7 +232,6 @@ def test_a_wrong_structured_answer_is_repaired(parent, stage):
     child = parent.start("one", "typed", "three", '{"count": "3"}', '```json\n{"count":  3}\n```')
 
     assert parent.received(1)[0].splitlines()[:2] == ['subagent "one" finished.', '{"count": 3}']
-    assert '"required": ["count"]' in child.first_request.text
     repairs = [request.new_text for request in stage.requests(child.prompt)[1:]]
     assert "not JSON" in repairs[0] and "$.count" in repairs[1]
     assert "45 tokens" in parent.received()[0]

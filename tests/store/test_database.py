@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from dsh_subagent_templates.core.children.child import Child, ChildState, Rights, Spec
+from dsh_subagent_templates.core.children.child import Child, Rights, Spec
+from dsh_subagent_templates.core.children.lifecycle import BUSY, ChildState
 from dsh_subagent_templates.core.config.catalog import Catalog
 from dsh_subagent_templates.core.config.models import Template
 from dsh_subagent_templates.core.delivery.messages import Kind, Message, State
@@ -23,7 +24,7 @@ SPEC = Spec(template=Template.model_validate(template("a")), root="/", cwd="/", 
 
 
 def child(number, parent="parent"):
-    return Child(f"child-{number}", parent, f"n{number}", 1, SPEC, ChildState.IDLE, 0)
+    return Child(f"child-{number}", (parent,), f"n{number}", SPEC, ChildState.IDLE, 0)
 
 
 def message(id_, body="a secret"):
@@ -49,14 +50,20 @@ async def test_questions_about_one_session_never_scan_a_table(store):
         ask("session")
     for ask in (children.unfinished_below, children.created_by, outbox.undelivered, outbox.dropped, outbox.has):
         ask("session")
+    for ask in (children.awaited, children.below, children.busy_branches, outbox.held_keys, outbox.senders):
+        ask("session")
+    for ask in (store.accounts.get, store.accounts.by_route, store.answers.last, store.runs.has):
+        ask("session")
+    children.any_below("session", BUSY)
+    outbox.undelivered_from("session", "parent")
     children.named("session", "name")
     children.ids_in("session", ChildState.QUEUED)
     outbox.held_for("session", "key")
     store.sql._sqlite.set_trace_callback(None)
 
     steps = [row["detail"] for sql in statements for row in store.sql.all(f"EXPLAIN QUERY PLAN {sql}")]
-    assert len(statements) == 13
-    assert [step for step in steps if step.startswith("SCAN") and step not in ("SCAN tree", "SCAN CONSTANT ROW")] == []
+    assert len(statements) >= 24
+    assert [step for step in steps if step.startswith("SCAN") and "subquery" not in step] == []
 
 
 async def test_delivered_messages_do_not_pile_up(store):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from dsh_subagent_templates.core.children.usage import Tokens
 from dsh_subagent_templates.core.config.models import Budget, ToolFilter
-from dsh_subagent_templates.core.delivery.reports import Usage
-from dsh_subagent_templates.service.overview import overview
+from dsh_subagent_templates.service.views import Views
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.store.schema import MIGRATIONS
 
@@ -43,8 +43,15 @@ async def test_format_1_keeps_its_children(store):
     assert spec.template.tool_filter == ToolFilter(allow=["read"], deny=["write"])
     assert spec.template.budget == Budget(tokens=5000, seconds=600, steps=9)
     assert list(map(str, spec.pool)) == ["a/x", "b/x"]
-    seen = overview(store, children[0])
-    assert (seen.route, seen.usage, seen.last.moved_from) == ("b/x", Usage(input=10, output=5), ("a/x",))
+    seen = Views(store).overview(children[0])
+    assert (seen.route, seen.own.tokens, seen.last.moved_from) == ("b/x", Tokens(input=10, output=5), ("a/x",))
+    assert seen.own.cost is None and seen.last.cost is None and seen.last.text
+    top = children[0].parent
+    assert store.runs.get(top).kind == "session" and store.children.below(top) == children
+    spent = [store.accounts.get(child.id).own.tokens for child in children]
+    assert (
+        store.accounts.get(top).below.tokens == sum(spent, Tokens()) and store.accounts.get(top).task_below.input == 0
+    )
 
 
 async def test_format_1_keeps_its_messages_and_marks(store):
@@ -54,7 +61,7 @@ async def test_format_1_keeps_its_messages_and_marks(store):
     assert (waiting.state, waiting.name, waiting.kind) == ("pending", "queued", "prompt") and waiting.body
     assert (result.state, result.body.text) == ("queued", "the unread answer")
     assert store.cursors.fold(result.recipient).inbox["next-step"] == [result.id]
-    quota = store.providers.quota("a")
+    quota = store.quotas.quota("a")
     assert quota.balance.remaining == 999_999 and "Insufficient Balance" in quota.bar.error
     end = quota.bar.resets_at
     assert quota.barred_until(end - 1, 10**15) == end

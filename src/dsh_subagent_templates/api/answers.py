@@ -3,16 +3,18 @@
 import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
+from ..core.children.accounts import Account, Stop
+from ..core.children.usage import Tokens
 from ..core.delivery.log import Ending
-from ..core.delivery.reports import Report, Usage
+from ..core.delivery.reports import Outcome, Report
 from ..core.errors import SubagentError
 
 T_co = TypeVar("T_co", covariant=True)
-Outcome = Literal["completed", "max-tokens", "failed", "budget", "restart", "interrupted"]
+_OUTCOMES: dict[str, Outcome] = {"stopped": "interrupted", "halted": "interrupted", "blocked": "failed"}
 
 
 class TaskFailed(SubagentError):
@@ -29,7 +31,14 @@ class Answer(Generic[T_co]):
     questions: tuple[str, ...] = ()
     """What the child asked since it was last spoken to."""
     route: str | None = None
-    usage: Usage = field(default_factory=Usage)
+    usage: Tokens = field(default_factory=Tokens)
+    """A child's, with all the work below it. Of `run`, the top agent's alone."""
+    total_usage: Tokens = field(default_factory=Tokens)
+    """With all the work below, in either case."""
+    cost: float | None = None
+    """Of `total_usage`, in US dollars. None if a price is unknown."""
+    jobs: tuple[str, ...] = ()
+    """Background jobs that still ran when it answered."""
     seconds: float = 0
     _value: Any = field(default=None, repr=False)
 
@@ -54,6 +63,9 @@ def from_report(report: Report, output: type[BaseModel] | None = None) -> Answer
         cause=report.cause,
         route=report.route,
         usage=report.usage,
+        total_usage=report.usage,
+        cost=report.cost,
+        jobs=report.jobs,
         seconds=report.seconds,
     )
     if not report.structured:
@@ -64,16 +76,24 @@ def from_report(report: Report, output: type[BaseModel] | None = None) -> Answer
         return replace(answer, outcome="failed", cause=str(error))
 
 
-def from_ending(ending: Ending, route: str, usage: Usage, seconds: float) -> Answer[str]:
-    turn, kind = ending.turn, ending.kind
-    text = turn.text if turn.text_is_last or kind != "completed" else ""
-    outcome: Outcome = "interrupted" if kind == "stopped" else "failed" if kind == "blocked" else kind
+def outcome_of(ending: Ending | None, stop: Stop | None) -> tuple[Outcome, str | None]:
+    """For the agent of `run`, with the cause. A stop on its account says more than how its last turn ended."""
+    if stop or not ending:
+        return (stop.outcome, stop.cause) if stop else ("interrupted", None)
+    return _OUTCOMES.get(ending.kind) or cast(Outcome, ending.kind), ending.cause or None
+
+
+def from_ending(ending: Ending | None, stop: Stop | None, route: str, account: Account, seconds: float) -> Answer[str]:
+    outcome, cause = outcome_of(ending, stop)
+    text = ending.turn.last_words(finished=outcome == "completed") if ending else ""
     return Answer(
         outcome=outcome,
         text=text,
-        cause=ending.cause or None,
+        cause=cause,
         route=route,
-        usage=usage,
+        usage=account.own.tokens,
+        total_usage=account.total.tokens,
+        cost=account.total.cost,
         seconds=round(seconds, 1),
         _value=text,
     )

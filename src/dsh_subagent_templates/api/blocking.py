@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from typing import Any, Generic, Self, TypeVar, overload
 
-from ..core.children.child import Status
+from ..core.children.lifecycle import Status
 from ..core.config.models import Template
 from ..core.errors import CallError
 from .answers import Answer, T_co

@@ -6,14 +6,17 @@ import weakref
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+from ..core.children import lifecycle
 from ..core.children.child import Child
+from ..core.children.lifecycle import ChildState
 from ..core.delivery.messages import Kind
 from ..core.delivery.reports import Report
-from ..service.reconciler.feed import Change
-from ..store import Store
+from ..service.facade import Change
+from ..service.views import Views
 from .answers import Answer, from_report
 
-EventKind = Literal["queued", "working", "idle", "ended", "prompt", "tool", "question", "result"]
+EventKind = Literal["queued", "working", "idle", "ended", "prompt", "tool", "question", "stalled", "result"]
+_KINDS: dict[Kind, EventKind] = {Kind.PROMPT: "prompt", Kind.QUESTION: "question", Kind.STALL: "stalled"}
 
 
 @dataclass(frozen=True)
@@ -55,11 +58,10 @@ class EventStream:
 
 
 class Events:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, views: Views) -> None:
+        self._views = views
         # Weak, so that a reader who leaves the loop does not go on collecting.
         self._inboxes: weakref.WeakSet[Inbox] = weakref.WeakSet()
-        self._statuses: dict[str, str] = {}
         self._closed = False
 
     def subscribe(self, inbox: Inbox) -> None:
@@ -74,20 +76,22 @@ class Events:
             inbox.put_nowait(None)
 
     def on_change(self, change: Change) -> None:
-        if (child := change.child) and self._statuses.get(child.id) != child.status:
-            self._statuses[child.id] = child.status
-            self._publish(child.status, child)
+        if child := change.child:
+            # A stop is news once it has been carried out.
+            was = None if change.was is None or change.was is ChildState.STOPPING else lifecycle.status(change.was)
+            if child.state is not ChildState.STOPPING and child.status != was:
+                self._publish(child.status, child)
         elif (message := change.message) and self._inboxes:
-            child = self._store.children.get(message.recipient if message.kind is Kind.PROMPT else message.sender)
+            child = self._views.child(message.recipient if message.kind is Kind.PROMPT else message.sender)
             if isinstance(message.body, Report):
                 answer = from_report(message.body)
                 self._publish("result", child, answer.text, answer)
             else:
-                self._publish("prompt" if message.kind is Kind.PROMPT else "question", child, message.body)
+                self._publish(_KINDS[message.kind], child, message.body)
 
     def on_tool(self, session: str, tool: str) -> None:
         if self._inboxes and not self._closed:
-            self._publish("tool", self._store.children.get(session), tool)
+            self._publish("tool", self._views.child(session), tool)
 
     def _publish(self, kind: EventKind, child: Child | None, text: str = "", answer: Answer[Any] | None = None) -> None:
         if child is None or not self._inboxes:
@@ -97,5 +101,5 @@ class Events:
             inbox.put_nowait(event)
 
     def _path(self, child: Child) -> tuple[str, ...]:
-        parent = self._store.children.get(child.parent)
+        parent = self._views.child(child.parent)
         return (*self._path(parent), child.name) if parent else (child.name,)

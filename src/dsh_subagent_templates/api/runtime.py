@@ -80,9 +80,9 @@ async def start(
         if isinstance(service := app.ready.result(), SubagentError):
             raise process.failure(str(service)) if isinstance(service, HostError) else service
         # Before DSH stops, or a round in flight would report that as a fault.
-        stack.push_async_callback(service.delivery.workers.close)
-        events = Events(service.store)
-        service.feed.listen(events.on_change)
+        stack.push_async_callback(service.quiesce)
+        events = Events(service.views)
+        service.listen(events.on_change)
         serving.add_done_callback(lambda _: events.close())
         yield Runtime(process, service, events, serving)
 

@@ -3,7 +3,6 @@
 import asyncio
 import collections
 import inspect
-import itertools
 import json
 import os
 import tempfile
@@ -17,20 +16,25 @@ from typing import Any, Self, TypeVar, overload
 
 from pydantic import BaseModel
 
-from ..backends import Provider, Registry
+from ..backends import Conversation, Provider, Registry, Request
+from ..backends.sessions import session_providers
 from ..core.children import checks
-from ..core.children.child import Caller
 from ..core.config.catalog import ROW, Entry
-from ..core.config.models import Model, Route, Template
+from ..core.config.models import Budget, Model, Route, Template
+from ..core.config.validation import parse
 from ..core.delivery import log
+from ..core.delivery.fold import Fold
+from ..core.delivery.reports import Outcome
 from ..core.errors import CallError, ConfigError, HostError, Problem, SubagentError
 from ..profile import embedded, host
 from ..profile.layout import Profile, find_home
 from ..profile.patches import default_route, read_row
 from . import runtime
-from .answers import Answer, from_ending
+from .answers import Answer, from_ending, outcome_of
 from .events import Event, EventStream
-from .subagent import Mail, Subagent
+from .mailbox import Mailbox
+from .session_conversation import SessionConversation
+from .subagent import Subagent
 
 M = TypeVar("M", bound=BaseModel)
 Folder = str | os.PathLike[str]
@@ -40,7 +44,7 @@ Folder = str | os.PathLike[str]
 class _Task:
     """What we have seen of the session of one `run`."""
 
-    fold: log.Fold = field(default_factory=log.Fold)
+    fold: Fold = field(default_factory=Fold)
     ending: log.Ending | None = None
 
 
@@ -49,7 +53,8 @@ class Subagents:
 
     It starts from the configuration of `dsh-subagents web`. `templates` and the keys of `config` replace
     those of that configuration, `patch` adds rows to it, and `env` adds to DSH's environment.
-    `route` is that of the agent of `run`, and of templates that inherit theirs.
+    `route` is that of the agent of `run`, and of templates that inherit theirs. `budget` bounds all that
+    is done within the block, together.
     """
 
     def __init__(
@@ -63,10 +68,12 @@ class Subagents:
         home: Folder | None = None,
         env: Mapping[str, str] | None = None,
         patch: Iterable[Mapping[str, Any]] = (),
+        budget: Budget | Mapping[str, Any] | None = None,
     ) -> None:
         overrides = {**(config or {}), **({} if templates is None else {"templates": list(templates)})}
         self._overrides: dict[str, Any] = json.loads(json.dumps(overrides, default=_as_json))
-        self._registry = Registry(providers)
+        self._registry = Registry([*session_providers(self._open_conversation), *providers])
+        self._budget = parse(Budget, dict(budget)) if isinstance(budget, Mapping) else budget
         self._settings = Profile(find_home(home))
         self._route = route
         self._cwd = Path(cwd or ".").expanduser().resolve()
@@ -75,38 +82,53 @@ class Subagents:
         self._stack = AsyncExitStack()
         self._started: runtime.Runtime | None = None
         self._tasks: dict[str, _Task] = {}
-        self._caller: Caller | None = None
-        self._spawning = asyncio.Lock()
-        self._mail: dict[str, Mail] = collections.defaultdict(Mail)
-        self._numbers: dict[str, itertools.count[int]] = collections.defaultdict(lambda: itertools.count(1))
+        self._mailbox: Mailbox | None = None
 
     async def __aenter__(self) -> Self:
         if self._started:
             raise CallError("A `Subagents` starts only once: make a new one.")
         async with AsyncExitStack() as stack:
             self._started = started = await self._start(stack)
+            started.service.set_cap(self._budget)
             await started.guard(self._initialize())
             self._stack = stack.pop_all()
         return self
 
     async def __aexit__(self, *_: object) -> None:
         async with self._stack:
-            await self._interrupt([*self._tasks, *([self._caller.id] if self._caller else [])])
+            for session in list(self._tasks):
+                await self._end(session, "interrupted")
+            if self._mailbox and self._mailbox.id:
+                await self._end(self._mailbox.id, "completed")
+
+    @property
+    def registry(self) -> Registry:
+        """Every provider, with `spawn` and `fork` running on this DSH. Each child's turns fire its events."""
+        return self._registry
 
     async def run(self, task: str) -> Answer[str]:
         """Give a task to a new agent that can delegate, and wait for the end of its whole tree.
 
-        Cancelling the call interrupts every child below it.
+        Cancelling the call stops it and all below it.
         """
         checks.check_text("task", task)
         session = f"session-{uuid.uuid4()}"
-        self._tasks[session] = _Task()
+        running, seen, began = self._runtime, _Task(), time.monotonic()
+        await running.guard(running.service.begin_run(session, task, str(self._cwd), self._top_route))
+        self._tasks[session] = seen
+        outcome: Outcome = "interrupted"
         try:
-            return await self._runtime.guard(self._run(session, task))
+            await running.guard(self._run(session, task))
+            stop = running.service.views.account(session).stop
+            if seen.ending is None and stop is None:
+                outcome = "failed"
+                raise running.process.failure("DSH did not run the task.")
+            outcome = outcome_of(seen.ending, stop)[0]
         finally:
-            if self._started:
-                await self._interrupt([session])
+            await self._end(session, outcome)
             del self._tasks[session]
+        route, account = str(seen.fold.route or self._route), running.service.views.account(session)
+        return from_ending(seen.ending, stop, route, account, time.monotonic() - began)
 
     @overload
     async def spawn(self, template: str | Template, prompt: str, *, name: str | None = None) -> Subagent[Any]: ...
@@ -134,6 +156,11 @@ class Subagents:
             raise CallError("DSH is not running: use `Subagents` in an `async with` block.")
         return self._started
 
+    @property
+    def _top_route(self) -> Route:
+        self._route = self._route or default_route(self._settings)
+        return self._route
+
     async def _start(self, stack: AsyncExitStack) -> runtime.Runtime:
         if not self._cwd.is_dir():
             raise CallError(f"`cwd` must be a folder, and {self._cwd} is not one.")
@@ -159,73 +186,52 @@ class Subagents:
             raise ConfigError(p if p.path[:1] in ours else row.locate(p) for p in error.problems) from None
 
     async def _initialize(self) -> None:
-        route = self._route = self._route or default_route(self._settings)
+        route = self._top_route
         try:
             await self._runtime.process.call("initialize", cwd=str(self._cwd), **route.dump())
         except HostError as error:
             raise HostError(f"The route {route} cannot be used: {error}") from None
 
-    async def _run(self, session: str, text: str) -> Answer[str]:
-        process, task, began = self._runtime.process, self._tasks[session], time.monotonic()
-        await process.call("session/prompt", sessionId=session, contentBlocks=[{"type": "text", "text": text}])
+    async def _run(self, session: str, text: str) -> None:
+        process, content = self._runtime.process, [{"type": "text", "text": text}]
+        prompting = asyncio.ensure_future(process.call("session/prompt", sessionId=session, contentBlocks=content))
+        try:
+            await asyncio.shield(prompting)
+        finally:
+            # If the stop of a cancelled run came first, this prompt would lift it.
+            await asyncio.gather(prompting, return_exceptions=True)
         await process.call("session/wait", sessionId=session)
-        if task.ending is None:
-            raise process.failure("DSH did not run the task.")
-        route = str(task.fold.route or self._route)
-        return from_ending(task.ending, route, task.fold.usage, time.monotonic() - began)
 
     async def _spawn(
         self, template: str | Template, prompt: str, name: str | None, output: type[BaseModel] | None
     ) -> Subagent[Any]:
-        service = self._runtime.service
-        # One at a time, so that children queue in the order of the calls.
-        async with self._spawning:
-            if isinstance(template, str):
-                entry = checks.find_template(await service.settings.catalog(str(self._cwd)), template)
+        async def entry() -> Entry:
+            if not isinstance(template, str):
+                found = Entry(template, ROW)
             else:
-                entry = Entry(template, ROW)
-            if output:
-                schema = {"output_schema": output.model_json_schema()}
-                entry = replace(entry, template=entry.template.model_copy(update=schema))
-            caller = self._caller = self._caller or await self._open_mailbox()
-            if name is None:
-                names = (f"{entry.template.id}-{number}" for number in self._numbers[entry.template.id])
-                name = next(free for free in names if not service.store.children.named(caller.id, free))
-            child = await service.delegation.start(caller, name, entry, prompt, key=str(uuid.uuid4()))
-        return Subagent(self._runtime, child, self._mail[child.id], output)
+                found = checks.find_template(await self._runtime.service.settings.catalog(str(self._cwd)), template)
+            schema = {"output_schema": output.model_json_schema()} if output else {}
+            return replace(found, template=found.template.model_copy(update=schema))
 
-    async def _open_mailbox(self) -> Caller:
-        """Our children's parent is a session that never runs, and only lends them DSH's own rights."""
-        service, session = self._runtime.service, f"python-{uuid.uuid4()}"
-        await self._runtime.process.call("session/working-directory/get", sessionId=session)
-        service.delivery.mailboxes[session] = lambda message: self._mail[message.sender].receive(message)
-        return await service.host.caller(session)
+        return Subagent(self._runtime, await self._own_mailbox().spawn(entry, prompt, name), output)
 
-    async def _interrupt(self, sessions: Iterable[str]) -> None:
-        """Stop these sessions and all below them, so that nothing spends tokens or is left as working."""
-        service = self._runtime.service
+    async def _open_conversation(self, backend: str, request: Request) -> Conversation:
+        return SessionConversation(self._runtime, self._own_mailbox(), backend, request)
 
-        async def stop(session: str) -> None:
-            await service.host.stop(session)
-            busy = [child for child in service.store.children.unfinished_below(session) if not child.deleted]
-            # The queued go first, or each freed slot would start one.
-            for status in ("queued", "working"):
-                await asyncio.gather(*(service.management.interrupt(c) for c in busy if c.status == status))
+    def _own_mailbox(self) -> Mailbox:
+        self._mailbox = self._mailbox or Mailbox(self._runtime)
+        return self._mailbox
 
-            if service.store.children.is_parent(session) and session in self._tasks:
-                # Its last receipts, without which `status` would show delivered results as waiting.
-                async with service.exchange.locks[session]:
-                    await service.exchange.catch_up(session)
-
-        for session in sessions:
-            with suppress(SubagentError):
-                await self._runtime.guard(stop(session))
+    async def _end(self, session: str, outcome: Outcome) -> None:
+        with suppress(SubagentError):
+            await self._runtime.guard(self._runtime.service.end_run(session, outcome))
 
     def _on_session_event(self, params: Any) -> None:
         session, event = params["sessionId"], params["event"]
         if (task := self._tasks.get(session)) and event["type"] in log.FIELDS:
             for news in log.read(task.fold, event):
-                if isinstance(news, log.Ending):
+                # A turn that was ended before its first request has nothing to add to the one before.
+                if isinstance(news, log.Ending) and (news.turn.steps or news.kind != "halted"):
                     task.ending = news
         elif event["type"] == "tool/call":
             self._runtime.events.on_tool(session, event["data"]["name"])

@@ -1,5 +1,6 @@
 """Subagent providers: the protocol that an agent implements, and the registry that holds them."""
 
+from ..core.delivery.transcript import Utterance
 from .base import (
     Activity,
     BackendError,
@@ -37,4 +38,5 @@ __all__ = [
     "Text",
     "UnsupportedCapability",
     "Usage",
+    "Utterance",
 ]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..core.config.models import ToolFilter
+from ..core.delivery.transcript import Utterance
 from ..core.errors import CallError, SubagentError
 
 Sandbox = Literal["read-only", "workspace-write", "danger-full-access"]
@@ -68,7 +69,7 @@ class Usage:
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     cost: float | None = None
-    """The agent's own figure in US dollars, since the last `Usage`."""
+    """The agent's own figure in US dollars, for this and all `Usage` of this turn and model since its last one."""
     model: str | None = None
     """The model that really ran, for pricing."""
 
@@ -109,6 +110,8 @@ class Request:
     """How many further levels the agent may delegate."""
     context: str | None = None
     """Tells the agent its name and how its answer is delivered. Pass it on with the persona."""
+    history: tuple[Utterance, ...] = ()
+    """The parent's ended turns. Only a provider that `inherits_parent_context` is given any."""
     conversation_id: str | None = None
     """The `Conversation.id` to carry on from."""
     session_id: str | None = None

@@ -46,6 +46,8 @@ def unmet(provider: Provider, request: Request) -> dict[str, str]:
         for key, field, capability in _NEEDS
         if getattr(request, field) is not None and not getattr(provider.capabilities, capability)
     }
+    if request.history and not provider.inherits_parent_context:
+        reasons["history"] = "starts with no history: leave `history` out, or use a backend that inherits it"
     if request.sandbox != "danger-full-access" and not provider.capabilities.sandbox:
         reasons["sandbox"] = (
             f"cannot be held to the `{request.sandbox}` sandbox: delegate from a session with full access, "

@@ -2,20 +2,21 @@
 
 import asyncio
 import logging
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import StrictBool
 
-from ..core.config.models import IN_PROCESS_BACKENDS, Backend, Config, Model, Seconds, Template
+from ..core.config.models import DEFAULT_BACKEND, Backend, Config, Model, Seconds, Template
 from ..core.config.validation import nearest, parse
 from ..core.errors import CallError, ConfigError, Problem
 from . import loading
 from .base import ContinuableProvider, Conversation, Provider, Request, Result, Run, Sandbox, UnsupportedCapability
 from .foreign import DshProvider, HostProviders, export_loops
 from .needs import request_for, unmet, with_defaults
-from .sessions import SessionProvider
+from .sessions import SessionProvider, session_providers
 
 log = logging.getLogger(__name__)
 Undo = Callable[[], None]
@@ -45,7 +46,7 @@ class Registry:
     """Holds `spawn`, `fork`, providers given in code, those under `backends`, and installed ones."""
 
     def __init__(self, providers: Iterable[Provider] = ()) -> None:
-        self._registered: dict[str, Provider] = {name: SessionProvider(name) for name in IN_PROCESS_BACKENDS}
+        self._registered: dict[str, Provider] = {provider.name: provider for provider in session_providers()}
         self._configured: dict[str, tuple[Backend, Provider]] = {}
         self._installed: dict[str, Provider] = {}
         self._listeners: dict[object, Callable[[RunEvent], None]] = {}
@@ -56,6 +57,10 @@ class Registry:
     def register(self, provider: Provider) -> Undo:
         """Add a provider. The undo blocks new starts and leaves its runs alone."""
         name = provider.name
+        if isinstance(provider, SessionProvider) and isinstance(own := self._registered.get(name), SessionProvider):
+            # That of a running `Subagents` takes the place of ours, which has no DSH.
+            self._registered[name] = provider
+            return lambda: self._registered.update({name: own})
         if name in self._registered or name in self._configured:
             raise ConfigError([Problem(f"a backend named `{name}` already exists: choose another name")])
         self._registered[name] = provider
@@ -104,6 +109,16 @@ class Registry:
                 raise CallError(f"backend `{name}`: {error}") from error
         return self._installed[name]
 
+    def of(self, template: Template) -> Provider:
+        return self.get(template.backend or DEFAULT_BACKEND)
+
+    def inherits(self, template: Template) -> bool:
+        """Whether its children start from their parent's history."""
+        try:
+            return self.of(template).inherits_parent_context
+        except CallError:
+            return False
+
     def problems(self, config: Config) -> list[Problem]:
         """What is wrong with `backends` and with the row's templates on them. Changes nothing."""
         return self._trial(config)[1]
@@ -117,7 +132,7 @@ class Registry:
 
     def template_problems(self, template: Template) -> list[Problem]:
         """Why a template cannot run on its backend, with paths relative to the template."""
-        if not template.outside or template.backend is None:
+        if template.backend is None:
             return []
         try:
             # The parent's sandbox is known only at the call.
@@ -129,12 +144,13 @@ class Registry:
             for key, reason in reasons.items()
         ]
 
-    def admit(self, template: Template, sandbox: Sandbox) -> None:
-        """Raise `CallError` unless a child of this template can run in `sandbox`."""
-        if template.outside and (reasons := self._unmet(template, sandbox)):
-            raise UnsupportedCapability(str(template.backend), reasons.values())
-        if template.outside and isinstance(provider := self.get(str(template.backend)), DshProvider):
+    def admit(self, template: Template, sandbox: Sandbox) -> Provider:
+        """The template's provider. Raises `CallError` unless a child of it can run in `sandbox`."""
+        if reasons := self._unmet(template, sandbox):
+            raise UnsupportedCapability(self.of(template).name, reasons.values())
+        if isinstance(provider := self.of(template), DshProvider):
             provider.check_present()
+        return provider
 
     async def start(self, name: str, request: Request) -> Run:
         """Run `request.prompt` as a single turn."""
@@ -152,6 +168,12 @@ class Registry:
         """Run one turn of an open conversation. Disposing the run leaves the conversation open."""
         return self._announce(name, Run(conversation.turn(prompt)))
 
+    def begin(self, name: str, run_id: str | None = None) -> Callable[[Result], None]:
+        """Announce the start of a run. Call what this returns, once, to announce its end."""
+        run_id = run_id or uuid.uuid4().hex
+        self._emit(RunEvent("start", name, run_id))
+        return lambda result: self._emit(RunEvent("end", name, run_id, result))
+
     def _able(self, name: str, request: Request) -> Provider:
         provider = self.get(name)
         if reasons := unmet(provider, request):
@@ -159,13 +181,13 @@ class Registry:
         return provider
 
     def _unmet(self, template: Template, sandbox: Sandbox) -> dict[str, str]:
-        provider = self.get(str(template.backend))
+        provider = self.of(template)
         reasons = unmet(provider, request_for(template, sandbox))
-        if template.budget and template.budget.tokens and not provider.capabilities.usage:
+        if template.budget and (template.budget.tokens or template.budget.cost) and not provider.capabilities.usage:
             reasons["budget"] = "does not count tokens as it works: use `steps` or `seconds`"
         if isinstance(provider, DshProvider):
             reasons |= provider.budget_objections(template)
-        if template.preset:
+        if template.preset and not isinstance(provider, SessionProvider):
             reasons["preset"] = "runs outside this DSH and has no presets: remove `preset`"
         return reasons
 
@@ -177,9 +199,9 @@ class Registry:
                 result = Result(stop_reason="error", error=str(error))
             else:
                 result = outcome.result()
-            self._emit(RunEvent("end", name, run.id, result))
+            end(result)
 
-        self._emit(RunEvent("start", name, run.id))
+        end = self.begin(name, run.id)
         run.result.add_done_callback(ended)
         return run
 

@@ -3,35 +3,35 @@
 import asyncio
 import time
 from collections import defaultdict
-from contextlib import closing
 from typing import Any
 
 from ..core.children.pools import Quota
+from ..core.children.usage import Tokens
 from ..core.config.models import Config, Route
 from ..core.delivery.messages import Message, State
-from ..core.delivery.reports import Usage
 from ..core.errors import ConfigError
 from ..profile.layout import Profile
 from ..profile.patches import read_row
-from ..service.overview import Overview, overview, why_unseen
-from ..store import Store
+from ..service.views import Overview, Views, open_views
 from .render.output import warn
 
 Json = dict[str, Any]
 
 
 def status_report(profile: Profile) -> Json:
-    config = _config(profile)
-    if not Store.path(profile.home).exists():
-        return {"parents": [], "messages": [], "templates": [], "pools": _pools(config, None)}
-    with closing(asyncio.run(Store.open(profile.home))) as store:
-        store.sql.all("BEGIN")  # so that all reads see the same moment while DSH goes on writing
-        everyone = [overview(store, child) for child in store.children.all()]
+    return asyncio.run(_report(profile, _config(profile)))
+
+
+async def _report(profile: Profile, config: Config) -> Json:
+    async with open_views(profile.home) as views:
+        if views is None:
+            return {"parents": [], "messages": [], "templates": [], "pools": _pools(config, None)}
+        everyone = [views.overview(child) for child in views.everyone()]
         return {
             "parents": _parents(everyone),
-            "messages": [_message(store, message) for message in store.outbox.all_unseen()],
+            "messages": [_message(views, message) for message in views.unseen()],
             "templates": _templates(everyone),
-            "pools": _pools(config, store),
+            "pools": _pools(config, views),
         }
 
 
@@ -66,23 +66,23 @@ def _child(view: Overview) -> Json:
         "name": child.name,
         "sessionId": child.id,
         "template": child.spec.template.id,
-        "status": child.status,
+        "status": view.status,
         "waitingFor": view.waiting_for,
         "route": view.route,
-        "usage": view.usage.dump(),
+        "usage": view.own.tokens.dump(),
         "createdAt": child.created_at,
         "last": last and {"outcome": last.outcome, "text": last.text, "cause": last.cause},
     }
 
 
-def _message(store: Store, message: Message) -> Json:
+def _message(views: Views, message: Message) -> Json:
     return {
         "state": "dropped" if message.state is State.DROPPED else "waiting",
         "kind": message.kind,
         "child": message.name,
         "sender": message.sender,
         "recipient": message.recipient,
-        "reason": why_unseen(store, message),
+        "reason": views.why_unseen(message),
         "text": message.body if isinstance(message.body, str) else message.body.text,
     }
 
@@ -91,24 +91,24 @@ def _templates(everyone: list[Overview]) -> list[Json]:
     """Deleted children count: their tokens were spent all the same."""
     usages = defaultdict(list)
     for view in everyone:
-        usages[view.child.spec.template.id].append(view.usage)
+        usages[view.child.spec.template.id].append(view.own.tokens)
     return [
-        {"id": id_, "children": len(each), "usage": sum(each, Usage()).dump()} for id_, each in sorted(usages.items())
+        {"id": id_, "children": len(each), "usage": sum(each, Tokens()).dump()} for id_, each in sorted(usages.items())
     ]
 
 
-def _pools(config: Config, store: Store | None) -> list[Json]:
+def _pools(config: Config, views: Views | None) -> list[Json]:
     return [
         {
             "name": name,
-            "routes": [_route(r, store, config.exhausted_cooldown_ms) for r in pool.routes],
+            "routes": [_route(r, views, config.exhausted_cooldown_ms) for r in pool.routes],
         }
         for name, pool in config.pools.items()
     ]
 
 
-def _route(route: Route, store: Store | None, cooldown_ms: int) -> Json:
-    quota = store.providers.quota(route.provider) if store else Quota()
+def _route(route: Route, views: Views | None, cooldown_ms: int) -> Json:
+    quota = views.quota(route.provider) if views else Quota()
     now = time.time()
     return {
         "provider": route.provider,

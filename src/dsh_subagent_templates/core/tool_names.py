@@ -1,12 +1,32 @@
-"""The names of our tools, and of the host's that ours replace."""
+"""The names of tools that rules or texts refer to: ours, and some of the host's."""
 
 LIST_TEMPLATES = "list_subagent_templates"
 LIST = "list_subagents"
 MESSAGE = "message_subagent"
 INTERRUPT = "interrupt_subagent"
 DELETE = "delete_subagent"
+WAIT = "wait_subagents"
+READ = "read_subagent"
 ASK_PARENT = "ask_parent"
+SUBMIT_ANSWER = "submit_answer"
+OUTSIDE_ACTIVITY = "backend_activity"
 
 MANAGING = (LIST, MESSAGE, INTERRUPT, DELETE)
 NATIVE_CONTROLS = ("send_message", "list_agents", "interrupt_agent")
 RESERVED = (LIST_TEMPLATES, *MANAGING, ASK_PARENT, *NATIVE_CONTROLS, "run_code")
+"""What `toolName` cannot be. This list is closed: a tool that we add later gives way to that name instead."""
+
+ESCAPES = (
+    "workflow",
+    "ralph",
+    "spawn_teammate",
+    "schedule_create",
+    "schedule_update",
+    "create_goal",
+    "update_goal",
+    "plugin_manager",
+)
+"""DSH's tools that start agents or future turns, or install what could."""
+
+BOOKKEEPING = frozenset({"todo_write", "present", "get_goal", "job_list", "schedule_list", LIST, DELETE})
+"""Calling these is no work, so what a child wrote before such a call can still be its answer."""

@@ -1,29 +1,14 @@
 """What the bridge can be asked to do, as typed calls."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
 
 from ..core.children.child import Caller, Child
-from ..core.config.models import Model, Route
+from ..core.config.models import Route
 from ..core.delivery import wording
 from ..core.delivery.log import MESSAGE_SOURCE, NOTICE_SOURCE, Event
 from ..core.delivery.messages import Kind, Message
+from .protocol import Fork, InboxMessage, NewSession, Opened, Page, Source, TextBlock
 from .rpc import Peer
-
-PROTOCOL = 1
-Opened = Literal["open", "elsewhere", "missing", "archived"]
-
-
-class Page(Model):
-    """Durable events of an open session, and its state at the instant of the last one."""
-
-    events: list[Event]
-    next: int
-    running: bool
-    archived: bool
-    calls: list[str]
-    """Keys of our tool calls whose result may yet be logged."""
-    inbox: dict[str, list[str]]
 
 
 class Host:
@@ -33,20 +18,18 @@ class Host:
     async def create(self, child: Child, route: Route) -> Opened:
         """Create the session or, if a crash came after that, open it. Sends no prompt."""
         spec = child.spec
-        opened: Opened = await self.call(
-            "session.create",
-            {
-                "id": child.id,
-                "title": child.name,
-                "root": spec.root,
-                "cwd": spec.cwd,
-                "preset": spec.preset,
-                "route": route.dump(),
-                "rights": spec.rights.dump(),
-                "fork": None if spec.fork_before is None else {"of": child.parent, "before": spec.fork_before},
-                "foreignPool": None if spec.pool else spec.template.pool,
-            },
+        wanted = NewSession(
+            id=child.id,
+            title=child.name,
+            root=spec.root,
+            cwd=spec.cwd,
+            preset=spec.preset,
+            route=route,
+            rights=spec.rights,
+            fork=None if spec.fork_before is None or spec.outside else Fork(of=child.parent, before=spec.fork_before),
+            foreign_pool=None if spec.pool else spec.template.pool,
         )
+        opened: Opened = await self.call("session.create", wanted.dump())
         return opened
 
     async def open(self, session: str, route: Route | None) -> Opened:
@@ -66,13 +49,19 @@ class Host:
 
     async def send(self, session: str, messages: Sequence[Message], after: int) -> bool:
         """Put `messages` last in the inbox and wake the session, unless its log has moved past `after`."""
-        wire = [_wire(message) for message in messages]
+        wire = [_wire(message).dump() for message in messages]
         return bool(await self.call("session.send", {"id": session, "messages": wire, "after": after}))
 
-    async def stop(self, session: str, reason: str | None = None, turn: int | None = None) -> None:
-        """End the current turn, keeping the inbox. With a `reason`, the log records it."""
-        cause = {"kind": "hook", "reason": reason} if reason else {"kind": "parent"}
-        await self.call("session.stop", {"id": session, "cause": cause, "turn": turn})
+    async def peek(self, session: str, fields: Mapping[str, list[str]], before: int | None = None) -> list[Event]:
+        """These parts of a session's log, without waking or opening it."""
+        return list(await self.call("session.peek", {"id": session, "fields": fields, "before": before}))
+
+    async def stop(self, session: str, reason: str | None, *, turn: bool) -> list[str]:
+        """End its background jobs, and return their labels. Its `turn` ends too, with `reason` in the log.
+
+        No message is lost: the inbox is kept, and those that a step had taken go back to it.
+        """
+        return list(await self.call("session.stop", {"id": session, "reason": reason, "turn": turn}))
 
     async def close(self, session: str) -> None:
         """Stop it for good, archive it where the profile can, and unload it."""
@@ -89,6 +78,11 @@ class Host:
     async def efforts(self, route: Route) -> list[str]:
         return list(await self.call("route.efforts", route.dump()))
 
+    async def window(self, route: Route) -> int | None:
+        """How many tokens the route's context holds, if DSH knows."""
+        tokens: int | None = await self.call("route.window", route.dump())
+        return tokens
+
     async def foreign_pool(self, pool: str) -> tuple[bool, Route | None]:
         """Whether the `llmQuotaRetry` plugin is mounted, and its pick."""
         answer = await self.call("route.foreignPool", {"pool": pool})
@@ -102,16 +96,24 @@ class Host:
     async def tool_names(self, preset: str | None) -> list[str]:
         return list(await self.call("preset.tools", {"preset": preset}))
 
+    async def settled(self) -> None:
+        """Returns once every row of the profile has loaded or failed."""
+        await self.call("host.settled")
+
     async def credential(self, name: str) -> str | None:
         """A key from DSH's credential store or environment."""
         value: str | None = await self.call("credential", {"name": name})
         return value
 
 
-def _wire(message: Message) -> dict[str, Any]:
-    source = {"kind": MESSAGE_SOURCE, "form": "relay", "senderSessionId": message.sender}
-    source["recipientName" if message.kind is Kind.PROMPT else "senderName"] = message.name
-    if message.kind is Kind.RESULT:
-        source |= {"kind": NOTICE_SOURCE, "form": "notice", "summary": wording.opening(message)}
-    content = [{"type": "text", "text": wording.render(message)}]
-    return {"id": message.id, "role": "user", "content": content, "source": source}
+def _wire(message: Message) -> InboxMessage:
+    is_result, is_prompt = message.kind is Kind.RESULT, message.kind is Kind.PROMPT
+    source = Source(
+        kind=NOTICE_SOURCE if is_result else MESSAGE_SOURCE,
+        form="notice" if is_result else "relay",
+        sender_session_id=message.sender,
+        sender_name=None if is_prompt else message.name,
+        recipient_name=message.name if is_prompt else None,
+        summary=wording.opening(message) if is_result else None,
+    )
+    return InboxMessage(id=message.id, content=[TextBlock(text=wording.render(message))], source=source)

@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from ..core.children.child import Child, ChildState
+from ..core.children.child import Child
+from ..core.children.lifecycle import ChildState
 from ..core.children.scope import may_delegate
 from ..core.delivery.messages import Kind, Message, State
 from ..core.delivery.reports import Report
+from ..core.delivery.wording import budget_phrase
 from ..service.facade import Service
-from ..service.overview import Overview, overview, why_unseen
+from ..service.views import Overview
 
 Json = dict[str, Any]
 
@@ -17,36 +19,35 @@ _MAIL_SHOWN = 5
 _MAIL_CHARS = 200
 _CAUSES = {
     "max-tokens": "Ran out of tokens, so the answer is cut off.",
-    "budget": "Used up its {cause}.",
+    "budget": "Used up {budget}.",
     "restart": "Stopped by a restart. Send a message to continue.",
+    "interrupted": "Stopped. Send a message to continue.",
     "failed": "{cause}",
 }
 
 
 def family(service: Service, session: str) -> Json:
-    children = service.store.children
     rows = list(_rows(service, session, 0))
-    me = children.get(session)
-    gone = (ChildState.ENDED, ChildState.DELETING, ChildState.DELETED)
+    me = service.views.child(session)
     return {
         "origin": me and {"parent": me.parent, "name": me.name, "template": me.spec.template.id},
         "mayDelegate": may_delegate(service.settings.config, me),
         "order": [row["id"] for row in rows],
         "children": {row["id"]: row for row in rows},
-        "ended": [id_ for state in gone for id_ in children.ids_in(session, state)],
+        "ended": service.views.gone(session),
         "usage": _usage(rows),
     }
 
 
 def _rows(service: Service, parent: str, depth: int) -> Iterator[Json]:
-    store = service.store
-    children = [child for child in store.children.of(parent) if not child.ended]
+    views = service.views
+    children = [child for child in views.children(parent) if not child.ended]
     upward = defaultdict(list)
-    for message in _unseen(service, parent) if children else ():
+    for message in views.held_up(parent) if children else ():
         upward[message.sender].append(message)
     for child in children:
-        seen = overview(store, child)
-        mail = [*(m for m in _unseen(service, child.id) if m.kind is Kind.PROMPT), *upward[child.id]]
+        seen = views.overview(child)
+        mail = [*(m for m in views.held_up(child.id) if m.kind is Kind.PROMPT), *upward[child.id]]
         yield {
             "id": child.id,
             "depth": depth,
@@ -56,7 +57,7 @@ def _rows(service: Service, parent: str, depth: int) -> Iterator[Json]:
             "state": _state(seen),
             "hasSession": seen.has_session,
             "created": round(child.created_at * 1000),
-            "tokens": seen.usage.total,
+            "tokens": seen.own.tokens.total,
             "last": _summary(seen.last) if seen.last else "",
             "mail": [_mail(service, child, message) for message in mail[-_MAIL_SHOWN:]],
         }
@@ -65,39 +66,20 @@ def _rows(service: Service, parent: str, depth: int) -> Iterator[Json]:
 
 def _route(seen: Overview) -> str:
     template = seen.child.spec.template
-    if template.outside and seen.route == str(seen.child.spec.route):
+    if seen.child.spec.outside and seen.route == str(seen.child.spec.route):
         return "/".join(filter(None, (template.backend, template.model)))
     return seen.route or ""
 
 
 def _state(seen: Overview) -> str:
-    if seen.child.state is ChildState.IDLE and seen.last and seen.last.outcome != "completed":
+    if seen.status == "idle" and seen.last and seen.last.outcome not in ("completed", "interrupted"):
         return "failed"
-    return seen.waiting_for or seen.child.status
+    return seen.waiting_for or seen.status
 
 
 def _summary(report: Report) -> str:
-    cause = _CAUSES.get(report.outcome, "").format(cause=report.cause)
+    cause = _CAUSES.get(report.outcome, "").format(cause=report.cause, budget=budget_phrase(report.cause))
     return "\n".join(filter(None, (cause, report.text.strip())))
-
-
-def _unseen(service: Service, recipient: str) -> list[Message]:
-    outbox = service.store.outbox
-    return [*outbox.dropped(recipient), *(m for m in outbox.undelivered(recipient) if _is_held_up(service, m))]
-
-
-def _is_held_up(service: Service, message: Message) -> bool:
-    """Every message is undelivered for a moment. Showing those would only make the rows flicker."""
-    store = service.store
-    if message.state is State.QUEUED:
-        fold = store.cursors.fold(message.recipient)
-        return fold.stopped or bool(fold.turn and fold.turn.steps)
-    if message.state is State.PENDING and not message.reason:
-        recipient = store.children.get(message.recipient)
-        if recipient and recipient.state is ChildState.QUEUED:
-            return True
-        return message.kind is not Kind.PROMPT and message.recipient not in service.exchange.live
-    return message.state not in (State.HELD, State.CLAIMED)
 
 
 def _mail(service: Service, child: Child, message: Message) -> Json:
@@ -105,7 +87,7 @@ def _mail(service: Service, child: Child, message: Message) -> Json:
     upward, wait = message.kind is not Kind.PROMPT, None
     if message.state is State.PENDING and not upward and child.state is ChildState.QUEUED:
         wait = "slot"
-    elif message.state is State.QUEUED and not service.store.cursors.fold(message.recipient).stopped:
+    elif message.state is State.QUEUED and not service.views.is_stopped(message.recipient):
         wait = "step"
     text = message.body if isinstance(message.body, str) else _summary(message.body)
     return {
@@ -113,7 +95,7 @@ def _mail(service: Service, child: Child, message: Message) -> Json:
         "dropped": message.state is State.DROPPED,
         "toParent": upward,
         "wait": wait,
-        "reason": why_unseen(service.store, message),
+        "reason": service.views.why_unseen(message),
         "text": text[:_MAIL_CHARS],
     }
 

@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing
 from typing import Any
 
-from ..core.children.child import Child, ChildState
+from ..core.children.child import Child
 from ..core.delivery import wording
 from ..core.errors import CallError
-from ..service.facade import Service
+from ..service.facade import Order, Service
 from . import requests
 from .setup import verdict
 from .streams import watch_family, watch_setup
@@ -26,24 +26,24 @@ class Panel:
             case requests.Start():
                 await self._start(request, key)
             case requests.Send():
-                await service.management.message(self._child(request.child), request.text, key=key)
+                await service.send(self._child(request.child), request.text, key=key, by_person=True)
             case requests.Stop(action="interrupt"):
-                await service.management.interrupt(self._child(request.child))
+                await service.interrupt(self._child(request.child))
             case requests.Stop():
                 await self._delete(self._child(request.child), key)
             case requests.ListTemplates():
-                catalog = await service.settings.catalog((await service.host.caller(request.session)).root)
+                catalog = await service.settings.catalog((await service.lookups.caller(request.session)).root)
                 shown = {"id", "name", "description"}
                 return [entry.template.model_dump(include=shown) for entry in catalog.entries.values()]
             case requests.ListTools():
-                return sorted(await service.host.tool_names(request.preset))
+                return sorted(await service.lookups.tool_names(request.preset))
             case requests.Check():
                 return await verdict(service.settings, request.config)
         return None
 
     async def command(self, params: Any) -> str:
         child = await self._start(requests.parse_command(params["session"], params["text"]), params["key"])
-        verb = "Queued" if child.state is ChildState.QUEUED else "Started"
+        verb = "Queued" if child.status == "queued" else "Started"
         return f"{verb} {wording.quote(child.name)}. Its result comes to this session."
 
     async def watch(self, params: Any) -> AsyncIterator[Any]:
@@ -57,20 +57,22 @@ class Panel:
                 yield view
 
     def _child(self, id_: str) -> Child:
-        child = self._service.store.children.get(id_)
+        child = self._service.views.child(id_)
         if child is None or child.ended:
             raise CallError("This subagent has ended.")
         return child
 
     async def _start(self, request: requests.Start, key: str) -> Child:
         service = self._service
-        caller = await service.host.caller(request.session)
+        caller = await service.lookups.caller(request.session)
         numbered = (f"{request.template} {count}" for count in itertools.count(2))
         names = itertools.chain([request.template], numbered)
-        name = request.name or next(name for name in names if not service.store.children.named(caller.id, name))
-        return await service.delegation.start(caller, name, request.template, request.prompt, key=key)
+        name = request.name or next(name for name in names if not service.views.named(caller.id, name))
+        return await service.start(
+            Order(caller=caller, name=name, template=request.template, prompt=request.prompt, key=key, by_person=True)
+        )
 
     async def _delete(self, child: Child, key: str) -> None:
-        deletion = await self._service.management.delete(child.parent, [child.name], key=key)
+        deletion = await self._service.delete(child.parent, [child.name], key=key)
         if refusal := deletion.refused.get(child.name):
             raise CallError(refusal)

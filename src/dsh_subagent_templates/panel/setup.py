@@ -11,7 +11,7 @@ from ..core.config.models import DEFAULT_BACKEND, Config, Model, Template, is_ou
 from ..core.config.problems import is_unknown_key
 from ..core.errors import ConfigError, Problem
 from ..files.broken_references import broken_references
-from ..service.settings import Settings
+from ..service.facade import Settings
 
 
 def setup(settings: Settings, catalog: Catalog) -> dict[str, Any]:

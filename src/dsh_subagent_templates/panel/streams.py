@@ -5,8 +5,7 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import ExitStack
 
-from ..service.facade import Service
-from ..service.reconciler.feed import Change
+from ..service.facade import Change, Service
 from .family import Json, family
 from .setup import setup
 
@@ -19,12 +18,12 @@ async def watch_family(service: Service, session: str) -> AsyncGenerator[Json, N
     changed, members = asyncio.Event(), {session}
 
     def notice(change: Change) -> None:
-        if change.kind == "other" or change.session in members or (change.child and change.child.parent in members):
+        if change.kind == "other" or change.session in members or (change.child and session in change.child.ancestors):
             changed.set()
 
     with ExitStack() as stack:
-        stack.callback(service.feed.listen(notice))
-        await service.management.children(session)
+        stack.callback(service.listen(notice))
+        await service.children(session)
         sent: Json | None = None
         while True:
             changed.clear()

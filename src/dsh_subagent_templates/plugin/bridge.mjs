@@ -3,16 +3,18 @@
  * child's filter nor ends a call. Every listener here runs for all sessions, and must not fail any but ours.
  */
 
+import { randomUUID } from "node:crypto";
 import { mount as mountBackends } from "./backends.mjs";
 import { mount as mountFailover } from "./failover.mjs";
 import { mount as mountForeign } from "./foreign.mjs";
+import { Gate } from "./gate.mjs";
 import { Link } from "./link.mjs";
 import { Logs } from "./logs.mjs";
 import { routeMethods } from "./routes.mjs";
 import { Scopes } from "./scopes.mjs";
 import { Sessions } from "./sessions.mjs";
 
-const PROTOCOL = 1;
+const PROTOCOL = 2;
 const KEY = Symbol.for("dsh-subagent-templates");
 const CHILD_PREFIX = "subagent-";
 const RELOAD_MS = 250;
@@ -24,6 +26,7 @@ export class Bridge {
   #config;
   /** @type {unknown} */
   #lastGood;
+  #epoch = randomUUID();
   /** Aborted when the row comes back. */
   #leaving = new AbortController();
 
@@ -48,7 +51,9 @@ export class Bridge {
     this.stream = this.link.stream.bind(this.link);
     this.handle = this.link.handle.bind(this.link);
     this.logs = new Logs(root, this.link);
-    this.sessions = new Sessions(root, this.warn);
+    this.sessions = new Sessions(root, this.warn, (agent, reason) => this.gate.halt(agent, reason));
+    /** @type {Gate} */
+    this.gate = new Gate(this);
     this.scopes = new Scopes(this);
     const methods = { ...this.logs.methods(), ...this.sessions.methods(), ...routeMethods(root) };
     for (const [method, handler] of Object.entries(methods)) this.handle(method, handler);
@@ -120,7 +125,7 @@ export class Bridge {
    */
   async #greet(call) {
     const home = this.root.get("profileContext").home;
-    this.logs.fields = (await call("initialize", { protocol: PROTOCOL, home })).fields;
+    this.logs.fields = (await call("initialize", { protocol: PROTOCOL, home, epoch: this.#epoch })).fields;
     await call("configure", { config: this.#config, lastGood: this.#lastGood });
     for (const agent of this.root.get("agents").list()) {
       call("attach", { id: agent.id, resumed: true }).catch(() => {});

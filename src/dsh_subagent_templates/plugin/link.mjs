@@ -20,7 +20,7 @@ const HEALTHY_AFTER_MS = 500;
  */
 
 /** Half a surrogate pair is legal in JavaScript, but cannot be stored. */
-const wellFormed = (/** @type {string} */ _, /** @type {unknown} */ value) =>
+export const wellFormed = (/** @type {string} */ _, /** @type {unknown} */ value) =>
   typeof value === "string" ? value.toWellFormed() : value;
 
 export class Link {

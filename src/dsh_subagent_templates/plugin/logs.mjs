@@ -3,7 +3,7 @@
 /** Events after which a plan to send is out of date. */
 const UNSETTLING = new Set(["agent/inbox/spliced", "turn/start", "turn/end", "session/end-seed"]);
 /** Events that a parent or a person waits for. */
-const URGENT = new Set(["turn/end", "approval/asked", "approval/decided"]);
+const URGENT = new Set(["turn/end", "approval/asked", "approval/decided", "job/settled"]);
 
 /**
  * The parts of `value` that dotted `paths` name. A path goes through arrays.
@@ -26,6 +26,28 @@ function pick(value, paths) {
   );
 }
 
+/**
+ * The events that `fields` names, with only those parts of their data.
+ * @param {any[]} events
+ * @param {Record<string, string[]>} fields
+ */
+export function select(events, fields) {
+  const paths = (/** @type {string} */ type) => fields[type].map((path) => path.split("."));
+  return events
+    .filter(({ type }) => type in fields)
+    .map(({ type, time, data }) => ({ type, time, data: pick(data, paths(type)) }));
+}
+
+/**
+ * @param {any} root
+ * @param {string} id
+ * @returns {{id: string, label: string}[]}
+ */
+export function runningJobs(root, id) {
+  const jobs = root.get("jobs")?.list(id) ?? [];
+  return jobs.filter((/** @type {any} */ job) => job.owner === id && ["running", "stopping"].includes(job.status));
+}
+
 export class Logs {
   /**
    * Which events Python reads, and which parts of them.
@@ -37,6 +59,11 @@ export class Logs {
    * @type {WeakMap<object, string[]>}
    */
   #calls = new WeakMap();
+  /**
+   * Per session, when it last logged or streamed anything.
+   * @type {WeakMap<object, number>}
+   */
+  #stirred = new WeakMap();
   #watched = new WeakSet();
   /** @type {Map<string, boolean>} */
   #hints = new Map();
@@ -52,8 +79,12 @@ export class Logs {
     this.#root = root;
     this.#link = link;
     root.on("session/event", (/** @type {any} */ session, /** @type {any} */ { type }) => {
+      this.#stirred.set(session, performance.now());
       if (type === "step/end") this.#calls.delete(session);
       if (type in this.fields) this.#hint(session, URGENT.has(type));
+    });
+    root.on("agent/assistant-stream", (/** @type {any} */ { agent }) => {
+      this.#stirred.set(agent.session, performance.now());
     });
     root.on("agent/status", (/** @type {any} */ { agent, status }) => this.#hint(agent.session, status === "idle"));
     root.on("domain/changed", () => setImmediate(() => this.#noteArchive()));
@@ -100,16 +131,8 @@ export class Logs {
     if (!agent) return null;
     const { session, inbox } = agent;
     this.#watched.add(session);
-    const events = (after === null ? [] : eventsAfter(session, after))
-      .filter(({ type }) => type in this.fields)
-      .map(({ type, time, data }) => ({
-        type,
-        time,
-        data: pick(
-          data,
-          this.fields[type].map((path) => path.split(".")),
-        ),
-      }));
+    const events = after === null ? [] : select(eventsAfter(session, after), this.fields);
+    if (!this.#stirred.has(session)) this.#stirred.set(session, performance.now());
     const ids = (/** @type {any[]} */ messages) => messages.map((message) => message.id);
     const page = {
       events,
@@ -118,6 +141,8 @@ export class Logs {
       archived: archivedIds(this.#root)?.includes(id) ?? false,
       calls: this.#calls.get(session) ?? [],
       inbox: { "next-step": ids(inbox.nextStep), "next-turn": ids(inbox.nextTurn) },
+      jobs: runningJobs(this.#root, id).length,
+      quiet: (performance.now() - (this.#stirred.get(session) ?? 0)) / 1000,
     };
     // After a crash, an event that was not flushed may never have happened.
     if (page.next !== after && !(await this.#root.get("sessions").flush(session))) {

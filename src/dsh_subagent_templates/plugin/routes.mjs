@@ -15,6 +15,9 @@ export function routeMethods(root) {
       return reasoning?.efforts.map((/** @type {any} */ effort) => effort.id) ?? [];
     },
 
+    "route.window": async ({ provider, model }) =>
+      (await root.get("llm").resolveModelInfo(provider, model)).context?.contextWindow,
+
     "route.foreignPool": async ({ pool }) => {
       const plugin = root.get("llmQuotaRetry");
       return { mounted: Boolean(plugin), route: routeOf(await plugin?.pickRoute(pool)) };

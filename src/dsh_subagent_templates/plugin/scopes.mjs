@@ -1,22 +1,9 @@
 /** Before each request, asks Python what the session should have, and makes it so. */
 
-import { randomUUID } from "node:crypto";
 import { Registrations } from "./registrations.mjs";
+import { defineTool } from "./tools.mjs";
 
-/**
- * @typedef {object} Scope
- * @property {any[]} tools
- * @property {string[]} hide Native tools to take away.
- * @property {Record<string, string>} evict Native tools that only go with their provider, by name.
- * @property {string} [filter] Matches the names of the tools that the session may keep.
- * @property {string | null} [persona]
- * @property {string} [context]
- * @property {number | null} [maxTokens]
- * @property {boolean} [failover]
- * @property {boolean} [linger] Its process ends when it does, so it must wait for its children.
- * @property {boolean} [parent]
- * @property {any} [route] For this step only.
- */
+/** @typedef {import("./protocol.js").Scope} Scope */
 
 const NOTHING = { tools: [], hide: [], evict: {} };
 const FIRST = { prepend: true };
@@ -24,16 +11,27 @@ const FIRST = { prepend: true };
 export class Scopes {
   /** @type {WeakMap<object, Scope>} */
   #scopes = new WeakMap();
-  /** In case the scope that would say "parent" never arrives. */
+  /** Sessions that have called a tool of ours, in case the scope that would follow never arrives. */
   #callers = new WeakSet();
   #registrations;
   #settled = new WeakSet();
+  /** Sessions whose last question went unanswered. */
+  #stale = new WeakSet();
+  /**
+   * The names of tools that start DSH's own subagents. They are remembered, since a hidden tool cannot be seen again.
+   * @type {Set<string>}
+   */
+  #launchers = new Set();
   #bridge;
 
   /** @param {import("./bridge.mjs").Bridge} bridge */
   constructor(bridge) {
     const { root } = (this.#bridge = bridge);
-    this.#registrations = new Registrations(root, (tool) => this.#define(tool), bridge.warn);
+    this.#registrations = new Registrations(
+      root,
+      (tool) => defineTool(bridge, tool, (agent) => this.#callers.add(agent)),
+      bridge.warn,
+    );
     root.on("system-prompt/assemble", this.#assemble.bind(this), FIRST);
     root.on("agent/request", this.#request.bind(this), FIRST);
     root.on("agent/turn-stopping", (/** @type {any} */ { agent, signal }) =>
@@ -62,6 +60,11 @@ export class Scopes {
   /** @param {any} agent */
   of(agent) {
     return this.#scopes.get(agent);
+  }
+
+  /** @param {any} agent */
+  isStale(agent) {
+    return this.#stale.has(agent);
   }
 
   /**
@@ -111,9 +114,15 @@ export class Scopes {
     const bridge = this.#bridge;
     const known = this.#scopes.get(agent);
     try {
-      const step = { ...bridge.sessions.outlook(agent), native: agent.session.header.origin === "subagent" };
+      /** @type {import("./protocol.js").Outlook} */
+      const step = {
+        ...bridge.sessions.outlook(agent),
+        launchers: bridge.isChild(agent) ? this.#launchersOf(agent) : [],
+      };
+      this.#stale.delete(agent);
       const signal = AbortSignal.any([bridge.patience(agent), ...(turn ? [turn] : [])]);
       const scope = await bridge.call("scope", step, signal).catch((error) => {
+        this.#stale.add(agent);
         if (!known) throw error;
         return { ...known, route: undefined };
       });
@@ -123,6 +132,14 @@ export class Scopes {
       if (bridge.isChild(agent) && bridge.row !== "off") throw error;
       return false;
     }
+  }
+
+  /** @param {any} agent */
+  #launchersOf(agent) {
+    for (const [name, tool] of agent.ctx.tools.view(agent).visible) {
+      if (tool.output?.schema?.properties?.subagentId) this.#launchers.add(name);
+    }
+    return [...this.#launchers].sort();
   }
 
   /**
@@ -142,7 +159,7 @@ export class Scopes {
   /** @param {any} agent */
   #lingers(agent) {
     const scope = this.#scopes.get(agent);
-    return scope?.linger && (scope.parent || this.#callers.has(agent)) && this.#bridge.link.wanted;
+    return scope?.linger && (scope.gate !== "none" || this.#callers.has(agent)) && this.#bridge.link.wanted;
   }
 
   /**
@@ -164,32 +181,5 @@ export class Scopes {
     } finally {
       undo();
     }
-  }
-
-  /** @param {any} tool */
-  #define({ name, action, description, parameters, output, parallel }) {
-    const bridge = this.#bridge;
-    // The host renders a copy of the value, synchronously, but passes the same arguments object.
-    const answers = new WeakMap();
-    const callers = this.#callers;
-    return {
-      ...{ name, description, parameters },
-      isConcurrencySafe: () => parallel,
-      output: {
-        schema: output,
-        render: (/** @type {object} */ args) => [{ type: "text", text: answers.get(args).text }],
-        presentationMeta: (/** @type {object} */ args) => answers.get(args).meta,
-      },
-      async execute(/** @type {any} */ args, /** @type {any} */ { agent, signal }) {
-        if (args === null || typeof args !== "object") throw new Error("The arguments must be a JSON object.");
-        const key = randomUUID();
-        callers.add(agent);
-        bridge.logs.noteCall(agent.session, key);
-        const caller = bridge.sessions.caller(agent);
-        const answer = await bridge.call("tool", { key, action, arguments: args, caller }, signal);
-        answers.set(args, answer);
-        return answer.value;
-      },
-    };
   }
 }

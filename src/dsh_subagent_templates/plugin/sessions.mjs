@@ -1,7 +1,7 @@
 /** Creates, resumes, stops and closes sessions for Python. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { archivedIds } from "./logs.mjs";
+import { archivedIds, runningJobs, select } from "./logs.mjs";
 
 const STOP_WAIT_MS = 5000;
 
@@ -27,12 +27,15 @@ export class Sessions {
   #busy = new Map();
   #root;
   #warn;
+  #halt;
 
   /**
    * @param {any} root
    * @param {(problem: unknown) => void} warn
+   * @param {(agent: any, reason: string | null) => void} halt
    */
-  constructor(root, warn) {
+  constructor(root, warn, halt) {
+    this.#halt = halt;
     this.#root = root;
     this.#warn = warn;
   }
@@ -44,6 +47,7 @@ export class Sessions {
       "session.open": ({ id, route }) => this.#inOrder(id, () => this.#open(id, route)),
       "session.close": ({ id }) => this.#inOrder(id, () => this.#close(id)),
       "session.stop": (params) => this.#stop(params),
+      "session.peek": (params) => this.#peek(params),
       "session.ended": async ({ ids }) =>
         Object.fromEntries(await Promise.all(ids.map(async (/** @type {string} */ id) => [id, await this.#ended(id)]))),
       "session.caller": async ({ id }) => {
@@ -66,7 +70,20 @@ export class Sessions {
       route: routeOf(picked ?? session.requestHeader()?.config ?? options),
       picked: Boolean(picked),
       attended: Boolean(this.#root.get("sessionController")),
+      native: session.header.origin === "subagent",
+      owner: this.#ownerOf(session),
     };
+  }
+
+  /**
+   * For one of DSH's own subagents, the nearest session above it that is not one.
+   * @param {any} session
+   * @returns {string | undefined}
+   */
+  #ownerOf({ header }) {
+    if (header.origin !== "subagent") return undefined;
+    const parent = this.#agent(header.parentSession);
+    return (parent && this.#ownerOf(parent.session)) ?? header.parentSession;
   }
 
   /** @param {any} agent */
@@ -74,11 +91,13 @@ export class Sessions {
     const { session } = agent;
     const get = (/** @type {string} */ name) => this.#root.get(name);
     const { id, root, route, attended } = this.outlook(agent);
+    const plan = get("sessionProjections").stateOf(session, "plan");
     return {
       ...{ id, root, route, attended },
       cwd: get("workingDirectory").get(session),
       preset: get("agentPresets")?.composedPreset(agent.ctx),
       seq: session.seq,
+      planning: Boolean(plan?.active || plan?.wanted),
       rights: {
         sandbox: get("sandboxPolicy").resolve({ session }).mode,
         approval: get("approval").effectivePolicy(session),
@@ -174,21 +193,28 @@ export class Sessions {
 
   /**
    * @param {string} id
-   * @returns {Promise<any[]>}
+   * @returns {Promise<{events: any[], inherited: number}>}
    */
-  async #events(id) {
-    if (this.#agent(id)) return this.#agent(id).session.snapshotEvents();
+  async #log(id) {
+    const session = this.#agent(id)?.session;
+    if (session) return { events: session.snapshotEvents(), inherited: session.inheritedEventCount ?? 0 };
     const observed = await this.#root.get("sessionQuery").observeSession(id);
     try {
-      return [...observed.events];
+      return { events: [...observed.events], inherited: observed.inheritedEventCount ?? 0 };
     } finally {
       observed[Symbol.dispose]();
     }
   }
 
+  /** @param {{id: string, fields: Record<string, string[]>, before: number | null}} params */
+  async #peek({ id, fields, before }) {
+    const { events, inherited } = await this.#log(id);
+    return select(before === null ? events.slice(inherited) : events.slice(0, before), fields);
+  }
+
   /** @param {{of: string, before: number}} fork */
   async #history({ of, before }) {
-    const events = (await this.#events(of)).slice(0, before);
+    const events = (await this.#log(of)).events.slice(0, before);
     const ended = events.slice(0, events.findLastIndex(({ type }) => type === "turn/end") + 1);
     // DSH will not reload a root session that has another's upload marker, unless that is of an older format.
     return ended.map((event) =>
@@ -212,7 +238,7 @@ export class Sessions {
         if (error) throw error;
       } else {
         route ??= routeOf(
-          (await this.#events(id)).findLast(({ type }) => type === "request/header")?.data.header.config,
+          (await this.#log(id)).events.findLast(({ type }) => type === "request/header")?.data.header.config,
         );
         const handle = await this.#root.agents.resume({ resumeSessionId: id, agentOptions: route });
         this.#handles.set(handle.agent, handle);
@@ -242,14 +268,34 @@ export class Sessions {
     return archived || !(await this.#exists(id)) || archived;
   }
 
-  /** @param {{id: string, cause: unknown, turn: number | null}} params */
-  async #stop({ id, cause, turn }) {
+  /** @param {{id: string, reason: string | null, turn: boolean}} params */
+  async #stop({ id, reason, turn }) {
     const agent = this.#agent(id);
-    if (!agent) return;
-    const current = this.#root.get("sessionProjections").stateOf(agent.session, "turnBoundary")?.lastTurn;
-    if (turn !== null && turn !== current) return;
-    agent.cancel(cause, { keepInbox: true });
-    await Promise.race([agent.whenIdle(), sleep(STOP_WAIT_MS, null, { ref: false })]);
+    if (!agent) return [];
+    if (turn) this.#halt(agent, reason);
+    const killed = this.#killJobs(id);
+    if (turn) await Promise.race([agent.whenIdle(), sleep(STOP_WAIT_MS, null, { ref: false })]);
+    // A tool call that was cut short may have turned its command into a job.
+    const labels = await Promise.all([...killed, ...(turn ? this.#killJobs(id) : [])]);
+    return [...new Set(labels)];
+  }
+
+  /**
+   * DSH wakes nobody for the end of a job that somebody waits for.
+   * @param {string} id
+   */
+  #killJobs(id) {
+    const jobs = this.#root.get("jobs");
+    return runningJobs(this.#root, id).map(async (job) => {
+      const ended = jobs.wait(job.id, STOP_WAIT_MS, id).catch(() => {});
+      try {
+        jobs.kill(job.id, id, "its subagent was stopped");
+      } catch (error) {
+        this.#warn(error);
+      }
+      await ended;
+      return String(job.label);
+    });
   }
 
   /** @param {string} id */

@@ -11,6 +11,9 @@ Point = Literal[
     "result-recorded",
     "result-returned",
     "receipt-read",
+    "wait-returned",
+    "stop-recorded",
+    "turn-halted",
     "delete-recorded",
     "session-closed",
 ]

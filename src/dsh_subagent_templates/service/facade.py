@@ -1,43 +1,234 @@
-"""Puts the parts of the service together."""
+"""The one door to the service. Tools, the page, the API and the command use nothing else, bar `views`."""
 
+import asyncio
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any, Self
 
+from ..backends import Registry
+from ..core.children.child import Caller, Child
+from ..core.config.models import Budget, Route
+from ..core.delivery import room, transcript
+from ..core.delivery.fold import Fold
+from ..core.delivery.messages import Message
+from ..core.delivery.reports import Outcome
+from ..core.delivery.transcript import Utterance
 from ..host.client import Host
+from ..host.protocol import Configure, Configured
+from ..host.rpc import Handler, Peer
 from ..store import Store
-from .delegation import Delegation
-from .management import Management
-from .reconciler.feed import Feed
-from .reconciler.ledger import Ledger
-from .reconciler.scheduler import Delivery
-from .reconciler.sessions import Exchange
-from .requests import Steps
-from .routing.balances import Balances
-from .routing.failover import Failover
-from .routing.routes import Routing
-from .schema_checks import Answers
+from ..store.cursors import Cursor
+from ..store.earlier import import_earlier
+from ..store.runs import Run
+from .delegation import Delegation, Order
+from .engine import Engine
+from .fitting import Fitting, size_of
+from .gate import Gate
+from .hooks import Hooks, Offer
+from .lookups import Lookups
+from .messaging import Messaging
+from .outside.route import Outside
+from .parents import Mode, Parents, Waited
+from .parts import Clock, Parts
+from .prices import Prices
+from .provider_events import ProviderEvents
+from .reconciler.feed import Change
+from .scopes import Standing
 from .settings import Settings
+from .specs import Specs
+from .stopping import Deletion, Stopping
+from .views import Views
+
+__all__ = ["Change", "Clock", "Deletion", "Lookups", "Mode", "Order", "Service", "Settings", "Standing", "Waited"]
+
+_TASK_CHARS = 2000
 
 
 class Service:
-    """What the tools, the panel and the Python API act through."""
+    """A method takes a `key` where repeating it would do harm: the same key has its effect once."""
 
-    def __init__(self, home: Path, host: Host, store: Store, settings: Settings) -> None:
-        self.home = home
-        self.host = host
-        self.store = store
-        self.settings = settings
-        self.feed = feed = Feed()
-        self.answers = Answers()
-        ledger = Ledger(store, settings, feed)
-        routing = Routing(host, store, settings, Balances(home, host, store, settings))
-        self.exchange = exchange = Exchange(host, store, ledger, settings, self.answers)
-        self.delivery = delivery = Delivery(host, store, ledger, feed, exchange, routing)
-        self.delegation = Delegation(host, store, settings, ledger, feed, exchange, delivery, routing)
-        self.management = Management(host, store, settings, ledger, feed, exchange, delivery, self.delegation)
-        self.failover = Failover(store, routing)
-        self.steps = Steps(host, store, settings, feed, exchange, delivery, self.failover)
+    def __init__(self, parts: Parts, offer: Offer) -> None:
+        self._engine = engine = Engine(parts)
+        self.settings = parts.settings
+        self.views = Views(parts.store, lambda session: session in engine.sessions.open)
+        self.lookups = Lookups(parts.host)
+        self._delegation = Delegation(engine)
+        self._stopping = Stopping(engine)
+        self._messaging = Messaging(engine, self._stopping)
+        self._parents = Parents(engine, self.views)
+        self._fitting = Fitting(engine)
+        self._outside = Outside(engine, self._messaging)
+        self._provider_events = ProviderEvents(engine)
+        self._configuring = asyncio.Lock()
+        self._watching = asyncio.create_task(engine.scheduler.watch())
+        self.handlers: Mapping[str, Handler] = Hooks(engine, Gate(engine, self.views), self._outside, offer).handlers
+        """For the bridge."""
+
+    @classmethod
+    async def open(
+        cls,
+        peer: Peer,
+        home: Path,
+        epoch: str,
+        registry: Registry,
+        overrides: Mapping[str, Any],
+        offer: Offer,
+        clock: Clock,
+    ) -> Self:
+        """`offer` says which of our tools a session gets."""
+        store, settings = await Store.open(home), Settings(home, registry, overrides)
+        store.leases.hold(epoch)
+        return cls(Parts(home, Host(peer), store, settings, Prices(settings), clock, epoch), offer)
+
+    async def configure(self, edit: Configure) -> Configured:
+        engine, settings = self._engine, self.settings
+        async with self._configuring:
+            if not settings.usable and edit.last_good is not None:
+                await settings.apply(edit.last_good)
+            # Only now, so that a provider that appeared since cannot make the last good configuration bad.
+            await settings.registry.host_providers.connect(engine.host.call)
+            await settings.apply(edit.config)
+            if not settings.problems:
+                await import_earlier(engine.store, engine.parts.home, await settings.catalog(None))
+        if waiting := [session for session in engine.sessions.open if engine.store.children.any_busy(session)]:
+            await engine.scheduler.review_queues(waiting)
+            for child in (child for parent in waiting for child in engine.store.children.unfinished_below(parent)):
+                engine.scheduler.poke(child.id)  # `stallSeconds` may have changed
+        engine.feed.publish(Change("other"))
+        return Configured(usable=settings.usable, problems=[str(problem) for problem in settings.problems])
+
+    async def quiesce(self) -> None:
+        """Do no more rounds. Call it before stopping DSH, or a round in flight would report that as a fault."""
+        await self._engine.scheduler.close()
 
     async def close(self) -> None:
-        await self.delivery.workers.close()
-        await self.answers.close()
-        self.store.close()
+        self._watching.cancel()
+        self._provider_events.close()
+        await self._outside.close()
+        await self._engine.close()
+
+    # Children
+
+    async def start(self, order: Order) -> Child:
+        """Returns once the child has a session or a place in the queue."""
+        return await self._delegation.start(order)
+
+    async def send(self, child: Child, text: str, *, key: str, by_person: bool = False, planning: bool = False) -> None:
+        """Give a child a new task, or add to the one that it has."""
+        await self._messaging.send(child, text, key=key, by_person=by_person, planning=planning)
+
+    async def ask_parent(self, session: str, question: str, *, key: str) -> None:
+        await self._messaging.ask_parent(session, question, key=key)
+
+    async def interrupt(self, child: Child) -> list[Child]:
+        """Returns, once it and all below it have stopped, the descendants that this reached."""
+        return await self._stopping.interrupt(child)
+
+    async def interrupt_all(self, parent: str) -> list[Child]:
+        """The same for everything below a session, which itself goes on."""
+        return await self._stopping.stop_below(parent)
+
+    async def delete(self, parent: str, names: Sequence[str], *, key: str) -> Deletion:
+        return await self._stopping.delete(parent, names, key=key)
+
+    async def children(self, parent: str, newest: int = -1) -> list[Child]:
+        """As `views.children`, after asking DSH which were archived."""
+        children = self.views.children(parent, newest)
+        # The host tells us when a session that is open here is archived.
+        if closed := [child for child in children if child.id not in self._engine.sessions.open]:
+            await self._engine.scheduler.survey(closed)
+            return self.views.children(parent, newest)
+        return children
+
+    async def find(self, parent: str, name: str) -> Child | None:
+        if child := self.views.named(parent, name):
+            await self._engine.scheduler.survey([child])
+        return self.views.named(parent, name)
+
+    async def transcript(self, child: Child) -> list[Utterance]:
+        """Its own conversation, read without waking it."""
+        if not (self._engine.store.cursors.has(child.id) or child.id in self._engine.sessions.open):
+            return []
+        return list(transcript.transcript(await self._engine.host.peek(child.id, transcript.FIELDS)))
+
+    # Messages to a parent
+
+    async def first_message(self, child: Child, key: str) -> Message:
+        """What a foreground call returns."""
+        return await self._parents.first_message(child, key)
+
+    async def wait(
+        self,
+        parent: str,
+        children: Sequence[Child],
+        mode: Mode = "all",
+        *,
+        seconds: float | None = None,
+        key: str | None = None,
+        available: int = 0,
+    ) -> Waited:
+        """Until all or any of these have ended their task, or one asks or stalls.
+
+        A session passes the `key` of its call, and the bytes that are `available` for the result.
+        """
+        return await self._parents.wait(parent, children, mode, seconds, key, available // room.LEAST_SHARE)
+
+    async def acknowledge(self, messages: Iterable[Message]) -> None:
+        """For a mailbox. A session does this by logging them."""
+        await self._parents.acknowledge(messages)
+
+    async def room(self, route: Route | None, calls: int = 1) -> int:
+        """The bytes that each of so many calls may return to a model on this route."""
+        return max(await self._fitting.room(route) // calls, room.LEAST_SHARE)
+
+    async def fit(self, messages: Sequence[Message], route: Route | None, calls: int = 1) -> list[Message]:
+        """The messages, cut so that together they fit `room`."""
+        if sum(map(size_of, messages)) * calls <= room.ALWAYS_FITS:
+            return list(messages)
+        return self._fitting.fit(messages, max(await self.room(route, calls), len(messages) * room.LEAST_SHARE))
+
+    # Parents that a program owns
+
+    def set_cap(self, cap: Budget | None) -> None:
+        """The budget for all that this DSH does."""
+        self._engine.budgets.set_cap(cap)
+
+    async def open_mailbox(self, caller: Caller) -> None:
+        """Make Python code the parent of the children that it starts as `caller`."""
+        self._engine.scheduler.add_mailbox(caller.id)
+        await self._add_top(
+            Run(caller.id, "program", "", caller.root, self._engine.now(), holder=self._engine.parts.epoch)
+        )
+
+    async def begin_run(self, session: str, task: str, cwd: str, route: Route) -> None:
+        """Before its prompt: follow a new session from its first request on."""
+        engine = self._engine
+        await Specs(engine).check_prices("This run", [bound.budget for bound in engine.budgets.over(session)], [route])
+        await self._add_top(Run(session, "run", task[:_TASK_CHARS], cwd, engine.now(), holder=engine.parts.epoch))
+
+    async def end_run(self, session: str, outcome: Outcome) -> None:
+        """Stop a run or a mailbox and all below it, so that nothing spends or is left as working."""
+        engine = self._engine
+        stop = engine.store.accounts.get(session).stop
+        try:
+            await self._stopping.stop_top(session)
+        finally:
+            engine.budgets.remove_top(session)
+            async with engine.ledger.write(durable=False):
+                engine.store.runs.end(session, stop.outcome if stop else outcome, engine.now())
+        if engine.scheduler.is_mailbox(session):
+            await self.acknowledge(engine.store.outbox.undelivered(session))
+
+    async def _add_top(self, run: Run) -> None:
+        engine = self._engine
+        async with engine.ledger.write(durable=False):
+            engine.store.runs.add(run)
+            engine.store.cursors.put(run.session, Cursor(0, Fold()))
+        engine.budgets.add_top(run.session)
+        engine.scheduler.poke(run.session)
+
+    # News
+
+    def listen(self, listener: Callable[[Change], None]) -> Callable[[], None]:
+        """Be told of each commit. Returns the undo."""
+        return self._engine.feed.listen(listener)

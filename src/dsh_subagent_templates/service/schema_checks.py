@@ -11,18 +11,18 @@ import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from typing import Any
 
-from ..core.config.schemas import Answer
+from ..core.config.schemas import Verdict
 from ..core.errors import HostError
 from ..host.rpc import LINE_LIMIT
 from . import schema_worker
 
 
-class Answers:
+class SchemaChecks:
     def __init__(self) -> None:
         self._worker: Process | None = None
         self._turn = asyncio.Lock()
 
-    async def read(self, text: str, schema: dict[str, Any]) -> Answer:
+    async def read(self, text: str, schema: dict[str, Any]) -> Verdict:
         async with self._turn:
             if self._worker is None or self._worker.returncode is not None:
                 command = (sys.executable, "-P", "-m", schema_worker.__name__)
@@ -38,11 +38,11 @@ class Answers:
                 await self.close()  # or the next caller would get this answer
                 raise
             if line:
-                return Answer(**json.loads(line))
+                return Verdict(**json.loads(line))
             if (status := await worker.wait()) != -signal.SIGVTALRM:
                 raise HostError(f"The process that checks answers exited with status {status}.")
             seconds = schema_worker.SECONDS
-            return Answer(mistake=f"checking it took over {seconds} s; the schema may have a slow `pattern`")
+            return Verdict(mistake=f"checking it took over {seconds} s; the schema may have a slow `pattern`")
 
     async def close(self) -> None:
         worker, self._worker = self._worker, None

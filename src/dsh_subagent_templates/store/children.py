@@ -2,26 +2,40 @@
 
 import json
 import sqlite3
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from ..core.children.child import Child, ChildState, Spec
+from ..core.children import lifecycle
+from ..core.children.child import Child, Spec
+from ..core.children.lifecycle import ChildState
 from .connection import Connection
 
 _spec = lru_cache(maxsize=256)(Spec.model_validate_json)
+# Spelt as in the index, or SQLite would not use it.
+_UNFINISHED = "state IN ('queued', 'working', 'awaiting-jobs', 'jobs-left', 'stopping', 'deleting')"
+_BELOW = "lineage >= ?1 AND lineage < ?1 || '~'"
 
 
 def _child(row: sqlite3.Row) -> Child:
     return Child(
         row["id"],
-        row["parent"],
+        tuple(json.loads(row["lineage"])),
         row["name"],
-        row["depth"],
         _spec(row["spec"]),
         ChildState(row["state"]),
         row["created_at"],
         row["awaited_by"],
+        row["holder"],
     )
+
+
+def _lineage(ancestors: Sequence[str]) -> str:
+    return json.dumps(ancestors, ensure_ascii=False, separators=(",", ":"))
+
+
+def _among(states: Iterable[ChildState]) -> str:
+    return f"state IN ({', '.join(repr(state.value) for state in sorted(states))})"
 
 
 class Children:
@@ -69,18 +83,48 @@ class Children:
         return bool(self._sql.value("SELECT 1 FROM children WHERE parent = ? LIMIT 1", session))
 
     def any_busy(self, parent: str) -> bool:
-        query = "SELECT 1 FROM children WHERE parent = ? AND state IN ('queued', 'working') LIMIT 1"
+        query = f"SELECT 1 FROM children WHERE parent = ? AND {_among(lifecycle.BUSY)} LIMIT 1"
         return bool(self._sql.value(query, parent))
 
-    def unfinished_below(self, root: str) -> list[Child]:
-        """Descendants that are queued, working or half deleted."""
-        return self._where(
-            """id IN (WITH RECURSIVE tree (id) AS (
-                SELECT ? UNION SELECT c.id FROM children c JOIN tree ON c.parent = tree.id
-                WHERE c.state IN ('queued', 'working', 'idle', 'deleting')) SELECT id FROM tree)
-            AND id <> ? AND +state IN ('queued', 'working', 'deleting') ORDER BY position""",
-            *(root, root),
+    def awaited(self, parent: str) -> list[Child]:
+        """Those whose next result goes to a foreground call."""
+        return self._where("parent = ? AND awaited_by IS NOT NULL", parent)
+
+    def below(self, session: str) -> list[Child]:
+        """All descendants, deleted ones too, oldest first."""
+        return self._where(f"{_BELOW} ORDER BY position", self._prefix(session))
+
+    def unfinished_below(self, session: str) -> list[Child]:
+        """Descendants that are active or half deleted, oldest first."""
+        query = f"SELECT * FROM children INDEXED BY unfinished WHERE {_BELOW} AND {_UNFINISHED} ORDER BY position"
+        return [_child(row) for row in self._sql.all(query, self._prefix(session))]
+
+    def count_below(self, session: str, states: Iterable[ChildState], limit: int = -1) -> int:
+        """`states` must be unfinished ones."""
+        found = f"SELECT 1 FROM children INDEXED BY unfinished WHERE {_BELOW} AND {_UNFINISHED} AND {_among(states)}"
+        return int(self._sql.value(f"SELECT count(*) FROM ({found} LIMIT ?2)", self._prefix(session), limit))
+
+    def any_below(self, session: str, states: Iterable[ChildState]) -> bool:
+        return bool(self.count_below(session, states, 1))
+
+    def busy_branches(self, parent: str) -> set[str]:
+        """The children that are busy, or have a busy descendant."""
+        prefix = self._prefix(parent)
+        query = (
+            "SELECT DISTINCT coalesce(json_extract(lineage, '$[' || json_array_length(?1 || ']') || ']'), id)"
+            f" FROM children INDEXED BY unfinished WHERE {_BELOW} AND {_UNFINISHED} AND {_among(lifecycle.BUSY)}"
         )
+        return {row[0] for row in self._sql.all(query, prefix)}
+
+    def stopping(self) -> list[Child]:
+        """In every tree."""
+        query = f"SELECT * FROM children INDEXED BY unfinished WHERE {_UNFINISHED} AND state = 'stopping'"
+        return [_child(row) for row in self._sql.all(query)]
+
+    def _prefix(self, session: str) -> str:
+        """What the lineage of each of its descendants begins with."""
+        above = self._sql.value("SELECT lineage FROM children WHERE id = ?", session)
+        return _lineage([*json.loads(above or "[]"), session]).removesuffix("]")
 
     def parents(self) -> list[str]:
         query = "SELECT parent FROM children WHERE deleted_by IS NULL GROUP BY parent ORDER BY min(position)"
@@ -88,28 +132,29 @@ class Children:
 
     def add(self, child: Child, created_by: str | None) -> None:
         self._sql.all(
-            "INSERT INTO children (id, parent, name, depth, spec, state, created_at, created_by, awaited_by)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(child.id, child.parent, child.name, child.depth, json.dumps(child.spec.dump()), child.state),
-            *(child.created_at, created_by, child.awaited_by),
+            "INSERT INTO children (id, parent, lineage, name, depth, spec, state, created_at, created_by, awaited_by)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *(child.id, child.parent, _lineage(child.ancestors), child.name, child.depth),
+            *(json.dumps(child.spec.dump()), child.state, child.created_at, created_by, child.awaited_by),
         )
 
     def remove(self, id_: str) -> None:
-        """For a child whose call failed, and so never was."""
         self._sql.all("DELETE FROM children WHERE id = ?", id_)
 
-    def set_state(self, id_: str, state: ChildState) -> None:
-        self._sql.all("UPDATE children SET state = ? WHERE id = ?", state, id_)
-
-    def enqueue(self, child: Child) -> None:
+    def set_state(self, child: Child) -> None:
+        """A child that is queued goes to the end of its parent's queue."""
         self._sql.all(
-            "UPDATE children SET state = 'queued', ticket = (SELECT coalesce(max(ticket), 0) + 1"
-            " FROM children WHERE parent = ? AND state = 'queued') WHERE id = ?",
-            *(child.parent, child.id),
+            "UPDATE children SET state = ?1, holder = ?2, ticket = CASE WHEN ?1 <> 'queued' THEN ticket ELSE"
+            " (SELECT coalesce(max(ticket), 0) + 1 FROM children WHERE parent = ?3 AND state = 'queued') END"
+            " WHERE id = ?4",
+            *(child.state, child.holder, child.parent, child.id),
         )
 
-    def begin_deleting(self, id_: str, call_key: str) -> None:
-        self._sql.all("UPDATE children SET state = 'deleting', deleted_by = ? WHERE id = ?", call_key, id_)
+    def set_holder(self, id_: str, holder: str) -> None:
+        self._sql.all("UPDATE children SET holder = ? WHERE id = ?", holder, id_)
+
+    def free_name(self, id_: str, call_key: str) -> None:
+        self._sql.all("UPDATE children SET deleted_by = ? WHERE id = ?", call_key, id_)
 
     def set_spec(self, id_: str, spec: Spec) -> None:
         self._sql.all("UPDATE children SET spec = ? WHERE id = ?", json.dumps(spec.dump()), id_)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..core.delivery.log import Fold
+from ..core.delivery.fold import Fold
 from .connection import Connection
 
 

@@ -5,19 +5,23 @@ a hand-over to a thread would.
 """
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Self
 
+from ..core.children.child import Child
 from ..core.errors import StoreError
+from .accounts import Accounts
+from .answers import Answers
 from .children import Children
 from .connection import DAMAGED, Connection, LockedError
 from .cursors import Cursors
+from .leases import Leases
 from .long_texts import LongTexts
 from .outbox import Outbox
-from .quotas import Providers
+from .quotas import Quotas
+from .runs import Runs
 from .schema import APPLICATION_ID, MIGRATIONS
 
 LOCK_WAIT_SECONDS = 5
@@ -28,12 +32,16 @@ def data_dir(home: Path) -> Path:
 
 
 class Store:
-    def __init__(self, home: Path) -> None:
-        self.sql = Connection(self.path(home))
+    def __init__(self, home: Path, sql: Connection) -> None:
+        self.sql = sql
+        self.accounts = Accounts(sql)
+        self.answers = Answers(sql)
+        self.runs = Runs(sql)
+        self.leases = Leases(data_dir(home) / "leases")
         self.children = Children(self.sql)
         self.outbox = Outbox(self.sql)
         self.cursors = Cursors(self.sql)
-        self.providers = Providers(self.sql)
+        self.quotas = Quotas(self.sql)
         self.long_texts = LongTexts(data_dir(home) / "results")
 
     @staticmethod
@@ -49,7 +57,7 @@ class Store:
                 cls.path(home).touch(mode=0o600)
         except OSError as error:
             raise StoreError(f"The subagent database {cls.path(home)} cannot be created: {error}") from error
-        store = cls(home)
+        store = cls(home, Connection(cls.path(home)))
         try:
             if await _when_unlocked(store._version) < len(MIGRATIONS):
                 await _when_unlocked(lambda: store.sql.value("PRAGMA journal_mode = WAL"))
@@ -80,11 +88,19 @@ class Store:
             self.sql.rollback()
             raise
 
+    def remove_child(self, child: Child) -> None:
+        """For one whose call failed, and so never was."""
+        self.children.remove(child.id)
+        self.accounts.remove(child.id)
+        if not self.children.is_parent(child.top):
+            self.sql.all("DELETE FROM runs WHERE session = ? AND kind = 'session'", child.top)
+
     def foreign_commits(self) -> int:
         """A number that changes when another process commits."""
         return int(self.sql.value("PRAGMA data_version"))
 
     def close(self) -> None:
+        self.leases.release()
         self.sql.close()
 
     def _version(self) -> int:
@@ -106,7 +122,10 @@ class Store:
         async with self.write():
             for statements in MIGRATIONS[self._version() :]:
                 for statement in statements:
-                    self.sql.all(statement)
+                    if callable(statement):
+                        statement(self.sql)
+                    else:
+                        self.sql.all(statement)
             self.sql.all(f"PRAGMA application_id = {APPLICATION_ID}")
             self.sql.all(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
@@ -114,17 +133,18 @@ class Store:
         """Finds damage before a write adds to it. A large file is only sampled, for a quick start."""
         if self.sql.value("PRAGMA page_count") < 4096 and self.sql.value("PRAGMA quick_check(1)") != "ok":
             raise self.sql.refusal(DAMAGED)
-        for table in ("children", "outbox", "cursors", "providers"):
+        for table in ("children", "outbox", "cursors", "providers", "accounts", "usage", "answers", "runs"):
             self.sql.all(f"SELECT max(rowid) FROM {table}")
 
 
 async def _when_unlocked(attempt: Callable[[], int | None]) -> int:
-    deadline, pause = time.monotonic() + LOCK_WAIT_SECONDS, 0.001
+    loop = asyncio.get_running_loop()
+    deadline, pause = loop.time() + LOCK_WAIT_SECONDS, 0.001
     while True:
         try:
             return attempt() or 0
         except LockedError:
-            if time.monotonic() > deadline:
+            if loop.time() > deadline:
                 raise
         await asyncio.sleep(pause)
         pause = min(pause * 2, 0.05)

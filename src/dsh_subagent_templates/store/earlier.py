@@ -8,12 +8,14 @@ from typing import Any
 
 from pydantic import AliasChoices, ConfigDict, Field, ValidationError
 
-from ..core.children.child import Child, ChildState, Rights, Spec
+from ..core.children.child import Child, Rights, Spec
+from ..core.children.lifecycle import ChildState
 from ..core.config.catalog import Catalog
 from ..core.config.models import Model, Template
-from ..core.delivery.log import Fold
+from ..core.delivery.fold import Fold
 from .cursors import Cursor
 from .database import Store
+from .runs import Run
 
 _SOURCE = "storages/subagent_templates.json"
 _log = logging.getLogger(__name__)
@@ -60,7 +62,7 @@ async def import_earlier(store: Store, home: Path, catalog: Catalog) -> None:
         if _done(store):
             return
         for id_, record in sorted(records.items(), key=lambda item: item[1].created_at):
-            _add(store, id_, record, _depth(id_, records), catalog)
+            _add(store, id_, record, _ancestors(id_, records), catalog)
         store.sql.all("INSERT INTO imports VALUES (?)", _SOURCE)
 
 
@@ -68,15 +70,14 @@ def _done(store: Store) -> bool:
     return bool(store.sql.value("SELECT 1 FROM imports WHERE source = ?", _SOURCE))
 
 
-def _depth(id_: str, records: Mapping[str, _Record]) -> int:
-    seen = set()
-    while id_ in records and id_ not in seen:
-        seen.add(id_)
-        id_ = records[id_].parent_session_id
-    return len(seen)
+def _ancestors(id_: str, records: Mapping[str, _Record]) -> tuple[str, ...]:
+    line = [records[id_].parent_session_id]
+    while line[0] in records and records[line[0]].parent_session_id not in (id_, *line):
+        line.insert(0, records[line[0]].parent_session_id)
+    return tuple(line)
 
 
-def _add(store: Store, id_: str, record: _Record, depth: int, catalog: Catalog) -> None:
+def _add(store: Store, id_: str, record: _Record, ancestors: tuple[str, ...], catalog: Catalog) -> None:
     parent = record.parent_session_id
     # Labels did not have to be unique.
     wanted = record.name if record.name.strip() else record.template_id or "subagent"
@@ -88,7 +89,8 @@ def _add(store: Store, id_: str, record: _Record, depth: int, catalog: Catalog) 
     counted = record.reported_turns is not None
     # A counted child may owe results, so it is read when its parent is next opened.
     state = ChildState.WORKING if counted else ChildState.IDLE
-    store.children.add(Child(id_, parent, name, depth, spec, state, record.created_at / 1000), None)
+    store.children.add(Child(id_, ancestors, name, spec, state, record.created_at / 1000), None)
+    store.runs.add(Run(ancestors[0], "session", "", record.cwd, record.created_at / 1000))
     store.cursors.put(id_, Cursor(0 if counted else None, Fold(handed_over=record.reported_turns or 0)))
 
 

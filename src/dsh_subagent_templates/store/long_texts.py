@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..core import limits
 from ..core.delivery.reports import Report
+from ..core.delivery.room import clip
 from ..core.errors import StoreError
 from .outbox import KEEP_SECONDS
 
@@ -13,18 +14,22 @@ class LongTexts:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def shorten(self, report: Report) -> Report:
-        whole = report.text.encode()
-        if len(whole) <= limits.RESULT_BYTES:
+    def shorten(self, report: Report, size: int = limits.RESULT_BYTES) -> Report:
+        """With at most `size` bytes of text, and a file for the whole of it."""
+        if len(report.text.encode()) <= size:
             return report
+        file = report.whole_text_file or self.save(report.text)
+        return report.model_copy(update={"text": clip(report.text, size), "whole_text_file": file})
+
+    def save(self, text: str) -> str:
+        whole = text.encode()
         path = self._folder / f"{hashlib.sha256(whole).hexdigest()[:16]}.txt"
         try:
             self._folder.mkdir(exist_ok=True)
             path.write_bytes(whole)
         except OSError as error:
             raise StoreError(f"A long result cannot be saved: {error}") from error
-        text = whole[: limits.RESULT_BYTES].decode(errors="ignore")
-        return report.model_copy(update={"text": text, "whole_text_file": str(path)})
+        return str(path)
 
     def prune(self, now: float) -> None:
         for path in self._folder.glob("*.txt"):

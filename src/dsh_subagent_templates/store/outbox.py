@@ -42,6 +42,14 @@ class Outbox:
     def undelivered(self, recipient: str) -> list[Message]:
         return self._where(f"recipient = ? AND {_UNDELIVERED}", recipient)
 
+    def undelivered_from(self, sender: str, recipient: str) -> list[Message]:
+        return self._where(f"sender = ? AND +recipient = ? AND {_UNDELIVERED}", sender, recipient)
+
+    def senders(self, recipient: str, *kinds: Kind) -> set[str]:
+        """Of its undelivered messages of these kinds."""
+        rows = self._sql.all(f"SELECT sender, kind FROM outbox WHERE recipient = ? AND {_UNDELIVERED}", recipient)
+        return {sender for sender, kind in rows if kind in kinds}
+
     def dropped(self, recipient: str) -> list[Message]:
         return self._where("recipient = ? AND state = 'dropped'", recipient)
 
@@ -54,8 +62,13 @@ class Outbox:
     def recipients(self) -> list[str]:
         return [row[0] for row in self._sql.all(f"SELECT DISTINCT recipient FROM outbox WHERE {_UNDELIVERED}")]
 
-    def held_for(self, recipient: str, call_key: str) -> Message | None:
-        return next(iter(self._where(f"recipient = ? AND {_UNDELIVERED} AND call_key = ?", recipient, call_key)), None)
+    def held_keys(self, recipient: str) -> dict[str, str]:
+        """The call that each held message is kept for, by the message's id."""
+        query = f"SELECT id, call_key FROM outbox WHERE recipient = ? AND {_UNDELIVERED} AND state = 'held'"
+        return dict(map(tuple, self._sql.all(query, recipient)))
+
+    def held_for(self, recipient: str, call_key: str) -> list[Message]:
+        return self._where(f"recipient = ? AND {_UNDELIVERED} AND state = 'held' AND call_key = ?", recipient, call_key)
 
     def add(self, message: Message) -> None:
         body = message.body if isinstance(message.body, str) else message.body.dump()
@@ -69,9 +82,9 @@ class Outbox:
 
     def update(self, message: Message) -> None:
         self._sql.all(
-            "UPDATE outbox SET state = ?, failures = ?, reason = ?, changed_at = ?,"
+            "UPDATE outbox SET state = ?, call_key = ?, failures = ?, reason = ?, changed_at = ?,"
             " body = CASE WHEN ? THEN NULL ELSE body END WHERE id = ?",
-            *(message.state, message.failures, message.reason, message.changed_at),
+            *(message.state, message.call_key, message.failures, message.reason, message.changed_at),
             *(message.state is State.SEEN, message.id),
         )
 

@@ -6,7 +6,7 @@ from .connection import Connection
 _NO_BAR = "exhausted_at = 0, exhausted_until = 0, exhausted_by = NULL"
 
 
-class Providers:
+class Quotas:
     """`exhausted_until` is the reset time that the error gave, or 0. The cool-down is applied on reading."""
 
     def __init__(self, sql: Connection) -> None:

@@ -1,8 +1,13 @@
 """The format of the database. A released step never changes; a new format appends one."""
 
+from collections.abc import Callable
+
+from . import format_2
+from .connection import Connection
+
 APPLICATION_ID = 0x44534154
 
-MIGRATIONS: tuple[tuple[str, ...], ...] = (
+MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
     (
         """CREATE TABLE children (
             position INTEGER PRIMARY KEY,
@@ -48,9 +53,5 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             exhausted_by TEXT)""",
         "CREATE TABLE imports (source TEXT PRIMARY KEY)",
     ),
-    (
-        "ALTER TABLE providers ADD COLUMN exhausted_at REAL NOT NULL DEFAULT 0",
-        # Format 1 kept only the end of a bar, which now serves as its reset time.
-        "UPDATE providers SET exhausted_at = strftime('%s', 'now') WHERE exhausted_until > 0",
-    ),
+    (*format_2.STATEMENTS, format_2.open_accounts),
 )

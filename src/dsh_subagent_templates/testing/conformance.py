@@ -6,7 +6,7 @@ import os
 import tempfile
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from ..backends import (
     RunEvent,
     UnsupportedCapability,
     Usage,
+    Utterance,
 )
 from ..core.config.models import ToolFilter
 from ..core.tool_names import ASK_PARENT
@@ -42,19 +43,27 @@ _SCHEMA = {
 
 
 async def check_provider(
-    make: Callable[[ScriptedModel, Path], Provider], *, writes: Writes | None = None, **settings: Any
+    make: Callable[[ScriptedModel, Path], Provider | AbstractAsyncContextManager[Provider]],
+    *,
+    writes: Writes | None = None,
+    **settings: Any,
 ) -> list[str]:
     """Run every check that applies, and return their names. Raises `AssertionError` at the first failure.
 
-    `make` is given the model to aim the agent at, and an empty folder for its settings.
+    `make` is given the model to aim the agent at, and an empty folder for its settings. It returns the provider
+    or, if that needs something kept running, an async context manager that gives it.
     `writes` gives, for a path, a call of each of the agent's tools that would create that file.
     `settings` are fields for every `Request`, such as `model`.
     """
     passed = []
     # Not under /tmp, which DSH counts as writable along with the workspace.
     base = "/var/tmp" if os.access("/var/tmp", os.W_OK) else None
-    with ScriptedModel() as model, tempfile.TemporaryDirectory(dir=base) as folder:
-        bench = _Bench(model, Path(folder), make, writes, settings)
+    async with AsyncExitStack() as stack:
+        model = stack.enter_context(ScriptedModel())
+        root = _make_folders(stack.enter_context(tempfile.TemporaryDirectory(dir=base)))
+        made = make(model, root / "home")
+        provider = made if isinstance(made, Provider) else await stack.enter_async_context(made)
+        bench = _Bench(model, root, provider, writes, settings)
         for check in _checks(bench):
             name = check.__name__.lstrip("_")
             model.requests.clear()
@@ -72,6 +81,13 @@ async def check_provider(
     return [*passed, *(name for name, seen in optional.items() if seen)]
 
 
+def _make_folders(folder: str) -> Path:
+    root = Path(folder).resolve()
+    for name in ("home", "state", "workspace"):
+        (root / name).mkdir()
+    return root
+
+
 def _expect(held: object, promise: str, seen: object = None) -> None:
     if not held:
         raise AssertionError(promise if seen is None else f"{promise}, but saw {seen}")
@@ -82,15 +98,11 @@ class _Bench:
         self,
         model: ScriptedModel,
         root: Path,
-        make: Callable[[ScriptedModel, Path], Provider],
+        provider: Provider,
         writes: Writes | None,
         settings: dict[str, Any],
     ) -> None:
-        root = root.resolve()
-        self.model, self.root, self.writes = model, root, writes
-        for name in ("home", "state", "workspace"):
-            (root / name).mkdir()
-        self.provider = make(model, root / "home")
+        self.model, self.root, self.writes, self.provider = model, root, writes, provider
         self.able = self.provider.capabilities
         self.registry = Registry([self.provider])
         self.progress: list[Progress] = []
@@ -150,6 +162,8 @@ def _checks(bench: _Bench) -> Iterator[Callable[[_Bench], Awaitable[None]]]:
     yield _converses if continuable else _reports_a_model_error
     if bench.able.output_schema:
         yield _gives_structured_output
+    if bench.provider.inherits_parent_context:
+        yield _sees_the_history
     if bench.able.tool_filter:
         yield _locks_its_tools
     if bench.able.sandbox and bench.writes:
@@ -300,6 +314,18 @@ async def _gives_structured_output(bench: _Bench) -> None:
     result = await bench.once("Judge.", output_schema=_SCHEMA)
     _expect("verdict" in json.dumps(bench.model.requests[0].body), "the schema should reach the model")
     _expect(json.loads(result.text or "null") == {"verdict": 3}, "the result should be the JSON", result)
+
+
+async def _sees_the_history(bench: _Bench) -> None:
+    bench.model.script = lambda request: "A heron."
+    await bench.once(
+        "Which bird?", history=(Utterance("user", "I saw a heron."), Utterance("assistant", "By the weir?"))
+    )
+    sent = bench.model.requests[-1]
+    _expect(
+        all(said in sent.system + sent.text for said in ("I saw a heron.", "By the weir?")),
+        "the history should reach the model",
+    )
 
 
 async def _locks_its_tools(bench: _Bench) -> None:

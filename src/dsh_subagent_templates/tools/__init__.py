@@ -1,25 +1,28 @@
-"""The seven tools: check the arguments, call the service, word the result."""
+"""The tools, one to a file. Each checks its arguments, calls the service and words the result."""
 
-from collections.abc import Awaitable, Callable
+import pkgutil
+from importlib import import_module
 from typing import Any
 
-from ..core import tool_names
-from ..core.tool_definitions import DELEGATE_ACTION
-from ..service.facade import Service
-from . import delegate, manage
-from .call import Answer, Call
+from ..host.protocol import ToolCall, ToolDefinition, ToolResult
+from ..service.facade import Service, Standing
+from .delegate import NAME as DELEGATE
+from .tool import Tool
 
-_ACTIONS: dict[str, Callable[[Service, Call], Awaitable[Answer]]] = {
-    DELEGATE_ACTION: delegate.delegate,
-    tool_names.LIST_TEMPLATES: delegate.list_templates,
-    tool_names.LIST: manage.list_children,
-    tool_names.MESSAGE: manage.message,
-    tool_names.INTERRUPT: manage.interrupt,
-    tool_names.DELETE: manage.delete,
-    tool_names.ASK_PARENT: manage.ask_parent,
-}
+_MODULES = [import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
+TOOLS: dict[str, Tool[Any]] = {module.TOOL.name: module.TOOL for module in _MODULES if hasattr(module, "TOOL")}
 
 
-async def run_tool(service: Service, params: Any) -> dict[str, Any]:
-    call = Call.model_validate(params)
-    return vars(await _ACTIONS[call.action](service, call))
+def offer(service: Service, standing: Standing) -> list[ToolDefinition]:
+    taken = service.settings.config.tool_name
+    offered = []
+    for tool in TOOLS.values():
+        name = taken if tool.name == DELEGATE else tool.name
+        # A user's `toolName` keeps working when a later release adds a tool of that name.
+        if (name != taken or tool.name == DELEGATE) and tool.offered_to(standing, name):
+            offered.append(tool.definition(service, standing))
+    return offered
+
+
+async def run_tool(service: Service, call: ToolCall) -> ToolResult:
+    return await TOOLS[call.action].call(service, call)

@@ -1,89 +1,97 @@
-"""`subagent` and `list_subagent_templates`."""
+"""`subagent`, or whatever the user has named it."""
 
-import asyncio
-from typing import Any
+from functools import lru_cache
+from typing import Annotated, Any
 
+from pydantic import Field
+
+from ..backends import Registry
+from ..core import limits, tool_names
 from ..core.children.child import Child
-from ..core.config.models import Template
-from ..core.config.search import search
+from ..core.config.catalog import Catalog
 from ..core.delivery import wording
 from ..core.delivery.reports import Report
-from ..service.facade import Service
-from ..service.overview import overview
-from .call import Answer, Arguments, Call
+from ..host.protocol import ToolCall, ToolDefinition, ToolResult
+from ..service.facade import Order, Service, Standing
+from .tool import TEXT, Arguments, Tool, delegators, record
 
-_TEMPLATES_SHOWN = 20
-_DESCRIPTION_CHARS = 300
+NAME = "subagent"
 
 
-class _Delegate(Arguments):
-    name: str
-    template: str
-    prompt: str
+class _Arguments(Arguments):
+    name: Annotated[str, Field(description="A short name, unique among your subagents.")]
+    template: Annotated[str, Field(description="A template id.")]
+    prompt: Annotated[str, Field(description="The whole task, with all the context that it needs.")]
     run_in_background: bool
 
 
-class _Query(Arguments):
-    query: str | None = None
-
-
-async def delegate(service: Service, call: Call) -> Answer:
-    args = call.parsed(_Delegate)
-    child = await service.delegation.start(
-        call.caller, args.name, args.template, args.prompt, key=call.key, foreground=not args.run_in_background
+async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult:
+    foreground = not args.run_in_background
+    child = await service.start(
+        Order(
+            caller=call.caller,
+            name=args.name,
+            template=args.template,
+            prompt=args.prompt,
+            key=call.key,
+            foreground=foreground,
+        )
     )
     value: dict[str, Any] = {"kind": "background", "name": child.name}
     meta = {"childId": child.id, "name": child.name, "template": child.spec.template.id}
     text = wording.started(child)
-    if not args.run_in_background:
-        result = await service.delegation.result(child, call.key)
-        assert isinstance(result.body, Report)
-        whole = result.body.outcome == "completed" and not result.body.whole_text_file
-        text = wording.render(result)
-        # Code that reads only `output` must not take a failure for an answer.
-        value |= {"kind": "foreground", "output": result.body.text if whole else text, "outcome": result.body.outcome}
-        meta["receipt"] = result.id
-    if route := overview(service.store, service.store.children.get(child.id) or child).route:
+    if foreground:
+        message = await service.first_message(child, call.key)
+        [fitted] = await service.fit([message], call.caller.route, call.bulky_calls)
+        text, meta["receipt"] = wording.render(fitted), message.id
+        if isinstance(report := message.body, Report):
+            whole = report.outcome == "completed" and not report.whole_text_file
+            # Code that reads only `output` must not take a failure for an answer.
+            value |= {"kind": "foreground", "output": report.text if whole else text, "outcome": report.outcome}
+    if route := service.views.route(service.views.child(child.id) or child):
         meta["route"] = route
     if siblings := await _siblings(service, child):
-        value["siblings"] = [{"name": sibling.name, "status": sibling.status} for sibling in siblings]
-        text += "\n" + wording.siblings(siblings, service.store.children.count(child.parent) - 1)
-    return Answer(value, text, meta)
+        value["siblings"] = [{"name": name, "status": status} for name, status in siblings]
+        text += "\n" + wording.siblings(siblings, service.views.count(child.parent) - 1)
+    return ToolResult(value=value, text=text, meta=meta)
 
 
-async def _siblings(service: Service, child: Child) -> list[Child]:
-    newest = await service.management.children(child.parent, wording.SIBLINGS_SHOWN + 1)
-    return [sibling for sibling in newest if sibling.id != child.id][-wording.SIBLINGS_SHOWN :]
+async def _siblings(service: Service, child: Child) -> list[tuple[str, str]]:
+    newest = await service.children(child.parent, wording.SIBLINGS_SHOWN + 1)
+    others = [sibling for sibling in newest if sibling.id != child.id][-wording.SIBLINGS_SHOWN :]
+    return [(sibling.name, service.views.status(sibling)) for sibling in others]
 
 
-async def list_templates(service: Service, call: Call) -> Answer:
-    query = (call.parsed(_Query).query or "")[:500]
-    entries = (await service.settings.catalog(call.caller.root)).entries
-    found = await asyncio.to_thread(search, entries.values(), query)
-    rows = [_row(entry.template) for entry in found[:_TEMPLATES_SHOWN]]
-    lines = [_line(row) for row in rows]
-    if not found:
-        lines.append(f"None of the {len(entries)} templates matches. Try other words, or no query.")
-    elif len(found) > len(rows):
-        lines.append(f"{len(found) - len(rows)} more are not shown. Give a more exact query.")
-    return Answer(rows, "\n".join(lines))
+def _adapt(service: Service, standing: Standing, plain: ToolDefinition) -> ToolDefinition:
+    menu = _menu(standing.catalog, service.settings.registry)
+    return plain.model_copy(update={"name": service.settings.config.tool_name, "description": plain.description + menu})
 
 
-def _row(template: Template) -> dict[str, str]:
-    description = " ".join(template.description.split())
-    row = {
-        "id": template.id,
-        "name": " ".join(template.name.split())[:100],
-        "description": description[:_DESCRIPTION_CHARS] + "…" * (len(description) > _DESCRIPTION_CHARS),
-        "route": "/".join(filter(None, (template.provider, template.model))) or (template.inherit_route and "yours"),
-        "pool": template.pool,
-        "backend": template.backend,
-        "effort": template.reasoning_effort,
-        "preset": template.preset,
-    }
-    return {key: value[:400] for key, value in row.items() if isinstance(value, str)}
+@lru_cache(maxsize=64)
+def _menu(catalog: Catalog, registry: Registry) -> str:
+    if not catalog.entries:
+        return "No template is available in this project."
+    lines = []
+    for template in (entry.template for entry in catalog.entries.values()):
+        sees = " (It does see this conversation.)" if registry.inherits(template) else ""
+        lines.append(f"- {template.id}: {' '.join(template.description.split())}{sees}")
+    listed = "\n".join(lines)
+    # Counted as it is sent, in JSON, where a line break or a quote takes two bytes.
+    if len(listed.encode()) + sum(map(listed.count, '\n"\\')) <= limits.CATALOG_BYTES:
+        return f"Templates:\n{listed}"
+    return f"There are {len(lines)} templates: find one with {tool_names.LIST_TEMPLATES} and a query."
 
 
-def _line(row: dict[str, str]) -> str:
-    facts = ", ".join(f"{key}: {value}" for key, value in row.items() if key not in ("id", "name", "description"))
-    return f"- {row['id']} ({row['name']}; {facts}): {row['description']}"
+TOOL = Tool(
+    name=NAME,
+    description="Delegate a task to a new subagent, which does not see this conversation. "
+    "Start independent tasks together. In the background, its result comes later as a message; "
+    "otherwise this call waits for it.\n",
+    arguments=_Arguments,
+    output={**record(kind=TEXT, name=TEXT, output=TEXT), "required": ["kind", "name"]},
+    offered_to=delegators,
+    run=_run,
+    parallel=True,
+    bulky=True,
+    adapt=_adapt,
+)

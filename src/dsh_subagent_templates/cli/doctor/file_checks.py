@@ -12,7 +12,7 @@ from ...core.errors import SubagentError
 from ...profile import disk, host, install
 from ...profile.layout import BUNDLE, OWN_PROFILE, WEB_APP, Profile
 from ...profile.patches import read_row
-from ...store import Store
+from ...service.upkeep import check_database
 from ..loaded_templates import load_templates
 from ..render.problems import counted, problem_lines
 from .finding import Finding, Level
@@ -78,7 +78,7 @@ def _interpreter(launch: bytes, remedy: str) -> Finding:
 
 def _database(home: Path) -> Finding:
     try:
-        asyncio.run(Store.open(home)).close()
+        path = asyncio.run(check_database(home))
     except SubagentError as error:
         return Finding("error", "database", str(error))
-    return Finding("ok", "database", str(Store.path(home)))
+    return Finding("ok", "database", str(path))

@@ -9,10 +9,10 @@ from ...core import tool_names
 from ...core.config.catalog import Entry
 from ...core.config.models import Config, Route
 from ...core.errors import HostError, SubagentError
-from ...host.client import Host
 from ...profile import host as hosts
 from ...profile.layout import HEADLESS_APP, WEB_APP, Profile
 from ...profile.patches import default_route, key_variable
+from ...service.facade import Lookups
 from .finding import Finding
 
 # Arguments with which an app boots and then does nothing: headless waits for a task on its input.
@@ -25,8 +25,8 @@ async def check_host(profile: Profile, executable: hosts.Executable, entries: Se
     command = [str(executable.path.absolute()), "--profile", profile.name, *arguments]
     try:
         async with runtime.start(command, Path.cwd(), hosts.environment(profile)) as started:
-            host, config = started.service.host, started.service.settings.config
-            await started.guard(host.call("host.settled"))
+            host, config = started.service.lookups, started.service.settings.config
+            await started.guard(host.settled())
             return [
                 Finding("ok", "plugin", "starts"),
                 *[await _route(host, profile, *use) for use in _routes(profile, config, entries).items()],
@@ -52,7 +52,7 @@ def _routes(profile: Profile, config: Config, entries: Sequence[Entry]) -> dict[
     return users
 
 
-async def _route(host: Host, profile: Profile, route: Route, users: list[str]) -> Finding:
+async def _route(host: Lookups, profile: Profile, route: Route, users: list[str]) -> Finding:
     more = f" and {len(users) - 3:,} more" if len(users) > 3 else ""
     label = f"{route} ({', '.join(users[:3])}{more})"
     try:
@@ -60,7 +60,7 @@ async def _route(host: Host, profile: Profile, route: Route, users: list[str]) -
     except HostError as error:
         return Finding("error", "route", f"{label}: {error}\nCorrect it, or add it on DSH's Models page.")
     variable = key_variable(profile, route.provider)
-    if variable and not await host.credential(variable):
+    if variable and not await host.has_credential(variable):
         return Finding("error", "route", f"{label} has no key: set {variable}, or save it on DSH's Models page")
     return Finding("ok", "route", label)
 
@@ -69,7 +69,7 @@ def _presets(entries: Sequence[Entry]) -> list[str | None]:
     return list(dict.fromkeys([None, *(entry.template.preset for entry in entries if not entry.template.outside)]))
 
 
-async def _tools(host: Host, config: Config, preset: str | None) -> Finding:
+async def _tools(host: Lookups, config: Config, preset: str | None) -> Finding:
     label = f"preset `{preset}`" if preset else "a new session"
     try:
         theirs = set(await host.tool_names(preset))

@@ -1,21 +1,23 @@
 """A child: what was decided at the call, and where it stands."""
 
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import Literal, cast
+from typing import Annotated, Literal
 
 from ..config.models import Model, Route, Template
+from ..stored import AS_JSON, Stored, unchecked
+from . import lifecycle
+from .lifecycle import ChildState, Status
 
 ID_PREFIX = "subagent-"
 OUTSIDE_PROVIDER = "subagent-backend"
 """The model route that stands for outside backends; the model is the backend's name."""
 
 Sandbox = Literal["read-only", "workspace-write", "danger-full-access"]
-Status = Literal["queued", "working", "idle", "ended"]
+StoredRoute = Annotated[Route, unchecked(Route), AS_JSON]
 _NARROWEST_FIRST: tuple[Sandbox, ...] = ("read-only", "workspace-write", "danger-full-access")
 
 
-class Rights(Model):
+class Rights(Stored):
     """What a session may do. `reviewed` is DSH's `auto` preset: full access, checked by a reviewer."""
 
     sandbox: Sandbox = "read-only"
@@ -36,61 +38,84 @@ class Caller(Model):
     seq: int = 0
     attended: bool = False
     """Whether a person can answer approvals."""
+    planning: bool = False
+    """It is in plan mode, so nothing may be changed on its behalf."""
 
 
-class Spec(Model):
+class Spec(Stored):
     """Everything that a child keeps, whatever later happens to the configuration."""
 
-    template: Template
+    template: Annotated[Template, unchecked(Template), AS_JSON]
+    """With the default budget filled in."""
     root: str
     cwd: str
     rights: Rights
     preset: str | None = None
-    route: Route | None = None
+    route: StoredRoute | None = None
     """Absent until a pooled child leaves the queue."""
-    pool: tuple[Route, ...] = ()
+    pool: tuple[StoredRoute, ...] = ()
     nearest_effort: bool = False
     fork_before: int | None = None
+    """It inherits the turns that had ended at this place in its parent's log."""
+    deepest: int | None = None
+    """A bound on depth that its starter set, besides `maxDepth`."""
+    from_registry: bool = False
+    """A program started it as a run of the provider registry, which then fires the events itself."""
 
-
-class ChildState(StrEnum):
-    QUEUED = "queued"
-    WORKING = "working"  # holds one of its parent's slots
-    IDLE = "idle"
-    ENDED = "ended"  # archived or missing, which the user can undo
-    DELETING = "deleting"
-    DELETED = "deleted"
+    @property
+    def outside(self) -> bool:
+        """Whether another agent, not DSH's own loop, does the work."""
+        return self.route is not None and self.route.provider == OUTSIDE_PROVIDER
 
 
 @dataclass(frozen=True)
 class Child:
     id: str
-    parent: str
+    ancestors: tuple[str, ...]
+    """From the top session down to its parent."""
     name: str
-    depth: int
     spec: Spec
     state: ChildState
     created_at: float
     awaited_by: str | None = None
     """The foreground call that gets the next result."""
+    holder: str | None = None
+    """The DSH process that last ran it."""
+
+    @property
+    def parent(self) -> str:
+        return self.ancestors[-1]
+
+    @property
+    def top(self) -> str:
+        return self.ancestors[0]
+
+    @property
+    def depth(self) -> int:
+        return len(self.ancestors)
 
     @property
     def deleted(self) -> bool:
-        return self.state in (ChildState.DELETING, ChildState.DELETED)
+        return self.state in lifecycle.DELETED
 
     @property
     def ended(self) -> bool:
-        return self.deleted or self.state is ChildState.ENDED
+        return self.status == "ended"
 
     @property
     def status(self) -> Status:
-        return "ended" if self.ended else cast(Status, self.state.value)
+        return lifecycle.status(self.state)
 
 
-def rights_for(template: Template, parent: Rights, *, attended: bool) -> Rights:
-    """The parent's rights, narrowed by the template. With nobody to ask, approvals are refused."""
-    sandbox = min(parent.sandbox, template.sandbox or parent.sandbox, key=_NARROWEST_FIRST.index)
-    approval = parent.approval if attended else "never"
+def narrowest(*sandboxes: Sandbox | None) -> Sandbox:
+    return min(filter(None, sandboxes), key=_NARROWEST_FIRST.index)
+
+
+def rights_for(template: Template, caller: Caller) -> Rights:
+    """The parent's rights, narrowed by the template and by plan mode. With nobody to ask, approvals are refused."""
+    parent = caller.rights
+    sandbox = narrowest(parent.sandbox, template.sandbox, "read-only" if caller.planning else None)
+    approval = parent.approval if caller.attended else "never"
     if parent.reviewed and (sandbox != parent.sandbox or template.outside):
         # The reviewer does not come along, and any write without it would be a wider right.
         return Rights(sandbox="read-only", approval=approval)

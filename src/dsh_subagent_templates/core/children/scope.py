@@ -1,16 +1,11 @@
-"""Who sees which tools and which text."""
+"""What a child may use, and who may delegate."""
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
-from .. import tool_definitions, tool_names
-from ..config.catalog import Catalog
-from ..config.models import Config, Route, ToolFilter
-from ..delivery import wording
-from .child import OUTSIDE_PROVIDER, Child
-
-Scope = dict[str, Any]
+from .. import tool_names
+from ..config.models import Config, ToolFilter
+from .child import Child
 
 
 def _pattern(names: Iterable[str]) -> str:
@@ -33,45 +28,20 @@ def admits(tool_filter: ToolFilter | None, name: str) -> bool:
     return tool_filter is None or re.match(filter_pattern(tool_filter), name) is not None
 
 
+def without_escapes(tool_filter: ToolFilter | None, launchers: Iterable[str] = ()) -> ToolFilter:
+    """The filter, less the tools that start agents or future turns, unless `allow` names one exactly.
+
+    `launchers` are such tools that only the host can know of.
+    """
+    allow, deny = (tool_filter.allow, tool_filter.deny or []) if tool_filter else (None, [])
+    escapes = [name for name in (*tool_names.ESCAPES, *launchers) if name not in (allow or ())]
+    return ToolFilter.model_construct(allow=allow, deny=[*deny, *escapes])
+
+
 def may_delegate(config: Config, child: Child | None) -> bool:
-    if child and (child.deleted or child.spec.template.outside):
+    if child and (child.deleted or child.spec.outside):
         return False
     depth = child.depth if child else 0
+    if child and child.spec.deepest is not None and depth >= child.spec.deepest:
+        return False
     return config.max_depth == "provider-managed" or depth < config.max_depth
-
-
-def scope_of(
-    config: Config, catalog: Catalog | None, child: Child | None, route: Route | None, *, is_parent: bool
-) -> Scope:
-    """The whole wanted state of one session. It is offered delegation only if `catalog` is given."""
-    tool_filter = child.spec.template.tool_filter if child else None
-    # Whoever may delegate may manage, so these need not be allowed by name.
-    denied = ToolFilter(deny=tool_filter.deny or []) if tool_filter else None
-    tools = [tool for tool in tool_definitions.MANAGING if is_parent and admits(denied, tool["name"])]
-    if catalog:
-        offered = [tool_definitions.delegate(config.tool_name, catalog), tool_definitions.LIST_TEMPLATES]
-        tools += [tool for tool in offered if admits(tool_filter, tool["name"])]
-    fixed = fixed_scope(child, route)
-    return {**fixed, "tools": [*tools, *fixed["tools"]]}
-
-
-def fixed_scope(child: Child | None, route: Route | None) -> Scope:
-    """The part of a scope that no edit changes."""
-    scope: Scope = {
-        "tools": [],
-        "hide": tool_names.NATIVE_CONTROLS,
-        "evict": {"subagent": "spawn", "subagent_fork": "fork"},
-    }
-    # An outside agent applies the template by itself, unless the user has moved its child to a model.
-    if child is None or (route and route.provider == OUTSIDE_PROVIDER):
-        return scope
-    template = child.spec.template
-    scope |= {"maxTokens": template.max_tokens, "failover": bool(child.spec.pool)}
-    if template.persona and template.persona.strip():
-        scope["persona"] = template.persona
-    if template.tool_filter:
-        scope["filter"] = filter_pattern(template.tool_filter)
-    if not child.deleted:
-        scope["tools"] = [tool_definitions.ASK_PARENT]
-        scope["context"] = wording.child_context(child.name, template.output_schema)
-    return scope

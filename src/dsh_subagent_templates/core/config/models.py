@@ -42,6 +42,8 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Count = Annotated[int, Field(gt=0, lt=2**53), BeforeValidator(_not_boolean)]
 Whole = Annotated[int, Field(ge=0, lt=2**53), BeforeValidator(_not_boolean)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_boolean)]
+Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_boolean)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_boolean)]
 ForeignFormat = Literal["claude-code", "opencode", "codex"]
 
 
@@ -83,13 +85,19 @@ class ToolFilter(Model):
         return self
 
 
-class Budget(Model):
-    """What one turn of a child may spend."""
+class TreeBudget(Model):
+    """What all subagents below one session may spend together."""
 
     tokens: Annotated[
         Count | None,
         About("Input, cached input and output together.", "Tokens", zh=("Token 数", "输入、缓存输入与输出的总和。")),
     ] = None
+    cost: Annotated[Dollars | None, About("In US dollars.", "Cost (USD)", zh=("费用（美元）", "以美元计。"))] = None
+
+
+class Budget(TreeBudget):
+    """What one task may spend, with all the work that it delegates."""
+
     seconds: Annotated[
         Seconds | None, About("Waits for approval count too.", "Seconds", zh=("秒数", "等待审批的时间也计算在内。"))
     ] = None
@@ -118,7 +126,7 @@ class Template(Model):
     sandbox: Annotated[Literal["read-only", "workspace-write"] | None, About("Narrows the parent's sandbox.")] = None
     budget: Annotated[
         Budget | None,
-        About("What one turn may spend.", "Budget for each turn", zh=("每轮预算", "每一轮最多可以消耗多少。")),
+        About("What one task may spend.", "Budget for each task", zh=("每个任务的预算", "每个任务最多可以消耗多少。")),
     ] = None
     output_schema: Annotated[dict[str, Any] | None, About("A JSON Schema that the result must fit.")] = None
     backend: Annotated[Text | None, About("`spawn`, `fork`, or a key of `backends`.")] = None
@@ -164,6 +172,15 @@ class Balance(Model):
     api_key_env: Text | None = None
     timeout_ms: Count = 5000
     refresh_ms: Whole = 60_000
+
+
+class Price(Model):
+    """US dollars for a million tokens."""
+
+    input: Annotated[Amount, About("Input that no cache served.")]
+    output: Annotated[Amount, About("Output, reasoning included.")]
+    cache_read: Annotated[Amount | None, About("Input read from a cache. Without it, `input` applies.")] = None
+    cache_write: Annotated[Amount | None, About("Input written to a cache. Without it, `input` applies.")] = None
 
 
 class Backend(Model):
@@ -230,6 +247,33 @@ class Config(Model):
             zh=("结果合并等待（毫秒）", "一个结果最多等待其他结果多久，0 表示不等待。"),
         ),
     ] = 2000
+    default_budget: Annotated[
+        Budget | None,
+        About(
+            "Fills the keys that a template's `budget` leaves open.",
+            "Default budget for each task",
+            zh=("每个任务的默认预算", "用于模板预算中未填写的项。"),
+        ),
+    ] = None
+    tree_budget: Annotated[
+        TreeBudget | None,
+        About(
+            "What all subagents below a session may spend since a person last spoke to it.",
+            "Budget for a whole tree",
+            zh=("整棵树的预算", "自用户上次发言起，一个会话之下的所有子智能体总共可以消耗多少。"),
+        ),
+    ] = None
+    stall_seconds: Annotated[
+        Amount,
+        About(
+            "After this long with no progress, a subagent's parent is told. 0 turns that off.",
+            "Stalled after (s)",
+            zh=("停滞判定（秒）", "子智能体这么久没有进展时通知其父会话，0 表示关闭。"),
+        ),
+    ] = 600
+    prices: Annotated[
+        dict[str, Price], About("Dollars per million tokens, by `provider/model`. They beat the built-in prices.")
+    ] = {}
     templates: Annotated[
         Annotated[list[Template], Field(max_length=limits.TEMPLATES)] | None, About("The kinds of subagent.")
     ] = None

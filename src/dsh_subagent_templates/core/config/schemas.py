@@ -8,14 +8,17 @@ import re
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from .. import limits
+
+_TOO_DEEP = f"it is nested more than {limits.ANSWER_DEPTH} levels deep"
 _FENCED = re.compile(r"```(?:json)?\s*\n(.*)\n\s*```", re.DOTALL | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Answer:
-    """A child's text read as JSON. `value` counts only when there is no `mistake`."""
+class Verdict:
+    """On a child's text read as JSON. With no `mistake`, `json` is that value in plain form."""
 
-    value: Any = None
+    json: str = ""
     mistake: str | None = None
 
 
@@ -33,7 +36,7 @@ def schema_mistake(schema: dict[str, Any]) -> str | None:
     return None
 
 
-def read_answer(text: str, schema: dict[str, Any]) -> Answer:
+def read_answer(text: str, schema: dict[str, Any]) -> Verdict:
     """Parse and validate an answer, bare or in one code fence."""
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
@@ -43,16 +46,31 @@ def read_answer(text: str, schema: dict[str, Any]) -> Answer:
     fenced = _FENCED.fullmatch(text.strip())
     try:
         value = json.loads(fenced[1] if fenced else text, parse_constant=_refuse, parse_float=_finite)
-        json.dumps(value, ensure_ascii=False).encode()  # an escape can spell half a surrogate pair
-    except (ValueError, RecursionError) as error:
-        return Answer(mistake=f"it is not JSON ({error})")
+        plain = json.dumps(value, ensure_ascii=False)
+        plain.encode()  # an escape can spell half a surrogate pair
+    except ValueError as error:
+        return Verdict(mistake=f"it is not JSON ({error})")
+    except RecursionError:
+        return Verdict(mistake=_TOO_DEEP)
+    if _is_too_deep(value):
+        return Verdict(mistake=_TOO_DEEP)
     # An empty registry keeps a `$ref` in an untrusted schema from being fetched.
     validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
     try:
         worst = best_match(validator.iter_errors(value))
     except Exception as error:  # a schema can be valid and still break the validator in many ways
-        return Answer(mistake=f"the schema cannot be applied ({str(error)[:200]!a})")
-    return Answer(mistake=f"at {worst.json_path}, {worst.message[:300]}") if worst else Answer(value)
+        return Verdict(mistake=f"the schema cannot be applied ({str(error)[:200]!a})")
+    return Verdict(mistake=f"at {worst.json_path}, {worst.message[:300]}") if worst else Verdict(plain)
+
+
+def _is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(limits.ANSWER_DEPTH + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return False
+        level = [inner for item in containers for inner in (item.values() if isinstance(item, dict) else item)]
+    return True
 
 
 def _refuse(literal: str) -> NoReturn:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .log import Fold
+from .fold import Fold
 from .messages import Kind, Message, State
 
 ANSWERING_SECONDS = 0.5
@@ -41,7 +41,7 @@ def plan(
         if not resting:
             arriving = any(m.state is State.CLAIMED and m.kind is Kind.RESULT for m in messages)
             until = min(until, (now if arriving else fold.noticed_at) + ANSWERING_SECONDS)
-        if now < until:
+        if now < until <= now + batch_seconds:  # a later time means that the clock was set back
             return Plan((), min(until, again_at or until), batching=True)
     return Plan(tuple(ready), again_at)
 
@@ -65,7 +65,7 @@ def _in_order(messages: Sequence[Message], fold: Fold, now: float, running: bool
                 blocked.add(message.sender)
         elif message.state is not State.PENDING:
             blocked.add(message.sender)
-        elif message.due_at > now:
+        elif message.changed_at <= now < message.due_at:
             blocked.add(message.sender)
             due.append(message.due_at)
         else:

@@ -1,16 +1,19 @@
-"""Folds a session's log into the little that we remember of it, and tells what each event means."""
+"""Applies a session's log to its `Fold`, and tells what each event means."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
-
+from .. import tool_names
+from ..children.child import OUTSIDE_PROVIDER
+from ..children.usage import Charge, Tokens
 from ..config.models import Route
+from .fold import Fold, Turn
 from .messages import Signal
-from .reports import Report, Usage
 
 Event = dict[str, Any]
+"""One of DSH's own, cut down to `FIELDS`."""
 
 FIELDS: dict[str, list[str]] = {
     "turn/start": ["turn"],
@@ -21,68 +24,28 @@ FIELDS: dict[str, list[str]] = {
     "agent/inbox/spliced": ["target", "start", "removedCount", "outcome", "inserted.id", "inserted.source.kind"],
     "user/message": ["id", "source.kind"],
     "assistant/message": ["usage", "message.content"],
+    "assistant/attempt": ["stream.chunk.usage"],
+    "compaction/summary": ["provider", "model", "usage"],
     "request/header": ["header.config"],
     "model/selection": ["provider", "model", "reasoningEffort"],
     "tool/call": ["callId", "name"],
-    "tool/result": ["meta.receipt", "message.toolCallId"],
-    "tool/ptc-dispatch": ["meta.receipt"],
+    "tool/result": ["meta.receipt", "meta.receipts", "meta.answer", "message.toolCallId"],
+    "tool/ptc-dispatch": ["meta.receipt", "meta.receipts", "meta.answer"],
     "approval/asked": ["id"],
     "approval/decided": ["id"],
+    "job/registered": ["jobId", "label"],
+    "job/settled": ["jobId", "cause"],
 }
 """The events that we read, and the parts of their data. Nothing else leaves the host."""
 
+PERSON_SOURCE = "user"
 NOTICE_SOURCE = "subagent-settled"
 MESSAGE_SOURCE = "agent-message"
-BUDGET_STOP = "subagent budget: "
-
-
-class _State(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-
-class Turn(_State):
-    number: int
-    started_at: float
-    active_at: float
-    steps: int = 0
-    usage: Usage = Usage()
-    heard: bool = False
-    """Whether any input reached the log."""
-    text: str = ""
-    """The latest thing that the model said."""
-    text_is_last: bool = False
-    text_is_answer: bool = False
-    """It came with no tool call, so the turn would have ended with it."""
-    earlier_answers: list[str] = []
-    """A message that arrives during the last step makes DSH go on in the same turn."""
-    moved_from: list[str] = []
-    waits: dict[str, Literal["approval", "answer"]] = {}
-
-    @property
-    def closing_text(self) -> str:
-        return self.text if self.text_is_last else ""
-
-
-class Fold(_State):
-    """Stored with the cursor, so that reading goes on where it stopped."""
-
-    inbox: dict[str, list[str]] = Field(default_factory=lambda: {"next-step": list[str](), "next-turn": []})
-    turn: Turn | None = None
-    parked: bool = False
-    """The inbox will not run by itself."""
-    stopped: bool = False
-    """Somebody stopped the last turn, so it should not."""
-    noticed_at: float = 0
-    route: Route | None = None
-    """Of the next request."""
-    ran_on: str | None = None
-    """The route of the last one."""
-    usage: Usage = Usage()
-    handed_over: int = 0
-    """Ended turns still to skip, because the earlier plugin reported them."""
-    repairs: int = 0
-    unreported: Usage = Usage()
-    last: Report | None = None
+NOTE_SOURCE = "subagent-note"
+OUR_STOP = "subagent stop: "
+"""Begins the reason with which we end a turn, when there is more to say than that the parent wanted it."""
+_FORMAT_1_BUDGET_STOP = "subagent budget: "
+_LABEL_CHARS = 200
 
 
 @dataclass(frozen=True)
@@ -96,34 +59,64 @@ class Receipt:
 
 @dataclass(frozen=True)
 class Ending:
+    """`stopped` is a person's Stop, and `halted` is one of ours."""
+
     turn: Turn
-    kind: Literal["completed", "max-tokens", "failed", "budget", "restart", "stopped", "blocked"]
+    kind: Literal["completed", "max-tokens", "failed", "budget", "restart", "stopped", "halted", "blocked"]
     cause: str = ""
 
 
-def read(fold: Fold, event: Event) -> Iterator[Receipt | Ending]:
+@dataclass(frozen=True)
+class PersonSpoke:
+    id: str
+
+
+@dataclass(frozen=True)
+class PersonTyped:
+    """The message is in the inbox, and no step has taken it yet."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A model request is made."""
+
+
+@dataclass(frozen=True)
+class JobsLost:
+    """Background jobs died with their host, so no end of theirs will wake the session."""
+
+    labels: tuple[str, ...]
+
+
+Fact = Receipt | Ending | PersonSpoke | PersonTyped | Step | Charge | JobsLost
+
+
+def read(fold: Fold, event: Event) -> Iterator[Fact]:
     """Apply one event to `fold`, in place."""
-    data, time = event["data"], event["time"] / 1000
-    match event["type"]:
+    kind, data, time = event["type"], event["data"], event["time"] / 1000
+    match kind:
         case "agent/inbox/spliced":
             yield from _splice(fold, data)
         case "user/message":
-            if fold.turn:
-                fold.turn.heard = True
-            if data.get("source", {}).get("kind") == NOTICE_SOURCE:
-                fold.noticed_at = time
-            yield Receipt(Signal.LOGGED, data["id"])
-        case "tool/result" | "tool/ptc-dispatch":
-            if isinstance(meta := data.get("meta"), dict) and isinstance(meta.get("receipt"), str):
-                yield Receipt(Signal.LOGGED, meta["receipt"])
+            yield from _heard(fold, data, time)
+        case "tool/result" | "tool/ptc-dispatch" if isinstance(meta := data.get("meta"), dict):
+            receipts = meta["receipts"] if isinstance(meta.get("receipts"), list) else [meta.get("receipt")]
+            yield from (Receipt(Signal.LOGGED, id_) for id_ in receipts if isinstance(id_, str))
+            if fold.turn and isinstance(meta.get("answer"), str):
+                fold.turn.submitted = meta["answer"]
         case "session/end-seed":
-            fold.parked = True
+            jobs, fold.jobs, fold.parked = fold.jobs, {}, True
             yield Receipt(Signal.RESTARTED)
+            if jobs:
+                yield JobsLost(tuple(jobs.values()))
         case "turn/start":
             fold.turn = Turn(number=data["turn"], started_at=time, active_at=time)
+            fold.last_turn, fold.began_at = data["turn"], fold.began_at or time
             fold.parked = fold.stopped = False
         case "step/start":
+            fold.compacted, fold.was_stopped, fold.killed_jobs = False, False, []  # this step carries the note
             yield Receipt(Signal.STEPPED)
+            yield Step()
         case "turn/end":
             yield from _end(fold, data["reason"], time)
         case "model/selection":
@@ -134,46 +127,86 @@ def read(fold: Fold, event: Event) -> Iterator[Receipt | Ending]:
             if fold.turn and fold.route and str(fold.route) != str(route):
                 fold.turn.moved_from.append(fold.ran_on or str(fold.route))
             fold.route, fold.ran_on = route, str(route)
+        case "assistant/message":
+            yield from _charge(fold, data.get("usage"), time)
+        case "assistant/attempt":  # a request that failed or was cut before it said anything
+            counts = [record["chunk"].get("usage") for record in data["stream"] if "chunk" in record]
+            yield from _charge(fold, next(filter(None, reversed(counts)), None), time)
+        case "compaction/summary":
+            fold.compacted = True
+            if counts := data.get("usage"):
+                yield Step()
+                yield Charge(f"{data['provider']}/{data['model']}", tokens_of(counts), time, "compaction")
+        case "job/registered":
+            fold.jobs[data["jobId"]] = _brief(data.get("label") or data["jobId"])
+        case "job/settled" if data.get("cause") != "teardown":
+            fold.jobs.pop(data["jobId"], None)
     if fold.turn:
-        _progress(fold, fold.turn, event["type"], data, time)
+        _progress(fold, fold.turn, kind, data, time)
+
+
+def tokens_of(counts: Mapping[str, Any]) -> Tokens:
+    keys = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+    return Tokens.of(*(int(counts.get(key) or 0) for key in keys))
+
+
+def describe_call(name: str, arguments: str) -> str:
+    """A tool call in one short line."""
+    try:
+        values = [value for value in json.loads(arguments).values() if isinstance(value, str)]
+    except (ValueError, AttributeError, RecursionError):
+        values = []
+    # An outside agent's tool is the first argument of the call that stands for it.
+    return _brief(" ".join(values[:2] if name == tool_names.OUTSIDE_ACTIVITY else [name, *values[:1]]))
+
+
+def _brief(text: str) -> str:
+    return " ".join(text[: _LABEL_CHARS * 4].encode(errors="replace").decode().split())[:_LABEL_CHARS]
 
 
 def _route(data: Event) -> Route:
     return Route(provider=data["provider"], model=data["model"], reasoning_effort=data.get("reasoningEffort"))
 
 
-def _splice(fold: Fold, data: Event) -> Iterator[Receipt]:
+def _charge(fold: Fold, counts: Event | None, time: float) -> Iterator[Charge]:
+    route = fold.ran_on or str(fold.route or "unknown")
+    # An outside agent's usage is booked as it reports it, with the model that really ran.
+    if (tokens := tokens_of(counts or {})).total and not route.startswith(f"{OUTSIDE_PROVIDER}/"):
+        yield Charge(route, tokens, time)
+
+
+def _heard(fold: Fold, data: Event, time: float) -> Iterator[Fact]:
+    if fold.turn:
+        fold.turn.heard = True
+    source = data.get("source", {}).get("kind")
+    if source == NOTICE_SOURCE:
+        fold.noticed_at = time
+    elif source == PERSON_SOURCE:
+        yield PersonSpoke(data["id"])
+    yield Receipt(Signal.LOGGED, data["id"])
+
+
+def _splice(fold: Fold, data: Event) -> Iterator[Receipt | PersonTyped]:
     inbox = fold.inbox[data["target"]]
     span = slice(data["start"], data["start"] + data.get("removedCount", 0))
     for id_ in inbox[span]:
         yield Receipt(Signal.REMOVED if data.get("outcome") == "canceled" else Signal.TAKEN, id_)
     inbox[span] = [message["id"] for message in data["inserted"]]
     for message in data["inserted"]:
-        if message.get("source", {}).get("kind") in (NOTICE_SOURCE, MESSAGE_SOURCE):
+        if (source := message.get("source", {}).get("kind")) in (NOTICE_SOURCE, MESSAGE_SOURCE):
             fold.parked = fold.stopped = False
+        elif source == PERSON_SOURCE:
+            yield PersonTyped()
         yield Receipt(Signal.INSERTED, message["id"])
 
 
 def _progress(fold: Fold, turn: Turn, kind: str, data: Event, time: float) -> None:
-    turn.active_at = max(turn.active_at, time)
+    turn.active_at = fold.active_at = max(turn.active_at, time)
     match kind:
         case "step/start":
             turn.steps += 1
         case "assistant/message":
-            counts = data.get("usage", {})
-            read_in = sum(counts.get(key, 0) for key in ("inputTokens", "cacheReadTokens", "cacheWriteTokens"))
-            usage = Usage(input=read_in, output=counts.get("outputTokens", 0))
-            turn.usage += usage
-            fold.usage += usage
-            blocks = data["message"]["content"]
-            text = "".join(block["text"] for block in blocks if block["type"] == "text")
-            if turn.text_is_answer:
-                turn.earlier_answers.append(turn.text)
-                turn.text = ""
-            turn.text_is_last = bool(text.strip())
-            turn.text_is_answer = turn.text_is_last and all(block["type"] != "tool-call" for block in blocks)
-            if turn.text_is_last:
-                turn.text = text
+            _said(fold, turn, data["message"]["content"])
         case "approval/asked":
             turn.waits[data["id"]] = "approval"
         case "approval/decided":
@@ -184,14 +217,34 @@ def _progress(fold: Fold, turn: Turn, kind: str, data: Event, time: float) -> No
             turn.waits.pop(data["message"].get("toolCallId"), None)
 
 
+def _said(fold: Fold, turn: Turn, blocks: list[Event]) -> None:
+    text = "".join(block["text"] for block in blocks if block["type"] == "text")
+    calls = [block for block in blocks if block["type"] == "tool-call"]
+    if calls:
+        fold.activity = describe_call(calls[-1]["name"], calls[-1].get("arguments", ""))
+    if turn.text_is_answer:
+        turn.earlier_answers += [*turn.before_bookkeeping, turn.text]
+        turn.text, turn.text_is_last, turn.before_bookkeeping = "", False, []
+    works = any(call["name"] not in tool_names.BOOKKEEPING for call in calls)
+    if text.strip():
+        if turn.text_is_last:
+            turn.before_bookkeeping.append(turn.text)
+        turn.text, turn.text_is_last = text, True
+    if works:
+        turn.text_is_last, turn.before_bookkeeping = False, []
+    turn.text_is_answer, turn.submitted = bool(text.strip()) and not calls, None
+
+
 def _end(fold: Fold, reason: Event, time: float) -> Iterator[Receipt | Ending]:
     turn, fold.turn = fold.turn, None
     ending = _ending(turn or Turn(number=0, started_at=time, active_at=time), reason)
-    fold.parked, fold.stopped = True, ending.kind == "stopped"
-    if ending.kind != "restart":
+    fold.parked, fold.stopped = True, ending.kind in ("stopped", "halted")
+    if ending.kind == "restart":
+        fold.jobs = {}  # its notice covers them
+    else:
         ending.turn.active_at = time
-    signal = {"restart": Signal.RESTARTED, "stopped": Signal.STOPPED}.get(ending.kind, Signal.FAILED)
-    yield Receipt(signal, cause=ending.cause or ending.kind)
+    signal = {"restart": Signal.RESTARTED, "stopped": Signal.STOPPED, "halted": Signal.STOPPED}.get(ending.kind)
+    yield Receipt(signal or Signal.FAILED, cause=ending.cause or ending.kind)
     if fold.handed_over:
         fold.handed_over -= 1
     elif turn:
@@ -209,9 +262,11 @@ def _ending(turn: Turn, reason: Event) -> Ending:
         case {"kind": "interrupted"} | {"kind": "aborted", "reason": {"kind": "disposed"}}:
             return Ending(turn, "restart")
         case {"kind": "aborted", "reason": {"kind": "hook", "reason": str(why)}}:
-            if why.startswith(BUDGET_STOP):
-                return Ending(turn, "budget", why.removeprefix(BUDGET_STOP))
-            return Ending(turn, "blocked", why)
+            if why.startswith(_FORMAT_1_BUDGET_STOP):
+                return Ending(turn, "budget", why.removeprefix(_FORMAT_1_BUDGET_STOP))
+            return Ending(turn, "halted") if why.startswith(OUR_STOP) else Ending(turn, "blocked", why)
+        case {"kind": "aborted", "reason": {"kind": "parent"}}:
+            return Ending(turn, "halted")
         case {"kind": "aborted"}:
             return Ending(turn, "stopped")
         case {"kind": "error", "error": dict(error)}:

@@ -10,16 +10,19 @@ from enum import StrEnum
 from .reports import Report
 
 RESENDS = 3
+REPAIR_SUFFIX = "/repair"
+"""Ends the id of a prompt that we wrote ourselves, to have the child mend its work."""
 
 
 class Kind(StrEnum):
     PROMPT = "prompt"  # parent to child
     QUESTION = "question"  # child to parent
     RESULT = "result"  # child to parent
+    STALL = "stall"  # about a child, to its parent
 
 
 class State(StrEnum):
-    HELD = "held"  # kept for a foreground call
+    HELD = "held"  # kept for a call that waits for it
     PENDING = "pending"
     QUEUED = "queued"  # in the recipient's inbox
     CLAIMED = "claimed"  # taken by a step that has not logged it yet
@@ -79,6 +82,10 @@ class Message:
     @property
     def settled(self) -> bool:
         return self.state in (State.SEEN, State.DROPPED)
+
+    @property
+    def begins_task(self) -> bool:
+        return self.kind is Kind.PROMPT and not self.id.endswith(REPAIR_SUFFIX)
 
     @property
     def due_at(self) -> float:

@@ -1,28 +1,18 @@
-"""What a child's turn came to."""
+"""What a child's work came to."""
 
-from typing import Literal, Self
+from typing import Literal
 
-from ..config.models import Model
+from ..children.usage import Tokens
+from ..stored import Stored
 
-Outcome = Literal["completed", "max-tokens", "failed", "budget", "restart"]
-
-
-class Usage(Model):
-    """Tokens. `input` includes those read from or written to a cache."""
-
-    input: int = 0
-    output: int = 0
-
-    @property
-    def total(self) -> int:
-        return self.input + self.output
-
-    def __add__(self, other: Self) -> "Usage":
-        return Usage(input=self.input + other.input, output=self.output + other.output)
+Outcome = Literal["completed", "max-tokens", "failed", "budget", "restart", "interrupted"]
 
 
-class Report(Model):
-    """One result. Only with the outcome `completed` is `text` a whole answer."""
+class Report(Stored):
+    """One result. Only with the outcome `completed` is `text` a whole answer.
+
+    An `interrupted` one is kept for whoever asks, and never sent.
+    """
 
     outcome: Outcome
     text: str = ""
@@ -31,8 +21,13 @@ class Report(Model):
     """Whether the whole text is JSON that matches the template's schema."""
     route: str | None = None
     moved_from: tuple[str, ...] = ()
-    """Routes of the pool that this turn left because their quota was spent."""
-    usage: Usage = Usage()
+    """Routes of the pool that this turn left after an error."""
+    usage: Tokens = Tokens()
+    """Of the task so far, with all the work below it."""
+    cost: float | None = None
+    """The same in US dollars; None if a price is unknown."""
     seconds: float = 0
+    jobs: tuple[str, ...] = ()
+    """Background jobs that still ran."""
     whole_text_file: str | None = None
     """Set when `text` was cut for its size."""

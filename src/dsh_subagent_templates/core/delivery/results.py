@@ -1,18 +1,17 @@
-"""Decides what an ended turn means for the parent, and when a turn has spent its budget."""
+"""Decides what an ended turn means for the parent, and writes the report."""
 
-import json
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
+from ..children.accounts import Account
 from ..children.child import Spec
-from ..config.models import Budget
-from ..config.schemas import Answer
-from .log import Ending, Fold, Turn
+from ..config.schemas import Verdict
+from .fold import Fold, Turn
+from .log import Ending
 from .messages import State
-from .reports import Outcome, Report, Usage
+from .reports import Outcome, Report
 
 REPAIRS = 2
-_PREVIEW_CHARS = 2000
 
 
 @dataclass(frozen=True)
@@ -22,70 +21,79 @@ class Repair:
     mistake: str
 
 
-def judge(
-    ending: Ending, spec: Spec, fold: Fold, answers: Mapping[str, Answer], fates: Set[State]
-) -> Report | Repair | None:
-    """`answers` has the verdict of the schema on the closing text.
+@dataclass(frozen=True)
+class Reporter:
+    """Changes `fold` and `account` in place."""
 
-    `fates` are the new states of messages that this turn took and never logged.
-    """
-    turn = ending.turn
-    fold.unreported += turn.usage
-    if State.PENDING in fates and not turn.heard:
-        return None  # the turn is tried again
-    said = _joined(turn, turn.text)
-    match ending.kind:
-        case "blocked" if State.DROPPED in fates:
-            return _report(turn, spec, fold, "failed", said, f"DSH kept blocking its prompt. {ending.cause}".strip())
-        case "stopped" | "blocked":
-            fold.repairs, fold.unreported = 0, Usage()
-            return None
-        case "completed" if not turn.steps:
-            gave_up = State.DROPPED in fates
-            return _report(turn, spec, fold, "failed", "", "DSH kept discarding its prompt") if gave_up else None
-        case "completed" if spec.template.output_schema is not None:
-            return _structured(turn, spec, fold, answers[turn.closing_text])
-        case "completed":
-            return _report(turn, spec, fold, "completed", _joined(turn, turn.closing_text))
-        case kind:
-            return _report(turn, spec, fold, kind, said, ending.cause or None)
+    spec: Spec
+    fold: Fold
+    account: Account
 
+    def judge(self, ending: Ending, answers: Mapping[str, Verdict], fates: Set[State]) -> Report | Repair | None:
+        """`answers` has the verdict of the schema on the closing text.
 
-def _joined(turn: Turn, last: str) -> str:
-    return "\n\n".join(filter(None, [*turn.earlier_answers, last]))
+        `fates` are the new states of messages that this turn took and never logged.
+        """
+        turn = ending.turn
+        if State.PENDING in fates and not turn.heard:
+            return None  # the turn is tried again
+        said = turn.submitted or turn.said(finished=False)
+        self.fold.said = said or self.fold.said
+        match ending.kind:
+            case "stopped" | "halted":
+                return None  # it is reported when all below it has stopped too
+            case "blocked" if State.DROPPED in fates:
+                return self._of(turn, "failed", said, f"DSH kept blocking its prompt. {ending.cause}".strip())
+            case "blocked":
+                return self._of(turn, "interrupted", said, ending.cause or None)
+            case "completed" if not turn.steps:
+                gave_up = State.DROPPED in fates
+                return self._of(turn, "failed", "", "DSH kept discarding its prompt") if gave_up else None
+            case "completed" if self.spec.template.output_schema is not None:
+                return self._structured(turn, answers[turn.closing_text])
+            case "completed":
+                return self._of(turn, "completed", turn.said(finished=True))
+            case kind:
+                return self._of(turn, kind, said, ending.cause or None)
 
+    def report(self, outcome: Outcome, cause: str | None, at: float) -> Report:
+        """For work that something other than the end of a turn has ended."""
+        fold = self.fold
+        spend = self.account.close_report()
+        fold.repairs, fold.reported = 0, True
+        return Report(
+            outcome=outcome,
+            text=(fold.turn and fold.turn.said(finished=False)) or fold.said,
+            cause=cause,
+            route=fold.ran_on if spend.steps else None,
+            usage=spend.tokens,
+            cost=spend.cost,
+            seconds=round(max(at - (fold.began_at or at), 0), 1),
+        )
 
-def _structured(turn: Turn, spec: Spec, fold: Fold, answer: Answer) -> Report | Repair:
-    if answer.mistake is None:
-        return _report(turn, spec, fold, "completed", json.dumps(answer.value, ensure_ascii=False))
-    if fold.repairs < REPAIRS:
-        fold.repairs += 1
-        return Repair(answer.mistake)
-    cause = f"its answer does not match the output schema after {REPAIRS} repairs: {answer.mistake}"
-    return _report(turn, spec, fold, "failed", turn.text, cause)
+    def begin_task(self) -> None:
+        """Its parent's or a person's message has reached it. Work that no report has covered yet carries over."""
+        fold = self.fold
+        self.account.report_from = self.account.reported
+        if fold.reported:
+            fold.began_at, fold.said, fold.reported = fold.turn.started_at if fold.turn else None, "", False
 
+    def _structured(self, turn: Turn, answer: Verdict) -> Report | Repair:
+        if answer.mistake is None:
+            return self._of(turn, "completed", answer.json)
+        if self.fold.repairs < REPAIRS:
+            self.fold.repairs += 1
+            return Repair(answer.mistake)
+        cause = f"its answer does not match the output schema after {REPAIRS} repairs: {answer.mistake}"
+        return self._of(turn, "failed", turn.submitted or turn.text, cause)
 
-def _report(turn: Turn, spec: Spec, fold: Fold, outcome: Outcome, text: str, cause: str | None = None) -> Report:
-    """Close the account of one result, and remember it as the child's last."""
-    result = Report(
-        outcome=outcome,
-        text=text,
-        cause=cause,
-        structured=outcome == "completed" and spec.template.output_schema is not None,
-        route=fold.ran_on if turn.heard else None,
-        moved_from=tuple(dict.fromkeys(turn.moved_from)) if spec.template.pool else (),
-        usage=fold.unreported,
-        seconds=round(max(turn.active_at - turn.started_at, 0), 1),
-    )
-    fold.repairs, fold.unreported = 0, Usage()
-    fold.last = result.model_copy(update={"text": text[:_PREVIEW_CHARS]})
-    return result
-
-
-def spent_budget(budget: Budget, turn: Turn) -> str | None:
-    """The budget that forbids another model request in this turn."""
-    if budget.steps and turn.steps >= budget.steps:
-        return f"step budget of {budget.steps}"
-    if budget.tokens and turn.usage.total >= budget.tokens:
-        return f"token budget of {budget.tokens:,}"
-    return None
+    def _of(self, turn: Turn, outcome: Outcome, text: str, cause: str | None = None) -> Report:
+        template = self.spec.template
+        particulars = {
+            "text": text,
+            "structured": outcome == "completed" and template.output_schema is not None,
+            "route": self.fold.ran_on if turn.heard else None,
+            "moved_from": tuple(dict.fromkeys(turn.moved_from)) if template.pool else (),
+            "jobs": tuple(self.fold.jobs.values()),
+        }
+        return self.report(outcome, cause, turn.active_at).model_copy(update=particulars)

@@ -3,14 +3,16 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from .. import limits, tool_names
+from .. import tool_names
 from ..children.child import Child
+from ..children.usage import money
 from .messages import Kind, Message
 from .reports import Report
 
 SIBLINGS_SHOWN = 20
+ROSTER_SHOWN = 50
+_JOBS_SHOWN = 3
 
 _BREAKS = "\n\r\v\f\x1c-\x1e\x85\u2028\u2029"
 _BLANKS = "\x00-\x09\x0e-\x1b\x1f \xa0\xad\u2000-\u200f\u202a-\u202f\u205f-\u206f\u3000\ufeff"
@@ -22,7 +24,9 @@ _ENDINGS = {
     "failed": "failed.",
     "budget": "was stopped by its budget.",
     "restart": "was stopped by a restart.",
+    "interrupted": "was interrupted.",
 }
+_NO_RESULTS = {Kind.QUESTION: "sent a message:", Kind.STALL: "has stalled."}
 
 
 def quote(name: str) -> str:
@@ -34,23 +38,27 @@ def quote_all(names: Iterable[str]) -> str:
     return ", ".join(map(quote, names))
 
 
+def quote_some(names: Sequence[str]) -> str:
+    more = len(names) - ROSTER_SHOWN
+    return quote_all(names[:ROSTER_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
 def defuse(text: str) -> str:
     """Marks lines of a child's text that look like the opening of a notice as quoted."""
     return _OPENING.sub("> ", text)
 
 
 def opening(message: Message) -> str:
-    ending = _ENDINGS[message.body.outcome] if isinstance(message.body, Report) else "sent a message:"
+    ending = _ENDINGS[message.body.outcome] if isinstance(message.body, Report) else _NO_RESULTS[message.kind]
     return f"subagent {quote(message.name)} {ending}"
 
 
 def render(message: Message) -> str:
     """The text that the recipient reads."""
-    if isinstance(message.body, Report):
-        return f"{opening(message)}\n{defuse(_account(message.body))}"
-    if message.kind is Kind.QUESTION:
-        return f"{opening(message)}\n{defuse(message.body)}"
-    return message.body
+    if message.kind is Kind.PROMPT:
+        return str(message.body)
+    body = _account(message.body) if isinstance(message.body, Report) else message.body
+    return f"{opening(message)}\n{defuse(body)}"
 
 
 def _account(report: Report) -> str:
@@ -58,34 +66,83 @@ def _account(report: Report) -> str:
     if report.outcome == "failed":
         lines.append(f"Cause: {report.cause}")
     elif report.outcome == "budget":
-        lines.append(f"It used up its {report.cause}.")
-    if report.outcome in ("budget", "restart", "max-tokens"):
+        lines.append(f"It used up {budget_phrase(report.cause)}.")
+    elif report.cause:
+        lines.append(report.cause)
+    if report.outcome in ("budget", "restart", "max-tokens", "interrupted"):
         lines.append(f"{tool_names.MESSAGE} continues it.")
     if report.outcome == "completed":
-        lines.append(report.text or "Its answer was empty.")
+        lines.append(report.text or ("" if report.whole_text_file else "Its answer was empty."))
     elif report.text:
         lines += ["What it last said:", report.text]
     if report.whole_text_file:
-        lines.append(f"[Cut at {limits.RESULT_BYTES // 1024} KiB. The whole text is in {report.whole_text_file}]")
+        lines.append(cut_here(report.whole_text_file, len(report.text)))
+    if report.jobs:
+        lines.append(f"[Its background jobs still run: {_jobs(report.jobs)}. It reports again when they end.]")
     if report.route:
-        moved = f", moved from {', '.join(report.moved_from)} (quota spent)" if report.moved_from else ""
-        lines.append(f"[{report.route}{moved}; {report.usage.total:,} tokens; {report.seconds:g} s]")
+        moved = f", moved from {', '.join(report.moved_from)} after an error there" if report.moved_from else ""
+        lines.append(
+            f"[{report.route}{moved}; {report.usage.total:,} tokens; {money(report.cost)}; {report.seconds:g} s]"
+        )
     return "\n".join(lines)
 
 
-def child_context(name: str, schema: dict[str, Any] | None) -> str:
-    text = (
-        f"You are the subagent {quote(name)}. You and your parent agent cannot see each other's "
-        "conversation. Your final message is delivered to it by itself, so make it complete. "
-        "No reply comes within your turn."
+def budget_phrase(cause: str | None) -> str:
+    """The cause names a budget of the child's own bare, and one that it shares with `the`."""
+    return str(cause) if str(cause).startswith("the ") else f"its {cause}"
+
+
+def cut_here(file: str, offset: int | None = None) -> str:
+    more = "" if offset is None else f"{tool_names.READ} with offset {offset} goes on. "
+    return f"[Cut for its size. {more}The whole text is in {file}]"
+
+
+def _jobs(labels: Sequence[str]) -> str:
+    more = len(labels) - _JOBS_SHOWN
+    return quote_all(label[:80] for label in labels[:_JOBS_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def lost_jobs(labels: Sequence[str]) -> str:
+    return f"The background jobs that it waited for are gone: {_jobs(labels)}."
+
+
+def stalled(seconds: float, activity: str | None) -> str:
+    last = f" Its last tool call: {quote(activity)}." if activity else ""
+    return (
+        f"It has shown no progress for {seconds:g} s.{last} It was not stopped, and its result may still come. "
+        f"Wait for that, or use {tool_names.INTERRUPT}."
     )
-    if schema is not None:
-        text += f" Your final message must be only JSON that matches: {json.dumps(schema, ensure_ascii=False)}"
-    return text
+
+
+def child_context(name: str, *, inherits: bool = False, structured: bool = False) -> str:
+    """`inherits` is for a child that starts from its parent's history, `structured` for one with the answer tool."""
+    sight = "You and your parent agent cannot see each other's conversation."
+    if inherits:
+        sight = (
+            "The earlier turns are your parent agent's. From your task on, you cannot see each other's conversation."
+        )
+    hand_in = "Your final message is delivered to it by itself, so make it complete."
+    if structured:
+        hand_in = f"Hand in your answer by calling {tool_names.SUBMIT_ANSWER}."
+    return f"You are the subagent {quote(name)}. {sight} {hand_in} No reply comes within your turn."
 
 
 def repair_request(mistake: str) -> str:
-    return f"Your answer does not match the required schema: {mistake}. Reply with only the corrected JSON."
+    return f"Your answer does not match the required schema: {mistake}. Hand in only the corrected JSON."
+
+
+def note(roster: Sequence[tuple[str, str]], count: int, killed_jobs: Sequence[str], *, stopped: bool) -> str:
+    """What a session cannot know after a stop or a compaction. `roster` has the names and states of its children."""
+    parts = ["Your earlier work was stopped." if stopped else "Your history was compacted."]
+    if killed_jobs:
+        parts.append(f"These background jobs were ended: {_jobs(killed_jobs)}.")
+    if roster:
+        listed = ", ".join(f"{quote(name)} ({state})" for name, state in roster)
+        more = f" and {count - len(roster)} more ({tool_names.LIST})" if count > len(roster) else ""
+        parts.append(f"Your subagents: {listed}{more}. Results of those that work come by themselves.")
+        if any(state == "stopped" for _, state in roster):
+            parts.append(f"A stopped one does nothing until {tool_names.MESSAGE} continues it.")
+    return " ".join(parts)
 
 
 def started(child: Child) -> str:
@@ -93,8 +150,8 @@ def started(child: Child) -> str:
     return f"Subagent {quote(child.name)} {state}. Its result will come as a message: do not poll for it."
 
 
-def siblings(shown: Sequence[Child], count: int) -> str:
-    listed = ", ".join(f"{quote(child.name)} ({child.status})" for child in shown)
+def siblings(shown: Sequence[tuple[str, str]], count: int) -> str:
+    listed = ", ".join(f"{quote(name)} ({status})" for name, status in shown)
     more = f" and {count - len(shown)} older ({tool_names.LIST})" if count > len(shown) else ""
     return f"Your other subagents: {listed}{more}. Deleting them is up to you."
 

@@ -10,14 +10,17 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict
 
-from ...backends import BackendError, ContinuableProvider, Conversation, Progress, Request, Result, Run
+from ...backends import BackendError, ContinuableProvider, Conversation, Progress, Request, Result, Run, Usage
 from ...backends.needs import request_for
 from ...core.children.child import Child
 from ...core.delivery import wording
 from ...core.errors import CallError, SubagentError
 from ...host.rpc import log_failure
-from ..facade import Service
+from ..engine import Engine
+from ..messaging import Messaging
 from .chunks import Chunk, Steps, failure
+from .inherited import history_of
+from .meter import Meter
 
 _CUT_OFF = "its turn was stopped by a restart of the plugin, and is not run again."
 
@@ -50,11 +53,12 @@ def as_result(error: BaseException) -> Result:
 
 
 class OutsideChild:
-    def __init__(self, service: Service, child: Child, forget: Callable[[str], None]) -> None:
-        self._service, self._child, self._forget = service, child, forget
-        self._registry = service.settings.registry
+    def __init__(self, engine: Engine, messaging: Messaging, child: Child, forget: Callable[[str], None]) -> None:
+        self._engine, self._messaging, self._child, self._forget = engine, messaging, child, forget
+        self._meter = Meter(engine, child)
+        self._registry = engine.settings.registry
         self._backend = str(child.spec.template.backend)
-        self._memory = Memory.model_validate(service.store.children.backend_state(child.id) or {})
+        self._memory = Memory.model_validate(engine.store.children.backend_state(child.id) or {})
         self._conversation: Conversation | None = None
         self._steps: Steps | None = None
         self._listener: Steps | None = None
@@ -85,6 +89,8 @@ class OutsideChild:
         else:
             steps.events.put_nowait(Result())
         async for chunk in steps.next(lambda: bool(memory.waiting)):
+            if chunk["type"] == "finish":
+                await self._meter.flush()  # the next step is checked against the budget
             yield chunk
 
     def rest(self, *, unloaded: bool) -> None:
@@ -114,6 +120,7 @@ class OutsideChild:
                 result = as_result(error)
             finally:
                 self._listener = None
+                await self._meter.end_turn()
                 await self._note()
         steps.events.put_nowait(result)
 
@@ -128,11 +135,11 @@ class OutsideChild:
             return await self._finish(self._registry.follow(self._backend, self._conversation, prompt))
         if memory.began:
             raise CallError(f"backend `{self._backend}` answers once and takes no follow-up. Start a new subagent.")
-        result = await self._finish(await self._registry.start(self._backend, self._request(prompt=prompt)))
+        result = await self._finish(await self._registry.start(self._backend, await self._request(prompt=prompt)))
         schema = self._child.spec.template.output_schema
         if schema is None or result.stop_reason != "completed":
             return result
-        if mistake := (await self._service.answers.read(result.text, schema)).mistake:
+        if mistake := (await self._engine.schemas.read(result.text, schema)).mistake:
             cause = f"its answer does not match the output schema, and it cannot be asked again: {mistake}"
             return Result(result.text, "error", cause)
         return result
@@ -151,11 +158,11 @@ class OutsideChild:
     async def _open(self) -> Conversation:
         memory = self._memory
         try:
-            return await self._registry.open(self._backend, self._request(conversation=memory.conversation))
+            return await self._registry.open(self._backend, await self._request(conversation=memory.conversation))
         except BackendError:
             if memory.began or not memory.conversation:
                 raise
-            return await self._registry.open(self._backend, self._request())
+            return await self._registry.open(self._backend, await self._request())
 
     async def _steer(self) -> None:
         memory = self._memory
@@ -171,12 +178,12 @@ class OutsideChild:
             await self._save()
 
     async def _idle(self, unloaded: bool) -> None:
-        children = self._service.store.children
+        children = self._engine.store.children
         if not unloaded:
             keep = self._conversation and not self._conversation.resumable
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(None if keep else self._registry.idle_seconds(self._backend)):
-                    await self._service.feed.until(lambda: (children.get(self._child.id) or self._child).ended)
+                    await self._engine.feed.until(lambda: (children.get(self._child.id) or self._child).ended)
         await asyncio.shield(self._release())
         self._forget(self._child.id)
 
@@ -189,26 +196,30 @@ class OutsideChild:
             except Exception as error:
                 log_failure("a backend failed to close", error)
 
-    def _request(self, *, prompt: str = "", conversation: str | None = None) -> Request:
+    async def _request(self, *, prompt: str = "", conversation: str | None = None) -> Request:
         child, spec = self._child, self._child.spec
+        inherits = spec.fork_before is not None
         return replace(
             request_for(spec.template, spec.rights.sandbox),
             prompt=prompt,
             name=child.name,
             cwd=Path(spec.cwd),
             workspace=Path(spec.root),
-            context=wording.child_context(child.name, None),
+            context=wording.child_context(child.name, inherits=inherits),
+            history=await history_of(self._engine.host, child.parent, spec.fork_before),
             conversation_id=conversation,
             session_id=child.id,
-            state_dir=state_dir(self._service.home, self._backend),
+            state_dir=state_dir(self._engine.parts.home, self._backend),
             report=self._report,
             ask_parent=self._ask,
         )
 
     async def _ask(self, question: str) -> None:
-        await self._service.management.ask_parent(self._child.id, question, key=uuid.uuid4().hex)
+        await self._messaging.ask_parent(self._child.id, question, key=uuid.uuid4().hex)
 
     def _report(self, progress: Progress) -> None:
+        if isinstance(progress, Usage):
+            self._meter.add(progress)
         if self._listener is None:
             return
         self._listener.events.put_nowait(progress)
@@ -226,5 +237,5 @@ class OutsideChild:
     async def _save(self) -> None:
         if self._conversation:
             self._memory.conversation = self._conversation.id
-        async with self._service.store.write():
-            self._service.store.children.set_backend_state(self._child.id, self._memory.model_dump())
+        async with self._engine.store.write():
+            self._engine.store.children.set_backend_state(self._child.id, self._memory.model_dump())

@@ -1,5 +1,6 @@
 """Offers a backend to DSH's own subagent service, where a child is one run with no session."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,9 @@ from ...backends import Provider, Request, Result
 from ...core.children.child import Caller, rights_for
 from ...core.config.models import Model, Template
 from ...core.errors import CallError
-from ..facade import Service
+from ..engine import Engine
 from .agent import as_result, state_dir
+from .inherited import history_of
 
 Json = dict[str, Any]
 
@@ -32,13 +34,13 @@ class Start(Model):
     max_depth: int | None = None
 
 
-async def changed(service: Service, known: list[Json] | None) -> list[Json]:
+async def changed(engine: Engine, known: list[Json] | None) -> list[Json]:
     """The exported backends, as soon as they differ from `known`."""
 
     def now() -> list[Json]:
-        return [_describe(provider) for provider in service.settings.registry.exported()]
+        return [_describe(provider) for provider in engine.settings.registry.exported()]
 
-    await service.feed.until(lambda: now() != known)
+    await engine.feed.until(lambda: now() != known)
     return now()
 
 
@@ -57,10 +59,10 @@ def _describe(provider: Provider) -> Json:
     }
 
 
-async def run(service: Service, params: Any) -> Json:
+async def run(engine: Engine, params: Any) -> Json:
     start = Start.model_validate(params)
     try:
-        started = await service.settings.registry.start(start.backend, _request(service, start))
+        started = await engine.settings.registry.start(start.backend, await _request(engine, start))
         try:
             result = await started.result
         finally:
@@ -69,33 +71,35 @@ async def run(service: Service, params: Any) -> Json:
         result = as_result(error)
     outcome: Json = {}
     if start.output_schema is not None and result.stop_reason == "completed":
-        answer = await service.answers.read(result.text, start.output_schema)
+        answer = await engine.schemas.read(result.text, start.output_schema)
         if answer.mistake:
             result = Result(result.text, "error", f"its answer does not match the schema: {answer.mistake}")
         else:
-            outcome["structured"] = answer.value
+            outcome["structured"] = json.loads(answer.json)
     if result.error:
         outcome["diagnostic"] = result.error
     output = [{"type": "text", "text": result.text}] if result.text else []
     return {"output": output, "stopReason": result.stop_reason, **outcome}
 
 
-def _request(service: Service, start: Start) -> Request:
+async def _request(engine: Engine, start: Start) -> Request:
     if any(block["type"] != "text" for block in start.prompt):
         raise CallError(f"Backend `{start.backend}` takes only text.")
-    ours = service.store.children.get(start.caller.id)
+    ours = engine.store.children.get(start.caller.id)
     depth = max(start.parent_depth, ours.depth if ours else 0) + 1
     if start.max_depth is not None and depth > start.max_depth:
         raise CallError(f"A subagent at depth {depth} would exceed maxDepth {start.max_depth}.")
     template = Template(id="exported", name=start.backend, description=start.backend, backend=start.backend)
+    inherits = engine.settings.registry.get(start.backend).inherits_parent_context
     return Request(
+        history=await history_of(engine.host, start.caller.id, start.caller.seq if inherits else None),
         prompt="\n".join(block["text"] for block in start.prompt),
         name=start.label or start.backend,
         cwd=Path(start.cwd),
         workspace=Path(start.caller.root),
-        sandbox=rights_for(template, start.caller.rights, attended=False).sandbox,
+        sandbox=rights_for(template, start.caller).sandbox,
         output_schema=start.output_schema,
         max_depth=None if start.max_depth is None else start.max_depth - depth,
-        state_dir=state_dir(service.home, start.backend),
+        state_dir=state_dir(engine.parts.home, start.backend),
         **(start.agent_options or Options()).model_dump(),
     )

@@ -5,15 +5,16 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from ...core.config.models import Model
-from ...core.delivery.log import MESSAGE_SOURCE, NOTICE_SOURCE
+from ...core.delivery.log import MESSAGE_SOURCE, NOTICE_SOURCE, PERSON_SOURCE
 from ...core.errors import CallError
 from ...host.rpc import Handler
-from ..facade import Service
+from ..engine import Engine
+from ..messaging import Messaging
 from . import export
 from .agent import OutsideChild
 from .chunks import Chunk, failure
 
-_SPOKEN = ("user", MESSAGE_SOURCE, NOTICE_SOURCE)
+_SPOKEN = (PERSON_SOURCE, MESSAGE_SOURCE, NOTICE_SOURCE)
 
 
 class Incoming(Model):
@@ -22,7 +23,7 @@ class Incoming(Model):
     text: str
 
 
-class Call(Model):
+class RouteRequest(Model):
     """DSH asks the route for one step."""
 
     id: str | None = None
@@ -37,14 +38,14 @@ class Call(Model):
 
 
 class Outside:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, engine: Engine, messaging: Messaging) -> None:
         self.handlers: dict[str, Handler] = {
             "backend.step": self._step,
             "backend.rest": lambda params: self._rest(params["id"], unloaded=params["unloaded"]),
-            "backend.exports": lambda params: export.changed(service, params["known"]),
-            "backend.run": lambda params: export.run(service, params),
+            "backend.exports": lambda params: export.changed(engine, params["known"]),
+            "backend.run": lambda params: export.run(engine, params),
         }
-        self._service = service
+        self._engine, self._messaging = engine, messaging
         self._children: dict[str, OutsideChild] = {}
 
     async def close(self) -> None:
@@ -52,7 +53,7 @@ class Outside:
         await asyncio.gather(*(child.close() for child in list(self._children.values())))
 
     async def _step(self, params: Any) -> AsyncIterator[Chunk]:
-        call = Call.model_validate(params)
+        call = RouteRequest.model_validate(params)
         try:
             child = self._child(call)
         except CallError as refusal:
@@ -62,15 +63,14 @@ class Outside:
         async for chunk in child.step(spoken, continuing=call.continuing, again=call.again):
             yield chunk
 
-    def _child(self, call: Call) -> OutsideChild:
-        child = self._service.store.children.get(call.id or "")
-        template = child.spec.template if child and not child.deleted else None
-        if not (child and template and template.outside and template.backend == call.backend):
+    def _child(self, call: RouteRequest) -> OutsideChild:
+        child = self._engine.store.children.get(call.id or "")
+        if not child or child.deleted or not child.spec.outside or child.spec.template.backend != call.backend:
             raise CallError(f"This route serves only subagents of backend `{call.backend}`. Pick another model.")
         if call.purpose:
             raise CallError(f"Backend `{call.backend}` keeps its own history, so it does no {call.purpose}.")
         if child.id not in self._children:
-            self._children[child.id] = OutsideChild(self._service, child, self._forget)
+            self._children[child.id] = OutsideChild(self._engine, self._messaging, child, self._forget)
         return self._children[child.id]
 
     def _rest(self, session: str, *, unloaded: bool) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from ...core.children.child import Child
+from ...core.children.lifecycle import ChildState
 from ...core.delivery.messages import Message
 from ...host.rpc import log_failure
 
@@ -16,13 +17,16 @@ T = TypeVar("T")
 class Change:
     """`state`: `child` has a new state. `message`: `message` was recorded. `log`: `session` progressed.
 
+    `due`: `session` has a stop or a deadline to be seen to.
     `other`: anything may differ, after an edit of the configuration or another process's commit.
     """
 
-    kind: Literal["state", "message", "log", "other"]
+    kind: Literal["state", "message", "log", "due", "other"]
     session: str | None = None
     child: Child | None = None
     message: Message | None = None
+    was: ChildState | None = None
+    """The child's state before."""
 
 
 class Feed:
@@ -41,10 +45,10 @@ class Feed:
             except Exception as error:
                 log_failure("a listener failed", error)
 
-    async def until(self, look: Callable[[], T | None]) -> T:
-        """The first true value of `look`, which is tried now and after each change."""
+    async def until(self, look: Callable[[], T | None], matters: Callable[[Change], bool] = lambda _: True) -> T:
+        """The first true value of `look`, which is tried now and after each change that `matters`."""
         changed = asyncio.Event()
-        undo = self.listen(lambda _: changed.set())
+        undo = self.listen(lambda change: changed.set() if matters(change) else None)
         try:
             while not (found := look()):
                 await changed.wait()

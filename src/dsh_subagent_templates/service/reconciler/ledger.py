@@ -1,88 +1,194 @@
-"""The writes that must stay consistent with each other: messages, child states and the queue at the cap."""
+"""The one writer of children's states, and of all that must change with them: messages, slots and accounts."""
 
-import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from ...core.children.child import Child, ChildState
-from ...core.delivery.messages import Message, State
+from ...core.children import lifecycle
+from ...core.children.accounts import Stop
+from ...core.children.child import Child
+from ...core.children.lifecycle import ChildState, Event
+from ...core.children.usage import Charge, Spend
+from ...core.delivery.messages import Kind, Message, State
 from ...core.delivery.reports import Report
-from ...store import Store
-from ..settings import Settings
-from .feed import Change, Feed
+from ..parts import Parts
+from .feed import Change
 
 
 class Ledger:
     """Its methods are for the body of `write`, which announces their changes after the commit."""
 
-    def __init__(self, store: Store, settings: Settings, feed: Feed) -> None:
-        self._store = store
-        self._settings = settings
-        self._feed = feed
+    def __init__(self, parts: Parts) -> None:
+        self.spent = Spend()
+        """All that this process has booked."""
+        self._parts = parts
+        self._store = parts.store
         self._changes: list[Change] = []
         self._queues: set[str] = set()
+        self._booked = Spend()
 
     @asynccontextmanager
     async def write(self, *, durable: bool = True) -> AsyncIterator[None]:
         async with self._store.write(durable=durable):
             changes = self._changes = []
-            self._queues = set()
+            self._queues, self._booked = set(), Spend()
             yield
+            # Last, so that a slot which a stop frees does not go to a child that the same stop reaches.
             for parent in tuple(self._queues):
-                self._admit(parent)
+                self._fill_slots(parent)
+        self.spent += self._booked
         for change in changes:
-            self._feed.publish(change)
+            self._parts.feed.publish(change)
 
     def announce(self, change: Change) -> None:
         self._changes.append(change)
+
+    # States
+
+    def apply(self, id_: str, event: Event) -> Child | None:
+        """Move the child as the table says, and do what its new state requires. Returns it if it moved."""
+        children = self._store.children
+        old = children.get(id_)
+        if old is None or (state := lifecycle.after(old.state, event)) is old.state:
+            return None
+        if state is ChildState.QUEUED and not self.is_full(old.parent) and not children.ids_in(old.parent, state, 1):
+            state = lifecycle.after(state, Event.GOT_SLOT)
+        child = replace(old, state=state, holder=self._parts.epoch)
+        children.set_state(child)
+        self.announce(Change("state", id_, child, was=old.state))
+        self.review_queue(child.parent)
+        self.keep_time(child)
+        mail = self._store.outbox.undelivered(id_) if child.ended else []
+        if state is ChildState.ENDED:
+            self.drop([m for m in mail if m.kind is Kind.PROMPT], "the child was archived, or its session is gone")
+        else:
+            self.drop(mail, "its recipient was deleted")
+        if child.ended and not old.ended:
+            self.stop_below(id_, Stop())
+        return child
 
     def review_queue(self, parent: str) -> None:
         self._queues.add(parent)
 
     def is_full(self, parent: str) -> bool:
-        working = self._store.children.count(parent, ChildState.WORKING)
-        return working >= self._settings.config.max_active_subagents
+        return self._free_slots(parent) <= 0
 
-    def move(self, child: Child, state: ChildState) -> None:
-        """`QUEUED` asks for a slot; it becomes `WORKING` at once if one is free and nobody is ahead."""
-        children = self._store.children
-        if state is ChildState.QUEUED and not self.is_full(child.parent):
-            ahead = children.ids_in(child.parent, ChildState.QUEUED, 1)
-            state = state if ahead else ChildState.WORKING
-        if state is ChildState.QUEUED:
-            children.enqueue(child)
+    def _free_slots(self, parent: str) -> int:
+        return self._parts.settings.config.max_active_subagents - self._store.children.count(parent, ChildState.WORKING)
+
+    def _fill_slots(self, parent: str) -> None:
+        for id_ in self._store.children.ids_in(parent, ChildState.QUEUED, max(self._free_slots(parent), 0)):
+            self.apply(id_, Event.GOT_SLOT)
+
+    # Stops
+
+    def stop(self, session: str, stop: Stop, below: Stop | None = None) -> None:
+        """Put on record that a session and all its work are to stop. `below` is the reason for its descendants."""
+        cut = bool(self.stop_below(session, below or Stop()))
+        if child := self._store.children.get(session):
+            if cut or child.state in lifecycle.ACTIVE:
+                self.stop_alone(child, replace(stop, cut=stop.cut or cut))
         else:
-            children.set_state(child.id, state)
-        self.announce(Change("state", child.id, replace(child, state=state)))
-        self.review_queue(child.parent)
+            account = self._store.accounts.get(session)
+            account.stop = replace(account.stop or stop, done=False)
+            self._store.accounts.put(session, account)
+            self.announce(Change("due", session))
+
+    def stop_below(self, session: str, stop: Stop) -> list[Child]:
+        """Stops the active descendants, and the idle ones between, which their results would wake."""
+        children = self._store.children
+        active = [child for child in children.unfinished_below(session) if child.state in lifecycle.ACTIVE]
+        between = {id_ for child in active for id_ in child.ancestors[child.ancestors.index(session) + 1 :]}
+        idle = filter(None, map(children.get, sorted(between - {child.id for child in active})))
+        reached = [*active, *(child for child in idle if not child.ended)]
+        for child in reached:
+            self.stop_alone(child, replace(stop, cut=child.id in between))
+        return reached
+
+    def stop_alone(self, child: Child, stop: Stop) -> None:
+        if self.apply(child.id, Event.STOP):
+            account = self._store.accounts.get(child.id)
+            cut = stop.cut or child.state in (ChildState.QUEUED, ChildState.AWAITING_JOBS)
+            account.stop = replace(stop, found=child.state, cut=cut)
+            self._store.accounts.put(child.id, account)
+
+    # Messages
 
     def post(self, message: Message) -> None:
         """Record a message. Its id absorbs repeats."""
         store = self._store
         if store.outbox.has(message.id):
-            return
-        if isinstance(message.body, Report):
-            message = replace(message, body=store.long_texts.shorten(message.body))
-            if (sender := store.children.get(message.sender)) and sender.awaited_by:
-                message = replace(message, state=State.HELD, call_key=sender.awaited_by)
-                store.children.stop_awaiting(sender.id)
+            return None
+        if isinstance(report := message.body, Report):
+            store.answers.put(message.sender, report)
+            if report.outcome == "interrupted":
+                return self.announce(Change("log", message.sender))
+            message = replace(message, body=store.long_texts.shorten(report))
+        sender = store.children.get(message.sender) if message.kind in (Kind.RESULT, Kind.STALL) else None
+        if sender and sender.awaited_by:
+            message = replace(message, state=State.HELD, call_key=sender.awaited_by)
+            store.children.stop_awaiting(sender.id)
         recipient = store.children.get(message.recipient)
         if recipient and recipient.deleted:
             message = replace(message, state=State.DROPPED, reason="its recipient was deleted")
         store.outbox.add(message)
         self.announce(Change("message", message.recipient, message=message))
-        if recipient and recipient.state is ChildState.IDLE:
-            self.move(recipient, ChildState.QUEUED)
+        if recipient and message.begins_task:
+            self.renew(recipient.id, message.id, Event.PROMPTED)
+        elif recipient:
+            self.apply(recipient.id, Event.WOKEN)
+        return None
 
-    def drop(self, messages: Iterable[Message], reason: str) -> None:
+    def settle(self, messages: Iterable[Message], state: State, reason: str | None = None) -> None:
+        now = self._parts.clock.wall()
         for message in messages:
-            self._store.outbox.update(replace(message, state=State.DROPPED, reason=reason, changed_at=time.time()))
+            self._store.outbox.update(replace(message, state=state, reason=reason, changed_at=now))
             self.announce(Change("log", message.recipient))
 
-    def _admit(self, parent: str) -> None:
-        children = self._store.children
-        free = self._settings.config.max_active_subagents - children.count(parent, ChildState.WORKING)
-        for id_ in children.ids_in(parent, ChildState.QUEUED, max(free, 0)):
-            children.set_state(id_, ChildState.WORKING)
-            self.announce(Change("state", id_, children.get(id_)))
+    def drop(self, messages: Iterable[Message], reason: str) -> None:
+        self.settle(messages, State.DROPPED, reason)
+
+    # Accounts
+
+    def renew(self, session: str, message: str, event: Event) -> None:
+        """Begin a task: its budget is whole again, and a stop is lifted."""
+        account = self._store.accounts.get(session)
+        if account.renewed_by != message:
+            account.renew(message)
+            self._store.accounts.put(session, account)
+        if not self.apply(session, event) and (child := self._store.children.get(session)):
+            self.keep_time(child)
+
+    def book(self, session: str, charge: Charge, cost: float | None, key: str | None = None) -> None:
+        """A request that is not in the session's own log."""
+        self._store.accounts.add_charge(session, charge, cost, key)
+        self.add_own(session, Spend.of(charge.tokens, cost))
+
+    def add_own(self, session: str, spend: Spend) -> None:
+        account = self._store.accounts.get(session)
+        account.own += spend
+        self._store.accounts.put(session, account)
+        self.pass_up(session, spend)
+
+    def pass_up(self, session: str, spend: Spend) -> None:
+        """Add what a session has spent to the account of everyone above it."""
+        accounts, child = self._store.accounts, self._store.children.get(session)
+        self._booked += spend
+        self.announce(Change("log", session))
+        for ancestor in child.ancestors if child else ():
+            account = accounts.get(ancestor)
+            account.below += spend
+            accounts.put(ancestor, account)
+
+    def keep_time(self, child: Child) -> None:
+        """The stopwatch of a time budget runs while that child, or anything below it, is at work."""
+        parts, children = self._parts, self._store.children
+        at_work = (ChildState.WORKING, ChildState.AWAITING_JOBS)
+        for timed in filter(None, (child, *map(children.get, child.ancestors[1:]))):
+            if (budget := timed.spec.template.budget) and budget.seconds:
+                running = timed.state in at_work or children.any_below(timed.id, at_work)
+                account = self._store.accounts.get(timed.id)
+                if running and (account.watch.since is None or account.watch.epoch != parts.epoch):
+                    self.announce(Change("due", timed.id))
+                account.watch = account.watch.set(running, parts.clock.steady(), parts.epoch)
+                self._store.accounts.put(timed.id, account)

@@ -1,153 +1,141 @@
-"""One round with an open session: read its log, record what that means, send what is due."""
+"""Knows which sessions are open here, locks each, and has rounds with them: read the log, send what is due."""
 
 import contextlib
-import time
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from dataclasses import dataclass
 
-from ...core.children.child import Child, ChildState
+from ...core.children.lifecycle import ChildState
 from ...core.delivery import dispatch
-from ...core.delivery.log import BUDGET_STOP, Fold
-from ...core.delivery.messages import Kind, Message, State
-from ...core.delivery.reconcile import closing_texts, reconcile
+from ...core.delivery.messages import Message, State
 from ...core.errors import HostError
-from ...host.client import Host, Page
-from ...store import Store
-from ...store.cursors import Cursor
+from ...host.protocol import Page
 from .. import commit_points
-from ..schema_checks import Answers
-from ..settings import Settings
+from ..parts import Parts
 from .feed import Change
 from .ledger import Ledger
+from .reader import Reader
 from .workers import Locks
 
 _ARCHIVED = "its recipient is archived"
 _BATCHING = "it waits briefly for results of other children"
 
 
-class Exchange:
-    def __init__(self, host: Host, store: Store, ledger: Ledger, settings: Settings, answers: Answers) -> None:
-        self.live: set[str] = set()
-        """Sessions open in this process. The host locks each, so no other process reads or sends to them."""
-        self.resting: set[str] = set()
-        """Sessions whose turn stays open only to wait for children."""
-        self.locks = Locks()
-        self._host = host
-        self._store = store
-        self._ledger = ledger
-        self._settings = settings
-        self._answers = answers
+@dataclass(frozen=True)
+class Round:
+    page: Page | None = None
+    again_in: float | None = None
+    """When another is due, if the log will not ask for one by then."""
 
-    async def run(self, session: str) -> float | None:
-        """Returns the time at which another round is due, if the log will not ask for one by then."""
-        async with self.locks[session]:
-            while page := await self.catch_up(session):
-                child = self._store.children.get(session)
-                if child and child.state not in (ChildState.WORKING, ChildState.ENDED):
-                    return None
-                fold = self._store.cursors.fold(session)
+
+class Sessions:
+    def __init__(self, parts: Parts, ledger: Ledger, reader: Reader) -> None:
+        self._parts = parts
+        self._store = parts.store
+        self._ledger = ledger
+        self._reader = reader
+        self._locks = Locks()
+        self._open: set[str] = set()
+        self._resting: set[str] = set()
+        self._reserved: defaultdict[str, Counter[str]] = defaultdict(Counter)
+
+    @property
+    def open(self) -> Collection[str]:
+        """The host locks each of these, so no other process reads or sends to them."""
+        return self._open
+
+    def opened(self, session: str) -> None:
+        self._open.add(session)
+
+    def closed(self, session: str) -> None:
+        self._open.discard(session)
+
+    @contextlib.contextmanager
+    def resting(self, session: str) -> Iterator[None]:
+        """While its turn stays open only to wait for children."""
+        self._resting.add(session)
+        try:
+            yield
+        finally:
+            self._resting.discard(session)
+
+    @contextlib.contextmanager
+    def reserving(self, session: str, senders: Collection[str]) -> Iterator[None]:
+        """While a call of the session waits for these senders, their messages are kept out of its inbox."""
+        self._reserved[session].update(senders)
+        try:
+            yield
+        finally:
+            self._reserved[session] -= Counter(senders)
+            if not self._reserved[session]:
+                del self._reserved[session]
+            self._parts.feed.publish(Change("due", session))
+
+    @contextlib.asynccontextmanager
+    async def current(self, session: str) -> AsyncIterator[Page | None]:
+        """Within this, the store has all of the session's log so far, and nothing is sent to it."""
+        async with self._locks[session]:
+            yield await self._read(session)
+
+    async def catch_up(self, session: str) -> Page | None:
+        async with self.current(session) as page:
+            return page
+
+    def locked(self, session: str) -> contextlib.AbstractAsyncContextManager[None]:
+        """For a write that a read in flight, which is older, must not undo."""
+        return self._locks[session]
+
+    async def exchange(self, session: str) -> Round:
+        async with self._locks[session]:
+            while page := await self._read(session):
+                if not self._takes_mail(session):
+                    return Round(page)
+                reserved = self._reserved.get(session, ())
                 messages = self._store.outbox.undelivered(session)
                 if page.archived:
                     await self._explain(messages, _ARCHIVED)
-                    return None
-                plan = self._plan(session, messages, fold, page)
+                    return Round(page)
+                plan = self._plan(session, [m for m in messages if m.sender not in reserved], page)
                 if plan.batching:
                     await self._explain(messages, _BATCHING)
-                if plan.send and not await self._send(session, plan.send, page.next):
-                    continue
-                times = (plan.again_at, await self._keep_time(child, fold) if child else None)
-                return min(filter(None, times), default=None)
-        return None
+                if not plan.send or await self._send(session, plan.send, page.next):
+                    return Round(page, plan.again_at and plan.again_at - self._parts.clock.wall())
+        return Round()
 
     async def prompt_new(self, child: str) -> bool:
         """A new session's log has nothing to read, so its prompt can go ahead of the parent's next request."""
-        async with self.locks[child]:
+        async with self._locks[child]:
             unsent = [m for m in self._store.outbox.undelivered(child) if m.state is State.PENDING]
             with contextlib.suppress(HostError):
-                return bool(unsent) and await self._send(child, unsent, after=0)
+                return bool(unsent) and self._takes_mail(child) and await self._send(child, unsent, after=0)
             return False
 
+    def _takes_mail(self, session: str) -> bool:
+        if child := self._store.children.get(session):
+            return child.state in (ChildState.WORKING, ChildState.ENDED)
+        return self._store.accounts.get(session).stop is None
+
+    async def _read(self, session: str) -> Page | None:
+        page = await self._reader.read(session)
+        (self.opened if page else self.closed)(session)
+        return page
+
     async def _send(self, session: str, messages: Sequence[Message], after: int) -> bool:
-        if sent := await self._host.send(session, messages, after):
+        if sent := await self._parts.host.send(session, messages, after):
             commit_points.reached("message-sent", session)
         return sent
 
-    async def catch_up(self, session: str) -> Page | None:
-        """Read and record, with the session's lock held. None if it is not open here."""
-        store = self._store
-        is_new_child = not store.cursors.has(session) and store.children.get(session) is not None
-        after = 0 if is_new_child else store.cursors.next_seq(session)
-        # Taken before the read, or a call that starts meanwhile would look as if it had ended.
-        held = {m.id: m.call_key for m in store.outbox.undelivered(session) if m.state is State.HELD}
-        page = await self._host.read(session, after)
-        if page is None:
-            self.live.discard(session)
-            return None
-        self.live.add(session)
-        ended_calls = [id_ for id_, key in held.items() if key not in page.calls]
-        child = store.children.get(session)
-        if page.next != after or ended_calls or (child and self._state_of(child, page) is not child.state):
-            await self._record(session, after, page, ended_calls)
-        return page
-
-    async def _record(self, session: str, after: int | None, page: Page, ended_calls: list[str]) -> None:
-        store, ledger = self._store, self._ledger
-        child, answers = store.children.get(session), {}
-        may_report = child is not None and any(event["type"] == "turn/end" for event in page.events)
-        if child and may_report:
-            commit_points.reached("result-read", session)
-            if (schema := child.spec.template.output_schema) is not None:
-                texts = closing_texts(store.cursors.fold(session), page.events)
-                answers = {text: await self._answers.read(text, schema) for text in texts}
-        # A result must be on disk before its notice is: the parent's cursor may pass that notice for good.
-        async with ledger.write(durable=may_report):
-            if store.cursors.next_seq(session) not in (None, after):
-                return  # another process took the session over while we read
-            child = store.children.get(session)
-            fold = Fold(inbox=page.inbox) if after is None else store.cursors.fold(session)
-            messages = store.outbox.undelivered(session)
-            found = reconcile(fold, page.events, messages, child, ended_calls, answers, time.time())
-            if any(message.state is State.SEEN for message in found.advanced):
-                commit_points.reached("receipt-read", session)
-            if page.next != after:
-                store.cursors.put(session, Cursor(page.next, fold))
-            for message in found.advanced:
-                store.outbox.update(message)
-            for message in found.written:
-                ledger.post(message)
-            child = store.children.get(session)
-            if child and (state := self._state_of(child, page)) is not child.state:
-                self.settle(child, state)
-            ledger.announce(Change("log", session))
-        if found.written:
-            commit_points.reached("result-recorded", session)
-
-    def settle(self, child: Child, state: ChildState) -> None:
-        """Within a write: give the child its new state. One that has ended loses its unsent prompts."""
-        if state is ChildState.ENDED:
-            unsent = [m for m in self._store.outbox.undelivered(child.id) if m.kind is Kind.PROMPT]
-            self._ledger.drop(unsent, "the child was archived, or its session is gone")
-        self._ledger.move(child, state)
-
-    def _state_of(self, child: Child, page: Page) -> ChildState:
-        if child.deleted:
-            return child.state
-        if page.archived and not page.running:
-            return ChildState.ENDED
-        if page.running:
-            return ChildState.WORKING
-        if not dispatch.has_work(self._store.outbox.undelivered(child.id), self._store.cursors.fold(child.id)):
-            return ChildState.IDLE
-        return ChildState.WORKING if child.state is ChildState.WORKING else ChildState.QUEUED
-
-    def _plan(self, session: str, messages: list[Message], fold: Fold, page: Page) -> dispatch.Plan:
+    def _plan(self, session: str, messages: list[Message], page: Page) -> dispatch.Plan:
+        if not messages:
+            return dispatch.Plan()
         others_work = self._store.children.any_busy(session)
         return dispatch.plan(
             messages,
-            fold,
-            time.time(),
+            self._store.cursors.fold(session),
+            self._parts.clock.wall(),
             running=page.running,
-            resting=not page.running or session in self.resting,
-            batch_seconds=self._settings.config.notice_batch_ms / 1000 if others_work else 0,
+            resting=not page.running or session in self._resting,
+            batch_seconds=self._parts.settings.config.notice_batch_ms / 1000 if others_work else 0,
         )
 
     async def _explain(self, messages: list[Message], reason: str) -> None:
@@ -157,13 +145,3 @@ class Exchange:
                 for message in unexplained:
                     self._store.outbox.explain(message.id, reason)
                 self._ledger.announce(Change("log", unexplained[0].recipient))
-
-    async def _keep_time(self, child: Child, fold: Fold) -> float | None:
-        budget = child.spec.template.budget
-        if not (budget and budget.seconds and fold.turn):
-            return None
-        deadline = fold.turn.started_at + budget.seconds
-        if time.time() < deadline:
-            return deadline
-        await self._host.stop(child.id, f"{BUDGET_STOP}time budget of {budget.seconds:g} s", fold.turn.number)
-        return None

@@ -6,7 +6,7 @@ import logging
 import os
 import signal
 import sysconfig
-import time
+from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -29,7 +29,8 @@ class _ScriptError(Exception):
 
 
 class Balances:
-    def __init__(self, home: Path, host: Host, store: Store, settings: Settings) -> None:
+    def __init__(self, home: Path, host: Host, store: Store, settings: Settings, now: Callable[[], float]) -> None:
+        self._now = now
         self._home = home
         self._host = host
         self._store = store
@@ -39,14 +40,14 @@ class Balances:
     async def quota(self, provider: str) -> Quota:
         """Runs the provider's script first if its reading is stale. A failure is cached like a reading."""
         script = next((b for b in self._settings.config.balances if b.provider == provider), None)
-        asked_at = time.time()
+        asked_at = self._now()
         async with self._locks[provider]:
-            quota = self._store.providers.quota(provider)
+            quota = self._store.quotas.quota(provider)
             if script is None:
                 return Quota(bar=quota.bar)
             if asked_at - quota.read_at < script.refresh_ms / 1000:
                 return quota
-            balance, warning, began_at = None, None, time.time()
+            balance, warning, began_at = None, None, self._now()
             try:
                 balance = await self._read(script)
             except _ScriptError as error:
@@ -54,12 +55,12 @@ class Balances:
                 _log.warning("%s", warning)
             try:
                 async with self._store.write(durable=False):
-                    self._store.providers.set_balance(provider, balance, warning, time.time())
+                    self._store.quotas.set_balance(provider, balance, warning, self._now())
                     if balance and balance.remaining > 0:
-                        self._store.providers.lift_bar(provider, set_before=began_at)
+                        self._store.quotas.lift_bar(provider, set_before=began_at)
             except StoreError:  # a child that is at work can still move
                 return Quota(balance, began_at, warning, quota.bar)
-            return self._store.providers.quota(provider)
+            return self._store.quotas.quota(provider)
 
     async def _read(self, balance: Balance) -> Window:
         env = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}

@@ -1,8 +1,8 @@
 """Moves a pooled child to another route of its pool, within its turn."""
 
 import contextlib
-import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ...core.children.child import Child
@@ -63,6 +63,7 @@ class _Attempts:
 class Failover:
     _store: Store
     _routing: Routing
+    _now: Callable[[], float]
     _attempts: dict[str, _Attempts] = field(default_factory=dict)
 
     async def after_failure(self, failure: Failure) -> Advice:
@@ -73,7 +74,7 @@ class Failover:
         attempts, route = self._attempts_of(failure), str(failure.route)
         attempts.failures[route] += 1
         retry_after = failure.retry_after_ms and failure.retry_after_ms / 1000
-        refusal = read_refusal(failure.code, failure.status, failure.message, retry_after, time.time())
+        refusal = read_refusal(failure.code, failure.status, failure.message, retry_after, self._now())
         error = " ".join(failure.message.split())[:_ERROR_CHARS]
         if refusal.kind == "spent":
             attempts.given_up[route] = f"its quota is spent ({error})"

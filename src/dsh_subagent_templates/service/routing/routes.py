@@ -1,8 +1,7 @@
 """Finds the route on which a child starts, and another when a pooled child's route fails."""
 
 import asyncio
-import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from random import Random
 
@@ -19,7 +18,10 @@ from .balances import Balances
 
 
 class Routing:
-    def __init__(self, host: Host, store: Store, settings: Settings, balances: Balances) -> None:
+    def __init__(
+        self, host: Host, store: Store, settings: Settings, balances: Balances, now: Callable[[], float]
+    ) -> None:
+        self._now = now
         self._host = host
         self._store = store
         self._settings = settings
@@ -54,7 +56,7 @@ class Routing:
         skipped: dict[Route, str] = {}
         for route in spec.pool:
             quota = replace(quotas[route.provider], bar=None) if despite_bars else quotas[route.provider]
-            if why := ruled_out.get(str(route)) or quota.why_skipped(time.time(), self._cooldown_ms):
+            if why := ruled_out.get(str(route)) or quota.why_skipped(self._now(), self._cooldown_ms):
                 skipped[route] = why
         while usable := [route for route in spec.pool if route not in skipped]:
             route = pools.draw(usable, quotas, self._random)
@@ -65,15 +67,15 @@ class Routing:
         raise CallError(pools.no_route(template.id, str(template.pool), skipped))
 
     async def bar(self, provider: str, error: str, resets_at: float | None) -> None:
-        bar = pools.Bar(time.time(), error, resets_at)
+        bar = pools.Bar(self._now(), error, resets_at)
         async with self._store.write():
-            self._store.providers.set_bar(provider, bar)
+            self._store.quotas.set_bar(provider, bar)
 
     async def is_barred(self, provider: str) -> bool:
         """Only a barred provider's balance is read here, to see whether it was topped up."""
-        if not self._store.providers.quota(provider).barred_until(time.time(), self._cooldown_ms):
+        if not self._store.quotas.quota(provider).barred_until(self._now(), self._cooldown_ms):
             return False
-        return bool((await self._balances.quota(provider)).barred_until(time.time(), self._cooldown_ms))
+        return bool((await self._balances.quota(provider)).barred_until(self._now(), self._cooldown_ms))
 
     @property
     def _cooldown_ms(self) -> int:

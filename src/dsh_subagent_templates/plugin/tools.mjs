@@ -1,0 +1,56 @@
+/** Makes a tool of the host out of one that Python defines. */
+
+import { randomUUID } from "node:crypto";
+import { wellFormed } from "./link.mjs";
+
+/**
+ * @param {import("./bridge.mjs").Bridge} bridge
+ * @param {import("./protocol.js").ToolDefinition} tool
+ * @param {(agent: any) => unknown} onCall
+ */
+export function defineTool(bridge, { name, action, description, parameters, output, parallel, bulky }, onCall) {
+  /**
+   * The host renders a copy of the value, synchronously, but passes the same arguments object.
+   * @type {WeakMap<object, import("./protocol.js").ToolResult>}
+   */
+  const results = new WeakMap();
+  return {
+    ...{ name, description, parameters },
+    isConcurrencySafe: () => parallel,
+    output: {
+      schema: output,
+      render: (/** @type {object} */ args) => [{ type: "text", text: results.get(args)?.text }],
+      presentationMeta: (/** @type {object} */ args) => results.get(args)?.meta,
+    },
+    async execute(/** @type {any} */ args, /** @type {any} */ exec) {
+      if (args === null || typeof args !== "object") throw new Error("The arguments must be a JSON object.");
+      const { agent, signal } = exec;
+      const key = randomUUID();
+      onCall(agent);
+      bridge.logs.noteCall(agent.session, key);
+      /** @type {import("./protocol.js").ToolCall} */
+      const call = {
+        ...{ key, action, arguments: JSON.stringify(args, wellFormed), caller: bridge.sessions.caller(agent) },
+        bulkyCalls: bulky && !args.run_in_background ? bulkyCalls(bridge, agent) : 1,
+      };
+      const result = await bridge.call("tool", call, signal);
+      results.set(args, result);
+      bridge.gate.noteResult(agent.session, result.text);
+      if (result.endsTurn) exec.concludeTurn();
+      return result.value;
+    },
+  };
+}
+
+/**
+ * How many calls of this step can return something long.
+ * @param {import("./bridge.mjs").Bridge} bridge
+ * @param {any} agent
+ */
+function bulkyCalls(bridge, agent) {
+  const names = bridge.scopes.of(agent)?.tools.flatMap((tool) => (tool.bulky ? [tool.name] : [])) ?? [];
+  const calls = bridge.gate
+    .callsOf(agent.session)
+    .filter((call) => names.includes(call.name) && !/"run_in_background"\s*:\s*true/.test(call.arguments));
+  return Math.max(calls.length, 1);
+}

@@ -1,0 +1,51 @@
+"""Cuts messages so that those in one request take at most a quarter of the recipient's context window."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..core.config.models import Route
+from ..core.delivery import room, wording
+from ..core.delivery.messages import Message
+from ..core.delivery.reports import Report
+from ..core.errors import HostError
+from .engine import Engine
+
+
+@dataclass
+class Fitting:
+    _engine: Engine
+
+    async def room(self, route: Route | None) -> int:
+        """In bytes."""
+        with contextlib.suppress(HostError):
+            return room.room(await self._engine.host.window(route) if route else None)
+        return room.room(None)
+
+    def fit(self, messages: Sequence[Message], available: int) -> list[Message]:
+        """The first messages, each within its fair share. The others do not fit at all."""
+        shares = room.shares([size_of(message) for message in messages], available)
+        return [self._shorten(message, share) for message, share in zip(messages, shares, strict=False)]
+
+    def _shorten(self, message: Message, size: int) -> Message:
+        if size_of(message) <= size:
+            return message
+        texts, body = self._engine.store.long_texts, message.body
+        text = body.text if isinstance(body, Report) else body
+        file = (isinstance(body, Report) and body.whole_text_file) or texts.save(text)
+
+        def with_bytes(count: int) -> Message:
+            start = room.clip(text, count)
+            if isinstance(body, Report):
+                return replace(message, body=body.model_copy(update={"text": start, "whole_text_file": file}))
+            return replace(message, body=f"{start}\n{wording.cut_here(file)}")
+
+        # The lines around the text take room too, and so does marking those that look like a notice.
+        count = size
+        while count > 0 and (excess := size_of(with_bytes(count)) - size) > 0:
+            count -= excess
+        return with_bytes(count)
+
+
+def size_of(message: Message) -> int:
+    return len(wording.render(message).encode())

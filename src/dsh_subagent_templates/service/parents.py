@@ -1,0 +1,113 @@
+"""How a parent waits for messages. A session then acknowledges them by its log, and a mailbox by a call."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ..core.children.child import Child
+from ..core.delivery import wording
+from ..core.delivery.messages import Kind, Message, State
+from ..core.errors import CallError
+from . import commit_points
+from .engine import Engine
+from .reconciler.feed import Change
+from .views import Views
+
+Mode = Literal["all", "any"]
+
+
+@dataclass(frozen=True)
+class Waited:
+    messages: list[Message]
+    """Oldest first. They are the parent's until it acknowledges them or its call is lost."""
+    busy: set[str]
+    """The children, of those waited for, that still have work in or below them."""
+    following: set[str]
+    """Those with a message that is on its way by the ordinary channel."""
+
+
+@dataclass
+class Parents:
+    _engine: Engine
+    _views: Views
+
+    async def first_message(self, child: Child, key: str) -> Message:
+        """A foreground child's first result, or the news that it has stalled. If this is cancelled, that is sent."""
+        store = self._engine.store
+
+        def look() -> Message | None:
+            if held := store.outbox.held_for(child.parent, key):
+                return held[0]
+            now = store.children.get(child.id)
+            if now is None or now.deleted:
+                raise CallError(f"Subagent {wording.quote(child.name)} was deleted before it finished.")
+            if now.ended:
+                raise CallError(wording.has_ended(child.name))
+            return None
+
+        message = await self._engine.feed.until(look, lambda change: _concerns(change, {child.id}))
+        commit_points.reached("result-returned", child.parent)
+        return message
+
+    async def wait(
+        self, parent: str, children: Sequence[Child], mode: Mode, seconds: float | None, key: str | None, most: int
+    ) -> Waited:
+        """A session's call passes its `key`, under which at most `most` messages are held for it."""
+        engine, ids = self._engine, {child.id for child in children}
+        with engine.sessions.reserving(parent, ids):
+            if not (key and engine.store.outbox.held_for(parent, key)):
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(seconds):
+                        await engine.feed.until(lambda: self._is_over(parent, ids, mode), lambda c: _concerns(c, ids))
+                if key:
+                    await self._hold(parent, ids, key, most)
+            waiting = self._mail(parent, ids)
+            mine = [m for m in waiting if key is None or (m.state is State.HELD and m.call_key == key)]
+            if key and mine:
+                commit_points.reached("wait-returned", parent)
+            return Waited(mine, self._busy(parent, ids), {m.sender for m in waiting if m not in mine})
+
+    async def acknowledge(self, messages: Iterable[Message]) -> None:
+        if messages := list(messages):
+            async with self._engine.ledger.write(durable=False):
+                self._engine.ledger.settle(messages, State.SEEN)
+
+    def _is_over(self, parent: str, ids: set[str], mode: Mode) -> bool:
+        busy = self._busy(parent, ids)
+        if not busy or (mode == "any" and busy != ids):
+            return True
+        if len(ids) == 1:
+            return any(message.kind is not Kind.RESULT for message in self._mail(parent, ids))
+        return not ids.isdisjoint(self._engine.store.outbox.senders(parent, Kind.QUESTION, Kind.STALL))
+
+    def _busy(self, parent: str, ids: set[str]) -> set[str]:
+        if len(ids) != 1:
+            return ids & self._engine.store.children.busy_branches(parent)
+        # A program may have a thousand of these waits open, so each must look at its own child alone.
+        child = self._views.child(min(ids))
+        return ids if child and self._views.is_busy(child) else set()
+
+    def _mail(self, parent: str, ids: set[str]) -> list[Message]:
+        outbox = self._engine.store.outbox
+        if len(ids) == 1:
+            return outbox.undelivered_from(min(ids), parent)
+        return [message for message in outbox.undelivered(parent) if message.sender in ids]
+
+    async def _hold(self, parent: str, ids: set[str], key: str, most: int) -> None:
+        # Only the log can tell whether a pending message was sent just before the wait began.
+        async with self._engine.sessions.current(parent), self._engine.ledger.write():
+            behind: set[str] = set()
+            for message in self._mail(parent, ids):
+                if message.state is State.PENDING and message.sender not in behind and most > 0:
+                    self._engine.store.outbox.update(replace(message, state=State.HELD, call_key=key, reason=None))
+                    most -= 1
+                else:
+                    behind.add(message.sender)  # a later one must not overtake it
+
+
+def _concerns(change: Change, children: set[str]) -> bool:
+    if change.child:
+        return change.child.id in children or not children.isdisjoint(change.child.ancestors)
+    return change.kind == "other" or (change.message is not None and change.message.sender in children)

@@ -1,0 +1,48 @@
+"""The one place that acquires what a child needs in order to run, and releases it. Both are safe to repeat."""
+
+from dataclasses import dataclass
+
+from ...core.children.child import Child
+from ...host.protocol import Opened
+from .. import commit_points
+from ..parts import Parts
+from ..routing.routes import Routing
+from .ledger import Ledger
+from .sessions import Sessions
+
+
+@dataclass
+class Provisioning:
+    _parts: Parts
+    _ledger: Ledger
+    _sessions: Sessions
+    _routing: Routing
+
+    async def acquire(self, child: Child) -> Opened:
+        """Before it works in this process: give it a route and a session, or resume the one that it has."""
+        if child.id in self._sessions.open or self._parts.store.cursors.has(child.id):
+            return await self.reopen(child)
+        if (route := child.spec.route) is None:
+            route = await self._routing.draw(child.spec)
+            async with self._ledger.write(durable=False):
+                self._parts.store.children.set_spec(child.id, child.spec.model_copy(update={"route": route}))
+        opened = await self._parts.host.create(child, route)
+        commit_points.reached("session-created", child.id)
+        return self._noted(child, opened)
+
+    async def reopen(self, child: Child) -> Opened:
+        """Take hold of its session, if it has one. This acquires nothing new, so it suits a stop."""
+        if child.id in self._sessions.open:
+            return "open"
+        route = self._parts.store.cursors.fold(child.id).route or child.spec.route
+        return self._noted(child, await self._parts.host.open(child.id, route))
+
+    async def release(self, child: Child) -> None:
+        """When it is deleted, or its start has failed."""
+        await self._parts.host.close(child.id)
+        commit_points.reached("session-closed", child.id)
+
+    def _noted(self, child: Child, opened: Opened) -> Opened:
+        if opened == "open":
+            self._sessions.opened(child.id)
+        return opened

@@ -1,0 +1,75 @@
+"""What a session should have in its next request, apart from our tools, and what decides which of those it gets."""
+
+import contextlib
+from dataclasses import dataclass
+
+from ..core import tool_names
+from ..core.children.child import OUTSIDE_PROVIDER, Child
+from ..core.children.scope import filter_pattern, may_delegate, without_escapes
+from ..core.config.catalog import Catalog
+from ..core.delivery import wording
+from ..core.errors import StoreError
+from ..host.protocol import Outlook, Scope
+from .engine import Engine
+
+_NATIVE_DELEGATION = {"subagent": "spawn", "subagent_fork": "fork"}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Who a session is to us."""
+
+    id: str
+    child: Child | None = None
+    """Set if it is one, and DSH's own loop does its work."""
+    is_parent: bool = False
+    catalog: Catalog | None = None
+    """Set if it may delegate."""
+
+
+@dataclass
+class Scopes:
+    _engine: Engine
+
+    async def before_request(self, outlook: Outlook) -> tuple[Standing, Scope]:
+        """Asked before every request, so edits, restarts and a first delegation need no path of their own."""
+        engine, settings = self._engine, self._engine.settings
+        child = engine.store.children.get(outlook.id)
+        offered = settings.usable and not outlook.native and may_delegate(settings.config, child)
+        catalog = await settings.catalog(outlook.root) if offered else None
+        standing, scope = self.lasting(outlook)
+        route = None
+        if child and not child.deleted and not outlook.picked:
+            # A full disk must not also take away the child's persona and filter.
+            with contextlib.suppress(StoreError):
+                route = await engine.failover.before_request(child, outlook.route)
+        linger = not (child or outlook.attended or outlook.native)
+        is_parent = engine.store.children.is_parent(outlook.id)
+        return Standing(outlook.id, standing.child, is_parent, catalog), scope.model_copy(
+            update={"linger": linger, "route": route}
+        )
+
+    def lasting(self, outlook: Outlook) -> tuple[Standing, Scope]:
+        """The part that no edit of the templates changes."""
+        engine = self._engine
+        child = engine.store.children.get(outlook.id)
+        scope = Scope(tools=[], hide=list(tool_names.NATIVE_CONTROLS), evict=_NATIVE_DELEGATION)
+        answerable = outlook.owner or outlook.id
+        if engine.scheduler.concerns_us(answerable) and not (child and child.deleted):
+            scope = scope.model_copy(update={"gate": "strict" if engine.budgets.over(answerable) else "ask"})
+        route = outlook.route or (child and child.spec.route)
+        # An outside agent applies the template by itself, unless the user has moved its child to a model.
+        if child is None or (route and route.provider == OUTSIDE_PROVIDER):
+            return Standing(outlook.id), scope
+        spec, template = child.spec, child.spec.template
+        inherits, structured = spec.fork_before is not None, template.output_schema is not None
+        limits = {
+            "max_tokens": template.max_tokens,
+            "failover": bool(spec.pool),
+            "persona": template.persona if template.persona and template.persona.strip() else None,
+            "filter": filter_pattern(without_escapes(template.tool_filter, outlook.launchers)),
+            "context": None
+            if child.deleted
+            else wording.child_context(child.name, inherits=inherits, structured=structured),
+        }
+        return Standing(outlook.id, child), scope.model_copy(update=limits)

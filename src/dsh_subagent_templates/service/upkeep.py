@@ -1,0 +1,34 @@
+"""Changes to a home's records that commands make while no DSH need be running."""
+
+from contextlib import closing
+from pathlib import Path
+
+from ..core.errors import CallError
+from ..store import Store
+
+
+async def check_database(home: Path) -> Path:
+    """Creates or migrates it, and returns its path. Raises `StoreError` if it cannot be used."""
+    (await Store.open(home)).close()
+    return Store.path(home)
+
+
+async def reset_providers(home: Path, wanted: list[str]) -> list[str]:
+    """Lift the bars of these providers, or of all, and drop their readings. Returns their names."""
+    if not Store.path(home).exists():
+        return _chosen(wanted, [])
+    with closing(await Store.open(home)) as store:
+        async with store.write():
+            names = _chosen(wanted, store.quotas.names())
+            for name in names:
+                store.quotas.reset(name)
+    return names
+
+
+def _chosen(wanted: list[str], known: list[str]) -> list[str]:
+    if unknown := [name for name in wanted if name not in known]:
+        remedy = f"Name one of {', '.join(known)}, or none for all." if known else "No provider is barred."
+        raise CallError(
+            f"No pool has a record of provider `{' '.join(unknown[0].split())}`, so nothing was reset. {remedy}"
+        )
+    return list(dict.fromkeys(wanted or known))

@@ -1,0 +1,43 @@
+"""`delete_subagent`."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ..core import tool_names
+from ..core.delivery.wording import quote_all
+from ..host.protocol import ToolCall, ToolResult
+from ..service.facade import Service
+from .names import Names
+from .tool import TEXTS, Arguments, Tool, parents, record
+
+
+class _Arguments(Arguments):
+    names: Annotated[Names, Field(min_length=1)]
+
+
+async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult:
+    done = await service.delete(call.caller.id, args.names, key=call.key)
+    parts = {
+        "Deleted": done.deleted,
+        "Their own subagents were interrupted": done.interrupted,
+        "Not found": done.not_found,
+    }
+    lines = [f"{label}: {quote_all(names)}." for label, names in parts.items() if names]
+    value = {
+        "deleted": done.deleted,
+        "notFound": done.not_found,
+        "interrupted": done.interrupted,
+        "refused": list(done.refused),
+    }
+    return ToolResult(value=value, text="\n".join([*lines, *done.refused.values()]) or "You have no subagents.")
+
+
+TOOL = Tool(
+    name=tool_names.DELETE,
+    description='Stop and remove subagents that you no longer need, freeing their names. "*" means all.',
+    arguments=_Arguments,
+    output=record(deleted=TEXTS, notFound=TEXTS),
+    offered_to=parents,
+    run=_run,
+)

@@ -1,0 +1,73 @@
+"""`read_subagent`."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ..core import tool_names
+from ..core.children.child import Child
+from ..core.delivery import room, wording
+from ..core.errors import CallError
+from ..host.protocol import ToolCall, ToolResult
+from ..service.facade import Service
+from .names import Named, unknown
+from .tool import TEXT, Tool, parents, record
+
+_PAGE_BYTES = 20_000
+_FRAME_BYTES = 400
+"""For the lines around a page."""
+_ENTRY_CHARS = 500
+
+
+class _Arguments(Named):
+    part: Literal["answer", "activity"] | None = None
+    offset: Annotated[int | None, Field(ge=0)] = None
+
+
+async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult:
+    if (child := await service.find(call.caller.id, args.name)) is None:
+        raise CallError(unknown(service, call.caller.id, args.name))
+    heading, whole = await _PARTS[args.part or "answer"](service, child)
+    start = args.offset or 0
+    if start > len(whole):
+        raise CallError(f"`offset` is past the end: there are {len(whole):,} characters. Start from 0.")
+    size = min(await service.room(call.caller.route, call.bulky_calls) - _FRAME_BYTES, _PAGE_BYTES)
+    page = room.clip(whole[start : start + size], size)
+    value: dict[str, str | int] = {"name": child.name, "text": page}
+    lines = [heading, wording.defuse(page)]
+    if (end := start + len(page)) < len(whole):
+        value["nextOffset"] = end
+        lines.append(f"[{len(whole) - end:,} more characters: go on with offset {end}]")
+    return ToolResult(value=value, text="\n".join(filter(None, lines)))
+
+
+async def _answer(service: Service, child: Child) -> tuple[str, str]:
+    name = wording.quote(child.name)
+    if (last := service.views.last_answer(child)) is None:
+        return f"Subagent {name} has not answered yet. It is {service.views.status(child)}.", ""
+    ending = "" if last.outcome == "completed" else f", whose task ended as {last.outcome}"
+    return f"The last answer of {name}{ending}{':' if last.text else ' was empty.'}", last.text
+
+
+async def _activity(service: Service, child: Child) -> tuple[str, str]:
+    lines = [
+        f"{said.role}: {' '.join(said.text[:_ENTRY_CHARS].split())}{'…' * (len(said.text) > _ENTRY_CHARS)}"
+        for said in reversed(await service.transcript(child))
+    ]
+    standing = service.views.overview(child).standing
+    return f"What {wording.quote(child.name)} ({standing}) did, newest first:", "\n".join(lines)
+
+
+_PARTS: dict[str, Callable[[Service, Child], Awaitable[tuple[str, str]]]] = {"answer": _answer, "activity": _activity}
+
+TOOL = Tool(
+    name=tool_names.READ,
+    description="Read a page of a subagent's last answer or recent activity, without waking it.",
+    arguments=_Arguments,
+    output=record(name=TEXT, text=TEXT),
+    offered_to=parents,
+    run=_run,
+    parallel=True,
+    bulky=True,
+)

@@ -1,0 +1,96 @@
+"""`wait_subagents`."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ..core import tool_names
+from ..core.children.child import Child
+from ..core.delivery import wording
+from ..core.delivery.messages import Message
+from ..core.delivery.reports import Report
+from ..core.errors import CallError
+from ..host.protocol import ToolCall, ToolResult
+from ..service.facade import Mode, Service, Waited
+from .names import Names, unknown
+from .tool import TEXT, TEXTS, Arguments, Json, Tool, parents, record
+
+
+class _Arguments(Arguments):
+    names: Annotated[Names | None, Field(description="Default: all that work.")] = None
+    mode: Mode | None = None
+    timeout_seconds: Annotated[float | None, Field(ge=0, le=10**9)] = None
+
+
+async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult:
+    parent, route = call.caller.id, call.caller.route
+    children = (
+        await _named(service, parent, args.names)
+        if args.names and "*" not in args.names
+        else service.views.expected(parent)
+    )
+    available = await service.room(route, call.bulky_calls)
+    waited = await service.wait(
+        parent, children, args.mode or "all", seconds=args.timeout_seconds, key=call.key, available=available
+    )
+    texts = [wording.render(message) for message in await service.fit(waited.messages, route, call.bulky_calls)]
+    value = {
+        "results": [_result(message) for message in waited.messages],
+        "working": [child.name for child in children if child.id in waited.busy],
+    }
+    text = "\n\n".join([*texts, *_the_rest(service, children, waited)]) or "None of your subagents is working."
+    return ToolResult(value=value, text=text, meta={"receipts": [message.id for message in waited.messages]})
+
+
+async def _named(service: Service, parent: str, names: list[str]) -> list[Child]:
+    children = []
+    for name in dict.fromkeys(names):
+        if (child := await service.find(parent, name)) is None:
+            raise CallError(unknown(service, parent, name))
+        children.append(child)
+    return children
+
+
+def _result(message: Message) -> Json:
+    if not isinstance(report := message.body, Report):
+        return {"name": message.name, "outcome": message.kind.value, "output": report}
+    whole = report.outcome == "completed" and not report.whole_text_file
+    return {
+        "name": message.name,
+        "outcome": report.outcome,
+        "output": report.text if whole else wording.render(message),
+    }
+
+
+def _the_rest(service: Service, children: list[Child], waited: Waited) -> list[str]:
+    """What became of those whose result is not here."""
+    heard = {message.sender for message in waited.messages}
+    groups: dict[str, list[str]] = {}
+    for child in children:
+        now = service.views.child(child.id) or child
+        if child.id in waited.busy:
+            label = "Still working"
+        elif child.id in waited.following:
+            label = "Their results follow as messages"
+        elif child.id in heard:
+            continue
+        elif now.ended:
+            label = "Ended"
+        elif service.views.is_stopped(child.id):
+            label = f"Stopped, until {tool_names.MESSAGE} continues them"
+        else:
+            label = f"Idle, with nothing new ({tool_names.READ} has the last answer)"
+        groups.setdefault(label, []).append(child.name)
+    return [f"{label}: {wording.quote_some(names)}." for label, names in groups.items()]
+
+
+TOOL = Tool(
+    name=tool_names.WAIT,
+    description="Block until subagents finish or ask, and get their results here. Call it once, when you have "
+    "nothing else to do. Never poll.",
+    arguments=_Arguments,
+    output=record(results={"type": "array", "items": record(name=TEXT, outcome=TEXT, output=TEXT)}, working=TEXTS),
+    offered_to=parents,
+    run=_run,
+    bulky=True,
+)

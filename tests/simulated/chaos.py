@@ -1,0 +1,212 @@
+"""One seeded run: agents delegate, message, stop and delete at random, while a person and crashes interfere."""
+
+import asyncio
+import contextlib
+import json
+from random import Random
+from typing import get_args
+
+from dsh_subagent_templates.service.commit_points import Point
+from dsh_subagent_templates.testing import Call, Reply
+from tests.simulated.host import SimulatedDsh
+from tests.simulated.judge import Judge
+from tests.simulated.sidecar import Refused
+from tests.stage import template
+
+TEMPLATES = [
+    template("plain"),
+    template("steps", budget={"steps": 3}),
+    template("tokens", budget={"tokens": 45}),
+    template("timed", budget={"seconds": 1.5}),
+    template("json", outputSchema={"type": "array"}, budget={"steps": 4}),
+]
+STALL_SECONDS = 3
+
+
+class Chaos(SimulatedDsh):
+    def __init__(self, home, seed):
+        random = self.random = Random(seed)
+        config = {
+            "templates": TEMPLATES,
+            "maxDepth": 3,
+            "maxActiveSubagents": random.choice([1, 2]),
+            "noticeBatchMs": random.choice([0, 500]),
+            "stallSeconds": STALL_SECONDS,
+            "prices": {"deepseek-official": {"input": 1, "output": 2}},
+            **({"treeBudget": {"tokens": 90}} if random.random() < 0.2 else {}),
+        }
+        super().__init__(home, self._model, config, lambda: random.choice([0, 0, 0, 0, 0.001, 0.04]))
+        self.judge, self.moves, self.names = Judge(self), random.randint(4, 9), 0
+
+    def play(self):
+        try:
+            self.start()
+            self.top = self.create_session()
+            self.prompt(self.top, "Go.")
+            for _ in range(self.random.randint(2, 6)):
+                self.sleep(self.random.choice([0.002, 0.05, 0.2, 0.4, 0.8]))
+                self._recover()
+                self.random.choice(self._interferences())()
+            self._wind_down()
+            self._raise_failures()
+            self.judge.final()
+            return self.judge.seen
+        finally:
+            self.close()
+
+    def _raise_failures(self):
+        for failure in self.failures:
+            raise failure.get("exception") or AssertionError(failure)
+
+    # The agents
+
+    async def _model(self, agent):
+        try:
+            request = self.judge.request(agent.id)
+        except AssertionError as broken:
+            self.failures.append({"exception": broken})
+            return "Caught."
+        await asyncio.sleep(self.random.choice([0.01, 0.01, 0.1, 0.3, STALL_SECONDS + 1 if self.moves else 0.01]))
+        reply = self._move(agent)
+        if isinstance(reply, Call | str) or reply.status == 200:
+            request.logged_as = len(agent.log.events)
+        return reply
+
+    def _move(self, agent):
+        random, offered = self.random, {tool["name"] for tool in (agent.scope or {"tools": []})["tools"]}
+        if not self.moves or (len(agent.log.of_type("step/start")) > 1 and random.random() < 0.3):
+            return random.choice(["[]", "[]", "Done."])
+        self.moves -= 1
+        mine = [c["name"] for c in self.judge.children().values() if c["parent"] == agent.id]
+        name = random.choice(mine or ["nobody"])
+        calls = [
+            *[self._delegation()] * 8,
+            Call("bash", command=f"sleep {random.choice([0.2, 1, STALL_SECONDS + 2])}"),
+            Call("glob"),
+            Call("ask_parent", question="Which?"),
+            *[Call("message_subagent", name=name, message="More.")] * 2,
+            *[Call("wait_subagents", mode=random.choice(["all", "any"]))] * 2,
+            Call("interrupt_subagent", name=name),
+            Call("delete_subagent", names=[name]),
+        ]
+        if random.random() < 0.04:
+            return Reply("No.", status=400)
+        call = random.choice([call for call in calls if call.name in (*offered, "bash", "glob")])
+        return Reply(call, self._delegation()) if call.name == "subagent" and random.random() < 0.25 else call
+
+    def _delegation(self):
+        self.names += 1
+        kind, background = self.random.choice(TEMPLATES)["id"], self.random.random() < 0.75
+        return Call("subagent", name=f"n{self.names}", template=kind, prompt="Work.", run_in_background=background)
+
+    async def call(self, method, params):
+        """Tells the judge of every stop that returns, and of every message of a person that is taken."""
+        began, target = self.judge.now(), self._stopped_by(method, params)
+        heard = method == "admit" and any(each["kind"] == "user" for each in params["claimed"])
+        try:
+            if heard:
+                self.judge.person_is_heard(params["id"])
+            result = await super().call(method, params)
+        finally:
+            if heard:
+                self.judge.person_is_heard(params["id"])
+        if target:
+            self.judge.stop_returned(target, began)
+        return result
+
+    async def before_step(self, agent, step):
+        messages = await super().before_step(agent, step)
+        if any(each["source"]["kind"] == "user" for each in messages or ()):
+            self.judge.person_is_heard(agent.id)
+        return messages
+
+    def _stopped_by(self, method, params):
+        if method == "panel.call" and params["request"]["action"] in ("interrupt", "delete"):
+            return params["request"]["child"]
+        if method == "tool" and params["action"] in ("interrupt_subagent", "delete_subagent"):
+            arguments = json.loads(params["arguments"])
+            wanted = (params["caller"]["id"], arguments.get("name") or arguments["names"][0])
+            children = self.judge.children().values()
+            return next((c["id"] for c in children if (c["parent"], c["name"]) == wanted), None)
+        return None
+
+    # The person, and the machine
+
+    def _interferences(self):
+        random = self.random
+        alive = [c["id"] for c in self.judge.children().values() if c["state"] not in ("deleting", "deleted")]
+        session = random.choice([self.top, *(id_ for id_ in alive if id_ in self.logs)])
+        crashes = [self._kill_python, self._kill_host, self._stop_host]
+        choices = [
+            lambda: self.spawn(self.type(session, "Also this.", random.choice(["queue", "steer"]))),
+            lambda: self._press_stop(session),
+            *crashes,
+            lambda: setattr(self, "trap", (random.choice(get_args(Point)), random.choice(crashes))),
+            self._lock_database,
+            lambda: setattr(self, "skew", random.choice([-86_400, 86_400])),
+        ]
+        for action in ("interrupt", "interrupt", "interrupt", "delete", "message", "message") if alive else ():
+            request = {
+                "action": action,
+                "child": random.choice(alive),
+                **({"text": "More."} if action == "message" else {}),
+            }
+            choices.append(lambda request=request: self.spawn(self._click(request)))
+        return choices
+
+    async def _click(self, request):
+        with contextlib.suppress(Refused):
+            await self.click(**request)
+
+    def _press_stop(self, session):
+        self.judge.person_stopped(session)
+        self.cancel(session)
+
+    def _kill_python(self):
+        self.judge.seen["python kills"] += 1
+        self.kill_python(self.random.choice([0.05, 2]))
+
+    def _kill_host(self):
+        self.judge.seen["host kills"] += 1
+        self.kill(self.random.choice([0, 1, 100]))
+        self.judge.host_died()
+
+    def _stop_host(self):
+        self.stop()
+
+    def _lock_database(self):
+        self.locked = True
+        self.loop.call_later(self.random.choice([0.3, 6]), setattr, self, "locked", False)
+
+    def _recover(self):
+        if self.epoch is None:
+            self.trap, self.locked = None, False
+            self.start()
+            self.spawn(self.reopen(self.top))
+
+    def _wind_down(self):
+        """No more trouble. The person speaks to whoever has mail that waits for that, until all is quiet."""
+        self.moves, self.trap = 0, None
+        self._recover()
+        for _ in range(12):
+            self._until_quiet()
+            parked = [id_ for id_, agent in self.agents.items() if any(agent.inbox.values()) and id_ == self.top]
+            if not parked:
+                return
+            self.prompt(self.top, "Carry on.")
+
+    def _until_quiet(self):
+        unfinished = "SELECT 1 FROM children WHERE state NOT IN ('idle', 'stopped', 'deleted')"
+        unsent = "SELECT 1 FROM outbox WHERE recipient = ? AND state IN ('pending', 'held', 'claimed')"
+        for _ in range(120):
+            self.sleep(0.5)
+            self._raise_failures()
+            # A foreground call waits through an interrupt.
+            for (awaited,) in self.judge.rows(
+                "SELECT id FROM children WHERE awaited_by NOT NULL AND state = 'stopped'"
+            ):
+                self.spawn(self._click({"action": "message", "child": awaited, "text": "Go on."}))
+            busy = self.locked or not self._up.is_set() or self._tasks or any(a.jobs for a in self.agents.values())
+            if not (busy or self.judge.rows(unfinished) or self.judge.rows(unsent, self.top)):
+                return self.sleep(1.1)
+        raise AssertionError("it never came to rest")

@@ -1,0 +1,177 @@
+"""Says what must hold in any run. It goes by what the model was asked and by the logs, not by our accounts."""
+
+import itertools
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+TOKENS = 15
+"""Of each reply."""
+
+
+@dataclass
+class Request:
+    session: str
+    at: int
+    logged_as: int | None = None
+    """The place of its answer in the log, once there is one."""
+
+
+class Judge:
+    def __init__(self, host):
+        self.host, self.requests, self.seen = host, [], Counter()
+        self._ticks = itertools.count(1)
+        self._spoken, self._addressed = defaultdict(int), defaultdict(int)
+        self._silenced, self._stopped_by_person = {}, set()
+        host.database.create_function("spoken", 1, self._note_prompt)
+        host.database.execute(
+            "CREATE TEMP TRIGGER prompts AFTER INSERT ON outbox WHEN NEW.kind = 'prompt' AND NEW.id NOT LIKE '%/repair'"
+            " BEGIN SELECT spoken(NEW.recipient); END"
+        )
+
+    def now(self):
+        return next(self._ticks)
+
+    def rows(self, query, *values):
+        return self.host.database.execute(query, values).fetchall()
+
+    def children(self):
+        return {row["id"]: row for row in self.rows("SELECT id, parent, name, state, spec FROM children")}
+
+    def _note_prompt(self, session):
+        self._spoken[session] = self.now()
+
+    def person_is_heard(self, session):
+        self._spoken[session] = self._addressed[session] = self.now()
+
+    def person_stopped(self, session):
+        self._stopped_by_person.add(session)
+
+    def stop_returned(self, target, began):
+        children = self.children()
+        for session in _below(children, target):
+            self._silenced[session] = (began, children[session]["state"] == "idle")
+        self.seen["stops"] += 1
+
+    def host_died(self):
+        """What had not reached the disk never happened, as far as anybody can know."""
+        for request in self.requests:
+            if request.logged_as is not None and request.logged_as >= len(self.host.logs[request.session].events):
+                request.logged_as = None
+
+    # At each request
+
+    def request(self, session):
+        children = self.children()
+        self.seen["requests"] += 1
+        self.seen[f"depth {len(_line(children, session)) - 1}"] += 1
+        self._nobody_is_stopped(children, session)
+        self._budgets_hold(children, session)
+        self._the_cap_holds(children, session)
+        self.requests.append(request := Request(session, self.now()))
+        return request
+
+    def _nobody_is_stopped(self, children, session):
+        began, was_idle = self._silenced.get(session, (None, False))
+        if began and self._spoken[session] < began:
+            # The stop had nothing to end in it, and somebody has since given work to one of its own children.
+            assert was_idle and any(self._spoken[below] > began for below in _below(children, session)), (
+                "a request after a stop"
+            )
+
+    def _budgets_hold(self, children, session):
+        top, *line = _line(children, session)
+        limits = [(top, self.host.config.get("treeBudget", {}))] if line else []
+        for id_ in line:
+            if children[id_]["state"] not in ("deleting", "deleted"):
+                limits.append((id_, json.loads(children[id_]["spec"])["template"].get("budget", {})))
+        for holder, budget in limits:
+            members = _below(children, holder) - {top}
+            made = [r for r in self.requests if r.session in members and r.at > self._spoken[holder]]
+            in_flight = {r.session: r for r in made if r.session != session}.values()
+            known = [r for r in made if all(r is not other for other in in_flight)]
+            assert len(known) < budget.get("steps", 10**9), "a request past a step budget"
+            used = TOKENS * sum(r.logged_as is not None for r in known)
+            assert used < budget.get("tokens", 10**9), "a request past a token budget"
+
+    def _the_cap_holds(self, children, session):
+        if session in children and not self._addressed[session]:
+            assert children[session]["state"] in ("working", "stopping", "deleting"), "a request without a slot"
+            siblings = [c for c in children.values() if c["parent"] == children[session]["parent"]]
+            working = [c for c in siblings if c["state"] == "working" and not self._addressed[c["id"]]]
+            assert len(working) <= self.host.config["maxActiveSubagents"], "more work than slots"
+
+    # When all is over
+
+    def final(self):
+        children = self.children()
+        assert {c["state"] for c in children.values()} <= {"idle", "stopped", "deleted"}, "a slot was never freed"
+        self._usage_adds_up(children)
+        self._mail_arrived_once(children)
+
+    def _usage_adds_up(self, children):
+        counted = Counter(r.session for r in self.requests if r.logged_as is not None)
+        accounts = {row[0]: json.loads(row[1]) for row in self.rows("SELECT * FROM accounts")}
+
+        def tokens(session, part):
+            spend = accounts.get(session, {}).get(part, {})
+            return spend.get("input", 0) + spend.get("output", 0)
+
+        for session in {*children, *(child["parent"] for child in children.values())}:
+            below = sum(counted[id_] for id_ in _below(children, session) - {session})
+            assert tokens(session, "below") == below * TOKENS, "usage below differs from the server's count"
+            if session in children:
+                assert tokens(session, "own") == counted[session] * TOKENS, "usage differs from the server's count"
+
+    def _mail_arrived_once(self, children):
+        logged = {id_: _received(log) for id_, log in self.host.logs.items()}
+        mail = {row["id"]: row for row in self.rows("SELECT * FROM outbox ORDER BY position")}
+        for id_, row in mail.items():
+            recipient, count = row["recipient"], logged.get(row["recipient"], []).count(id_)
+            state = children[recipient]["state"] if recipient in children else "top"
+            assert count <= 1, "a message was repeated"
+            excused = state == "deleted" or (row["state"] == "dropped" and recipient in self._stopped_by_person)
+            assert count or excused or (state == "stopped" and row["state"] != "seen"), "a message was lost"
+            if row["kind"] == "result":
+                self.seen["budget reports" if "/stop-" in id_ else "results"] += count
+        place = {id_: index for index, id_ in enumerate(mail)}
+        for ids in logged.values():
+            by_sender = defaultdict(list)
+            for id_ in ids:
+                if not mail[id_]["call_key"]:  # a call's own answer stands before the questions asked during it
+                    by_sender[mail[id_]["sender"]].append(place[id_])
+            assert all(places == sorted(places) for places in by_sender.values()), "a message overtook another"
+        for id_, child in children.items():
+            if child["state"] != "deleted" and id_ in self.host.logs:
+                for turn in _answered_turns(self.host.logs[id_]):
+                    assert {f"{id_}/turn-{turn}", f"{id_}/turn-{turn}/repair"} & mail.keys(), "a result was lost"
+
+
+def _line(children, session):
+    return [*_line(children, children[session]["parent"]), session] if session in children else [session]
+
+
+def _below(children, session):
+    """With the session itself, if it is a child."""
+    return {id_ for id_ in children if session in _line(children, id_)}
+
+
+def _received(log):
+    ids = []
+    for event in log.events:
+        data = event["data"]
+        if event["type"] == "user/message" and "senderSessionId" in data["source"]:
+            ids.append(data["id"])
+        elif event["type"] == "tool/result" and (meta := data["meta"]):
+            ids += [*meta.get("receipts", []), *filter(None, [meta.get("receipt")])]
+    return ids
+
+
+def _answered_turns(log):
+    turn = stepped = 0
+    for event in log.events:
+        if event["type"] == "turn/start":
+            turn, stepped = event["data"]["turn"], False
+        stepped |= event["type"] == "step/start"
+        if event["type"] == "turn/end" and stepped and event["data"]["reason"]["kind"] in ("completed", "error"):
+            yield turn
