@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 __all__ = [
     "Answer",
+    "Approval",
     "BlockingSubagent",
     "BlockingSubagents",
     "Budget",
@@ -20,6 +21,7 @@ __all__ = [
     "TaskFailed",
     "Template",
     "ToolFilter",
+    "Totals",
 ]
 
 if TYPE_CHECKING:
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
     from .api.events import Event
     from .api.subagent import Subagent
     from .api.subagents import Subagents
+    from .api.totals import Totals
+    from .core.children.approvals import Approval
     from .core.config.models import Budget, Route, Template, ToolFilter
     from .core.errors import CallError, ConfigError, HostError, StoreError, SubagentError
 else:
@@ -37,6 +41,8 @@ else:
         ".api.events": ("Event",),
         ".api.subagent": ("Subagent",),
         ".api.subagents": ("Subagents",),
+        ".api.totals": ("Totals",),
+        ".core.children.approvals": ("Approval",),
         ".core.config.models": ("Budget", "Route", "Template", "ToolFilter"),
         ".core.errors": ("CallError", "ConfigError", "HostError", "StoreError", "SubagentError"),
     }

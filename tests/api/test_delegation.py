@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import threading
+import time
 
 import pytest
 import pytest_asyncio
@@ -123,11 +124,14 @@ async def test_a_long_answer_comes_whole(subagents, model):
 
 async def test_a_question_is_an_event_and_part_of_the_answer(subagents, model):
     model.script = lambda request: "Asked." if request.step else Call("ask_parent", question="Which?")
-    events = subagents.events()
+    events, began = subagents.events(), time.time()
     child = await subagents.spawn("plain", "go", name='审查 "A" {{x}}')
     assert (await child.result()).questions == ("Which?",)
     seen = await take_until(events, "idle", child.name)
-    assert [(event.kind, event.text) for event in seen] == [
+    (result,) = [event for event in seen if event.kind == "tool-result"]
+    assert (result.text, result.arguments) == ("ask_parent", {"question": "Which?"})
+    assert [result.result] == model.requests[-1].results and began <= seen[0].time <= result.time <= time.time()
+    assert [(event.kind, event.text) for event in seen if event is not result] == [
         ("prompt", "go"),
         ("working", ""),
         ("tool", "ask_parent"),

@@ -37,9 +37,10 @@ def test_the_answer_goes_to_stdout_and_progress_to_stderr_as_plain_text(command,
     done = command("run", "-", input="\ufeff任务")
 
     assert done.stdout == "All\\x1b[2J done.\n"
-    started, finished = done.stderr.splitlines()
+    started, finished, total = done.stderr.splitlines()
     assert started == '审查 "A" {{x}} [bold]\\x1b[31m started as mine: look'
     assert "finished: Found" in finished and "(b/y, 15 tokens" in finished and finished.isprintable()
+    assert total.startswith(f"Total: 1 subagent, {15 * len(model.requests)} tokens, cost unknown, ")
     assert {(r.prompt, r.provider) for r in model.requests} == {("任务", "a"), ("look", "b")}
     assert "mine" in command("list").stdout
     assert json.loads(command("status", "--json").stdout)["messages"] == []
@@ -66,7 +67,7 @@ def test_a_template_takes_the_task_itself_and_json_has_its_value(command, model)
 def test_a_cut_off_answer_is_printed_and_fails(command, model):
     model.script = lambda request: Reply("Half", max_tokens=True)
     done = command("run", "go", status=1)
-    assert (done.stdout, done.stderr) == ("Half\n", "error: the task was cut off.\n")
+    assert (done.stdout, done.stderr.splitlines()[:-1]) == ("Half\n", ["error: the task was cut off."])
 
 
 @slow
@@ -98,7 +99,7 @@ def test_nothing_outlives_a_stop(command, model, number):
 
     assert tree
     if number == signal.SIGINT:
-        assert process.returncode == 130 and stderr.splitlines()[1:] == ["Stopped."]
+        assert process.returncode == 130 and stderr.splitlines()[1:-1] == ["Stopped."]
         (parent,) = json.loads(command("status", "--json").stdout)["parents"]
         assert [child["status"] for child in parent["children"]] == ["idle"]
         assert list((command.home.parent / "tmp").glob("dsh-subagents-*")) == []

@@ -14,6 +14,7 @@ from .answers import Answer, T_co
 from .events import Event
 from .subagent import Subagent
 from .subagents import M, Subagents
+from .totals import Totals
 
 T = TypeVar("T")
 
@@ -48,6 +49,10 @@ class BlockingSubagents:
             self._call(self._subagents.__aexit__)
         finally:
             self._end_loop()
+
+    @property
+    def totals(self) -> Totals:
+        return self._subagents.totals
 
     def run(self, task: str) -> Answer[str]:
         return self._call(lambda: self._subagents.run(task))

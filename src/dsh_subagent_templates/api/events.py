@@ -2,10 +2,16 @@
 
 import asyncio
 import queue
+import time
 import weakref
-from dataclasses import dataclass
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, Self
 
+from pydantic_core import from_json
+
+from ..core import tool_names
 from ..core.children import lifecycle
 from ..core.children.child import Child
 from ..core.children.lifecycle import ChildState
@@ -15,7 +21,9 @@ from ..service.facade import Change
 from ..service.views import Views
 from .answers import Answer, from_report
 
-EventKind = Literal["queued", "working", "idle", "ended", "prompt", "tool", "question", "stalled", "result"]
+EventKind = Literal[
+    "queued", "working", "idle", "ended", "prompt", "tool", "tool-result", "question", "stalled", "result"
+]
 _KINDS: dict[Kind, EventKind] = {Kind.PROMPT: "prompt", Kind.QUESTION: "question", Kind.STALL: "stalled"}
 
 
@@ -31,6 +39,13 @@ class Event:
     text: str = ""
     """The prompt, the tool's name, the question or the result."""
     answer: Answer[Any] | None = None
+    _: KW_ONLY
+    time: float = field(default_factory=time.time, compare=False)
+    """In seconds since the epoch."""
+    arguments: Mapping[str, Any] | None = field(default=None, hash=False)
+    """Of the tool call."""
+    result: str | None = None
+    """The text that the tool gave the model."""
 
     @property
     def name(self) -> str:
@@ -63,6 +78,8 @@ class Events:
         # Weak, so that a reader who leaves the loop does not go on collecting.
         self._inboxes: weakref.WeakSet[Inbox] = weakref.WeakSet()
         self._closed = False
+        self._calls: dict[tuple[str, str], tuple[str, Mapping[str, Any]]] = {}
+        """The tool and arguments of each call that has no result yet, by session and id."""
 
     def subscribe(self, inbox: Inbox) -> None:
         """None marks the end."""
@@ -85,21 +102,41 @@ class Events:
             child = self._views.child(message.recipient if message.kind is Kind.PROMPT else message.sender)
             if isinstance(message.body, Report):
                 answer = from_report(message.body)
-                self._publish("result", child, answer.text, answer)
+                self._publish("result", child, answer.text, answer=answer)
             else:
                 self._publish(_KINDS[message.kind], child, message.body)
 
-    def on_tool(self, session: str, tool: str) -> None:
-        if self._inboxes and not self._closed:
-            self._publish("tool", self._views.child(session), tool)
+    def on_logged(self, session: str, event: Mapping[str, Any]) -> None:
+        """An event of any session's log, as DSH writes it."""
+        if self._closed or not self._inboxes:
+            return
+        kind, data = event["type"], event["data"]
+        if kind == "tool/call":
+            tool, arguments = data["name"], _parsed(data["arguments"])
+            if tool == tool_names.OUTSIDE_ACTIVITY:  # it stands for an outside agent's call, whose result we never see
+                tool = str(arguments.pop("tool", tool))
+            else:
+                self._calls[session, data["callId"]] = tool, arguments
+            self._publish("tool", self._views.child(session), tool, arguments=arguments)
+        elif kind == "tool/result" and (call := self._calls.pop((session, data["message"]["toolCallId"]), None)):
+            text = "".join(block.get("text", "") for block in data["message"]["content"])
+            self._publish("tool-result", self._views.child(session), call[0], arguments=call[1], result=text)
 
-    def _publish(self, kind: EventKind, child: Child | None, text: str = "", answer: Answer[Any] | None = None) -> None:
+    def _publish(self, kind: EventKind, child: Child | None, text: str = "", **more: Any) -> None:
         if child is None or not self._inboxes:
             return
-        event = Event(kind, self._path(child), child.spec.template.id, child.id, text, answer)
+        event = Event(kind, self._path(child), child.spec.template.id, child.id, text, **more)
         for inbox in self._inboxes:
             inbox.put_nowait(event)
 
     def _path(self, child: Child) -> tuple[str, ...]:
         parent = self._views.child(child.parent)
         return (*self._path(parent), child.name) if parent else (child.name,)
+
+
+def _parsed(arguments: str) -> dict[str, Any]:
+    """Empty if the model wrote no JSON object. The call's result then says so."""
+    with suppress(ValueError):
+        if isinstance(value := from_json(arguments.encode(errors="replace"), allow_inf_nan=False), dict):
+            return value
+    return {}

@@ -64,7 +64,7 @@ class SessionConversation(Conversation):
             await service.acknowledge(service.views.unread_from(child))  # of a turn that was interrupted
             await service.send(child, prompt, key=str(uuid.uuid4()))
         else:
-            child = await self._mailbox.start(lambda caller: self._order(caller, prompt))
+            child = await self._mailbox.start(lambda caller: self._order(caller, prompt), prompt)
         self._answering = True
         texts = []
         while True:

@@ -6,11 +6,9 @@ import inspect
 import json
 import os
 import tempfile
-import time
-import uuid
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, field, replace
+from contextlib import AsyncExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar, overload
 
@@ -22,30 +20,23 @@ from ..core.children import checks
 from ..core.config.catalog import ROW, Entry
 from ..core.config.models import Budget, Model, Route, Template
 from ..core.config.validation import parse
-from ..core.delivery import log
-from ..core.delivery.fold import Fold
 from ..core.delivery.reports import Outcome
-from ..core.errors import CallError, ConfigError, HostError, Problem, SubagentError
+from ..core.errors import CallError, ConfigError, HostError, Problem
 from ..profile import embedded, host
 from ..profile.layout import Profile, find_home
 from ..profile.patches import default_route, read_row
 from . import runtime
-from .answers import Answer, from_ending, outcome_of
+from .answers import Answer
+from .approvals import QUESTION_TOOL, Answerer, OnApproval
 from .events import Event, EventStream
 from .mailbox import Mailbox
 from .session_conversation import SessionConversation
 from .subagent import Subagent
+from .top_agent import TopAgent
+from .totals import Totals
 
 M = TypeVar("M", bound=BaseModel)
 Folder = str | os.PathLike[str]
-
-
-@dataclass
-class _Task:
-    """What we have seen of the session of one `run`."""
-
-    fold: Fold = field(default_factory=Fold)
-    ending: log.Ending | None = None
 
 
 class Subagents:
@@ -54,7 +45,7 @@ class Subagents:
     It starts from the configuration of `dsh-subagents web`. `templates` and the keys of `config` replace
     those of that configuration, `patch` adds rows to it, and `env` adds to DSH's environment.
     `route` is that of the agent of `run`, and of templates that inherit theirs. `budget` bounds all that
-    is done within the block, together.
+    is done within the block, together. `on_approval` answers every agent's approvals and questions.
     """
 
     def __init__(
@@ -69,7 +60,10 @@ class Subagents:
         env: Mapping[str, str] | None = None,
         patch: Iterable[Mapping[str, Any]] = (),
         budget: Budget | Mapping[str, Any] | None = None,
+        on_approval: OnApproval | None = None,
     ) -> None:
+        if not (on_approval is None or callable(on_approval)):
+            raise CallError(f"`on_approval` must be a function of an `Approval`, not {on_approval!r}.")
         overrides = {**(config or {}), **({} if templates is None else {"templates": list(templates)})}
         self._overrides: dict[str, Any] = json.loads(json.dumps(overrides, default=_as_json))
         self._registry = Registry([*session_providers(self._open_conversation), *providers])
@@ -78,10 +72,13 @@ class Subagents:
         self._route = route
         self._cwd = Path(cwd or ".").expanduser().resolve()
         self._env = dict(env or {})
-        self._patch = list(patch)
+        self._answerer = Answerer(on_approval) if on_approval else None
+        self._patch = [QUESTION_TOOL, *patch] if on_approval else list(patch)
         self._stack = AsyncExitStack()
         self._started: runtime.Runtime | None = None
-        self._tasks: dict[str, _Task] = {}
+        self._running: dict[str, TopAgent] = {}
+        self._latest: TopAgent | None = None
+        self._run_ids: list[str] = []
         self._mailbox: Mailbox | None = None
 
     async def __aenter__(self) -> Self:
@@ -90,16 +87,26 @@ class Subagents:
         async with AsyncExitStack() as stack:
             self._started = started = await self._start(stack)
             started.service.set_cap(self._budget)
+            await started.guard(started.service.take_approvals(self._answerer))
             await started.guard(self._initialize())
             self._stack = stack.pop_all()
         return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def __aexit__(self, raised: type[BaseException] | None = None, *_: object) -> None:
+        outcome: Outcome = "completed" if not raised else "failed" if issubclass(raised, Exception) else "interrupted"
         async with self._stack:
-            for session in list(self._tasks):
-                await self._end(session, "interrupted")
-            if self._mailbox and self._mailbox.id:
-                await self._end(self._mailbox.id, "completed")
+            for agent in list(self._running.values()):
+                await agent.end("interrupted")
+            if self._mailbox:
+                await self._mailbox.close(outcome)
+
+    @property
+    def totals(self) -> Totals:
+        """So far. It can still be read after the block has ended."""
+        if self._started is None:
+            return Totals()
+        spent, denied = self._started.service.totals()
+        return Totals(run_ids=tuple(self._run_ids), usage=spent.tokens, cost=spent.cost, denied=tuple(denied))
 
     @property
     def registry(self) -> Registry:
@@ -112,23 +119,14 @@ class Subagents:
         Cancelling the call stops it and all below it.
         """
         checks.check_text("task", task)
-        session = f"session-{uuid.uuid4()}"
-        running, seen, began = self._runtime, _Task(), time.monotonic()
-        await running.guard(running.service.begin_run(session, task, str(self._cwd), self._top_route))
-        self._tasks[session] = seen
-        outcome: Outcome = "interrupted"
+        running, agent = self._runtime, TopAgent(self._runtime, self._top_route)
+        await running.guard(running.service.begin_run(agent.id, task, str(self._cwd), self._top_route))
+        self._running[agent.id] = self._latest = agent
+        self._run_ids.append(agent.id)
         try:
-            await running.guard(self._run(session, task))
-            stop = running.service.views.account(session).stop
-            if seen.ending is None and stop is None:
-                outcome = "failed"
-                raise running.process.failure("DSH did not run the task.")
-            outcome = outcome_of(seen.ending, stop)[0]
+            return await agent.run(task)
         finally:
-            await self._end(session, outcome)
-            del self._tasks[session]
-        route, account = str(seen.fold.route or self._route), running.service.views.account(session)
-        return from_ending(seen.ending, stop, route, account, time.monotonic() - began)
+            del self._running[agent.id]
 
     @overload
     async def spawn(self, template: str | Template, prompt: str, *, name: str | None = None) -> Subagent[Any]: ...
@@ -192,15 +190,9 @@ class Subagents:
         except HostError as error:
             raise HostError(f"The route {route} cannot be used: {error}") from None
 
-    async def _run(self, session: str, text: str) -> None:
-        process, content = self._runtime.process, [{"type": "text", "text": text}]
-        prompting = asyncio.ensure_future(process.call("session/prompt", sessionId=session, contentBlocks=content))
-        try:
-            await asyncio.shield(prompting)
-        finally:
-            # If the stop of a cancelled run came first, this prompt would lift it.
-            await asyncio.gather(prompting, return_exceptions=True)
-        await process.call("session/wait", sessionId=session)
+    def _unfinished_answer(self) -> Answer[str] | None:
+        """For the command line: how far the latest `run` got."""
+        return self._latest.unfinished_answer() if self._latest else None
 
     async def _spawn(
         self, template: str | Template, prompt: str, name: str | None, output: type[BaseModel] | None
@@ -219,22 +211,15 @@ class Subagents:
         return SessionConversation(self._runtime, self._own_mailbox(), backend, request)
 
     def _own_mailbox(self) -> Mailbox:
-        self._mailbox = self._mailbox or Mailbox(self._runtime)
+        self._mailbox = self._mailbox or Mailbox(self._runtime, self._run_ids.append)
         return self._mailbox
-
-    async def _end(self, session: str, outcome: Outcome) -> None:
-        with suppress(SubagentError):
-            await self._runtime.guard(self._runtime.service.end_run(session, outcome))
 
     def _on_session_event(self, params: Any) -> None:
         session, event = params["sessionId"], params["event"]
-        if (task := self._tasks.get(session)) and event["type"] in log.FIELDS:
-            for news in log.read(task.fold, event):
-                # A turn that was ended before its first request has nothing to add to the one before.
-                if isinstance(news, log.Ending) and (news.turn.steps or news.kind != "halted"):
-                    task.ending = news
-        elif event["type"] == "tool/call":
-            self._runtime.events.on_tool(session, event["data"]["name"])
+        if agent := self._running.get(session):
+            agent.read(event)
+        elif self._started:
+            self._started.events.on_logged(session, event)
 
 
 def _as_json(value: Any) -> Any:

@@ -2,51 +2,79 @@
 
 import asyncio
 import signal
+import time
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
-
-import typer
 
 from ..api.answers import Answer
 from ..api.subagents import Subagents
-from ..profile.layout import Profile
-from .render.output import warn
+from ..core.delivery.reports import Outcome
+from ..core.errors import SubagentError
 from .render.progress import Progress
+from .signals import STOP_SIGNALS, Signalled, ignore_signals
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
+class TaskRunner:
+    def __init__(self, subagents: Subagents, progress: Progress) -> None:
+        self._subagents = subagents
+        self._progress = progress
+        self._answer: Answer[Any] | None = None
+        self._signals: list[int] = []
+        self._began = time.monotonic()
 
-def run_task(
-    subagents: Subagents, profile: Profile, task: str, template: str | None = None
-) -> tuple[Answer[Any], Progress]:
-    """A signal interrupts every agent, stops DSH and exits with the shell's status for it."""
-    progress, signals = Progress(profile, direct=template is not None), list[int]()
+    def run(self, task: str, template: str | None = None) -> Answer[Any]:
+        """A signal stops every agent and DSH, and then raises `Signalled`."""
+        try:
+            return asyncio.run(self._until_signalled(task, template))
+        except asyncio.CancelledError:
+            raise Signalled(self._signals[0]) from None
+        finally:
+            ignore_signals()
 
-    async def work() -> Answer[Any]:
+    def cut_short(self, outcome: Outcome, cause: str) -> Answer[Any]:
+        """After `run` has raised: what had been said and spent by then."""
+        if self._answer and self._answer.outcome != "interrupted":
+            return self._answer  # only the shutdown was left
+        seconds = round(time.monotonic() - self._began, 1)
+        known = self._answer or self._subagents._unfinished_answer()
+        known = known or Answer(outcome=outcome, usage=self._subagents.totals.usage, seconds=seconds)
+        return replace(known, outcome=outcome, cause=cause)
+
+    async def _until_signalled(self, task: str, template: str | None) -> Answer[Any]:
+        self._working = asyncio.create_task(self._work(task, template))
+        for number in STOP_SIGNALS:
+            asyncio.get_running_loop().add_signal_handler(number, self._stop, number)
+        return await self._working
+
+    def _stop(self, number: int) -> None:
+        self._signals.append(number)
+        self._working.cancel()
+
+    async def _work(self, task: str, template: str | None) -> Answer[Any]:
         following = None
         try:
-            async with subagents:
-                following = asyncio.create_task(progress.follow(subagents.events()))
-                if template is None:
-                    return await subagents.run(task)
-                child = await subagents.spawn(template, task, name=template)
-                return await child.result()
+            async with self._subagents as subagents:
+                following = asyncio.create_task(self._progress.follow(subagents.events(), lambda: subagents.totals))
+                following.add_done_callback(self._stop_if_unread)
+                self._answer = await (subagents.run(task) if template is None else self._delegate(task, template))
+                return self._answer
         finally:
             if following:
-                await following
+                with suppress(OSError):
+                    await following
 
-    async def until_signalled() -> Answer[Any]:
-        working = asyncio.create_task(work())
+    def _stop_if_unread(self, following: asyncio.Task[None]) -> None:
+        """Nothing may go on spending once the reader of its output has left."""
+        if not following.cancelled() and following.exception() and not self._signals:
+            self._stop(signal.SIGPIPE)
 
-        def stop(number: int) -> None:
-            signals.append(number)
-            working.cancel()
-
-        for number in _STOP_SIGNALS:
-            asyncio.get_running_loop().add_signal_handler(number, stop, number)
-        return await working
-
-    try:
-        return asyncio.run(until_signalled()), progress
-    except asyncio.CancelledError:
-        warn("Stopped.")
-        raise typer.Exit(128 + signals[0]) from None
+    async def _delegate(self, task: str, template: str) -> Answer[Any]:
+        child = await self._subagents.spawn(template, task, name=template)
+        try:
+            return await child.result()
+        except asyncio.CancelledError:
+            with suppress(SubagentError):
+                await child.interrupt()
+                self._answer = await child.result()
+            raise

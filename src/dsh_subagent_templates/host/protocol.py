@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from ..core.children.child import Caller, Rights
+from ..core.children.child import Caller, Rights, Sandbox
 from ..core.config.models import Model, Route
 from ..core.delivery.log import Event
 
@@ -163,6 +163,28 @@ class NativeUsage(Model):
     owner: str
     route: Route
     usage: dict[str, Any]
+
+
+class Asking(Model):
+    """An approval or a question, in a DSH that a program started."""
+
+    kind: Literal["approval", "question"]
+    id: str
+    """The session or, for one of DSH's own subagents, its owner."""
+    text: str
+    tool: str = ""
+    arguments: dict[str, Any] = {}
+    sandbox: Sandbox | None = None
+    planning: bool = False
+    options: dict[str, str] = {}
+    multiple: bool = False
+
+
+class Decision(Model):
+    granted: bool = False
+    """Or, for a question, answered."""
+    selected: list[str] = []
+    custom: str | None = None
 
 
 class ToolCall(Model):

@@ -4,6 +4,7 @@
  */
 
 import { randomUUID } from "node:crypto";
+import { mount as mountApprovals } from "./approvals.mjs";
 import { mount as mountBackends } from "./backends.mjs";
 import { mount as mountFailover } from "./failover.mjs";
 import { mount as mountForeign } from "./foreign.mjs";
@@ -57,6 +58,7 @@ export class Bridge {
     this.scopes = new Scopes(this);
     const methods = { ...this.logs.methods(), ...this.sessions.methods(), ...routeMethods(root) };
     for (const [method, handler] of Object.entries(methods)) this.handle(method, handler);
+    mountApprovals(this);
     mountBackends(this);
     mountFailover(this);
     mountForeign(this);

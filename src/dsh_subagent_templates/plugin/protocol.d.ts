@@ -7,6 +7,18 @@ export interface Admission {
   add?: Array<InboxMessage>;
 }
 
+export interface Asking {
+  kind: "approval" | "question";
+  id: string;
+  text: string;
+  tool?: string;
+  arguments?: Record<string, any>;
+  sandbox?: "read-only" | "workspace-write" | "danger-full-access" | null;
+  planning?: boolean;
+  options?: Record<string, string>;
+  multiple?: boolean;
+}
+
 export interface Attach {
   id: string;
   resumed: boolean;
@@ -37,6 +49,12 @@ export interface Configure {
 export interface Configured {
   usable: boolean;
   problems: Array<string>;
+}
+
+export interface Decision {
+  granted?: boolean;
+  selected?: Array<string>;
+  custom?: string | null;
 }
 
 export interface Fork {

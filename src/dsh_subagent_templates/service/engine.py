@@ -1,5 +1,6 @@
 """Puts the reconciler together."""
 
+from .approvals import Approvals
 from .parts import Parts
 from .reconciler.budgets import Budgets
 from .reconciler.halting import Halting
@@ -28,6 +29,7 @@ class Engine:
         self.routing = Routing(host, store, settings, Balances(parts.home, host, store, settings, self.now), self.now)
         self.failover = Failover(store, self.routing, self.now)
         self.ledger = ledger = Ledger(parts)
+        self.approvals = Approvals(parts, ledger)
         self.budgets = Budgets(parts, ledger)
         self.sessions = sessions = Sessions(parts, ledger, Reader(parts, ledger, self.schemas))
         self.provisioning = Provisioning(parts, ledger, sessions, self.routing)

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..backends import Registry
+from ..core.children.approvals import Approval
 from ..core.children.child import Caller, Child
+from ..core.children.usage import Spend
 from ..core.config.models import Budget, Route
 from ..core.delivery import room, transcript
 from ..core.delivery.fold import Fold
@@ -20,6 +22,7 @@ from ..store import Store
 from ..store.cursors import Cursor
 from ..store.earlier import import_earlier
 from ..store.runs import Run
+from .approvals import Answerer
 from .delegation import Delegation, Order
 from .engine import Engine
 from .fitting import Fitting, size_of
@@ -193,11 +196,26 @@ class Service:
         """The budget for all that this DSH does."""
         self._engine.budgets.set_cap(cap)
 
-    async def open_mailbox(self, caller: Caller) -> None:
+    async def take_approvals(self, answerer: Answerer | None) -> None:
+        """Once: approvals and questions go to `answerer`, and those that get no yes are kept for `totals`."""
+        await self._engine.approvals.take(answerer)
+
+    def totals(self) -> tuple[Spend, Sequence[Approval]]:
+        """All that this DSH has spent and was denied. It can be read after `close`."""
+        return self._engine.ledger.spent, self._engine.approvals.denied
+
+    async def open_mailbox(self, caller: Caller, task: str = "") -> None:
         """Make Python code the parent of the children that it starts as `caller`."""
         self._engine.scheduler.add_mailbox(caller.id)
         await self._add_top(
-            Run(caller.id, "program", "", caller.root, self._engine.now(), holder=self._engine.parts.epoch)
+            Run(
+                caller.id,
+                "program",
+                task[:_TASK_CHARS],
+                caller.root,
+                self._engine.now(),
+                holder=self._engine.parts.epoch,
+            )
         )
 
     async def begin_run(self, session: str, task: str, cwd: str, route: Route) -> None:

@@ -36,6 +36,7 @@ class Hooks:
             "linger": typed(SessionId, self._linger),
             "retire": self._retire,
             **outside.handlers,
+            **engine.approvals.handlers,
         }
 
     async def _attach(self, attach: Attach) -> Scope | None:

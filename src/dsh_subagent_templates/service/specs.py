@@ -20,7 +20,7 @@ class Specs:
         config, registry = engine.settings.config, engine.settings.registry
         budget = accounts.with_defaults(entry.template.budget, config.default_budget)
         template = entry.template.model_copy(update={"budget": budget})
-        rights = rights_for(template, caller)
+        rights = rights_for(template, engine.approvals.attend(caller))
         provider = registry.admit(entry.template, rights.sandbox)
         try:
             registry.admit(template, rights.sandbox)

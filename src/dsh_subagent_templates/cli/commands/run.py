@@ -10,7 +10,9 @@ from ...core.errors import CallError
 from ...core.limits import MESSAGE_BYTES
 from ..options import HomeOption, JsonOption, open_profile
 from ..preflight import check_configuration
-from ..render.output import say, say_json, warn
+from ..signals import raise_on_signals
+
+_APPROVALS = "Ask you, refuse, or end the run when an agent needs a person. Default: ask on a terminal, else deny."
 
 
 def run(
@@ -18,42 +20,38 @@ def run(
     template: Annotated[
         str | None, typer.Option(metavar="ID", help="Give the task straight to this template, with no agent above it.")
     ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="PROVIDER/MODEL", help="The top route, which templates may inherit.")
+    ] = None,
+    max_tokens: Annotated[str | None, typer.Option(metavar="N", help="Stop the whole run at this many tokens.")] = None,
+    max_cost: Annotated[str | None, typer.Option(metavar="USD", help="Stop the whole run at this cost.")] = None,
+    timeout: Annotated[str | None, typer.Option(metavar="SECONDS", help="Stop the whole run after this time.")] = None,
+    approvals: Annotated[str | None, typer.Option(metavar="ask|deny|fail", help=_APPROVALS)] = None,
     as_json: JsonOption = False,
+    stream_json: Annotated[
+        bool, typer.Option("--stream-json", help="Print a line of JSON for each event, then one for the result.")
+    ] = False,
     home: HomeOption = None,
 ) -> None:
     """Run one task in this folder, until every subagent is done."""
     from ...api.subagents import Subagents
     from ...core.children.checks import check_text
-    from ..render.progress import ending, missing_key
-    from ..task_runner import run_task
+    from ..approvals import choose
+    from ..render.progress import Progress
+    from ..run_ending import RunEnding
+    from ..run_options import read_caps, read_route
 
-    task = _read_task(task)
-    check_text("task", task)
-    profile = open_profile(home)
-    check_configuration(profile)
-    answer, progress = run_task(Subagents(home=profile.home), profile, task, template)
-    if as_json:
-        say_json(
-            {
-                "outcome": answer.outcome,
-                "text": answer.text,
-                "value": answer.value if answer.ok else None,
-                "cause": answer.cause,
-                "questions": answer.questions,
-                "route": answer.route,
-                "usage": answer.usage.dump(),
-                "seconds": answer.seconds,
-                "children": progress.summary(),
-            }
-        )
-    elif answer.text:
-        say(answer.text)
-    if remedy := missing_key(answer, profile):
-        raise CallError(f"{remedy}, or try `dsh-subagents demo`.")
-    if not answer.ok:
-        raise CallError(f"the task {ending(answer)}{f': {answer.cause}' if answer.cause else '.'}")
-    if not answer.text:
-        warn("warning: the task finished with an empty answer.")
+    with RunEnding(as_json=as_json, stream=stream_json, home=home) as ending:
+        raise_on_signals()
+        budget, route = read_caps(tokens=max_tokens, cost=max_cost, seconds=timeout), read_route(model)
+        profile = open_profile(home)
+        progress = Progress(profile, direct=template is not None, stream=stream_json)
+        on_approval = choose(approvals, progress.paused, task_on_stdin=task == "-")
+        task = _read_task(task)
+        check_text("task", task)
+        check_configuration(profile)
+        subagents = Subagents(home=profile.home, route=route, budget=budget, on_approval=on_approval)
+        ending.run(subagents, progress, task, template)
 
 
 def _read_task(argument: str) -> str:

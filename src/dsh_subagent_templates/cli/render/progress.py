@@ -1,7 +1,10 @@
 """Shows what children do: a line for each thing said and, on a terminal, a live table of those at work."""
 
+import collections
+import sys
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,14 +16,19 @@ from rich.text import Text
 
 from ...api.answers import Answer
 from ...api.events import Event
+from ...api.totals import Totals
+from ...core.children.usage import money
 from ...core.errors import ConfigError
 from ...profile.layout import Profile
 from ...profile.patches import key_variable
-from .output import one_line, plain
+from .output import one_line, plain, say_json
+from .run_result import event_json, spending
 
 _ROWS = 12
 _LINE_CHARS = 200
+_TOOL_CHARS = 50
 _NO_KEY_CODE = "MISSING_CREDENTIAL"
+_STANDINGS = ("working", "stalled", "queued", "done", "stopped")
 _ENDINGS = {
     "completed": "finished",
     "max-tokens": "was cut off",
@@ -39,28 +47,69 @@ class _Child:
     since: float = 0
     answer: Answer[Any] | None = None
     tokens: int = 0
+    stalled: bool = False
+
+    @property
+    def standing(self) -> str:
+        if self.status == "working" and self.stalled:
+            return "stalled"
+        if self.status in ("working", "queued"):
+            return self.status
+        return "done" if self.answer and self.answer.outcome != "budget" else "stopped"
 
 
 class Progress:
     """With `direct`, the top child is the task itself, so its prompt and a missing key are not shown twice."""
 
-    def __init__(self, profile: Profile, *, direct: bool) -> None:
+    def __init__(self, profile: Profile, *, direct: bool = False, stream: bool = False) -> None:
         self._profile = profile
         self._direct = direct
+        self._stream = stream
         self._console = Console(stderr=True, highlight=False)
         self._children: dict[str, _Child] = {}
         self._spinner = Spinner("dots", style="cyan")
         self._began = time.monotonic()
+        self._totals: Callable[[], Totals] = Totals
+        self._following = False
+        self._live: Live | None = None
+        self._held: list[Text] | None = None
+        """The lines that wait while a person is asked."""
 
-    async def follow(self, events: AsyncIterator[Event]) -> None:
-        live = Live(console=self._console, get_renderable=self._table, transient=True, redirect_stdout=False)
-        if self._console.is_interactive:
-            live.start()
+    async def follow(self, events: AsyncIterator[Event], totals: Callable[[], Totals]) -> None:
+        """With `stream`, each event also goes to standard output as JSON."""
+        self._totals, self._following = totals, True
+        self._start_table()
         try:
             async for event in events:
                 self._show(event)
+                if self._stream:
+                    say_json(event_json(event, totals()), on_one_line=True)
         finally:
-            live.stop()
+            self._following = False
+            self._stop_table()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._stop_table()
+        held = self._held = []
+        try:
+            yield
+        finally:
+            self._held = None
+            for line in held:
+                self._print(line)
+            self._start_table()
+
+    def missing_key(self, answer: Answer[Any]) -> str | None:
+        """A short remedy in place of DSH's long one, if that is why the task failed. A cause starts with DSH's code."""
+        if (answer.cause or "").partition(":")[0] != _NO_KEY_CODE or not answer.route:
+            return None
+        provider = answer.route.partition("/")[0]
+        try:
+            variable = key_variable(self._profile, provider)
+        except ConfigError:  # the patch was edited during the run
+            return None
+        return variable and f"{provider} has no API key: set {variable}"
 
     def summary(self) -> list[dict[str, Any]]:
         """Every child, with its latest result."""
@@ -77,24 +126,43 @@ class Progress:
             for child in self._children.values()
         ]
 
+    def _start_table(self) -> None:
+        # Lines of JSON on the same screen would tear it.
+        if self._following and self._console.is_interactive and not (self._stream and sys.stdout.isatty()):
+            self._live = Live(console=self._console, get_renderable=self._table, transient=True, redirect_stdout=False)
+            self._live.start()
+
+    def _stop_table(self) -> None:
+        live, self._live = self._live, None
+        if live:
+            live.stop()
+
     def _show(self, event: Event) -> None:
         is_new = event.session_id not in self._children
         child = self._children.setdefault(event.session_id, _Child(event))
         is_task = self._direct and len(event.path) == 1
+        child.stalled = event.kind == "stalled" or (child.stalled and event.kind == "prompt")
         if event.kind == "prompt":
             child.answer = None
             if not is_task:
                 self._line(event, f"started as {event.template}" if is_new else "was told", "cyan")
         elif event.kind == "question":
             self._line(event, "asks", "yellow")
+        elif event.kind == "stalled":
+            self._line(event, "has stalled", "yellow", child.tool or "its model does not answer")
         elif event.kind == "tool":
-            child.tool = event.text
+            subject = next((value for value in (event.arguments or {}).values() if isinstance(value, str)), "")
+            child.tool = one_line(f"{event.text} {subject[:_LINE_CHARS]}", _TOOL_CHARS)
+        elif event.kind == "tool-result":
+            child.tool = ""
         elif answer := event.answer:
             child.answer, child.tokens = answer, child.tokens + answer.usage.total
-            no_key = missing_key(answer, self._profile)
+            no_key = self.missing_key(answer)
             if is_task and no_key:
                 return
-            facts = ", ".join(filter(None, [answer.route, f"{answer.usage.total:,} tokens", f"{answer.seconds:g} s"]))
+            cost = money(answer.cost) if answer.cost else None
+            spent = [f"{answer.usage.total:,} tokens", cost, f"{answer.seconds:g} s"]
+            facts = ", ".join(filter(None, [answer.route, *spent]))
             colour = "green" if answer.ok else "red"
             self._line(event, _ENDINGS[answer.outcome], colour, no_key or answer.cause, f" ({facts})")
         else:
@@ -103,37 +171,32 @@ class Progress:
     def _line(self, event: Event, verb: str, colour: str, text: str | None = None, note: str = "") -> None:
         said = one_line(text or event.text, _LINE_CHARS)
         line = Text.assemble((_name(event), "bold"), " ", (verb, colour), f": {said}", (plain(note), "dim"))
+        if self._held is None:
+            self._print(line)
+        else:
+            self._held.append(line)
+
+    def _print(self, line: Text) -> None:
         self._console.print(line, soft_wrap=not self._console.is_terminal)
 
     def _table(self) -> RenderableType:
         now, children = time.monotonic(), list(self._children.values())
-        working = [child for child in children if child.status == "working"]
-        queued = sum(child.status == "queued" for child in children)
+        working = sorted((child for child in children if child.status == "working"), key=lambda c: not c.stalled)
         table = Table.grid(padding=(0, 2))
         for child in working[:_ROWS]:
-            cells = (child.first.template, f"{now - child.since:.0f} s", one_line(child.tool, 40))
-            table.add_row(self._spinner, Text(_name(child.first), "bold"), *(Text(cell, "dim") for cell in cells))
-        counts = f"{len(working)} working, {queued} queued, {len(children) - len(working) - queued} done"
+            cells = (child.first.template, f"{now - child.since:.0f} s", child.tool)
+            mark = Text("stalled", "yellow") if child.stalled else self._spinner
+            table.add_row(mark, Text(_name(child.first), "bold"), *(Text(cell, "dim") for cell in cells))
+        counts = collections.Counter(child.standing for child in children)
+        standings = ", ".join(f"{counts[standing]} {standing}" for standing in _STANDINGS if counts[standing])
         page = Table.grid()
         page.add_row(table)
-        page.add_row(Text(f"{counts}; {now - self._began:.0f} s" if children else "Thinking…", "dim"))
+        page.add_row(Text(f"{standings or 'Thinking'}; {spending(self._totals())}; {now - self._began:.0f} s", "dim"))
         return page
 
 
 def ending(answer: Answer[Any]) -> str:
     return _ENDINGS[answer.outcome]
-
-
-def missing_key(answer: Answer[Any], profile: Profile) -> str | None:
-    """A short remedy in place of DSH's long one, if that is why the task failed. A cause starts with DSH's code."""
-    if (answer.cause or "").partition(":")[0] != _NO_KEY_CODE or not answer.route:
-        return None
-    provider = answer.route.partition("/")[0]
-    try:
-        variable = key_variable(profile, provider)
-    except ConfigError:  # the patch was edited during the run
-        return None
-    return variable and f"{provider} has no API key: set {variable}"
 
 
 def _name(event: Event) -> str:

@@ -122,6 +122,7 @@ class OutsideChild:
                 self._listener = None
                 await self._meter.end_turn()
                 await self._note()
+        self._engine.approvals.note_outside(self._child, result.denied)
         steps.events.put_nowait(result)
 
     async def _answer(self) -> Result:

@@ -1,0 +1,110 @@
+/** In a DSH that a program started, hands approvals and questions to that program. Elsewhere it does nothing. */
+
+/** @typedef {import("./protocol.js").Asking} Asking */
+
+const FIRST = { prepend: true };
+/** DSH writes this part of the reason, and the model only what follows. */
+const ESCALATION = /^escalate sandbox to (workspace-write|danger-full-access): /;
+
+/** @param {import("./bridge.mjs").Bridge} bridge */
+export function mount(bridge) {
+  bridge.handle("approvals.take", ({ answers }) => {
+    reportRefusals(bridge);
+    if (answers) askProgram(bridge);
+  });
+}
+
+/**
+ * From the log, since a session whose policy is `never` is refused before any listener hears of it.
+ * @param {import("./bridge.mjs").Bridge} bridge
+ */
+function reportRefusals(bridge) {
+  /** @type {Map<string, Asking>} */
+  const open = new Map();
+  bridge.root.on("session/event", (/** @type {any} */ session, /** @type {any} */ { type, data }) => {
+    if (type === "approval/asked") open.set(data.id, approval(bridge, bridge.root.get("agents").get(session.id), data));
+    if (type !== "approval/decided") return;
+    if (data.outcome !== "allowed-once" && open.has(data.id)) bridge.link.notify("approvals.denied", open.get(data.id));
+    open.delete(data.id);
+  });
+}
+
+/** @param {import("./bridge.mjs").Bridge} bridge */
+function askProgram(bridge) {
+  /** @type {(asking: Asking, signal?: AbortSignal) => Promise<import("./protocol.js").Decision>} */
+  const ask = (asking, signal) => bridge.call("approvals.ask", asking, signal).catch(() => ({}));
+
+  /** @param {any} request */
+  async function onApproval(request) {
+    const { granted } = await ask(approval(bridge, request.agent, request), request.signal);
+    return granted ? "allowed-once" : "rejected";
+  }
+
+  /**
+   * @param {any} request
+   * @param {() => Promise<any>} next
+   */
+  async function onQuestions({ agent, questions, signal }, next) {
+    if (!agent) return next();
+    const answers = [];
+    for (const one of questions) {
+      const asking = question(agent, one);
+      const { granted, selected = [], custom } = await ask(asking, signal);
+      if (!granted) bridge.link.notify("approvals.denied", asking);
+      signal?.throwIfAborted();
+      answers.push({ id: one.id, selected, ...(custom && { custom }) });
+    }
+    return { answers };
+  }
+
+  bridge.root.on("approval/request", onApproval, FIRST);
+  bridge.root.on("user-questions/request", onQuestions, FIRST);
+}
+
+/**
+ * @param {import("./bridge.mjs").Bridge} bridge
+ * @param {any} agent
+ * @param {{toolName: string, callId?: string, reason?: string}} request
+ * @returns {Asking}
+ */
+function approval({ sessions }, agent, { toolName, callId, reason = "" }) {
+  return {
+    kind: "approval",
+    id: sessions.outlook(agent).owner ?? agent.id,
+    text: reason.replace(ESCALATION, ""),
+    tool: toolName,
+    arguments: argumentsOf(agent.session, callId),
+    sandbox: /** @type {Asking["sandbox"]} */ (ESCALATION.exec(reason)?.[1]),
+    planning: sessions.caller(agent).planning,
+  };
+}
+
+/**
+ * @param {any} agent
+ * @param {any} asked
+ * @returns {Asking}
+ */
+function question(agent, { question, detail, options = [], multiSelect }) {
+  return {
+    kind: "question",
+    id: agent.id,
+    text: [question, detail].filter(Boolean).join("\n\n"),
+    options: Object.fromEntries(options.map((/** @type {any} */ { label, description }) => [label, description ?? ""])),
+    multiple: Boolean(multiSelect),
+  };
+}
+
+/**
+ * Of a call in this step, made by the model or by its `run_code` script.
+ * @param {any} session
+ * @param {string | undefined} callId
+ */
+function argumentsOf(session, callId) {
+  for (let seq = session.seq - 1; callId && seq >= 0; seq--) {
+    const { type, data } = session.eventAt(seq);
+    if (type === "step/start") break;
+    if (type === "tool/ptc-dispatch-start" && data.subCallId === callId) return data.arguments;
+    if (type === "tool/call" && data.callId === callId) return JSON.parse(data.arguments || "{}");
+  }
+  return {};
+}
