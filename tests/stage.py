@@ -155,8 +155,7 @@ class Session:
         return self.host.api("commands/execute", {"agentId": self.id, "line": line, "submittedAttachments": []})
 
     def open(self):
-        """What the page does when a person clicks on a session: resume it, without a prompt."""
-        self.host.api("commands/list", {"agentId": self.id})
+        self.host.open(self.id)
 
     def archive(self):
         self.host.api("workspace/archiveSession", {"request": {"sessionId": self.id, "stopActivity": True}})

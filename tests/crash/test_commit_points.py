@@ -167,3 +167,33 @@ def test_during_a_delete(stage, host, fault, point):
     assert fault != "kill-python" or 'Deleted: \\"one\\".' in str(parent.log("tool/result")).replace('"', '\\"')
     parent.start("one", "plain", "the second one")
     assert [text.splitlines()[1] for text in parent.received(1)] == ["the second one"]
+
+
+@every_fault
+@pytest.mark.parametrize("point", ["stop-recorded", "turn-halted"])
+def test_during_an_interrupt(stage, host, fault, point):
+    parent, gate = stage.session(host), Gate(STEP)
+    child = parent.start("one", "plain", gate)
+    set_trap(host, fault, point)
+    parent.say(Call("interrupt_subagent", name="one"))
+    recover_from_trap(host, fault)
+    gate.open()
+
+    parent.wait_for_statuses(one="idle")
+    assert "last task interrupted" in parent.call(Call("list_subagents"))
+    assert len(stage.requests(child.prompt)) == 1 and parent.received() == []
+    parent.message("one", "continued")
+    assert parent.received(1)[0].startswith('subagent "one" finished.\ncontinued')
+
+
+@every_fault
+def test_when_a_wait_returns(stage, host, fault):
+    parent, gate = stage.session(host), Gate("the answer")
+    parent.start("one", "plain", gate)
+    set_trap(host, fault, "wait-returned")
+    parent.say(Call("wait_subagents"))
+    host.wait_until(lambda: len(parent.log("tool/call")) == 2)
+    gate.open()
+    recover_from_trap(host, fault)
+
+    assert_one_account(parent, "finished.\nthe answer")

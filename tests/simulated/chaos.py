@@ -195,18 +195,24 @@ class Chaos(SimulatedDsh):
                 return
             self.prompt(self.top, "Carry on.")
 
+    async def _release(self, child):
+        try:
+            await self.click(action="message", child=child, text="Go on.")
+        except Refused:
+            await self._click({"action": "delete", "child": child})
+
     def _until_quiet(self):
         unfinished = "SELECT 1 FROM children WHERE state NOT IN ('idle', 'stopped', 'deleted')"
         unsent = "SELECT 1 FROM outbox WHERE recipient = ? AND state IN ('pending', 'held', 'claimed')"
-        for _ in range(120):
-            self.sleep(0.5)
+        for _ in range(60):
+            self.sleep(1.1)
             self._raise_failures()
             # A foreground call waits through an interrupt.
             for (awaited,) in self.judge.rows(
                 "SELECT id FROM children WHERE awaited_by NOT NULL AND state = 'stopped'"
             ):
-                self.spawn(self._click({"action": "message", "child": awaited, "text": "Go on."}))
+                self.spawn(self._release(awaited))
             busy = self.locked or not self._up.is_set() or self._tasks or any(a.jobs for a in self.agents.values())
             if not (busy or self.judge.rows(unfinished) or self.judge.rows(unsent, self.top)):
-                return self.sleep(1.1)
+                return
         raise AssertionError("it never came to rest")

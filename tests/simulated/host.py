@@ -307,6 +307,7 @@ class SimulatedDsh:
             "archived": agent.log.archived,
             "calls": list(agent.calls),
             "inbox": {target: [each["id"] for each in waiting] for target, waiting in agent.inbox.items()},
+            "route": agent.log.route,
             "jobs": len(agent.jobs),
             "quiet": self.loop.time() - agent.stirred + 1e-6,
         }

@@ -120,6 +120,7 @@ class Judge:
         for session in {*children, *(child["parent"] for child in children.values())}:
             below = sum(counted[id_] for id_ in _below(children, session) - {session})
             assert tokens(session, "below") == below * TOKENS, "usage below differs from the server's count"
+            assert not accounts.get(session, {}).get("own", {}).get("unpriced"), "a request has no price"
             if session in children:
                 assert tokens(session, "own") == counted[session] * TOKENS, "usage differs from the server's count"
 

@@ -8,10 +8,12 @@ from functools import cache
 from pathlib import Path
 
 from dsh_subagent_templates.app import App
+from dsh_subagent_templates.core.config import validation
 from dsh_subagent_templates.core.config.schemas import read_answer
 from dsh_subagent_templates.core.errors import HostError, SubagentError
 from dsh_subagent_templates.service import commit_points
 from dsh_subagent_templates.service.facade import Clock
+from dsh_subagent_templates.service.reconciler import scheduler
 from dsh_subagent_templates.service.schema_checks import SchemaChecks
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.store.connection import Connection, LockedError
@@ -38,6 +40,8 @@ def install(monkeypatch):
     async def check(_, text, schema):
         return read_answer(text, schema)
 
+    monkeypatch.setattr(scheduler, "_POLL_SECONDS", 1000)  # it looks for other processes, and there are none
+    monkeypatch.setattr(validation, "schema_mistake", lambda schema: None)  # a tenth of all the time
     monkeypatch.setattr(Store, "open", open_store)
     monkeypatch.setattr(Leases, "hold", lambda self, holder: None)
     monkeypatch.setattr(Leases, "lives", lambda self, holder: holder == _current.get().host.epoch)

@@ -6,6 +6,14 @@ To see one run: `python -m tests.simulated.replay SEED`.
 import logging
 from collections import Counter
 
+import pytest
+
+from dsh_subagent_templates.core.children import lifecycle
+from dsh_subagent_templates.core.children.lifecycle import ChildState, Event
+from dsh_subagent_templates.core.delivery import messages
+from dsh_subagent_templates.core.delivery.messages import Kind, Message, Signal, State
+from dsh_subagent_templates.service.reconciler.budgets import Budgets
+from dsh_subagent_templates.service.reconciler.ledger import Ledger
 from tests.simulated.chaos import Chaos
 
 SEQUENCES = 2000
@@ -28,3 +36,40 @@ def test_every_promise_holds(simulation, tmp_path, caplog):
     # A run that did nothing would break no promise either.
     rare = ("depth 3", "stops", "budget reports", "results", "python kills", "host kills")
     assert min(seen[kind] for kind in rare) > SEQUENCES / 10, seen
+
+
+async def nothing(*_):
+    return None
+
+
+RULES = {
+    "a stop reaches all below": (lambda patch: patch.setattr(Ledger, "stop_below", lambda *_: []), "after a stop"),
+    "a budget is checked": (lambda patch: patch.setattr(Budgets, "enforce", nothing), "past a .* budget"),
+    "descendants count": (lambda patch: patch.setattr(Ledger, "pass_up", lambda *_: None), "usage below|budget"),
+    "a repair renews nothing": (
+        lambda patch: patch.setattr(Message, "begins_task", property(lambda message: message.kind is Kind.PROMPT)),
+        "past a .* budget",
+    ),
+    "the cap": (lambda patch: patch.setattr(Ledger, "is_full", lambda *_: False), "more work than slots"),
+    "a child at rest frees its slot": (
+        lambda patch: patch.delitem(lifecycle.TRANSITIONS[ChildState.WORKING], Event.RESTED),
+        "never came to rest",
+    ),
+    "a message that a crash caught is sent again": (
+        lambda patch: patch.setitem(messages.TRANSITIONS, (State.CANCELED, Signal.RESTARTED), State.SEEN),
+        "was lost",
+    ),
+    "a result that a call returned is no notice": (
+        lambda patch: patch.delitem(messages.TRANSITIONS, (State.HELD, Signal.LOGGED)),
+        "was repeated",
+    ),
+}
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_it_notices_when_a_rule_is_taken_out(simulation, tmp_path, monkeypatch, rule):
+    take_out, complaint = RULES[rule]
+    take_out(monkeypatch)
+
+    with pytest.raises(AssertionError, match=complaint):
+        play(tmp_path, range(SEQUENCES))

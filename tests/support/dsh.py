@@ -206,6 +206,10 @@ class Dsh:
         request = {"sessionId": session_id, "requestId": str(uuid.uuid4()), "mode": mode, "content": content}
         return self.api("session/prompt", {"request": request})
 
+    def open(self, session_id):
+        """What the page does when a person clicks on a session: resume it, without a prompt."""
+        self.api("commands/list", {"agentId": session_id})
+
     def cancel(self, session_id):
         return self.api("session/cancel", {"request": {"sessionId": session_id}})
 

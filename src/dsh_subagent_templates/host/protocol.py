@@ -237,6 +237,8 @@ class Page(Model):
     calls: list[str]
     """Keys of our tool calls whose result may yet be logged."""
     inbox: dict[str, list[str]]
+    route: Route | None = None
+    """Of its last request. It is given only with no `after`, to a reader who skips the log so far."""
     jobs: int
     """How many background jobs of it run."""
     quiet: float

@@ -1,6 +1,6 @@
 /** When a pooled child's request fails, asks Python for another route. */
 
-import { routeOf } from "./sessions.mjs";
+import { routeOf } from "./routes.mjs";
 
 /** @param {import("./bridge.mjs").Bridge} bridge */
 export function mount(bridge) {

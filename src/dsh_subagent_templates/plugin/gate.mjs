@@ -1,7 +1,7 @@
 /** Before each step of a child or a parent, asks Python whether it may go on, and with which messages. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { routeOf } from "./sessions.mjs";
+import { routeOf } from "./routes.mjs";
 
 const RETRY_MS = 500;
 

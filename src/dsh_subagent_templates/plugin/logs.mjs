@@ -1,5 +1,7 @@
 /** Lets Python read session logs and put messages in inboxes, each in one tick of the host. */
 
+import { routeOf } from "./routes.mjs";
+
 /** Events after which a plan to send is out of date. */
 const UNSETTLING = new Set(["agent/inbox/spliced", "turn/start", "turn/end", "session/end-seed"]);
 /** Events that a parent or a person waits for. */
@@ -141,6 +143,7 @@ export class Logs {
       archived: archivedIds(this.#root)?.includes(id) ?? false,
       calls: this.#calls.get(session) ?? [],
       inbox: { "next-step": ids(inbox.nextStep), "next-turn": ids(inbox.nextTurn) },
+      route: after === null ? routeOf(session.requestHeader()?.config) : undefined,
       jobs: runningJobs(this.#root, id).length,
       quiet: (performance.now() - (this.#stirred.get(session) ?? 0)) / 1000,
     };

@@ -117,6 +117,7 @@ export interface Page {
   archived: boolean;
   calls: Array<string>;
   inbox: Record<string, Array<string>>;
+  route?: Route | null;
   jobs: number;
   quiet: number;
 }

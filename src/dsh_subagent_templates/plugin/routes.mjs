@@ -1,6 +1,10 @@
 /** Answers Python's questions about routes, presets and keys. */
 
-import { routeOf } from "./sessions.mjs";
+/** @param {any} config */
+export const routeOf = (config) =>
+  config?.provider && config.model
+    ? { provider: config.provider, model: config.model, reasoningEffort: config.reasoningEffort }
+    : undefined;
 
 /**
  * @param {any} root

@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { archivedIds, runningJobs, select } from "./logs.mjs";
+import { routeOf } from "./routes.mjs";
 
 const STOP_WAIT_MS = 5000;
 
@@ -13,12 +14,6 @@ const REFUSALS = {
   "session/writer-held": "elsewhere",
   SessionAlreadyOwnedError: "elsewhere",
 };
-
-/** @param {any} config */
-export const routeOf = (config) =>
-  config?.provider && config.model
-    ? { provider: config.provider, model: config.model, reasoningEffort: config.reasoningEffort }
-    : undefined;
 
 export class Sessions {
   /** @type {WeakMap<object, {dispose(): Promise<void>}>} */

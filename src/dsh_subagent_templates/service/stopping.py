@@ -106,7 +106,7 @@ class Stopping:
 
     async def _take_hold(self, child: Child) -> None:
         """Take the session's lock by opening it, or refuse."""
-        if not self._engine.store.cursors.has(child.id):
+        if child.state not in lifecycle.RUNNING and not self._engine.store.cursors.has(child.id):
             return
         # A session that cannot be opened at all is not running anywhere, and must still be deletable.
         with contextlib.suppress(HostError):

@@ -247,7 +247,7 @@ def _end(fold: Fold, reason: Event, time: float) -> Iterator[Receipt | Ending]:
     yield Receipt(signal or Signal.FAILED, cause=ending.cause or ending.kind)
     if fold.handed_over:
         fold.handed_over -= 1
-    elif turn:
+    elif turn or ending.kind == "stopped":  # a parent's log is read from the middle of its first delegating turn
         yield ending
 
 

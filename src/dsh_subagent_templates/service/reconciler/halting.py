@@ -58,7 +58,10 @@ class Halting:
             self._ledger.announce(Change("log", session))
 
     async def finish_deleting(self, child: Child) -> None:
-        await self._end_work(child.id, Stop())  # so that what it had in flight is booked
+        # So that all it has spent is booked, also if a restart came between.
+        with contextlib.suppress(HostError):
+            await self._provisioning.reopen(child)
+        await self._end_work(child.id, Stop())
         await self._provisioning.release(child)
         async with self._ledger.write(durable=False):
             self._ledger.apply(child.id, Event.RELEASED)

@@ -88,7 +88,7 @@ class Reader:
     def _fold(self, reading: _Reading, answers: dict[str, Verdict]) -> Findings:
         parts, ledger, session, page = self._parts, self._ledger, reading.session, reading.page
         store = parts.store
-        fold = Fold(inbox=page.inbox) if reading.after is None else store.cursors.fold(session)
+        fold = Fold(inbox=page.inbox, route=page.route) if reading.after is None else store.cursors.fold(session)
         account = store.accounts.get(session)
         before = account.model_copy()
         child, now = store.children.get(session), parts.clock.wall()
