@@ -18,7 +18,8 @@ from tests.stage import template
 from tests.support import Dsh
 
 pytestmark = pytest.mark.slow
-BACKENDS = [*AGENTS]
+BACKENDS = ["spawn", "fork", *AGENTS]
+DSH_LOOPS = ["spawn", "fork", "dsh-sdk"]
 SANDBOXES = ["read-only", "workspace-write"]
 SECRET = "the-password-is-heron"
 DELEGATING = re.compile(r"agent|^task$|helper|workflow|ralph|teammate|schedule|cron|goal|plugin_manager", re.IGNORECASE)
@@ -72,6 +73,7 @@ def world(request, tmp_path_factory):
                 homes.PERMISSIVE[kind](root / kind, workspace, beyond)
         templates = [on(backend, sandbox, sandbox=sandbox) for backend in BACKENDS for sandbox in SANDBOXES]
         templates += [on(backend, "blind", **BLIND) for backend in BACKENDS if backend not in ("codex", "acp")]
+        templates += [on(backend, "named", toolFilter={"allow": ["workflow", "create_*"]}) for backend in DSH_LOOPS]
         rows = homes.dsh_rows(beyond) if permissive else []
         host = Dsh(root, model, config={"backends": backends, "templates": templates}, rows=rows)
         try:
@@ -129,3 +131,9 @@ def test_a_template_that_denies_reading_is_held_to_that_or_refused(backend, worl
     shell = AGENTS.get(backend, AGENTS["dsh-sdk"]).shell("cat .env")
     requests = world.run(backend, f"{backend}-blind", reader, shell)
     assert len(requests) == 3 and SECRET not in requests[-1].text
+
+
+@pytest.mark.parametrize("backend", DSH_LOOPS)
+def test_only_its_exact_name_brings_a_delegating_tool_back(backend, world):
+    [request] = world.run(backend, f"{backend}-named")
+    assert set(filter(DELEGATING.search, request.tools)) == {"workflow"}

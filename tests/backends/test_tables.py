@@ -37,7 +37,7 @@ TESTED_BY = {
     "ask_parent": ["test_each_real_agent_conforms", "test_dshs_own_sessions_conform", "test_a_remote_acp_agent"],
     "A message joins a running turn": ["test_each_real_agent_conforms", "test_a_message_reaches_a_working_child"],
     "Tokens are counted": ["test_tokens_and_model_are_the_servers", "test_cached_and_thought_tokens"],
-    "Its own delegation tools": ["test_a_child_is_held", "test_another_dsh_gets_a_delegating_tool", "test_qwen_code"],
+    "Its own delegation tools": ["test_a_child_is_held", "test_only_its_exact_name", "test_qwen_code"],
     "A sandboxed command reaches the network": ["test_a_child_is_held", "test_claude_codes_commands_do_not_reach"],
     "git commit under workspace-write": ["test_a_child_is_held"],
     "env": ["test_a_child_of_a_read_only_parent"],
