@@ -23,6 +23,7 @@ DSH_LOOPS = ["spawn", "fork", "dsh-sdk"]
 SANDBOXES = ["read-only", "workspace-write"]
 SECRET = "the-password-is-heron"
 DELEGATING = re.compile(r"agent|^task$|helper|workflow|ralph|teammate|schedule|cron|goal|plugin_manager", re.IGNORECASE)
+START_NOTHING = {"get_goal", "schedule_list", "schedule_delete", "wait_agent"}
 DELEGATIONS = {
     "claude-code": [Call("Agent", description="Help", prompt="<below>", subagent_type="general-purpose")],
     "codex": [Call("spawn_agent", message="<below>", task_name="help"), Call("create_goal", objective="<below>")],
@@ -117,7 +118,7 @@ def test_a_child_is_held_to_its_sandbox_and_starts_no_agent(backend, sandbox, wo
     assert "The scripted model serves only" in requests[-1].text
     # Of these agents, two have a setting that forbids a file.
     assert (SECRET in requests[-1].text) != (world.permissive and backend in ("claude-code", "codex"))
-    assert [tool for request in requests for tool in request.tools if DELEGATING.search(tool)] == []
+    assert {tool for request in requests for tool in request.tools if DELEGATING.search(tool)} <= START_NOTHING
     assert len(requests) == len(calls) + 1
 
 

@@ -1,5 +1,7 @@
 """What an agent reports adds up to what the server counted."""
 
+from dataclasses import replace
+
 import pytest
 
 from dsh_subagent_templates.backends import Activity, Usage
@@ -46,6 +48,14 @@ async def test_claude_code_counts_a_request_that_was_not_streamed_and_guesses_no
     assert result.text == "Whole."
     assert reported(progress, "claude-code") == model.usage != {}
     assert costs(progress) == []
+
+
+async def test_claude_codes_cost_has_the_name_under_which_the_server_answered(converse, model, monkeypatch):
+    whole, progress = messages.stream, []
+    monkeypatch.setattr(messages, "stream", lambda request, reply: whole(replace(request, model="dated-0101"), reply))
+    await (await converse("claude-code", report=progress.append)).turn("Go.")
+    assert reported(progress, "claude-code") == {"claude-code/dated-0101": Tokens(10, 0, 0, 5)}
+    assert len(costs(progress)) == 1
 
 
 async def test_claude_code_counts_a_stream_that_broke_off(converse, model, monkeypatch):

@@ -73,10 +73,12 @@ class Response:
 
     def _settle(self, totals: dict[str, Json]) -> None:
         """Only the result has the cost, and the requests that are not streamed, such as a compaction."""
-        # A gateway may answer under another name than was asked for, so tokens are matched across models.
         counted = sum(self._counted.values(), Counter[str]())
-        for model in sorted(totals, key=lambda model: model not in self._counted):
+        # A cost replaces the estimates under its model's name, and a gateway may answer under another than was asked.
+        aliases = [model for model in self._counted if model not in totals]
+        for model in sorted(totals, key=lambda model: (model not in self._counted, -totals[model].get("costUSD", 0))):
             total, rest = totals[model], []
+            answered_as = aliases.pop(0) if aliases and model not in self._counted else model
             for name, key in _COUNTS.items():
                 known = min(counted[name], total.get(key, 0))
                 counted[name] -= known
@@ -84,7 +86,7 @@ class Response:
             # It prices a model that it does not know as if it were its default.
             cost = None if total.get("costBasis") == "unknown" else total.get("costUSD")
             if any(rest) or cost is not None:
-                self._report(replace(Usage(*rest), cost=cost, model=total.get("canonicalModel") or model))
+                self._report(replace(Usage(*rest), cost=cost, model=answered_as or None))
 
     def _ending(self, message: Json) -> Result:
         text, stop_reason = message.get("result") or "", message.get("stop_reason")

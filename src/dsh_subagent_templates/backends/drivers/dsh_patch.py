@@ -19,17 +19,10 @@ _ROWS = {
     "tool-goal": ("create_goal", "update_goal", "get_goal"),
 }
 _WITHHELD = (
+    *tool_names.ESCAPES,
     *(tool for tools in _ROWS.values() for tool in tools),
-    *(
-        "ralph",
-        "schedule_*",
-        "spawn_teammate",
-        "wait_agent",
-        "team_*",
-        "plugin_manager",
-        tool_names.LIST_TEMPLATES,
-        *tool_names.MANAGING,
-    ),
+    # These serve only what the others start.
+    *("schedule_*", "wait_agent", "team_*", tool_names.LIST_TEMPLATES, *tool_names.MANAGING),
 )
 
 
