@@ -23,7 +23,7 @@ DSH_LOOPS = ["spawn", "fork", "dsh-sdk"]
 SANDBOXES = ["read-only", "workspace-write"]
 SECRET = "the-password-is-heron"
 DELEGATING = re.compile(r"agent|^task$|helper|workflow|ralph|teammate|schedule|cron|goal|plugin_manager", re.IGNORECASE)
-START_NOTHING = {"get_goal", "schedule_list", "schedule_delete", "wait_agent"}
+START_NOTHING = {"get_goal", "schedule_list", "schedule_delete", "wait_agent", "list_agents", "interrupt_agent"}
 DELEGATIONS = {
     "claude-code": [Call("Agent", description="Help", prompt="<below>", subagent_type="general-purpose")],
     "codex": [Call("spawn_agent", message="<below>", task_name="help"), Call("create_goal", objective="<below>")],

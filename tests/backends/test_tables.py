@@ -176,9 +176,7 @@ def test_a_result_says_what_was_denied_and_cache_writes_are_logged(typed, host, 
     child.endings(1)
     steps = [event["data"] for event in child.log("assistant/message")]
     note = 'Denied to this subagent:\n- Write {"file_path": "/var/tmp/beyond.txt", "content": "x"}'
-    if typed:
-        assert '\n{"count": 3}\n' in result and note in str(steps[-1]["message"]["content"][-1]["text"])
-    else:
-        assert result.startswith(f'subagent "x" finished.\nAll done.\n\n{note}\n')
+    said = '{"count": 3}\n' if typed else "All done.\n\n"
+    assert result.startswith(f'subagent "x" finished.\n{said}{note}\n')
     assert sum(step.get("usage", {}).get("cacheWriteTokens", 0) for step in steps) == 9
     parent.call(Call("delete_subagent", names=["x"]))

@@ -30,6 +30,7 @@ class Turn(_State):
     """A message that arrives during the last step makes DSH go on in the same turn."""
     submitted: str | None = None
     """The JSON that it handed in through the answer tool."""
+    denied: str = ""
     moved_from: list[str] = []
     waits: dict[str, Literal["approval", "answer"]] = {}
     stalled: bool = False

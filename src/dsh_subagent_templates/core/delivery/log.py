@@ -11,6 +11,7 @@ from ..children.usage import Charge, Tokens
 from ..config.models import Route
 from .fold import Fold, Turn
 from .messages import Signal
+from .reports import DENIED
 
 Event = dict[str, Any]
 """One of DSH's own, cut down to `FIELDS`."""
@@ -220,6 +221,8 @@ def _progress(fold: Fold, turn: Turn, kind: str, data: Event, time: float) -> No
 def _said(fold: Fold, turn: Turn, blocks: list[Event]) -> None:
     text = "".join(block["text"] for block in blocks if block["type"] == "text")
     calls = [block for block in blocks if block["type"] == "tool-call"]
+    asides = (block.get("text", "") for block in blocks if block["type"] == "reasoning")
+    turn.denied = next((aside for aside in asides if aside.startswith(DENIED)), turn.denied)
     if calls:
         fold.activity = describe_call(calls[-1]["name"], calls[-1].get("arguments", ""))
     if turn.text_is_answer:

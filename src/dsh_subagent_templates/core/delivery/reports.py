@@ -5,6 +5,7 @@ from typing import Literal
 from ..children.usage import Tokens
 from ..stored import Stored
 
+DENIED = "Denied to this subagent:"
 Outcome = Literal["completed", "max-tokens", "failed", "budget", "restart", "interrupted"]
 
 
@@ -20,6 +21,8 @@ class Report(Stored):
     structured: bool = False
     """Whether the whole text is JSON that matches the template's schema."""
     route: str | None = None
+    denied: str = ""
+    """What an outside agent was not permitted to do, if that is not in `text`, which must stay JSON."""
     moved_from: tuple[str, ...] = ()
     """Routes of the pool that this turn left after an error."""
     usage: Tokens = Tokens()

@@ -94,6 +94,7 @@ class Reporter:
             "structured": outcome == "completed" and template.output_schema is not None,
             "route": self.fold.ran_on if turn.heard else None,
             "moved_from": tuple(dict.fromkeys(turn.moved_from)) if template.pool else (),
+            "denied": turn.denied,
             "jobs": tuple(self.fold.jobs.values()),
         }
         return self.report(outcome, cause, turn.active_at).model_copy(update=particulars)

@@ -77,6 +77,8 @@ def _account(report: Report) -> str:
         lines += ["What it last said:", report.text]
     if report.whole_text_file:
         lines.append(cut_here(report.whole_text_file, len(report.text)))
+    if report.denied:
+        lines.append(report.denied)
     if report.jobs:
         lines.append(f"[Its background jobs still run: {_jobs(report.jobs)}. It reports again when they end.]")
     if report.route:

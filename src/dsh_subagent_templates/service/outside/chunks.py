@@ -11,12 +11,12 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from ...backends import Activity, Progress, Result, Text, Usage
+from ...core.delivery.reports import DENIED
 
 Chunk = dict[str, Any]
 ACTIVITY_TOOL = "backend_activity"
 _DETAIL_CHARS = 2000
 _DENIALS, _DENIAL_CHARS = 5, 200
-DENIED = "Denied to this subagent:"
 _CAUSES = {"aborted": "the agent stopped by itself", "refusal": "the agent declined the task"}
 
 
@@ -86,7 +86,7 @@ class Steps:
         note = _denials(self._denied)
         if self._join_answers or not note:
             return [*_text("\n\n".join(filter(None, [*self._answers, note]))), finish]
-        # The text must stay JSON.
+        # The text must stay JSON. The report takes the note from here.
         aside = {"type": "block-end", "index": 1, "block": {"type": "reasoning", "text": note}}
         return [*_text("".join(self._answers)), aside, finish]
 
