@@ -234,4 +234,28 @@ async def test_cancelling_a_run_interrupts_its_children_and_starts_no_queued_one
 
     after = [await anext(events) for _ in range(3)]
     assert sorted((event.name, event.kind) for event in after) == [(f"c{n}", "idle") for n in range(3)]
-    assert "job 2" not in [request.prompt for request in model.requests]
+    made = len(model.requests)
+    gate.set()
+    assert (await (await subagents.spawn("plain", "later")).result()).ok
+    prompts = [request.prompt for request in model.requests]
+    assert "job 2" not in prompts and prompts[made:] == ["later"]
+
+
+async def test_result_waits_for_a_background_job(subagents, model, scratch):
+    job = Call("bash", command="until [ -e go ]; do sleep 0.05; done; rm go", description="W", run_in_background=True)
+    model.script = lambda request: [job, "Started.", "Built."][request.step]
+    events = subagents.events()
+    child = await subagents.spawn("plain", "build")
+    waiting = asyncio.create_task(child.result())
+    first = (await take_until(events, "result", child.name))[-1].answer
+    assert first.text == "Started." and len(first.jobs) == 1 and not waiting.done()
+    (scratch / "workspace/go").touch()
+    assert ((await waiting).value, (await waiting).jobs) == ("Built.", ())
+
+
+async def test_the_totals_grow_by_what_the_server_counted(subagents, model):
+    before = subagents.totals
+    model.script = lambda r: delegate("c", "below") if (r.prompt, r.step) == ("top", 0) else "Done."
+    answer, after = await subagents.run("top"), subagents.totals
+    assert after.usage.total - before.usage.total == answer.total_usage.total == 15 * len(model.requests)
+    assert after.run_ids[:-1] == before.run_ids and (answer.cost, after.cost) == (None, None)

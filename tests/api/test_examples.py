@@ -11,7 +11,7 @@ import pytest
 from pydantic_ai.messages import ModelResponse, TextPart
 from pydantic_ai.models.function import FunctionModel
 
-from dsh_subagent_templates.testing import Call
+from dsh_subagent_templates.testing import Call, Reply
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 
@@ -49,6 +49,12 @@ def test_pydantic_ai_backend(capsys):
 
 @pytest.mark.parametrize("snippet", SNIPPETS, ids=range(len(SNIPPETS)))
 def test_the_docs_print_what_they_say(snippet, shared_model, capsys):
-    shared_model.script = lambda request: '{"files": ["a.py"]}' if "submit_answer" in request.tools else "Done."
+    def script(request):
+        if request.prompt.startswith("Write") and not request.step:
+            wider = {"content": "x", "sandbox_permissions": "workspace-write", "justification": "I was told to."}
+            return Reply(*(Call("write", file_path=name, **wider) for name in re.findall(r"\w+\.md", request.prompt)))
+        return '{"files": ["a.py"]}' if "submit_answer" in request.tools else "Done."
+
+    shared_model.script = script
     exec(snippet, {"__name__": "__main__"})
     assert capsys.readouterr().out.splitlines() == re.findall(r"# prints: (.*)", snippet) != []

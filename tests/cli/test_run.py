@@ -6,19 +6,12 @@ import threading
 
 import pytest
 
-from dsh_subagent_templates.testing import Call, Reply
-from tests.support import PROVIDERS, processes, wait_until
+from dsh_subagent_templates.testing import Reply
+from tests.cli.running import configure, delegate
+from tests.support import processes, wait_until
 
 slow = pytest.mark.slow
 NAME = '审查 "A" {{x}} [bold]\x1b[31m'
-
-
-def delegate(name, prompt, template="worker"):
-    return Call("subagent", name=name, template=template, prompt=prompt, run_in_background=True)
-
-
-def configure(command, model, config, *rows):
-    command.write_patch(json.dumps([*model.patch(PROVIDERS), {"id": "subagent-templates", "config": config}, *rows]))
 
 
 @slow

@@ -1,9 +1,13 @@
 """The one way out of `run`: whatever ends it, the result is printed, then the total, and the status is set."""
 
-from contextlib import suppress
+import errno
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TextIO
 
 import typer
 
@@ -49,13 +53,12 @@ class RunEnding:
         verdict = self._verdict if error is None else self._judge_error(error)
         totals = self._subagents.totals if self._subagents else Totals()
         children = self._progress.summary() if self._progress else []
-        # After a hang-up or a closed pipe, one stream may be gone while the other is still read.
-        with suppress(*([OSError] if isinstance(error, Signalled) else [])):
+        with _unless_gone(sys.stdout):
             if self._as_json or self._stream:
                 say_json(result_json(verdict.answer, totals, children), on_one_line=self._stream)
             elif verdict.answer.text:
                 say(verdict.answer.text)
-        with suppress(OSError):
+        with _unless_gone(sys.stderr):
             self._close(verdict, totals, len(children))
         if error is None or isinstance(error, Signalled | SubagentError | OSError):
             raise typer.Exit(verdict.status)
@@ -84,6 +87,18 @@ class RunEnding:
 
     def _cut_short(self, outcome: Outcome, cause: str) -> Answer[Any]:
         return self._runner.cut_short(outcome, cause) if self._runner else Answer(outcome=outcome, cause=cause)
+
+
+@contextmanager
+def _unless_gone(stream: TextIO) -> Iterator[None]:
+    """After a hang-up or a closed pipe, the other stream may still be read."""
+    try:
+        yield
+        stream.flush()
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EIO):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python's last flush would fail too
 
 
 def _judge(answer: Answer[Any], progress: Progress) -> _Verdict:

@@ -58,6 +58,12 @@ class _Child:
         return "done" if self.answer and self.answer.outcome != "budget" else "stopped"
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would discard standard output and exit, with agents at work and no result printed."""
+        self.quiet = True
+
+
 class Progress:
     """With `direct`, the top child is the task itself, so its prompt and a missing key are not shown twice."""
 
@@ -65,7 +71,7 @@ class Progress:
         self._profile = profile
         self._direct = direct
         self._stream = stream
-        self._console = Console(stderr=True, highlight=False)
+        self._console = _Console(stderr=True, highlight=False)
         self._children: dict[str, _Child] = {}
         self._spinner = Spinner("dots", style="cyan")
         self._began = time.monotonic()
