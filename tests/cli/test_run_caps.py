@@ -2,11 +2,13 @@
 
 import json
 
+import psutil
 import pytest
 
 from dsh_subagent_templates.testing import Call, Reply
 from tests.cli.running import configure, delegate, served
 from tests.stage import Gate
+from tests.support import processes
 
 slow = pytest.mark.slow
 PRICES = {"a/x": {"input": 2, "output": 10, "cacheRead": 1}}
@@ -42,7 +44,6 @@ def test_fifty_looping_children_pass_a_cap_by_no_more_than_a_request_each(comman
     # The stop may cut a reply between the server's last write and DSH's reading of it.
     booked = (result["totalUsage"]["input"] + result["totalUsage"]["output"]) / STEP_TOKENS
     assert 120 <= booked <= paid and result["cost"] == pytest.approx(booked * STEP_COST)
-    print(f"{steps} requests, {paid} paid, {booked} booked")
 
 
 @slow
@@ -79,6 +80,17 @@ def test_a_timeout_stops_a_silent_tree_and_keeps_what_was_said(command, model, s
 
     assert (result["outcome"], result["text"]) == ("budget", "So far.") and "time budget of 4 s" in result["cause"]
     assert result["totalUsage"] == served(model) and len(model.requests) == 2
+
+
+@slow
+def test_a_timeout_also_ends_a_dsh_that_hangs(command, stage):
+    hang = Gate()
+    with command.started("run", stage.cue(hang), "--timeout", 3, "--json") as process:
+        hang.wait()
+        (host,) = psutil.Process(process.pid).children()
+        host.suspend()
+        stdout, _ = process.communicate(timeout=60)
+    assert (process.returncode, json.loads(stdout)["outcome"], processes.alive(host)) == (1, "budget", False)
 
 
 @slow

@@ -83,7 +83,8 @@ class RunEnding:
                 cause = f"{file}: {error.strerror}"
             case _:
                 cause = str(error) or type(error).__name__
-        return _Verdict(self._cut_short("failed", cause), 2 if isinstance(error, WrongOption) else 1, f"error: {cause}")
+        answer = self._cut_short("failed", cause)
+        return _Verdict(answer, 2 if isinstance(error, WrongOption) else 1, f"error: {answer.cause or cause}")
 
     def _cut_short(self, outcome: Outcome, cause: str) -> Answer[Any]:
         return self._runner.cut_short(outcome, cause) if self._runner else Answer(outcome=outcome, cause=cause)

@@ -14,9 +14,12 @@ from ..core.errors import SubagentError
 from .render.progress import Progress
 from .signals import STOP_SIGNALS, Signalled, ignore_signals
 
+_STOP_SECONDS = 15
+
 
 class TaskRunner:
     def __init__(self, subagents: Subagents, progress: Progress) -> None:
+        self._overdue = False
         self._subagents = subagents
         self._progress = progress
         self._answer: Answer[Any] | None = None
@@ -36,6 +39,8 @@ class TaskRunner:
         """After `run` has raised: what had been said and spent by then."""
         if self._answer and self._answer.outcome != "interrupted":
             return self._answer  # only the shutdown was left
+        if self._overdue and outcome == "failed":
+            outcome, cause = "budget", "the time was up and DSH did not stop, so it was ended"
         seconds = round(time.monotonic() - self._began, 1)
         known = self._answer or self._subagents._unfinished_answer()
         known = known or Answer(outcome=outcome, usage=self._subagents.totals.usage, seconds=seconds)
@@ -52,17 +57,27 @@ class TaskRunner:
         self._working.cancel()
 
     async def _work(self, task: str, template: str | None) -> Answer[Any]:
-        following = None
+        following = watching = None
         try:
             async with self._subagents as subagents:
                 following = asyncio.create_task(self._progress.follow(subagents.events(), lambda: subagents.totals))
                 following.add_done_callback(self._stop_if_unread)
+                watching = asyncio.create_task(self._enforce_timeout())
                 self._answer = await (subagents.run(task) if template is None else self._delegate(task, template))
                 return self._answer
         finally:
+            if watching:
+                watching.cancel()
             if following:
                 with suppress(OSError):
                     await following
+
+    async def _enforce_timeout(self) -> None:
+        """A time budget asks DSH to stop, which a DSH that hangs never does."""
+        if (budget := self._subagents._budget) and budget.seconds:
+            await asyncio.sleep(budget.seconds + _STOP_SECONDS)
+            self._overdue = True
+            await self._subagents._runtime.process.stop()
 
     def _stop_if_unread(self, following: asyncio.Task[None]) -> None:
         """Nothing may go on spending once the reader of its output has left."""
