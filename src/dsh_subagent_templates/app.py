@@ -10,8 +10,8 @@ from . import tools
 from .backends import Registry
 from .core.delivery import log
 from .core.errors import ConfigError, HostError, SubagentError
-from .host.handlers import typed
-from .host.protocol import PROTOCOL, Configure, Configured, Hello, ToolCall, Welcome
+from .host import methods
+from .host.protocol import PROTOCOL, Configure, Configured, Hello, Welcome
 from .host.rpc import Handler, Peer
 from .service.facade import Clock, Service
 
@@ -36,7 +36,7 @@ class App:
         self._overrides = overrides or {}
         self._clock = clock or Clock()
         self._service: Service | None = None
-        self._handlers: dict[str, Handler] = {"initialize": typed(Hello, self._initialize)}
+        self._handlers: dict[str, Handler] = dict([methods.INITIALIZE.served_by(self._initialize)])
 
     async def serve(self) -> None:
         """Until the bridge closes the connection."""
@@ -80,14 +80,14 @@ class App:
         except SubagentError as error:
             self._announce(error)
             raise
-        self._handlers |= {
-            **service.handlers,
-            "configure": typed(Configure, self._configure),
-            "tool": typed(ToolCall, lambda call: tools.run_tool(service, call)),
-            "panel.call": lambda params: self._panel.call(params),
-            "panel.command": lambda params: self._panel.command(params),
-            "panel.watch": lambda params: self._panel.watch(params),
-        }
+        self._handlers |= service.handlers
+        self._handlers |= [
+            methods.CONFIGURE.served_by(self._configure),
+            methods.TOOL.served_by(lambda call: tools.run_tool(service, call)),
+            methods.PANEL_CALL.served_by(lambda call: self._panel.call(call)),
+            methods.PANEL_COMMAND.served_by(lambda command: self._panel.command(command)),
+            methods.PANEL_WATCH.served_by(lambda request: self._panel.watch(request)),
+        ]
         return Welcome(fields=log.FIELDS)
 
     async def _configure(self, edit: Configure) -> Configured:

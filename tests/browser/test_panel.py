@@ -49,7 +49,7 @@ def test_rows_follow_their_children_live(app):
     gate.open()
     expect(scout).to_contain_text(re.compile(r"Idlea/x1\.5K tok.*Found 3 faults\."))
     app.panel.get_by_text("Usage by template").click()
-    expect(app.panel.get_by_role("row", name="careful")).to_have_text("careful1 subagent15 tok")
+    expect(app.panel.get_by_role("row", name="careful")).to_have_text("careful1 subagent15 tokcost unknown")
     expect(app.panel.get_by_role("row", name="fixed")).to_contain_text("3 subagents1.5K tok")
 
 
@@ -98,7 +98,7 @@ def test_interrupt_then_message_by_keyboard(app):
     app.row("first").get_by_role("button", name="first").focus()
     for key in ["ArrowDown", "Tab", "Tab", "Tab", "Enter"]:
         app.page.keyboard.press(key)
-    expect(app.row("spinner")).to_contain_text("Idle")
+    expect(app.row("spinner")).to_contain_text("Stopped")
 
     app.plans["Spin"] = ["Back at it."]
     gate.open()
@@ -191,7 +191,7 @@ def test_a_refusal_shows_on_the_row_and_keeps_the_text(app):
 def test_an_outside_backend_is_a_row_like_any_other_and_no_provider_to_pick(app):
     app.start("Outside", delegate("seer", template="outside"))
     app.open_panel()
-    expect(app.row("seer")).to_contain_text(re.compile("Idleoracle/wise.*Yes, says wise"))
+    expect(app.row("seer")).to_contain_text(re.compile("Idleoracle/wise0 tokcost unknown.*Yes, says wise"))
 
     app.open_settings()
     app.item("Fixed").get_by_role("button").first.click()

@@ -4,18 +4,21 @@ import asyncio
 import contextlib
 import json
 import logging
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, cast, get_args
 
-from pydantic import ConfigDict, ValidationError
+from pydantic import ValidationError
 
 from ..core.config.models import IN_PROCESS_BACKENDS, Backend, Model, Template, Text
 from ..core.config.validation import nearest, parse
 from ..core.errors import CallError, ConfigError, HostError, Problem
+from ..host import methods
+from ..host.calls import Ask
+from ..host.outside_protocol import AgentOptions, ForeignProvider, ForeignRun, KnownVersion, RunOutcome
+from ..host.protocol import SessionId
 from .base import Activity, BackendError, Capabilities, Provider, Request, Result, Run, StopReason
 
 KIND = "dsh-provider"
-Call = Callable[[str, Mapping[str, Any]], Awaitable[Any]]
 _log = logging.getLogger(__name__)
 
 
@@ -25,34 +28,15 @@ class _Options(Model):
     """The most that the provider may do, on the user's word. DSH neither confines a provider nor asks it."""
 
 
-class _Description(Model):
-    name: str
-    agent_options: bool
-    output_schema: bool
-    depth_limit: bool
-    inherits_parent_context: bool
-    seeds_session: bool
-    """It has `prepareContinuable`, so DSH would run a subagent of its own in place of the provider."""
-
-
-class _Outcome(Model):
-    model_config = ConfigDict(extra="ignore")
-
-    output: list[dict[str, Any]]
-    stop_reason: str
-    structured: Any = None
-    diagnostic: str | None = None
-
-
 class HostProviders:
     """What DSH's subagent service offers now. It is empty where no DSH runs, as in `check`."""
 
     def __init__(self) -> None:
-        self.call: Call | None = None
-        self.described: dict[str, _Description] = {}
+        self.call: Ask | None = None
+        self.described: dict[str, ForeignProvider] = {}
         self._following: asyncio.Task[None] | None = None
 
-    async def connect(self, call: Call) -> None:
+    async def connect(self, call: Ask) -> None:
         """Read the list, and keep it current until DSH stops. Safe to repeat."""
         self.call = call
         with contextlib.suppress(HostError):
@@ -60,15 +44,15 @@ class HostProviders:
             if self._following is None or self._following.done():
                 self._following = asyncio.create_task(self._follow(call, version))
 
-    async def _follow(self, call: Call, version: int) -> None:
+    async def _follow(self, call: Ask, version: int) -> None:
         with contextlib.suppress(HostError):
             while True:
                 version = await self._read(call, version)
 
-    async def _read(self, call: Call, known: int | None) -> int:
-        answer = await call("foreign.providers", {"known": known})
-        self.described = {each.name: each for each in map(_Description.model_validate, answer["providers"])}
-        return int(answer["version"])
+    async def _read(self, call: Ask, known: int | None) -> int:
+        answer = await methods.FOREIGN_PROVIDERS.ask(call, KnownVersion(known=known))
+        self.described = {each.name: each for each in answer.providers}
+        return answer.version
 
 
 class DshProvider(Provider):
@@ -99,7 +83,7 @@ class DshProvider(Provider):
         return bool(self._description and self._description.inherits_parent_context)
 
     @property
-    def _description(self) -> _Description | None:
+    def _description(self) -> ForeignProvider | None:
         return self.host.described.get(self._options.provider)
 
     def objections(self, request: Request) -> Mapping[str, str]:
@@ -120,7 +104,7 @@ class DshProvider(Provider):
             return {"budget": "reports neither steps nor tokens: use only `seconds`"}
         return {}
 
-    def check_present(self) -> _Description:
+    def check_present(self) -> ForeignProvider:
         if self._description:
             return self._description
         wanted = self._options.provider
@@ -132,12 +116,12 @@ class DshProvider(Provider):
         call, session = self.host.call, request.session_id
         if call is None or session is None:
             raise BackendError(f"backend `{self.name}` runs inside DSH: name it in a template, and delegate to that")
-        params = {"id": session, **_wire(self.check_present(), request)}
+        params = _wire(session, self.check_present(), request)
 
         async def work() -> Result:
             request.report(Activity(self._options.provider, "Another plugin's provider has the task."))
             try:
-                return _result(_Outcome.model_validate(await call("foreign.run", params)), request)
+                return _result(await methods.FOREIGN_RUN.ask(call, params), request)
             except HostError as error:
                 raise BackendError(f"provider `{self._options.provider}` failed: {error}") from None
             except ValidationError:
@@ -145,7 +129,7 @@ class DshProvider(Provider):
 
         async def stop() -> None:
             with contextlib.suppress(HostError):
-                if not await call("foreign.stop", {"id": session}):
+                if not await methods.FOREIGN_STOP.ask(call, SessionId(id=session)):
                     _log.warning("provider `%s` was told to stop, but has not", self._options.provider)
 
         return Run(work(), stop)
@@ -181,26 +165,27 @@ def export_loops(backends: Mapping[str, Backend]) -> Iterator[Problem]:
             yield Problem(message, path=("backends", name, "provider"))
 
 
-def _wire(theirs: _Description, request: Request) -> dict[str, Any]:
-    route = {
-        "provider": request.provider,
-        "model": request.model,
-        "reasoningEffort": request.reasoning_effort,
-        "maxTokens": request.max_tokens,
-    }
-    return {
-        "provider": theirs.name,
-        "label": request.name,
-        "prompt": request.prompt,
-        "cwd": str(request.cwd),
-        "agentOptions": {key: value for key, value in route.items() if value is not None} or None,
-        "outputSchema": request.output_schema,
-        "levels": (request.max_depth or 0) if theirs.depth_limit else None,
-        "inherits": theirs.inherits_parent_context,
-    }
+def _wire(session: str, theirs: ForeignProvider, request: Request) -> ForeignRun:
+    options = AgentOptions(
+        provider=request.provider,
+        model=request.model,
+        reasoning_effort=request.reasoning_effort,
+        max_tokens=request.max_tokens,
+    )
+    return ForeignRun(
+        id=session,
+        provider=theirs.name,
+        label=request.name,
+        prompt=request.prompt,
+        cwd=str(request.cwd),
+        agent_options=options if options.dump() else None,
+        output_schema=request.output_schema,
+        levels=(request.max_depth or 0) if theirs.depth_limit else None,
+        inherits=theirs.inherits_parent_context,
+    )
 
 
-def _result(outcome: _Outcome, request: Request) -> Result:
+def _result(outcome: RunOutcome, request: Request) -> Result:
     if request.output_schema is not None and outcome.structured is not None:
         text = json.dumps(outcome.structured, ensure_ascii=False)
     else:

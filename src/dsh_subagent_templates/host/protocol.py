@@ -1,13 +1,20 @@
-"""Every shape that crosses the pipe to the bridge, apart from DSH's own events and stream chunks."""
+"""The shapes that cross the pipe to the bridge. Those of outside agents are in `outside_protocol`."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from ..core.children.child import Caller, Rights, Sandbox
 from ..core.config.models import Model, Route
-from ..core.delivery.log import Event
+from ..core.delivery import wording
+from ..core.delivery.log import MESSAGE_SOURCE, NOTICE_SOURCE, Event
+from ..core.delivery.messages import Kind, Message
+from .calls import Complete
 
 PROTOCOL = 2
 Opened = Literal["open", "elsewhere", "missing", "archived"]
+
+
+class Nothing(Model):
+    pass
 
 
 # What the bridge asks, and our answers
@@ -110,7 +117,7 @@ class Claimed(Model):
     kind: str | None = None
 
 
-class Step(Model):
+class NextStep(Model):
     """A step that has taken its messages from the inbox, and asks whether it may go on."""
 
     id: str
@@ -137,6 +144,21 @@ class Source(Model):
     sender_name: str | None = None
     recipient_name: str | None = None
     summary: str | None = None
+    stalled: bool | None = None
+    """It says that its sender has stalled."""
+
+    @classmethod
+    def of(cls, message: Message) -> Self:
+        is_result, is_prompt = message.kind is Kind.RESULT, message.kind is Kind.PROMPT
+        return cls(
+            kind=NOTICE_SOURCE if is_result else MESSAGE_SOURCE,
+            form="notice" if is_result else "relay",
+            sender_session_id=message.sender,
+            sender_name=None if is_prompt else message.name,
+            recipient_name=message.name if is_prompt else None,
+            summary=wording.opening(message) if is_result else None,
+            stalled=message.kind is Kind.STALL or None,
+        )
 
 
 class InboxMessage(Model):
@@ -187,6 +209,32 @@ class Decision(Model):
     custom: str | None = None
 
 
+class Failure(Model):
+    """A model request that the provider refused."""
+
+    id: str
+    turn: int
+    step: int = 0
+    route: Route
+    code: str | None = None
+    status: int | None = None
+    message: str
+    retry_after_ms: float | None = None
+    endless: bool = False
+    """DSH would retry it for ever."""
+    final: bool = False
+    """DSH has given up on it, so the turn is about to fail."""
+
+
+class Advice(Model):
+    """What to do about a failure. With nothing set, it is left to DSH."""
+
+    route: Route | None = None
+    fail: str | None = None
+    rate_limit: bool = False
+    """DSH should retry it as one, whatever it took it for."""
+
+
 class ToolCall(Model):
     key: str
     """Minted by the bridge, and the same when it repeats the call after our crash."""
@@ -207,6 +255,43 @@ class ToolResult(Model):
     ends_turn: bool = False
 
 
+class DelegationMeta(Model):
+    """The `meta` of a delegation, from which the chat draws its card."""
+
+    child_id: str
+    name: str
+    template: str
+    route: str | None = None
+    receipt: str | None = None
+    """The id of the message that a foreground call returned."""
+
+
+class Returned(Model):
+    """One of the messages in a result's text, where they stand in order with a blank line between."""
+
+    source: Source
+    lines: int
+
+
+class WaitMeta(Model):
+    """The `meta` of a wait, from which the chat draws the messages that it returned."""
+
+    receipts: list[str]
+    returned: list[Returned]
+
+
+class PanelCall(Model):
+    key: str
+    """Minted by the bridge, and the same when it repeats the call after our crash."""
+    request: object = None
+
+
+class PanelCommand(Model):
+    key: str
+    session: str
+    text: str
+
+
 # What we ask of the bridge, and its answers
 
 
@@ -225,6 +310,57 @@ class NewSession(Model):
     rights: Rights
     fork: Fork | None = None
     foreign_pool: str | None = None
+
+
+class OpenSession(Model):
+    id: str
+    route: Route | None = None
+
+
+class ReadLog(Complete):
+    id: str
+    after: int | None
+    """With none, only the end is wanted."""
+
+
+class PeekLog(Complete):
+    id: str
+    fields: dict[str, list[str]]
+    before: int | None
+
+
+class SendMessages(Model):
+    id: str
+    messages: list[InboxMessage]
+    after: int
+
+
+class StopSession(Complete):
+    id: str
+    reason: str | None
+    turn: bool
+
+
+class PoolName(Model):
+    pool: str
+
+
+class PoolPick(Model):
+    mounted: bool
+    route: Route | None = None
+
+
+class PresetId(Complete):
+    preset: str | None
+
+
+class TakeApprovals(Model):
+    answers: bool
+    """The program answers them. Otherwise it only wants to hear what was refused."""
+
+
+class CredentialName(Model):
+    name: str
 
 
 class Page(Model):

@@ -1,19 +1,20 @@
-"""A session's descendants as the page draws them. `plugin/client/types.d.ts` has the same shapes."""
+"""A session's descendants as the page draws them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Literal
 
 from ..core.children.child import Child
 from ..core.children.lifecycle import ChildState
 from ..core.children.scope import may_delegate
+from ..core.children.usage import Spend, money
 from ..core.delivery.messages import Kind, Message, State
 from ..core.delivery.reports import Report
 from ..core.delivery.wording import budget_phrase
 from ..service.facade import Service
 from ..service.views import Overview
-
-Json = dict[str, Any]
+from .shapes import ChildRow, Family, Mail, Parentage, RowState, TemplateTotal, Used
 
 _MAIL_SHOWN = 5
 _MAIL_CHARS = 200
@@ -24,22 +25,38 @@ _CAUSES = {
     "interrupted": "Stopped. Send a message to continue.",
     "failed": "{cause}",
 }
+_STATES: dict[str, RowState] = {
+    "queued": "queued",
+    "working": "working",
+    "stalled": "stalled",
+    "approval": "approval",
+    "answer": "answer",
+    "waiting for its subagents": "subagents",
+    "waiting for its jobs": "jobs",
+    "stopped": "stopped",
+    "idle": "idle",
+}
 
 
-def family(service: Service, session: str) -> Json:
-    rows = list(_rows(service, session, 0))
+def family(service: Service, session: str) -> Family:
+    listed = list(_rows(service, session, 0))
+    spends = defaultdict(list)
+    for row, spend in listed:
+        spends[row.template].append(spend)
+    totals = [TemplateTotal(template=id_, children=len(each), used=_used(*each)) for id_, each in spends.items()]
     me = service.views.child(session)
-    return {
-        "origin": me and {"parent": me.parent, "name": me.name, "template": me.spec.template.id},
-        "mayDelegate": may_delegate(service.settings.config, me),
-        "order": [row["id"] for row in rows],
-        "children": {row["id"]: row for row in rows},
-        "ended": service.views.gone(session),
-        "usage": _usage(rows),
-    }
+    return Family(
+        origin=Parentage(parent=me.parent, name=me.name, template=me.spec.template.id) if me else None,
+        may_delegate=may_delegate(service.settings.config, me),
+        order=[row.id for row, _ in listed],
+        children={row.id: row for row, _ in listed},
+        ended=service.views.gone(session),
+        by_template=sorted(totals, key=lambda total: -total.used.tokens),
+        used=_used(*(spend for _, spend in listed)),
+    )
 
 
-def _rows(service: Service, parent: str, depth: int) -> Iterator[Json]:
+def _rows(service: Service, parent: str, depth: int) -> Iterator[tuple[ChildRow, Spend]]:
     views = service.views
     children = [child for child in views.children(parent) if not child.ended]
     upward = defaultdict(list)
@@ -48,19 +65,22 @@ def _rows(service: Service, parent: str, depth: int) -> Iterator[Json]:
     for child in children:
         seen = views.overview(child)
         mail = [*(m for m in views.held_up(child.id) if m.kind is Kind.PROMPT), *upward[child.id]]
-        yield {
-            "id": child.id,
-            "depth": depth,
-            "name": child.name,
-            "template": child.spec.template.id,
-            "route": _route(seen),
-            "state": _state(seen),
-            "hasSession": seen.has_session,
-            "created": round(child.created_at * 1000),
-            "tokens": seen.own.tokens.total,
-            "last": _summary(seen.last) if seen.last else "",
-            "mail": [_mail(service, child, message) for message in mail[-_MAIL_SHOWN:]],
-        }
+        spend = _spend(seen)
+        row = ChildRow(
+            id=child.id,
+            depth=depth,
+            name=child.name,
+            template=child.spec.template.id,
+            route=_route(seen),
+            state=_state(seen),
+            stoppable=seen.status != "idle" or bool(seen.jobs or seen.busy_below),
+            has_session=seen.has_session,
+            created=round(child.created_at * 1000),
+            used=_used(spend),
+            last=_summary(seen.last) if seen.last else "",
+            mail=[_mail(service, child, message) for message in mail[-_MAIL_SHOWN:]],
+        )
+        yield row, spend
         yield from _rows(service, child.id, depth + 1)
 
 
@@ -71,10 +91,26 @@ def _route(seen: Overview) -> str:
     return seen.route or ""
 
 
-def _state(seen: Overview) -> str:
-    if seen.status == "idle" and seen.last and seen.last.outcome not in ("completed", "interrupted"):
+def _state(seen: Overview) -> RowState:
+    state = _STATES[seen.waiting_for or seen.standing]
+    outcome = seen.last.outcome if seen.last else "completed"
+    if state == "idle" and outcome not in ("completed", "interrupted"):
         return "failed"
-    return seen.waiting_for or seen.status
+    return "failed" if state == "stopped" and outcome == "failed" else state
+
+
+def _spend(seen: Overview) -> Spend:
+    """An outside agent that reports no usage has not worked for free."""
+    silent = seen.child.spec.outside and seen.has_session and not (seen.own.tokens.total or seen.own.dollars)
+    return replace(seen.own, unpriced=1) if silent else seen.own
+
+
+def _used(*spends: Spend) -> Used:
+    spend = sum(spends, Spend())
+    tokens = spend.tokens.total
+    if spend.cost is None:
+        return Used(tokens=tokens, cost=None)
+    return Used(tokens=tokens, cost=money(spend.cost) if tokens or spend.cost else "")
 
 
 def _summary(report: Report) -> str:
@@ -82,27 +118,19 @@ def _summary(report: Report) -> str:
     return "\n".join(filter(None, (cause, report.text.strip())))
 
 
-def _mail(service: Service, child: Child, message: Message) -> Json:
-    """`wait` names the two everyday reasons, which the page can say in its own language."""
-    upward, wait = message.kind is not Kind.PROMPT, None
+def _mail(service: Service, child: Child, message: Message) -> Mail:
+    upward = message.kind is not Kind.PROMPT
+    wait: Literal["slot", "step"] | None = None
     if message.state is State.PENDING and not upward and child.state is ChildState.QUEUED:
         wait = "slot"
     elif message.state is State.QUEUED and not service.views.is_stopped(message.recipient):
         wait = "step"
     text = message.body if isinstance(message.body, str) else _summary(message.body)
-    return {
-        "id": message.id,
-        "dropped": message.state is State.DROPPED,
-        "toParent": upward,
-        "wait": wait,
-        "reason": service.views.why_unseen(message),
-        "text": text[:_MAIL_CHARS],
-    }
-
-
-def _usage(rows: list[Json]) -> list[Json]:
-    tokens = defaultdict(list)
-    for row in rows:
-        tokens[row["template"]].append(row["tokens"])
-    totals = [{"template": id_, "children": len(each), "tokens": sum(each)} for id_, each in tokens.items()]
-    return sorted(totals, key=lambda total: -total["tokens"])
+    return Mail(
+        id=message.id,
+        dropped=message.state is State.DROPPED,
+        to_parent=upward,
+        wait=wait,
+        reason=service.views.why_unseen(message),
+        text=text[:_MAIL_CHARS],
+    )

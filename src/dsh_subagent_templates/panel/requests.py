@@ -7,6 +7,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from ..core.config.models import Model
 from ..core.errors import CallError
+from .shapes import Family, Setup, ShownProblem, TemplateChoice
 
 T = TypeVar("T")
 
@@ -15,7 +16,7 @@ _COMMAND = re.compile(r"\s*(?P<template>[^\s:：]+)(?:[:：](?P<name>\S*))?\s+(?
 _USAGE = "Write /subagent <template>[:<name>] <task>, such as: /subagent explorer Find the cache key"
 
 
-class Start(Model):
+class StartChild(Model):
     action: Literal["start"]
     session: str
     template: str
@@ -23,15 +24,25 @@ class Start(Model):
     prompt: str
 
 
-class Send(Model):
+class MessageChild(Model):
     action: Literal["message"]
     child: str
     text: str
 
 
-class Stop(Model):
-    action: Literal["interrupt", "delete"]
+class InterruptChild(Model):
+    action: Literal["interrupt"]
     child: str
+
+
+class DeleteChild(Model):
+    action: Literal["delete"]
+    child: str
+
+
+class StopAll(Model):
+    action: Literal["stop-all"]
+    session: str
 
 
 class ListTemplates(Model):
@@ -44,7 +55,7 @@ class ListTools(Model):
     preset: str | None
 
 
-class Check(Model):
+class CheckDraft(Model):
     action: Literal["check"]
     config: dict[str, Any]
 
@@ -59,10 +70,18 @@ class WatchSetup(Model):
     project: str | None
 
 
-Call = Start | Send | Stop | ListTemplates | ListTools | Check
+Action = StartChild | MessageChild | InterruptChild | DeleteChild | StopAll | ListTemplates | ListTools | CheckDraft
 Watch = WatchFamily | WatchSetup
-CALL: TypeAdapter[Call] = TypeAdapter(Annotated[Call, Field(discriminator="action")])
+CALL: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="action")])
 WATCH: TypeAdapter[Watch] = TypeAdapter(Annotated[Watch, Field(discriminator="topic")])
+ANSWERS: dict[type[Model], object] = {
+    ListTemplates: list[TemplateChoice],
+    ListTools: list[str],
+    CheckDraft: list[ShownProblem],
+    WatchFamily: Family,
+    WatchSetup: Setup,
+}
+"""What the page gets for each request. The others get null."""
 
 
 def parse(shape: TypeAdapter[T], params: object) -> T:
@@ -74,7 +93,7 @@ def parse(shape: TypeAdapter[T], params: object) -> T:
         raise CallError(f"The page sent a request that is not understood ({mistake}). Reload it.") from None
 
 
-def parse_command(session: str, text: str) -> Start:
+def parse_command(session: str, text: str) -> StartChild:
     if not (match := _COMMAND.fullmatch(text)):
         raise CallError(_USAGE)
-    return Start(action="start", session=session, **match.groupdict(""))
+    return StartChild(action="start", session=session, **match.groupdict(""))

@@ -1,7 +1,6 @@
 """What the settings page shows beside the draft, and the verdict on the draft."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import Any
 
 from ..core.children.child import OUTSIDE_PROVIDER
@@ -12,40 +11,40 @@ from ..core.config.problems import is_unknown_key
 from ..core.errors import ConfigError, Problem
 from ..files.broken_references import broken_references
 from ..service.facade import Settings
+from .shapes import DeclaredChoice, DeclaredKey, DeclaredKeys, FileTemplate, SessionBackend, Setup, ShownProblem, Words
 
 
-def setup(settings: Settings, catalog: Catalog) -> dict[str, Any]:
+def setup(settings: Settings, catalog: Catalog) -> Setup:
     config = settings.config
     # Problems of the row's own templates are left to `verdict`, which checks the draft.
     reviewed = [
         problem for problem in broken_references(catalog, config, settings.registry.template_problems) if problem.file
     ]
     starters = starter_entries(config.model_copy(update={"templates": None}))
-    return {
-        "toolName": config.tool_name,
-        "defaults": Config().dump(),
-        "starters": [entry.template.dump() for entry in starters],
-        "backends": settings.registry.names(),
-        "defaultBackend": DEFAULT_BACKEND,
-        "sessionBackends": {
-            name: {"inheritsContext": settings.registry.get(name).inherits_parent_context}
+    return Setup(
+        tool_name=config.tool_name,
+        defaults=Config().dump(),
+        starters=[entry.template.dump() for entry in starters],
+        backends=settings.registry.names(),
+        default_backend=DEFAULT_BACKEND,
+        session_backends={
+            name: SessionBackend(inherits_context=settings.registry.get(name).inherits_parent_context)
             for name in settings.registry.names()
             if not is_outside(name)
         },
-        "fields": {"row": _fields(keys_of(Config)), "template": _fields(keys_of(Template))},
-        "ownProvider": OUTSIDE_PROVIDER,
-        "files": [
-            {"template": entry.template.dump(), "source": entry.source}
+        fields=DeclaredKeys(row=_fields(keys_of(Config)), template=_fields(keys_of(Template))),
+        own_provider=OUTSIDE_PROVIDER,
+        files=[
+            FileTemplate(template=entry.template.dump(), source=entry.source)
             for entry in catalog.entries.values()
             if entry.from_file
         ],
-        "problems": [_wire(problem) for problem in (*catalog.problems, *reviewed)],
-        "rejected": "\n".join(map(str, settings.problems)) or None,
-        "rejectedBecause": [_wire(problem) for problem in settings.problems],
-    }
+        problems=[_wire(problem) for problem in (*catalog.problems, *reviewed)],
+        rejected_because=[_wire(problem) for problem in settings.problems],
+    )
 
 
-async def verdict(settings: Settings, draft: dict[str, Any]) -> list[dict[str, Any]]:
+async def verdict(settings: Settings, draft: dict[str, Any]) -> list[ShownProblem]:
     """The errors that would refuse the draft or, if there are none, the warnings about it."""
     try:
         config = await settings.check(draft)
@@ -59,28 +58,36 @@ async def verdict(settings: Settings, draft: dict[str, Any]) -> list[dict[str, A
     return [_wire(problem) for problem in warnings if not problem.file]
 
 
-def _fields(keys: Iterable[Key]) -> list[dict[str, Any]]:
-    """The keys whose controls the page makes from their declaration."""
+def _fields(keys: Iterable[Key]) -> list[DeclaredKey]:
     return [
-        {
-            "name": key.name,
-            "kind": key.kind,
-            "label": {"en": key.about.label, "zh": key.about.zh[0]},
-            "help": {"en": key.about.help, "zh": key.about.zh[1]},
-            "choices": [
-                {
-                    "value": value,
-                    "label": dict(zip(("en", "zh"), key.about.choices.get(value, (value, value)), strict=True)),
-                }
-                for value in key.choices
-            ],
-            "default": key.default.dump() if isinstance(key.default, Model) else key.default,
-            "members": _fields(key.members),
-        }
+        DeclaredKey(
+            name=key.name,
+            kind=key.kind,
+            label=Words(en=key.about.label, zh=key.about.zh[0]),
+            help=Words(en=key.about.help, zh=key.about.zh[1]),
+            choices=[_choice(key, value) for value in key.choices],
+            default=key.default.dump() if isinstance(key.default, Model) else key.default,
+            members=_fields(key.members),
+        )
         for key in keys
         if key.about.label
     ]
 
 
-def _wire(problem: Problem) -> dict[str, Any]:
-    return {**asdict(problem), "key": problem.key, "unknownKey": is_unknown_key(problem)}
+def _choice(key: Key, value: str) -> DeclaredChoice:
+    en, zh = key.about.choices.get(value, (value, value))
+    return DeclaredChoice(value=value, label=Words(en=en, zh=zh))
+
+
+def _wire(problem: Problem) -> ShownProblem:
+    return ShownProblem(
+        message=problem.message,
+        severity=problem.severity,
+        path=list(problem.path),
+        key=problem.key,
+        file=problem.file,
+        line=problem.line,
+        unknown_key=is_unknown_key(problem),
+        code=problem.code,
+        values=dict(problem.values),
+    )

@@ -24,7 +24,8 @@ function reportRefusals(bridge) {
   bridge.root.on("session/event", (/** @type {any} */ session, /** @type {any} */ { type, data }) => {
     if (type === "approval/asked") open.set(data.id, approval(bridge, bridge.root.get("agents").get(session.id), data));
     if (type !== "approval/decided") return;
-    if (data.outcome !== "allowed-once" && open.has(data.id)) bridge.link.notify("approvals.denied", open.get(data.id));
+    const asking = open.get(data.id);
+    if (asking && data.outcome !== "allowed-once") bridge.link.notify("approvals.denied", asking);
     open.delete(data.id);
   });
 }

@@ -2,7 +2,8 @@
 
 import { randomUUID } from "node:crypto";
 
-/** @typedef {import("./bridge.mjs").Bridge} Bridge */
+/** @import { Bridge } from "./bridge.mjs" */
+/** @import { Export, ExportRun, Incoming, RouteRequest, RunOutcome } from "./protocol.js" */
 
 const PROVIDER = "subagent-backend";
 /** The agent looks after its own context, so the host must never find a reason to compact. */
@@ -30,10 +31,12 @@ export function mount(bridge) {
   async function* stream({ sessionId: id, model: backend, purpose, messages, signal }) {
     const turn = (!purpose && turns.get(id)) || { continuing: false };
     if (!purpose && id) turns.set(id, turn);
+    /** @type {RouteRequest} */
     const params = { id, backend, purpose, continuing: turn.continuing, messages: sinceLastAnswer(messages) };
     for await (const chunk of step(bridge, params, signal ?? new AbortController().signal)) {
       if (chunk.type === "finish") turn.continuing = chunk.reason.kind === "tool-calls";
-      if (chunk.block?.type === "tool-call") turn.undo = lendActivityTool(root.get("agents").get(id));
+      if (chunk.type === "block-end" && chunk.block.type === "tool-call")
+        turn.undo = lendActivityTool(root.get("agents").get(id));
       yield chunk;
     }
   }
@@ -93,7 +96,7 @@ function lendActivityTool({ ctx: { tools } }) {
  * If Python dies, the next one is asked: only it can tell whether the agent was given the prompt.
  * Only once, since the backend may be what kills it.
  * @param {Bridge} bridge
- * @param {object} params
+ * @param {RouteRequest} params
  * @param {AbortSignal} signal
  */
 async function* step(bridge, params, signal) {
@@ -114,12 +117,15 @@ function sinceLastAnswer(messages) {
   return messages
     .slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
     .filter(({ id, role }) => id && role === "user")
-    .map(({ id, source, content }) => ({
-      id,
-      kind: source?.kind,
-      text: content.map((/** @type {any} */ block) => block.text ?? "").join("\n"),
-    }));
+    .map(incoming);
 }
+
+/** @type {(message: any) => Incoming} */
+const incoming = ({ id, source, content }) => ({
+  id,
+  kind: source?.kind,
+  text: content.map((/** @type {any} */ block) => block.text ?? "").join("\n"),
+});
 
 /**
  * Keeps the host's providers equal to Python's list for as long as the row is active.
@@ -133,7 +139,7 @@ export async function exportBackends(row, bridge) {
     ctx.effect(() => () => gone.abort());
     const follow = async () => {
       while (!gone.signal.aborted) {
-        const undos = wanted.map((/** @type {any} */ facts) => offer(ctx, bridge, facts));
+        const undos = wanted.map((facts) => offer(ctx, bridge, facts));
         wanted = await bridge.call("backend.exports", { known: wanted }, gone.signal);
         for (const undo of undos) await undo?.();
       }
@@ -145,7 +151,7 @@ export async function exportBackends(row, bridge) {
 /**
  * @param {any} ctx
  * @param {Bridge} bridge
- * @param {{name: string}} facts
+ * @param {Export} facts
  * @returns {(() => unknown) | undefined}
  */
 function offer(ctx, bridge, facts) {
@@ -154,8 +160,10 @@ function offer(ctx, bridge, facts) {
     const disposed = new AbortController();
     const ended = AbortSignal.any([signal, disposed.signal]);
     const parentDepth = Math.max(parent.session.header.delegationDepth ?? 0, parent.options.subagentDepth ?? 0);
-    const asked = { prompt, cwd, label, agentOptions, outputSchema, maxDepth, parentDepth };
-    const params = { ...asked, backend: facts.name, caller: bridge.sessions.caller(parent) };
+    const [backend, caller] = [facts.name, bridge.sessions.caller(parent)];
+    /** @type {ExportRun} */
+    const params = { backend, caller, prompt, cwd, label, agentOptions, outputSchema, maxDepth, parentDepth };
+    /** @type {Promise<RunOutcome>} */
     const result = bridge.call("backend.run", params, ended, { once: true }).catch((error) => ({
       output: [],
       stopReason: ended.aborted ? "aborted" : "error",

@@ -56,8 +56,7 @@ export class Bridge {
     /** @type {Gate} */
     this.gate = new Gate(this);
     this.scopes = new Scopes(this);
-    const methods = { ...this.logs.methods(), ...this.sessions.methods(), ...routeMethods(root) };
-    for (const [method, handler] of Object.entries(methods)) this.handle(method, handler);
+    this.link.handleAll({ ...this.logs.methods(), ...this.sessions.methods(), ...routeMethods(root) });
     mountApprovals(this);
     mountBackends(this);
     mountFailover(this);
@@ -101,7 +100,7 @@ export class Bridge {
   async configure(config) {
     this.#config = config;
     const { usable, problems } = await this.call("configure", { config, lastGood: this.#lastGood });
-    const list = problems.map((/** @type {string} */ problem) => `\n  ${problem}`).join("");
+    const list = problems.map((problem) => `\n  ${problem}`).join("");
     if (!usable) throw new Error(`the configuration is not valid:${list}`);
     if (list) this.warn(`the edit is not valid, so the last good configuration stays:${list}`);
     else this.#lastGood = config;
@@ -123,7 +122,7 @@ export class Bridge {
 
   /**
    * Tells a new Python process all that the last one knew.
-   * @param {(method: string, params: unknown) => Promise<any>} call
+   * @param {import("./pipe.js").Ask} call
    */
   async #greet(call) {
     const home = this.root.get("profileContext").home;

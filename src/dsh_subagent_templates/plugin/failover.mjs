@@ -2,6 +2,8 @@
 
 import { routeOf } from "./routes.mjs";
 
+/** @import { Advice, Failure, Route } from "./protocol.js" */
+
 /** @param {import("./bridge.mjs").Bridge} bridge */
 export function mount(bridge) {
   /**
@@ -12,12 +14,19 @@ export function mount(bridge) {
     const { agent, turn, step, failure, retryPolicy, signal } = event;
     if (!bridge.scopes.of(agent)?.failover) return next();
     const { code, status, message, providerRetryAfterMs: retryAfterMs } = failure;
+    /** @type {Failure} */
     const params = {
-      ...{ id: agent.id, turn, step, code, status, message, retryAfterMs },
-      route: routeOf(agent.session.requestHeader()?.config),
+      id: agent.id,
+      turn,
+      step,
+      code,
+      status,
+      message,
+      retryAfterMs,
+      route: /** @type {Route} */ (routeOf(agent.session.requestHeader()?.config)),
       endless: retryPolicy?.mode === "always",
     };
-    /** @param {boolean} final */
+    /** @type {(final: boolean) => Promise<Advice>} */
     const ask = (final) => bridge.call("request-error", { ...params, final }, signal).catch(() => ({}));
 
     let advice = await ask(false);

@@ -2,6 +2,8 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 
+/** @import { ForeignProvider, ForeignRun, RunOutcome } from "./protocol.js" */
+
 const STOP_WAIT_MS = 5000;
 
 /** @param {import("./bridge.mjs").Bridge} bridge */
@@ -53,7 +55,10 @@ export function mount(bridge) {
   });
 }
 
-/** @param {any} provider */
+/**
+ * @param {any} provider
+ * @returns {ForeignProvider}
+ */
 function describe({ name, capabilities, inheritsParentContext, prepareContinuable }) {
   return {
     name: String(name),
@@ -68,8 +73,9 @@ function describe({ name, capabilities, inheritsParentContext, prepareContinuabl
 /**
  * Settles once the provider has released the run.
  * @param {any} root
- * @param {any} params
+ * @param {ForeignRun} params
  * @param {AbortSignal} signal
+ * @returns {Promise<RunOutcome>}
  */
 async function run(root, { id, provider, label, prompt, cwd, agentOptions, outputSchema, levels, inherits }, signal) {
   const child = root.get("agents").get(id);
@@ -80,7 +86,7 @@ async function run(root, { id, provider, label, prompt, cwd, agentOptions, outpu
     ...{ parent, cwd, prompt: [{ type: "text", text: prompt }] },
     ...(agentOptions && { agentOptions }),
     ...(outputSchema && { outputSchema }),
-    ...(levels !== null && { maxDepth: depth + levels }),
+    ...(levels != null && { maxDepth: depth + levels }),
   };
   const subagents = root.get("subagents");
   const activation = await subagents.startActivation({ provider, label, signal, request, delivery: "caller" });

@@ -5,6 +5,9 @@ import { routeOf } from "./routes.mjs";
 
 const RETRY_MS = 500;
 
+/** @type {(message: any) => import("./protocol.js").Claimed} */
+const claimOf = ({ id, source }) => ({ id, kind: source?.kind });
+
 export class Gate {
   /**
    * Per session, the messages that a step has taken and not yet logged. Ending the turn would lose them.
@@ -121,13 +124,13 @@ export class Gate {
   async #ask({ agent, messages, step, signal }) {
     const bridge = this.#bridge;
     const { session } = agent;
-    const claimed = messages.map((/** @type {any} */ { id, source }) => ({ id, kind: source?.kind }));
-    const byPerson = claimed.some((/** @type {any} */ { kind }) => kind === "user");
+    const claimed = /** @type {any[]} */ (messages).map(claimOf);
+    const byPerson = claimed.some(({ kind }) => kind === "user");
     const must = bridge.scopes.of(agent)?.gate === "strict" || (bridge.isChild(agent) && step === 1 && !byPerson);
     if (!must && bridge.scopes.isStale(agent)) return {};
     const { route, owner } = bridge.sessions.outlook(agent);
     const compacted = this.#compacted.delete(session);
-    /** @type {import("./protocol.js").Step} */
+    /** @type {import("./protocol.js").NextStep} */
     const params = {
       id: agent.id,
       owner,

@@ -4,6 +4,9 @@ import { EventEmitter, on } from "node:events";
 import { createInterface } from "node:readline";
 import { openChannel } from "./python.mjs";
 
+/** @import { Ask, Handlers, Item, Notice, Params, Result, StreamParams } from "./pipe.js" */
+/** @import { PythonMethods, PythonNotifications, PythonStreams } from "./protocol.js" */
+
 const DEATHS_TO_GIVE_UP = 5;
 const HEALTHY_AFTER_MS = 500;
 
@@ -16,7 +19,6 @@ const HEALTHY_AFTER_MS = 500;
  * @property {(item: any) => void} [onItem]
  * @property {boolean} [once] Fails with the process, instead of being repeated.
  * @property {boolean} [greeting] Was written before the link came up.
- * @typedef {(method: string, params: unknown) => Promise<any>} Call
  */
 
 /** Half a surrogate pair is legal in JavaScript, but cannot be stored. */
@@ -45,7 +47,7 @@ export class Link {
   #warn;
 
   /**
-   * @param {(call: Call) => Promise<void>} greet Runs on each new connection, before any other call.
+   * @param {(call: Ask) => Promise<void>} greet Runs on each new connection, before any other call.
    * @param {(problem: unknown) => void} warn
    */
   constructor(greet, warn) {
@@ -70,21 +72,40 @@ export class Link {
   }
 
   /**
-   * @param {string} method
-   * @param {(params: any) => unknown} handler
+   * @template {keyof Handlers} M
+   * @param {M} method
+   * @param {Handlers[M]} handler
    */
   handle(method, handler) {
     this.#handlers.set(method, handler);
     return () => void this.#handlers.delete(method);
   }
 
+  /** @param {Partial<Handlers>} handlers */
+  handleAll(handlers) {
+    for (const [method, handler] of Object.entries(handlers)) this.#handlers.set(method, handler);
+  }
+
   /**
    * Lost while Python is down, so it must be something that a new connection makes up for.
-   * @param {string} method
-   * @param {unknown} params
+   * @template {keyof PythonNotifications} M
+   * @param {M} method
+   * @param {Notice<M>} params
    */
   notify(method, params) {
     if (this.#up) this.#write({ method, params });
+  }
+
+  /**
+   * @template {keyof PythonMethods} M
+   * @param {M} method
+   * @param {Params<M>} params
+   * @param {AbortSignal} [signal]
+   * @param {Pick<Request, "once">} [options]
+   * @returns {Promise<Result<M>>}
+   */
+  call(method, params, signal, options) {
+    return this.#request(method, params, signal, options);
   }
 
   /**
@@ -94,14 +115,14 @@ export class Link {
    * @param {Pick<Request, "once" | "onItem">} [options]
    * @returns {Promise<any>}
    */
-  call(method, params, signal, options) {
+  #request(method, params, signal, options) {
     const id = this.#nextId++;
     const { promise, resolve, reject } = Promise.withResolvers();
     if (signal?.aborted) return Promise.reject(new Error("The call was cancelled."));
     if (this.failure) return Promise.reject(new Error(`Subagents are unavailable: ${this.failure}`));
     const cancel = () => {
       this.#requests.delete(id);
-      this.notify("$cancel", { id });
+      if (this.#up) this.#write({ method: "$cancel", params: { id } });
       const late = signal?.reason?.name === "TimeoutError";
       reject(new Error(late ? "The plugin's Python process did not answer." : "The call was cancelled."));
     };
@@ -113,16 +134,18 @@ export class Link {
 
   /**
    * What a Python generator yields. It throws if Python dies.
-   * @param {string} method
-   * @param {unknown} params
+   * @template {keyof PythonStreams} M
+   * @param {M} method
+   * @param {StreamParams<M>} params
    * @param {AbortSignal} signal
+   * @returns {AsyncGenerator<Item<M>>}
    */
   async *stream(method, params, signal) {
     const events = new EventEmitter();
     const items = on(events, "item", { close: ["end"] });
     const left = new AbortController();
     const onItem = (/** @type {unknown} */ item) => events.emit("item", item);
-    const done = this.call(method, params, AbortSignal.any([signal, left.signal]), { onItem, once: true });
+    const done = this.#request(method, params, AbortSignal.any([signal, left.signal]), { onItem, once: true });
     done.catch(() => {}).finally(() => events.emit("end"));
     try {
       for await (const [item] of items) yield item;
@@ -163,7 +186,7 @@ export class Link {
     this.#retry = setTimeout(() => void this.#connect(), Math.min(25 * 2 ** this.#deaths, 30_000)).unref();
   }
 
-  /** @type {Call} */
+  /** @type {Ask} */
   #callNow(method, params) {
     const id = this.#nextId++;
     this.#write({ id, method, params });

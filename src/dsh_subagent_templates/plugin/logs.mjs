@@ -2,6 +2,8 @@
 
 import { routeOf } from "./routes.mjs";
 
+/** @import { Page, ReadLog, SendMessages } from "./protocol.js" */
+
 /** Events after which a plan to send is out of date. */
 const UNSETTLING = new Set(["agent/inbox/spliced", "turn/start", "turn/end", "session/end-seed"]);
 /** Events that a parent or a person waits for. */
@@ -92,6 +94,7 @@ export class Logs {
     root.on("domain/changed", () => setImmediate(() => this.#noteArchive()));
   }
 
+  /** @returns {Partial<import("./pipe.js").Handlers>} */
   methods() {
     return { "session.read": this.#read.bind(this), "session.send": this.#send.bind(this) };
   }
@@ -127,7 +130,7 @@ export class Logs {
     if (ids.length) this.#link.call("archived", { ids }).catch(() => {});
   }
 
-  /** @param {{id: string, after: number | null}} params With no `after`, only the end is wanted. */
+  /** @param {ReadLog} params */
   async #read({ id, after }) {
     const agent = this.#root.get("agents")?.get(id);
     if (!agent) return null;
@@ -136,6 +139,7 @@ export class Logs {
     const events = after === null ? [] : select(eventsAfter(session, after), this.fields);
     if (!this.#stirred.has(session)) this.#stirred.set(session, performance.now());
     const ids = (/** @type {any[]} */ messages) => messages.map((message) => message.id);
+    /** @type {Page} */
     const page = {
       events,
       next: after === null || events.length ? session.seq : after,
@@ -154,7 +158,7 @@ export class Logs {
     return page;
   }
 
-  /** @param {{id: string, after: number, messages: any[]}} params */
+  /** @param {SendMessages} params */
   #send({ id, after, messages }) {
     const agent = this.#root.get("agents")?.get(id);
     if (!agent || archivedIds(this.#root)?.includes(id)) return false;

@@ -1,4 +1,59 @@
-// Made from dsh_subagent_templates.host.protocol by types/generate.py.
+// Made from host/methods.py by types/generate.py.
+
+export interface PythonMethods {
+  "initialize": { params: Hello; result: Welcome };
+  "configure": { params: Configure; result: Configured };
+  "retire": { params: Nothing; result: null };
+  "attach": { params: Attach; result: Scope | null };
+  "archived": { params: SessionIds; result: null };
+  "scope": { params: Outlook; result: Scope };
+  "admit": { params: NextStep; result: Admission };
+  "native-usage": { params: NativeUsage; result: null };
+  "request-error": { params: Failure; result: Advice };
+  "linger": { params: SessionId; result: null };
+  "tool": { params: ToolCall; result: ToolResult };
+  "approvals.ask": { params: Asking; result: Decision };
+  "panel.call": { params: PanelCall; result: unknown };
+  "panel.command": { params: PanelCommand; result: string };
+  "backend.exports": { params: KnownExports; result: Array<Export> };
+  "backend.run": { params: ExportRun; result: RunOutcome };
+}
+
+export interface PythonNotifications {
+  "detach": { params: SessionId };
+  "changed": { params: Hint };
+  "approvals.denied": { params: Asking };
+  "backend.rest": { params: Rest };
+}
+
+export interface PythonStreams {
+  "panel.watch": { params: unknown; result: unknown };
+  "backend.step": { params: RouteRequest; result: BlockStart | TextDelta | BlockEnd | UsageChunk | Finish };
+}
+
+export interface BridgeMethods {
+  "approvals.take": { params: TakeApprovals; result: null };
+  "session.create": { params: NewSession; result: "open" | "elsewhere" | "missing" | "archived" };
+  "session.open": { params: OpenSession; result: "open" | "elsewhere" | "missing" | "archived" };
+  "session.ended": { params: SessionIds; result: Record<string, boolean | null> };
+  "session.read": { params: ReadLog; result: Page | null };
+  "session.send": { params: SendMessages; result: boolean };
+  "session.peek": { params: PeekLog; result: Array<Record<string, unknown>> };
+  "session.stop": { params: StopSession; result: Array<string> };
+  "session.close": { params: SessionId; result: null };
+  "session.caller": { params: SessionId; result: Caller };
+  "route.resolve": { params: Route; result: Route };
+  "route.efforts": { params: Route; result: Array<string> };
+  "route.window": { params: Route; result: number | null };
+  "route.foreignPool": { params: PoolName; result: PoolPick };
+  "preset.resolve": { params: PresetId; result: string | null };
+  "preset.tools": { params: PresetId; result: Array<string> };
+  "host.settled": { params: Nothing; result: null };
+  "credential": { params: CredentialName; result: string | null };
+  "foreign.providers": { params: KnownVersion; result: ForeignProviders };
+  "foreign.run": { params: ForeignRun; result: RunOutcome };
+  "foreign.stop": { params: SessionId; result: boolean };
+}
 
 export interface Admission {
   hold?: string | null;
@@ -7,12 +62,25 @@ export interface Admission {
   add?: Array<InboxMessage>;
 }
 
+export interface Advice {
+  route?: Route | null;
+  fail?: string | null;
+  rateLimit?: boolean;
+}
+
+export interface AgentOptions {
+  provider?: string | null;
+  model?: string | null;
+  reasoningEffort?: string | null;
+  maxTokens?: number | null;
+}
+
 export interface Asking {
   kind: "approval" | "question";
   id: string;
   text: string;
   tool?: string;
-  arguments?: Record<string, any>;
+  arguments?: Record<string, unknown>;
   sandbox?: "read-only" | "workspace-write" | "danger-full-access" | null;
   planning?: boolean;
   options?: Record<string, string>;
@@ -22,6 +90,18 @@ export interface Asking {
 export interface Attach {
   id: string;
   resumed: boolean;
+}
+
+export interface BlockEnd {
+  type: "block-end";
+  index: number;
+  block: TextBlock | ReasoningBlock | ToolCallBlock;
+}
+
+export interface BlockStart {
+  type: "block-start";
+  index: number;
+  blockType: "text" | "tool-call";
 }
 
 export interface Caller {
@@ -42,8 +122,8 @@ export interface Claimed {
 }
 
 export interface Configure {
-  config?: any;
-  lastGood?: any;
+  config?: unknown;
+  lastGood?: unknown;
 }
 
 export interface Configured {
@@ -51,10 +131,96 @@ export interface Configured {
   problems: Array<string>;
 }
 
+export interface CredentialName {
+  name: string;
+}
+
 export interface Decision {
   granted?: boolean;
   selected?: Array<string>;
   custom?: string | null;
+}
+
+export interface DelegationMeta {
+  childId: string;
+  name: string;
+  template: string;
+  route?: string | null;
+  receipt?: string | null;
+}
+
+export interface Export {
+  name: string;
+  inheritsParentContext: boolean;
+  capabilities: ExportCapabilities;
+}
+
+export interface ExportCapabilities {
+  agentOptions: boolean;
+  agentPreset: boolean;
+  outputSchema: boolean;
+  depthLimit: boolean;
+}
+
+export interface ExportRun {
+  backend: string;
+  caller: Caller;
+  label?: string | null;
+  prompt: Array<Record<string, unknown>>;
+  cwd: string;
+  agentOptions?: AgentOptions | null;
+  outputSchema?: Record<string, unknown> | null;
+  parentDepth: number;
+  maxDepth?: number | null;
+}
+
+export interface Failure {
+  id: string;
+  turn: number;
+  step?: number;
+  route: Route;
+  code?: string | null;
+  status?: number | null;
+  message: string;
+  retryAfterMs?: number | null;
+  endless?: boolean;
+  final?: boolean;
+}
+
+export interface Finish {
+  type: "finish";
+  reason: FinishReason;
+}
+
+export interface FinishReason {
+  kind: "stop" | "max-tokens" | "tool-calls" | "error";
+  failure?: StepError | null;
+}
+
+export interface ForeignProvider {
+  name: string;
+  agentOptions: boolean;
+  outputSchema: boolean;
+  depthLimit: boolean;
+  inheritsParentContext: boolean;
+  seedsSession: boolean;
+}
+
+export interface ForeignProviders {
+  version: number;
+  providers: Array<ForeignProvider>;
+}
+
+export interface ForeignRun {
+  id: string;
+  provider: string;
+  label: string;
+  prompt: string;
+  cwd: string;
+  agentOptions?: AgentOptions | null;
+  outputSchema?: Record<string, unknown> | null;
+  levels?: number | null;
+  inherits: boolean;
 }
 
 export interface Fork {
@@ -75,16 +241,30 @@ export interface Hint {
 
 export interface InboxMessage {
   id: string;
-  role?: "user";
+  role: "user";
   content: Array<TextBlock>;
   source: Source;
+}
+
+export interface Incoming {
+  id: string;
+  kind?: string | null;
+  text: string;
+}
+
+export interface KnownExports {
+  known: Array<Export> | null;
+}
+
+export interface KnownVersion {
+  known: number | null;
 }
 
 export interface NativeUsage {
   key: string;
   owner: string;
   route: Route;
-  usage: Record<string, any>;
+  usage: Record<string, unknown>;
 }
 
 export interface NewSession {
@@ -99,6 +279,24 @@ export interface NewSession {
   foreignPool?: string | null;
 }
 
+export interface NextStep {
+  id: string;
+  owner?: string | null;
+  first?: boolean;
+  claimed?: Array<Claimed>;
+  route?: Route | null;
+  compacted?: boolean;
+  given?: number;
+}
+
+export interface Nothing {
+}
+
+export interface OpenSession {
+  id: string;
+  route?: Route | null;
+}
+
 export interface Outlook {
   id: string;
   root?: string | null;
@@ -111,7 +309,7 @@ export interface Outlook {
 }
 
 export interface Page {
-  events: Array<Record<string, any>>;
+  events: Array<Record<string, unknown>>;
   next: number;
   running: boolean;
   archived: boolean;
@@ -120,6 +318,56 @@ export interface Page {
   route?: Route | null;
   jobs: number;
   quiet: number;
+}
+
+export interface PanelCall {
+  key: string;
+  request?: unknown;
+}
+
+export interface PanelCommand {
+  key: string;
+  session: string;
+  text: string;
+}
+
+export interface PeekLog {
+  id: string;
+  fields: Record<string, Array<string>>;
+  before: number | null;
+}
+
+export interface PoolName {
+  pool: string;
+}
+
+export interface PoolPick {
+  mounted: boolean;
+  route?: Route | null;
+}
+
+export interface PresetId {
+  preset: string | null;
+}
+
+export interface ReadLog {
+  id: string;
+  after: number | null;
+}
+
+export interface ReasoningBlock {
+  type: "reasoning";
+  text: string;
+}
+
+export interface Rest {
+  id: string;
+  unloaded: boolean;
+}
+
+export interface Returned {
+  source: Source;
+  lines: number;
 }
 
 export interface Rights {
@@ -134,6 +382,22 @@ export interface Route {
   reasoningEffort?: string | null;
 }
 
+export interface RouteRequest {
+  id?: string | null;
+  backend: string;
+  purpose?: string | null;
+  continuing: boolean;
+  again?: boolean;
+  messages: Array<Incoming>;
+}
+
+export interface RunOutcome {
+  output: Array<Record<string, unknown>>;
+  stopReason: string;
+  structured?: unknown;
+  diagnostic?: string | null;
+}
+
 export interface Scope {
   tools: Array<ToolDefinition>;
   hide: Array<string>;
@@ -146,6 +410,12 @@ export interface Scope {
   linger?: boolean;
   gate?: "none" | "ask" | "strict";
   route?: Route | null;
+}
+
+export interface SendMessages {
+  id: string;
+  messages: Array<InboxMessage>;
+  after: number;
 }
 
 export interface SessionId {
@@ -163,20 +433,40 @@ export interface Source {
   senderName?: string | null;
   recipientName?: string | null;
   summary?: string | null;
+  stalled?: boolean | null;
 }
 
-export interface Step {
+export interface StepError {
+  code: string;
+  message: string;
+}
+
+export interface StepTokens {
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+  totalTokens: number;
+}
+
+export interface StopSession {
   id: string;
-  owner?: string | null;
-  first?: boolean;
-  claimed?: Array<Claimed>;
-  route?: Route | null;
-  compacted?: boolean;
-  given?: number;
+  reason: string | null;
+  turn: boolean;
+}
+
+export interface TakeApprovals {
+  answers: boolean;
 }
 
 export interface TextBlock {
-  type?: "text";
+  type: "text";
+  text: string;
+}
+
+export interface TextDelta {
+  type: "text-delta";
+  index: number;
   text: string;
 }
 
@@ -188,21 +478,38 @@ export interface ToolCall {
   bulkyCalls?: number;
 }
 
+export interface ToolCallBlock {
+  type: "tool-call";
+  id: string;
+  name: string;
+  arguments: string;
+}
+
 export interface ToolDefinition {
   name: string;
   action: string;
   description: string;
-  parameters: Record<string, any>;
-  output: Record<string, any>;
+  parameters: Record<string, unknown>;
+  output: Record<string, unknown>;
   parallel: boolean;
   bulky: boolean;
 }
 
 export interface ToolResult {
-  value: any;
+  value: unknown;
   text: string;
-  meta?: Record<string, any>;
+  meta?: Record<string, unknown>;
   endsTurn?: boolean;
+}
+
+export interface UsageChunk {
+  type: "usage";
+  usage: StepTokens;
+}
+
+export interface WaitMeta {
+  receipts: Array<string>;
+  returned: Array<Returned>;
 }
 
 export interface Welcome {

@@ -2,6 +2,7 @@
 
 /**
  * @typedef {import("./scopes.mjs").Scope} Scope
+ * @typedef {import("./protocol.js").ToolDefinition} ToolDefinition
  * @typedef {object} Fitted
  * @property {Map<string, {wanted: string, undo: () => unknown}>} parts
  * @property {(name: string) => boolean} admits
@@ -17,7 +18,7 @@ export class Registrations {
 
   /**
    * @param {any} root
-   * @param {(tool: any) => object} define
+   * @param {(tool: ToolDefinition) => object} define
    * @param {(problem: unknown) => void} warn
    */
   constructor(root, define, warn) {
@@ -103,7 +104,7 @@ export class Registrations {
 
   /**
    * @param {any} tools
-   * @param {any} tool
+   * @param {ToolDefinition} tool
    * @returns {() => unknown}
    */
   #register(tools, tool) {

@@ -3,18 +3,12 @@
 import { randomUUID } from "node:crypto";
 import { Remote, RemoteError, TypertRemoteService } from "@deepseek-ai/dsh-typert-protocol";
 
-/**
- * @typedef {object} Bridge
- * @property {(method: string, params: any, signal?: AbortSignal) => Promise<any>} call
- * @property {(method: string, params: any, signal: AbortSignal) => AsyncIterable<any>} stream
- */
-
 /** @param {unknown} error */
 const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
 /**
  * @param {any} ctx The row's context.
- * @param {Bridge} bridge
+ * @param {import("./bridge.mjs").Bridge} bridge
  */
 export function mount(ctx, bridge) {
   // DSH reads the names on the wire from the text of these methods: keep the parameters plain.

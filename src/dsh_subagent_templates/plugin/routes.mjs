@@ -1,6 +1,6 @@
 /** Answers Python's questions about routes, presets and keys. */
 
-/** @param {any} config */
+/** @type {(config: any) => import("./protocol.js").Route | undefined} */
 export const routeOf = (config) =>
   config?.provider && config.model
     ? { provider: config.provider, model: config.model, reasoningEffort: config.reasoningEffort }
@@ -8,11 +8,12 @@ export const routeOf = (config) =>
 
 /**
  * @param {any} root
- * @returns {Record<string, (params: any) => unknown>}
+ * @returns {Partial<import("./pipe.js").Handlers>}
  */
 export function routeMethods(root) {
   return {
-    "route.resolve": async (route) => routeOf(await root.get("llm").resolveCallConfig(route)),
+    "route.resolve": async (route) =>
+      /** @type {import("./protocol.js").Route} */ (routeOf(await root.get("llm").resolveCallConfig(route))),
 
     "route.efforts": async ({ provider, model }) => {
       const { reasoning } = await root.get("llm").resolveModelInfo(provider, model);

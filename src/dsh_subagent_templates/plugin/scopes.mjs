@@ -5,6 +5,7 @@ import { defineTool } from "./tools.mjs";
 
 /** @typedef {import("./protocol.js").Scope} Scope */
 
+/** @type {Scope} */
 const NOTHING = { tools: [], hide: [], evict: {} };
 const FIRST = { prepend: true };
 
@@ -70,7 +71,7 @@ export class Scopes {
   /**
    * For the rest of this step.
    * @param {any} agent
-   * @param {any} route
+   * @param {import("./protocol.js").Route} route
    */
   reroute(agent, route) {
     /** @type {Scope} */ (this.#scopes.get(agent)).route = route;

@@ -4,6 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { archivedIds, runningJobs, select } from "./logs.mjs";
 import { routeOf } from "./routes.mjs";
 
+/** @import { BridgeMethods, Caller, Fork, NewSession, Outlook, PeekLog, Route, StopSession } from "./protocol.js" */
+/** @typedef {BridgeMethods["session.open"]["result"]} Opened */
+
 const STOP_WAIT_MS = 5000;
 
 /** @type {Record<string, "missing" | "elsewhere">} */
@@ -35,7 +38,7 @@ export class Sessions {
     this.#warn = warn;
   }
 
-  /** @returns {Record<string, (params: any) => unknown>} */
+  /** @returns {Partial<import("./pipe.js").Handlers>} */
   methods() {
     return {
       "session.create": (params) => this.#inOrder(params.id, () => this.#create(params)),
@@ -44,7 +47,7 @@ export class Sessions {
       "session.stop": (params) => this.#stop(params),
       "session.peek": (params) => this.#peek(params),
       "session.ended": async ({ ids }) =>
-        Object.fromEntries(await Promise.all(ids.map(async (/** @type {string} */ id) => [id, await this.#ended(id)]))),
+        Object.fromEntries(await Promise.all(ids.map(async (id) => [id, await this.#ended(id)]))),
       "session.caller": async ({ id }) => {
         const opened = this.#agent(id) ? "open" : await this.#inOrder(id, () => this.#open(id));
         if (opened === "open") return this.caller(this.#agent(id));
@@ -56,6 +59,7 @@ export class Sessions {
   /**
    * The route of the next request, and whether a person can answer this session.
    * @param {any} agent
+   * @returns {Outlook & {root: string}}
    */
   outlook({ session, options }) {
     const picked = this.#root.get("sessionProjections").stateOf(session, "modelSelection")?.pending;
@@ -81,14 +85,20 @@ export class Sessions {
     return (parent && this.#ownerOf(parent.session)) ?? header.parentSession;
   }
 
-  /** @param {any} agent */
+  /**
+   * @param {any} agent
+   * @returns {Caller}
+   */
   caller(agent) {
     const { session } = agent;
     const get = (/** @type {string} */ name) => this.#root.get(name);
     const { id, root, route, attended } = this.outlook(agent);
     const plan = get("sessionProjections").stateOf(session, "plan");
     return {
-      ...{ id, root, route, attended },
+      id,
+      root,
+      route,
+      attended,
       cwd: get("workingDirectory").get(session),
       preset: get("agentPresets")?.composedPreset(agent.ctx),
       seq: session.seq,
@@ -120,7 +130,10 @@ export class Sessions {
     return result;
   }
 
-  /** @param {any} wanted */
+  /**
+   * @param {NewSession} wanted
+   * @returns {Promise<Opened>}
+   */
   async #create(wanted) {
     const { id, root, route } = wanted;
     if (!this.#agent(id)) {
@@ -157,7 +170,7 @@ export class Sessions {
 
   /**
    * @param {any} session
-   * @param {any} wanted
+   * @param {NewSession} wanted
    */
   async #introduce(session, { id, root, title, foreignPool }) {
     const titles = this.#root.get("sessionTitle");
@@ -174,7 +187,7 @@ export class Sessions {
   /**
    * These events reach the disk in the session's first write, so it never exists with the default rights.
    * @param {any} agent
-   * @param {any} wanted
+   * @param {NewSession} wanted
    */
   async #furnish(agent, { route, rights, root, cwd }) {
     const { session } = agent;
@@ -201,13 +214,13 @@ export class Sessions {
     }
   }
 
-  /** @param {{id: string, fields: Record<string, string[]>, before: number | null}} params */
+  /** @param {PeekLog} params */
   async #peek({ id, fields, before }) {
     const { events, inherited } = await this.#log(id);
     return select(before === null ? events.slice(inherited) : events.slice(0, before), fields);
   }
 
-  /** @param {{of: string, before: number}} fork */
+  /** @param {Fork} fork */
   async #history({ of, before }) {
     const events = (await this.#log(of)).events.slice(0, before);
     const ended = events.slice(0, events.findLastIndex(({ type }) => type === "turn/end") + 1);
@@ -221,7 +234,8 @@ export class Sessions {
 
   /**
    * @param {string} id
-   * @param {unknown} [route]
+   * @param {Route | null} [route]
+   * @returns {Promise<Opened>}
    */
   async #open(id, route) {
     if (archivedIds(this.#root)?.includes(id)) return "archived";
@@ -263,7 +277,7 @@ export class Sessions {
     return archived || !(await this.#exists(id)) || archived;
   }
 
-  /** @param {{id: string, reason: string | null, turn: boolean}} params */
+  /** @param {StopSession} params */
   async #stop({ id, reason, turn }) {
     const agent = this.#agent(id);
     if (!agent) return [];

@@ -30,7 +30,10 @@ export function defineTool(bridge, { name, action, description, parameters, outp
       bridge.logs.noteCall(agent.session, key);
       /** @type {import("./protocol.js").ToolCall} */
       const call = {
-        ...{ key, action, arguments: JSON.stringify(args, wellFormed), caller: bridge.sessions.caller(agent) },
+        key,
+        action,
+        arguments: JSON.stringify(args, wellFormed),
+        caller: bridge.sessions.caller(agent),
         bulkyCalls: bulky && !args.run_in_background ? bulkyCalls(bridge, agent) : 1,
       };
       const result = await bridge.call("tool", call, signal);

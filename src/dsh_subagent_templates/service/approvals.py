@@ -6,8 +6,8 @@ from ..core.children.accounts import Stop
 from ..core.children.approvals import Approval, may_grant
 from ..core.children.child import Caller, Child
 from ..core.errors import SubagentError
-from ..host.handlers import typed
-from ..host.protocol import Asking, Decision
+from ..host import methods
+from ..host.protocol import Asking, Decision, TakeApprovals
 from ..host.rpc import Handler
 from .parts import Parts
 from .reconciler.ledger import Ledger
@@ -18,10 +18,11 @@ Answerer = Callable[[Approval], Awaitable[object]]
 class Approvals:
     def __init__(self, parts: Parts, ledger: Ledger) -> None:
         self.denied: list[Approval] = []
-        self.handlers: dict[str, Handler] = {
-            "approvals.ask": typed(Asking, self._ask),
-            "approvals.denied": typed(Asking, lambda asking: self.denied.append(self._describe(asking))),
-        }
+        served = [
+            methods.APPROVALS_ASK.served_by(self._ask),
+            methods.APPROVALS_DENIED.served_by(lambda asking: self.denied.append(self._describe(asking))),
+        ]
+        self.handlers: dict[str, Handler] = dict(served)
         self._parts = parts
         self._ledger = ledger
         self._taken = False
@@ -30,7 +31,7 @@ class Approvals:
     async def take(self, answerer: Answerer | None) -> None:
         """With no answerer all is refused, and only the list is kept."""
         self._taken, self._answerer = True, answerer
-        await self._parts.host.call("approvals.take", {"answers": answerer is not None})
+        await methods.APPROVALS_TAKE.ask(self._parts.host.call, TakeApprovals(answers=answerer is not None))
 
     def attend(self, caller: Caller) -> Caller:
         """Lets a new child ask, if somebody answers. One that is started in plan mode may never ask."""

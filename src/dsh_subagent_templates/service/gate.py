@@ -12,7 +12,7 @@ from ..core.children.usage import Charge
 from ..core.delivery import log, room, wording
 from ..core.delivery.messages import Kind
 from ..core.errors import StoreError, SubagentError
-from ..host.protocol import Admission, InboxMessage, NativeUsage, Source, Step, TextBlock
+from ..host.protocol import Admission, InboxMessage, NativeUsage, NextStep, Source, TextBlock
 from ..host.rpc import log_failure
 from .engine import Engine
 from .fitting import Fitting, size_of
@@ -29,7 +29,7 @@ class Gate:
     _engine: Engine
     _views: Views
 
-    async def admit(self, step: Step) -> Admission:
+    async def admit(self, step: NextStep) -> Admission:
         try:
             if refusal := await self._refusal(step):
                 return Admission(hold=log.OUR_STOP + refusal)
@@ -49,7 +49,7 @@ class Gate:
             if not engine.store.accounts.has_charge(used.key):
                 engine.ledger.book(used.owner, charge, engine.parts.prices.cost(charge), used.key)
 
-    async def _refusal(self, step: Step) -> str | None:
+    async def _refusal(self, step: NextStep) -> str | None:
         engine, session = self._engine, step.owner or step.id
         metered = bool(engine.budgets.over(session))
         person = None if step.owner else next((m.id for m in step.claimed[::-1] if m.kind == log.PERSON_SOURCE), None)
@@ -69,7 +69,7 @@ class Gate:
             await engine.feed.until(lambda: self._has_left_queue(session), lambda c: c.kind in ("state", "other"))
         return await engine.budgets.enforce(session) or await self._unpriced(step, session)
 
-    async def _look(self, step: Step, *, metered: bool, person: str | None) -> None:
+    async def _look(self, step: NextStep, *, metered: bool, person: str | None) -> None:
         """Bring the store up to date, as far as this decision needs it."""
         engine, session = self._engine, step.owner or step.id
         child, fold = engine.store.children.get(session), engine.store.cursors.fold(session)
@@ -94,7 +94,7 @@ class Gate:
         child = self._engine.store.children.get(session)
         return child is None or child.state is not ChildState.QUEUED
 
-    async def _unpriced(self, step: Step, session: str) -> str | None:
+    async def _unpriced(self, step: NextStep, session: str) -> str | None:
         """A cost budget cannot hold on a route whose price is unknown, such as one that a person has picked."""
         engine = self._engine
         if step.route is None or not any(bound.budget.cost for bound in engine.budgets.over(session)):
@@ -110,7 +110,7 @@ class Gate:
             engine.ledger.stop(session, Stop("failed", cause, cut=True))
         return cause
 
-    async def _contents(self, step: Step) -> Admission:
+    async def _contents(self, step: NextStep) -> Admission:
         cut, deferred, notes = dict[str, str](), list[str](), list[InboxMessage]()
         if claimed := {m.id for m in step.claimed if m.kind in (log.MESSAGE_SOURCE, log.NOTICE_SOURCE)}:
             mail = [

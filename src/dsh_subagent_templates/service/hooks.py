@@ -5,13 +5,12 @@ import contextlib
 from collections.abc import Callable
 
 from ..core.errors import StoreError
-from ..host.handlers import typed
-from ..host.protocol import Attach, Hint, NativeUsage, Outlook, Scope, SessionId, SessionIds, Step, ToolDefinition
+from ..host import methods
+from ..host.protocol import Attach, Outlook, Scope, SessionId, SessionIds, ToolDefinition
 from ..host.rpc import Handler
 from .engine import Engine
 from .gate import Gate
 from .outside.route import Outside
-from .routing.failover import Failure
 from .scopes import Scopes, Standing
 
 Offer = Callable[[Standing], list[ToolDefinition]]
@@ -24,20 +23,19 @@ class Hooks:
         self._scopes = Scopes(engine)
         self._offer = offer
         scheduler = engine.scheduler
-        self.handlers: dict[str, Handler] = {
-            "attach": typed(Attach, self._attach),
-            "detach": typed(SessionId, lambda session: scheduler.detach(session.id)),
-            "changed": typed(Hint, lambda hint: scheduler.hint(hint.id, urgent=hint.urgent)),
-            "archived": typed(SessionIds, self._archived),
-            "scope": typed(Outlook, self._scope),
-            "admit": typed(Step, gate.admit),
-            "native-usage": typed(NativeUsage, gate.book),
-            "request-error": typed(Failure, engine.failover.after_failure),
-            "linger": typed(SessionId, self._linger),
-            "retire": self._retire,
-            **outside.handlers,
-            **engine.approvals.handlers,
-        }
+        served = [
+            methods.ATTACH.served_by(self._attach),
+            methods.DETACH.served_by(lambda session: scheduler.detach(session.id)),
+            methods.CHANGED.served_by(lambda hint: scheduler.hint(hint.id, urgent=hint.urgent)),
+            methods.ARCHIVED.served_by(self._archived),
+            methods.SCOPE.served_by(self._scope),
+            methods.ADMIT.served_by(gate.admit),
+            methods.NATIVE_USAGE.served_by(gate.book),
+            methods.REQUEST_ERROR.served_by(engine.failover.after_failure),
+            methods.LINGER.served_by(self._linger),
+            methods.RETIRE.served_by(self._retire),
+        ]
+        self.handlers: dict[str, Handler] = dict(served) | outside.handlers | engine.approvals.handlers
 
     async def _attach(self, attach: Attach) -> Scope | None:
         """A child gets its persona, filter and `ask_parent` at once, so its first prompt is assembled once."""

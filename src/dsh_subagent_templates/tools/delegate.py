@@ -11,7 +11,7 @@ from ..core.children.child import Child
 from ..core.config.catalog import Catalog
 from ..core.delivery import wording
 from ..core.delivery.reports import Report
-from ..host.protocol import ToolCall, ToolDefinition, ToolResult
+from ..host.protocol import DelegationMeta, ToolCall, ToolDefinition, ToolResult
 from ..service.facade import Order, Service, Standing
 from .tool import TEXT, Arguments, Tool, delegators, record
 
@@ -38,22 +38,23 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
         )
     )
     value: dict[str, Any] = {"kind": "background", "name": child.name}
-    meta = {"childId": child.id, "name": child.name, "template": child.spec.template.id}
-    text = wording.started(child)
+    text, receipt = wording.started(child), None
     if foreground:
         message = await service.first_message(child, call.key)
         [fitted] = await service.fit([message], call.caller.route, call.bulky_calls)
-        text, meta["receipt"] = wording.render(fitted), message.id
+        text, receipt = wording.render(fitted), message.id
         if isinstance(report := message.body, Report):
             whole = report.outcome == "completed" and not report.whole_text_file
             # Code that reads only `output` must not take a failure for an answer.
             value |= {"kind": "foreground", "output": report.text if whole else text, "outcome": report.outcome}
-    if route := service.views.route(service.views.child(child.id) or child):
-        meta["route"] = route
+    route = service.views.route(service.views.child(child.id) or child)
+    meta = DelegationMeta(
+        child_id=child.id, name=child.name, template=child.spec.template.id, route=route, receipt=receipt
+    )
     if siblings := await _siblings(service, child):
         value["siblings"] = [{"name": name, "status": status} for name, status in siblings]
         text += "\n" + wording.siblings(siblings, service.views.count(child.parent) - 1)
-    return ToolResult(value=value, text=text, meta=meta)
+    return ToolResult(value=value, text=text, meta=meta.dump())
 
 
 async def _siblings(service: Service, child: Child) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from ..core.delivery import wording
 from ..core.delivery.messages import Message
 from ..core.delivery.reports import Report
 from ..core.errors import CallError
-from ..host.protocol import ToolCall, ToolResult
+from ..host.protocol import Returned, Source, ToolCall, ToolResult, WaitMeta
 from ..service.facade import Mode, Service, Waited
 from .names import Names, unknown
 from .tool import TEXT, TEXTS, Arguments, Json, Tool, parents, record
@@ -39,7 +39,12 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
         "working": [child.name for child in children if child.id in waited.busy],
     }
     text = "\n\n".join([*texts, *_the_rest(service, children, waited)]) or "None of your subagents is working."
-    return ToolResult(value=value, text=text, meta={"receipts": [message.id for message in waited.messages]})
+    returned = [
+        Returned(source=Source.of(message), lines=shown.count("\n") + 1)
+        for message, shown in zip(waited.messages, texts, strict=False)
+    ]
+    meta = WaitMeta(receipts=[message.id for message in waited.messages], returned=returned)
+    return ToolResult(value=value, text=text, meta=meta.dump())
 
 
 async def _named(service: Service, parent: str, names: list[str]) -> list[Child]:

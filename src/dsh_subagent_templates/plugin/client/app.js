@@ -3,7 +3,8 @@
 import { Component, createContext, createElement, useContext, useMemo, useSyncExternalStore } from "react";
 import { Feed, REMOTE, messageOf, unwrap } from "./connection.js";
 
-/** @import { Family, Json, Setup, Translate } from "./types.js" */
+/** @import { Actions, Family, Setup, Topics } from "./shapes.js" */
+/** @import { Json, Translate } from "./types.js" */
 /** @typedef {ReturnType<typeof createApp>} App */
 
 export const PACKAGE = "dsh-subagent-templates";
@@ -60,6 +61,10 @@ class Boundary extends Component {
 
 /** @param {any} ctx */
 export function createApp(ctx) {
+  /**
+   * @type {{call(request: unknown): Promise<unknown>, watch<T extends keyof Topics>(
+   *   request: {topic: T} & Topics[T]["params"], signal: AbortSignal): AsyncIterable<Topics[T]["result"]>}}
+   */
   const remote = ctx.remote[REMOTE];
   /** @type {Map<string, Feed<Family>>} */
   const families = new Map();
@@ -72,7 +77,11 @@ export function createApp(ctx) {
     /** @param {string} name A service of the host that may be absent. */
     service: (name) => ctx.get(name),
 
-    /** @param {Json} request */
+    /**
+     * @template {keyof Actions} A
+     * @param {{action: A} & Actions[A]["params"]} request
+     * @returns {Promise<Actions[A]["result"]>}
+     */
     call: async (request) => unwrap(await remote.call(request)),
 
     /** @param {string} session */

@@ -46,8 +46,8 @@ export class Feed {
   #merge;
 
   /**
-   * @param {(signal: AbortSignal) => AsyncIterable<any>} open
-   * @param {(view: View | null, update: any) => View} merge
+   * @param {(signal: AbortSignal) => AsyncIterable<View>} open
+   * @param {(view: View | null, update: View) => View} merge
    */
   constructor(open, merge) {
     this.#open = open;

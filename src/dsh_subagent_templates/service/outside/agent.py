@@ -15,10 +15,11 @@ from ...backends.needs import request_for
 from ...core.children.child import Child
 from ...core.delivery import wording
 from ...core.errors import CallError, SubagentError
+from ...host.outside_protocol import Chunk, Finish
 from ...host.rpc import log_failure
 from ..engine import Engine
 from ..messaging import Messaging
-from .chunks import Chunk, Steps, failure
+from .chunks import Steps, failure
 from .inherited import history_of
 from .meter import Meter
 
@@ -89,7 +90,7 @@ class OutsideChild:
         else:
             steps.events.put_nowait(Result())
         async for chunk in steps.next(lambda: bool(memory.waiting)):
-            if chunk["type"] == "finish":
+            if isinstance(chunk, Finish):
                 await self._meter.flush()  # the next step is checked against the budget
             yield chunk
 

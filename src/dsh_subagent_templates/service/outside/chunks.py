@@ -8,12 +8,25 @@ import asyncio
 import json
 import uuid
 from collections.abc import AsyncIterator, Callable
-from typing import Any
 
 from ...backends import Activity, Progress, Result, Text, Usage
+from ...core.children.usage import Tokens
 from ...core.delivery.reports import DENIED
+from ...host.outside_protocol import (
+    BlockEnd,
+    BlockStart,
+    Chunk,
+    Finish,
+    FinishReason,
+    ReasoningBlock,
+    StepError,
+    StepTokens,
+    TextDelta,
+    ToolCallBlock,
+    UsageChunk,
+)
+from ...host.protocol import TextBlock
 
-Chunk = dict[str, Any]
 ACTIVITY_TOOL = "backend_activity"
 _DETAIL_CHARS = 2000
 _DENIALS, _DENIAL_CHARS = 5, 200
@@ -22,7 +35,7 @@ _CAUSES = {"aborted": "the agent stopped by itself", "refusal": "the agent decli
 
 def failure(message: str) -> Chunk:
     # DSH retries some codes, which would run the agent again. This is not one of them.
-    return {"type": "finish", "reason": {"kind": "error", "failure": {"code": "BACKEND", "message": message}}}
+    return Finish(reason=FinishReason(kind="error", failure=StepError(code="BACKEND", message=message)))
 
 
 class Steps:
@@ -43,19 +56,18 @@ class Steps:
             yield failure(self.failed)
             return
         pieces: list[str] = []
-        spent = {"inputTokens": 0, "outputTokens": 0, "cacheReadTokens": 0, "cacheWriteTokens": 0}
+        spent = Tokens()
         while not isinstance(event := await self.events.get(), Activity | Result):
             if isinstance(event, Text):
                 if not pieces:
-                    yield {"type": "block-start", "index": 0, "blockType": "text"}
+                    yield BlockStart(index=0, block_type="text")
                 pieces.append(event.text)
-                yield {"type": "text-delta", "index": 0, "text": event.text}
+                yield TextDelta(index=0, text=event.text)
             elif isinstance(event, Usage):
-                spent["inputTokens"] += event.input_tokens
-                spent["outputTokens"] += event.output_tokens
-                spent["cacheReadTokens"] += event.cached_tokens
-                spent["cacheWriteTokens"] += event.cache_write_tokens
-                yield {"type": "usage", "usage": {**spent, "totalTokens": sum(spent.values())}}
+                spent += Tokens.of(
+                    event.input_tokens, event.output_tokens, event.cached_tokens, event.cache_write_tokens
+                )
+                yield _usage(spent)
         said = "".join(pieces)
         self.working = isinstance(event, Activity)
         if isinstance(event, Result):
@@ -73,7 +85,7 @@ class Steps:
             self.failed = "\n".join(filter(None, [self.failed, _denials(self._denied)]))
             ending = [failure(self.failed)]
             # A failed step is not logged, so what was said and spent gets a step of its own.
-            if (said := "\n\n".join([*self._answers, event.text or said]).strip()) or any(spent.values()):
+            if (said := "\n\n".join([*self._answers, event.text or said]).strip()) or spent.total:
                 ending = _tool_use(said, Activity("failed", self.failed))
         for chunk in ending:
             yield chunk
@@ -82,12 +94,12 @@ class Steps:
         """A message that could not join the agent's turn gets a second answer, and the parent needs both."""
         if text:
             self._answers = [*self._answers, text] if self._join_answers else [text]
-        finish = {"type": "finish", "reason": {"kind": "max-tokens" if cut else "stop"}}
+        finish = Finish(reason=FinishReason(kind="max-tokens" if cut else "stop"))
         note = _denials(self._denied)
         if self._join_answers or not note:
             return [*_text("\n\n".join(filter(None, [*self._answers, note]))), finish]
         # The text must stay JSON. The report takes the note from here.
-        aside = {"type": "block-end", "index": 1, "block": {"type": "reasoning", "text": note}}
+        aside = BlockEnd(index=1, block=ReasoningBlock(text=note))
         return [*_text("".join(self._answers)), aside, finish]
 
 
@@ -99,21 +111,29 @@ def _denials(denied: list[str]) -> str:
     return "\n- ".join([DENIED, *lines]) if lines else ""
 
 
+def _usage(spent: Tokens) -> Chunk:
+    counts = StepTokens(
+        input_tokens=spent.fresh,
+        output_tokens=spent.output,
+        cache_read_tokens=spent.cache_read,
+        cache_write_tokens=spent.cache_write,
+        total_tokens=spent.total,
+    )
+    return UsageChunk(usage=counts)
+
+
 def _text(text: str) -> list[Chunk]:
-    return [{"type": "block-end", "index": 0, "block": {"type": "text", "text": text}}] if text else []
+    return [BlockEnd(index=0, block=TextBlock(text=text))] if text else []
 
 
 def _tool_use(said: str, activity: Activity) -> list[Chunk]:
     shown = {"tool": activity.tool[:_DETAIL_CHARS], "detail": activity.detail[:_DETAIL_CHARS]}
-    call = {
-        "type": "tool-call",
-        "id": f"call_{uuid.uuid4().hex}",
-        "name": ACTIVITY_TOOL,
-        "arguments": json.dumps(shown, ensure_ascii=False),
-    }
+    call = ToolCallBlock(
+        id=f"call_{uuid.uuid4().hex}", name=ACTIVITY_TOOL, arguments=json.dumps(shown, ensure_ascii=False)
+    )
     return [
         *_text(said),
-        {"type": "block-start", "index": 1, "blockType": "tool-call"},
-        {"type": "block-end", "index": 1, "block": call},
-        {"type": "finish", "reason": {"kind": "tool-calls"}},
+        BlockStart(index=1, block_type="tool-call"),
+        BlockEnd(index=1, block=call),
+        Finish(reason=FinishReason(kind="tool-calls")),
     ]

@@ -2,65 +2,42 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 from ...backends import Provider, Request, Result
-from ...core.children.child import Caller, rights_for
-from ...core.config.models import Model, Template
+from ...core.children.child import rights_for
+from ...core.config.models import Template
 from ...core.errors import CallError
+from ...host.outside_protocol import AgentOptions, Export, ExportCapabilities, ExportRun, RunOutcome
+from ...host.protocol import TextBlock
 from ..engine import Engine
 from .agent import as_result, state_dir
 from .inherited import history_of
 
-Json = dict[str, Any]
 
-
-class Options(Model):
-    provider: str | None = None
-    model: str | None = None
-    reasoning_effort: str | None = None
-    max_tokens: int | None = None
-
-
-class Start(Model):
-    backend: str
-    caller: Caller
-    label: str | None = None
-    prompt: list[Json]
-    cwd: str
-    agent_options: Options | None = None
-    output_schema: Json | None = None
-    parent_depth: int
-    max_depth: int | None = None
-
-
-async def changed(engine: Engine, known: list[Json] | None) -> list[Json]:
+async def changed(engine: Engine, known: list[Export] | None) -> list[Export]:
     """The exported backends, as soon as they differ from `known`."""
 
-    def now() -> list[Json]:
+    def now() -> list[Export]:
         return [_describe(provider) for provider in engine.settings.registry.exported()]
 
     await engine.feed.until(lambda: now() != known)
     return now()
 
 
-def _describe(provider: Provider) -> Json:
-    """DSH has no flag for a persona or a tool filter, and asks for neither."""
+def _describe(provider: Provider) -> Export:
     able = provider.capabilities
-    return {
-        "name": provider.name,
-        "inheritsParentContext": provider.inherits_parent_context,
-        "capabilities": {
-            "agentOptions": able.agent_options,
-            "agentPreset": False,
-            "outputSchema": able.output_schema,
-            "depthLimit": able.depth_limit,
-        },
-    }
+    capabilities = ExportCapabilities(
+        agent_options=able.agent_options,
+        agent_preset=False,
+        output_schema=able.output_schema,
+        depth_limit=able.depth_limit,
+    )
+    return Export(
+        name=provider.name, inherits_parent_context=provider.inherits_parent_context, capabilities=capabilities
+    )
 
 
-async def run(engine: Engine, params: Any) -> Json:
-    start = Start.model_validate(params)
+async def run(engine: Engine, start: ExportRun) -> RunOutcome:
     try:
         started = await engine.settings.registry.start(start.backend, await _request(engine, start))
         try:
@@ -69,20 +46,20 @@ async def run(engine: Engine, params: Any) -> Json:
             await started.dispose()
     except Exception as error:
         result = as_result(error)
-    outcome: Json = {}
+    structured = None
     if start.output_schema is not None and result.stop_reason == "completed":
         answer = await engine.schemas.read(result.text, start.output_schema)
         if answer.mistake:
             result = Result(result.text, "error", f"its answer does not match the schema: {answer.mistake}")
         else:
-            outcome["structured"] = json.loads(answer.json)
-    if result.error:
-        outcome["diagnostic"] = result.error
-    output = [{"type": "text", "text": result.text}] if result.text else []
-    return {"output": output, "stopReason": result.stop_reason, **outcome}
+            structured = json.loads(answer.json)
+    output = [TextBlock(text=result.text).dump()] if result.text else []
+    return RunOutcome(
+        output=output, stop_reason=result.stop_reason, structured=structured, diagnostic=result.error or None
+    )
 
 
-async def _request(engine: Engine, start: Start) -> Request:
+async def _request(engine: Engine, start: ExportRun) -> Request:
     if any(block["type"] != "text" for block in start.prompt):
         raise CallError(f"Backend `{start.backend}` takes only text.")
     ours = engine.store.children.get(start.caller.id)
@@ -101,5 +78,5 @@ async def _request(engine: Engine, start: Start) -> Request:
         output_schema=start.output_schema,
         max_depth=None if start.max_depth is None else start.max_depth - depth,
         state_dir=state_dir(engine.parts.home, start.backend),
-        **(start.agent_options or Options()).model_dump(),
+        **(start.agent_options or AgentOptions()).model_dump(),
     )

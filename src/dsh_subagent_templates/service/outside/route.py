@@ -1,50 +1,31 @@
 """Serves the model route that stands for outside backends, whose children are ordinary sessions."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from typing import Any
+from collections.abc import AsyncGenerator
 
-from ...core.config.models import Model
 from ...core.delivery.log import MESSAGE_SOURCE, NOTICE_SOURCE, PERSON_SOURCE
 from ...core.errors import CallError
+from ...host import methods
+from ...host.outside_protocol import Chunk, Rest, RouteRequest
 from ...host.rpc import Handler
 from ..engine import Engine
 from ..messaging import Messaging
 from . import export
 from .agent import OutsideChild
-from .chunks import Chunk, failure
+from .chunks import failure
 
 _SPOKEN = (PERSON_SOURCE, MESSAGE_SOURCE, NOTICE_SOURCE)
 
 
-class Incoming(Model):
-    id: str
-    kind: str | None = None
-    text: str
-
-
-class RouteRequest(Model):
-    """DSH asks the route for one step."""
-
-    id: str | None = None
-    backend: str
-    purpose: str | None = None
-    continuing: bool
-    """The last step left the agent at work."""
-    again: bool = False
-    """A process that has died was asked for this step too."""
-    messages: list[Incoming]
-    """Those since the last answer, DSH's own context among them."""
-
-
 class Outside:
     def __init__(self, engine: Engine, messaging: Messaging) -> None:
-        self.handlers: dict[str, Handler] = {
-            "backend.step": self._step,
-            "backend.rest": lambda params: self._rest(params["id"], unloaded=params["unloaded"]),
-            "backend.exports": lambda params: export.changed(engine, params["known"]),
-            "backend.run": lambda params: export.run(engine, params),
-        }
+        served = [
+            methods.BACKEND_STEP.served_by(self._step),
+            methods.BACKEND_REST.served_by(self._rest),
+            methods.BACKEND_EXPORTS.served_by(lambda exports: export.changed(engine, exports.known)),
+            methods.BACKEND_RUN.served_by(lambda start: export.run(engine, start)),
+        ]
+        self.handlers: dict[str, Handler] = dict(served)
         self._engine, self._messaging = engine, messaging
         self._children: dict[str, OutsideChild] = {}
 
@@ -52,8 +33,7 @@ class Outside:
         """End every agent process."""
         await asyncio.gather(*(child.close() for child in list(self._children.values())))
 
-    async def _step(self, params: Any) -> AsyncIterator[Chunk]:
-        call = RouteRequest.model_validate(params)
+    async def _step(self, call: RouteRequest) -> AsyncGenerator[Chunk, None]:
         try:
             child = self._child(call)
         except CallError as refusal:
@@ -73,9 +53,9 @@ class Outside:
             self._children[child.id] = OutsideChild(self._engine, self._messaging, child, self._forget)
         return self._children[child.id]
 
-    def _rest(self, session: str, *, unloaded: bool) -> None:
-        if child := self._children.get(session):
-            child.rest(unloaded=unloaded)
+    def _rest(self, rest: Rest) -> None:
+        if child := self._children.get(rest.id):
+            child.rest(unloaded=rest.unloaded)
 
     def _forget(self, session: str) -> None:
         self._children.pop(session, None)

@@ -7,40 +7,15 @@ from dataclasses import dataclass, field
 
 from ...core.children.child import Child
 from ...core.children.refusals import read_refusal
-from ...core.config.models import Model, Route
+from ...core.config.models import Route
 from ...core.errors import CallError, StoreError
+from ...host.protocol import Advice, Failure
 from ...store import Store
 from .routes import Routing
 
 _ENDLESS_RETRIES = 5
 """How many retries a provider gets whose policy never gives up: as many as DSH's default."""
 _ERROR_CHARS = 200
-
-
-class Failure(Model):
-    """A model request that the provider refused."""
-
-    id: str
-    turn: int
-    step: int = 0
-    route: Route
-    code: str | None = None
-    status: int | None = None
-    message: str
-    retry_after_ms: float | None = None
-    endless: bool = False
-    """DSH would retry it for ever."""
-    final: bool = False
-    """DSH has given up on it, so the turn is about to fail."""
-
-
-class Advice(Model):
-    """What to do about a failure. With nothing set, it is left to DSH."""
-
-    route: Route | None = None
-    fail: str | None = None
-    rate_limit: bool = False
-    """DSH should retry it as one, whatever it took it for."""
 
 
 @dataclass

@@ -9,7 +9,8 @@ import { IconButton, Tag } from "../ui/controls.js";
 import { Dot, StateLabel } from "../ui/status.js";
 import { chatNode, textOf } from "./nodes.js";
 
-/** @import { Family } from "../types.js" */
+/** @import { DelegationMeta } from "../../protocol.js" */
+/** @import { Family } from "../shapes.js" */
 /**
  * @typedef {{call: string, name: string, template: string, route?: string, childId?: string, error?: string}} Call
  * @typedef {{seq: number, calls: Call[]}} Step
@@ -46,7 +47,9 @@ function fold(step, { type, seq, data }) {
   }
   if (!step.calls.some((known) => known.call === call)) return step;
   const { isError, content } = data.message ?? data;
-  const outcome = isError ? { error: textOf(content) } : { childId: data.meta?.childId, route: data.meta?.route };
+  /** @type {DelegationMeta | undefined} */
+  const meta = data.meta;
+  const outcome = isError ? { error: textOf(content) } : { childId: meta?.childId, route: meta?.route ?? undefined };
   return {
     ...step,
     calls: step.calls.map((known) => (known.call === call ? { ...known, ...outcome } : known)),

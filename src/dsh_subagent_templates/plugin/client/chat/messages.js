@@ -1,50 +1,99 @@
 /**
  * Messages between agents, under their sender's name. DSH itself names no sender, and hides a message
- * that joins a running turn unless it comes from the user.
+ * that joins a running turn unless it comes from the user. It folds away those that a wait returns.
  */
 
+import { useState } from "react";
 import { h, useApp } from "../app.js";
 import { IconButton } from "../ui/controls.js";
 import { Excerpt } from "../ui/excerpt.js";
 import { Icon } from "../ui/icons.js";
+import { Dot } from "../ui/status.js";
 import { chatNode, textOf } from "./nodes.js";
 
+/** @import { Source, WaitMeta } from "../../protocol.js" */
+/**
+ * @typedef {{source: Source, text: string}} Message
+ * @typedef {{seq: number, time: number, opening: boolean, messages: Message[]}} Arrival
+ */
+
 const KIND = "subagent-templates-message";
+const WAIT_KIND = "subagent-templates-wait";
+const MESSAGES_SHOWN = 6;
 
-/** @typedef {{seq: number, time: number, opening: boolean, source: any, text: string}} Message */
-
-/** @param {any} source */
+/** @param {Source | undefined} source */
 const isOurs = (source) =>
-  ["agent-message", "subagent-settled"].includes(source?.kind) &&
-  typeof (source.senderName ?? source.recipientName) === "string";
+  ["agent-message", "subagent-settled"].includes(source?.kind ?? "") &&
+  typeof (source?.senderName ?? source?.recipientName) === "string";
 
-const definition = {
-  kind: KIND,
+/**
+ * The messages in the result of a wait. Any tool of any plugin may have written this `meta`.
+ *
+ * @param {{meta?: WaitMeta, content?: unknown, message?: {content: unknown}}} data
+ * @returns {Message[]}
+ */
+function returnedBy({ meta, ...data }) {
+  if (!Array.isArray(meta?.returned) || !meta.returned.every((each) => isOurs(each?.source))) return [];
+  const rest = textOf((data.message ?? data).content).split("\n");
+  return meta.returned.map(({ source, lines }) => ({
+    source,
+    text: rest
+      .splice(0, lines + 1)
+      .slice(0, lines)
+      .join("\n"),
+  }));
+}
+
+const shared = {
   target: "chat",
-  match: {
-    "user/message": (/** @type {any} */ { surfaceOp, data }) =>
-      surfaceOp === "append" && isOurs(data.source) ? { id: String(data.id), role: "start", exclusive: true } : null,
-  },
-  /** @type {(context: unknown, match: any) => Message} */
-  start: (_context, { event, location }) => ({
-    seq: event.seq,
-    time: event.time,
-    opening: location.step?.step === 1,
-    source: event.data.source,
-    text: textOf(event.data.content),
-  }),
   update: (/** @type {any} */ context) => context.state,
   buildViewNode: (/** @type {any} */ context) =>
     context.state ? chatNode(context, context.state.seq, context.state.opening ? "input" : "turn") : null,
 };
 
-/** @param {{node: {data: Message}}} props */
-function MessageRow({ node }) {
+const sent = {
+  ...shared,
+  kind: KIND,
+  match: {
+    "user/message": (/** @type {any} */ { surfaceOp, data }) =>
+      surfaceOp === "append" && isOurs(data.source) ? { id: String(data.id), role: "start", exclusive: true } : null,
+  },
+  /** @type {(context: unknown, match: any) => Arrival} */
+  start: (_context, { event, location }) => ({
+    seq: event.seq,
+    time: event.time,
+    opening: location.step?.step === 1,
+    messages: [{ source: event.data.source, text: textOf(event.data.content) }],
+  }),
+};
+
+const ifWait = (/** @type {any} */ { seq, data }) =>
+  returnedBy(data).length ? { id: String(seq), role: "start" } : null;
+
+const waitedFor = {
+  ...shared,
+  kind: WAIT_KIND,
+  match: {
+    "tool/result": (/** @type {any} */ event) => (event.surfaceOp === "append" ? ifWait(event) : null),
+    "tool/ptc-dispatch": ifWait,
+  },
+  /** @type {(context: unknown, match: any) => Arrival} */
+  start: (_context, { event }) => ({
+    seq: event.seq,
+    time: event.time,
+    opening: false,
+    messages: returnedBy(event.data),
+  }),
+};
+
+/** @param {Message & {time: number}} props */
+function MessageRow({ source, text, time }) {
   const { t, language, openSession } = useApp();
-  const { source, text, time } = node.data;
+  const { senderName: name, senderSessionId: sender } = source;
   const report = source.kind === "subagent-settled";
-  const name = source.senderName;
-  const label = name === undefined ? t("chat.parent") : t(report ? "chat.report" : "chat.message", { name });
+  let label = t(report ? "chat.report" : "chat.message", { name });
+  if (name === undefined) label = t("chat.parent");
+  else if (source.stalled) label = t("chat.stalled", { name });
   const date = new Date(time);
   const clock = date.toLocaleTimeString(language, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
   return h(
@@ -53,12 +102,31 @@ function MessageRow({ node }) {
     h(
       "header",
       null,
-      h(Icon, { name: report ? "agents" : "message", size: 14 }),
+      source.stalled ? h(Dot, { state: "stalled" }) : h(Icon, { name: report ? "agents" : "message", size: 14 }),
       h("span", null, label),
       h("time", { dateTime: date.toISOString() }, clock),
-      h(IconButton, { icon: "open", label: t("open"), onClick: () => openSession(source.senderSessionId) }),
+      sender && h(IconButton, { icon: "open", label: t("open"), onClick: () => openSession(sender) }),
     ),
     h(Excerpt, { text, lines: 4 }),
+  );
+}
+
+/** @param {{node: {data: Arrival}}} props */
+function Messages({ node }) {
+  const { t } = useApp();
+  const [all, setAll] = useState(false);
+  const { messages, time } = node.data;
+  const shown = all ? messages : messages.slice(0, MESSAGES_SHOWN);
+  return h(
+    "div",
+    { className: "sat sat-messages" },
+    shown.map((message, index) => h(MessageRow, { key: index, ...message, time })),
+    messages.length > MESSAGES_SHOWN &&
+      h(
+        "button",
+        { type: "button", className: "sat-link", "aria-expanded": all, onClick: () => setAll(!all) },
+        all ? t("less") : t("all", { count: messages.length }),
+      ),
   );
 }
 
@@ -67,6 +135,8 @@ function MessageRow({ node }) {
  * @param {import("../app.js").App} app
  */
 export function mountMessages(ctx, app) {
-  app.place(ctx, { name: "conversation.chat.node", key: KIND }, MessageRow);
-  ctx.effect(() => ctx.uiConversation.events.register(definition));
+  for (const definition of [sent, waitedFor]) {
+    app.place(ctx, { name: "conversation.chat.node", key: definition.kind }, Messages);
+    ctx.effect(() => ctx.uiConversation.events.register(definition));
+  }
 }

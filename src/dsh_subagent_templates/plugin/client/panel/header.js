@@ -5,7 +5,8 @@ import { PANEL_TAB, h, useApp, useFamily } from "../app.js";
 import { Icon } from "../ui/icons.js";
 import { Dot, needsYou } from "../ui/status.js";
 
-/** @import { Family, State, Translate } from "../types.js" */
+/** @import { Family } from "../shapes.js" */
+/** @import { Translate } from "../types.js" */
 
 /**
  * A family in a few words, and the state in it that most deserves a look.
@@ -15,15 +16,15 @@ import { Dot, needsYou } from "../ui/status.js";
  */
 export function tally(family, t) {
   const states = Object.values(family.children).map((child) => child.state);
-  const working = states.filter((state) => state === "working").length;
-  const queued = states.filter((state) => state === "queued").length;
   const waiting = states.filter(needsYou).length;
   const parts = [t(states.length === 1 ? "count.one" : "count.other", { count: states.length })];
-  if (working) parts.push(t("count.working", { count: working }));
-  if (queued) parts.push(t("count.queued", { count: queued }));
+  for (const kind of /** @type {const} */ (["working", "jobs", "stalled", "queued"])) {
+    const count = states.filter((state) => state === kind).length;
+    if (count) parts.push(t(`count.${kind}`, { count }));
+  }
   if (waiting) parts.push(t("count.waiting", { count: waiting }));
-  /** @type {State | undefined} */
-  const state = states.find(needsYou) ?? (working ? "working" : undefined);
+  const running = /** @type {const} */ (["stalled", "working", "jobs"]).find((kind) => states.includes(kind));
+  const state = states.find(needsYou) ?? running;
   return { parts, state };
 }
 

@@ -2,14 +2,14 @@
 
 import { useRef, useState } from "react";
 import { PANEL_TAB, h, useApp, useFamily } from "../app.js";
-import { Button, Note } from "../ui/controls.js";
+import { Button, Note, useAction } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
-import { Tokens } from "../ui/status.js";
+import { Cost, Tokens } from "../ui/status.js";
 import { ParentLink, tally } from "./header.js";
 import { Row } from "./row.js";
 import { StartForm } from "./start.js";
 
-/** @import { Family } from "../types.js" */
+/** @import { Family, TemplateTotal } from "../shapes.js" */
 
 /** @param {import("react").KeyboardEvent<HTMLElement>} event */
 function moveBetweenRows(event) {
@@ -22,23 +22,24 @@ function moveBetweenRows(event) {
   names[targets[event.key]]?.focus();
 }
 
-/** @param {{usage: Family["usage"]}} props */
-function Usage({ usage }) {
+/** @param {{family: Family}} props */
+function Usage({ family }) {
   const { t } = useApp();
-  const cells = (/** @type {Family["usage"][number]} */ { template, children, tokens }) =>
+  const cells = (/** @type {TemplateTotal} */ { template, children, used }) =>
     h(
       "tr",
       { key: template },
       h("th", { scope: "row" }, template),
       h("td", null, t(children === 1 ? "count.one" : "count.other", { count: children })),
-      h("td", null, h(Tokens, { count: tokens })),
+      h("td", null, h(Tokens, { used })),
+      h("td", null, h(Cost, { used })),
     );
-  const total = usage.reduce((sum, { tokens }) => sum + tokens, 0);
+  const total = h("span", { className: "sat-facts" }, h(Tokens, { used: family.used }), h(Cost, { used: family.used }));
   return h(
     "details",
     { className: "sat-usage" },
-    h("summary", null, h(Icon, { name: "chevron", size: 14 }), t("usage"), h(Tokens, { count: total })),
-    h("table", null, h("tbody", null, usage.map(cells))),
+    h("summary", null, h(Icon, { name: "chevron", size: 14 }), t("usage"), total),
+    h("table", null, h("tbody", null, family.byTemplate.map(cells))),
   );
 }
 
@@ -56,14 +57,19 @@ function Empty({ mayDelegate }) {
 
 /** @param {{sessionId: string}} props */
 function Panel({ sessionId }) {
-  const { t } = useApp();
+  const { t, call } = useApp();
   const { view, error } = useFamily(sessionId);
   const [starting, setStarting] = useState(false);
   const bar = useRef(/** @type {HTMLDivElement | null} */ (null));
   const closeForm = () => {
     setStarting(false);
-    bar.current?.querySelector("button")?.focus();
+    bar.current?.querySelector(/** @type {"button"} */ ("[aria-expanded]"))?.focus();
   };
+  const stop = useAction();
+  // It stays focusable, so that the keyboard keeps its place when a press leaves nothing to stop.
+  const stopping = Object.values(view?.children ?? {}).some((child) => child.stoppable)
+    ? { title: t("stop.all.hint"), onClick: () => stop.run(() => call({ action: "stop-all", session: sessionId })) }
+    : { "aria-disabled": true };
   const rows = view?.order.map((id) => h(Row, { key: id, child: view.children[id] })) ?? [];
 
   return h(
@@ -74,6 +80,7 @@ function Panel({ sessionId }) {
       "div",
       { className: "sat-bar", ref: bar },
       h("span", { role: "status" }, view ? tally(view, t).parts.join(" · ") : t("loading")),
+      rows.length > 0 && h(Button, { icon: "stop", "aria-busy": stop.busy, ...stopping }, t("stop.all")),
       h(
         Button,
         {
@@ -86,6 +93,7 @@ function Panel({ sessionId }) {
       ),
     ),
     error !== null && h(Note, { tone: "warning" }, t("reconnecting"), " ", error),
+    stop.error && h(Note, { tone: "error" }, stop.error),
     h(
       "div",
       { className: "sat-scroll" },
@@ -93,7 +101,7 @@ function Panel({ sessionId }) {
       rows.length > 0 && h("ul", { className: "sat-rows", onKeyDown: moveBetweenRows }, rows),
       view && rows.length === 0 && !starting && h(Empty, { mayDelegate: view.mayDelegate }),
     ),
-    view && view.usage.length > 0 && h(Usage, { usage: view.usage }),
+    view && rows.length > 0 && h(Usage, { family: view }),
   );
 }
 

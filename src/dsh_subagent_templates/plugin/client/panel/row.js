@@ -4,9 +4,9 @@ import { memo, useRef, useState } from "react";
 import { h, useApp } from "../app.js";
 import { Button, IconButton, Note, Tag, formKeys, useAction } from "../ui/controls.js";
 import { Excerpt } from "../ui/excerpt.js";
-import { Age, Dot, StateLabel, Tokens, needsYou } from "../ui/status.js";
+import { Age, Cost, Dot, StateLabel, Tokens, needsYou } from "../ui/status.js";
 
-/** @import { Child, Json, Mail } from "../types.js" */
+/** @import { ChildRow, Mail } from "../shapes.js" */
 /** @typedef {{name: string, busy: boolean, onSubmit: (text: string) => void, onClose: () => void}} Inline */
 
 /** @param {{mail: Mail}} props */
@@ -69,14 +69,13 @@ function DeleteQuestion(props) {
   );
 }
 
-export const Row = memo(function Row(/** @type {{child: Child}} */ { child }) {
+export const Row = memo(function Row(/** @type {{child: ChildRow}} */ { child }) {
   const { t, call, openSession, openBeside } = useApp();
   const { id, name, state } = child;
   const [asking, setAsking] = useState(/** @type {"message" | "delete" | null} */ (null));
   const { busy, error, run, clear } = useAction();
   const item = useRef(/** @type {HTMLLIElement | null} */ (null));
 
-  const act = (/** @type {Json} */ request) => run(() => call({ ...request, child: id }));
   const focusName = (/** @type {Element | null | undefined} */ row) => row?.querySelector("button")?.focus();
   const close = () => {
     setAsking(null);
@@ -92,10 +91,10 @@ export const Row = memo(function Row(/** @type {{child: Child}} */ { child }) {
   };
   async function remove() {
     const neighbour = item.current?.previousElementSibling ?? item.current?.nextElementSibling;
-    if (await act({ action: "delete" })) focusName(neighbour);
+    if (await run(() => call({ action: "delete", child: id }))) focusName(neighbour);
   }
   async function send(/** @type {string} */ text) {
-    if (await act({ action: "message", text })) close();
+    if (await run(() => call({ action: "message", child: id, text }))) close();
   }
   // A queued child has no session yet. Its name stays focusable for the arrow keys.
   const opening = child.hasSession ? { title: t("open"), onClick: () => openSession(id) } : { "aria-disabled": true };
@@ -125,7 +124,8 @@ export const Row = memo(function Row(/** @type {{child: Child}} */ { child }) {
         "span",
         { className: "sat-facts" },
         child.route && h("span", { title: child.route }, child.route),
-        h(Tokens, { count: child.tokens }),
+        h(Tokens, { used: child.used }),
+        h(Cost, { used: child.used }),
         h(Age, { since: child.created }),
       ),
       h(
@@ -141,8 +141,8 @@ export const Row = memo(function Row(/** @type {{child: Child}} */ { child }) {
         h(IconButton, {
           icon: "stop",
           label: t("interrupt"),
-          off: state === "idle" || state === "failed",
-          onClick: () => act({ action: "interrupt" }),
+          off: !child.stoppable,
+          onClick: () => run(() => call({ action: "interrupt", child: id })),
         }),
         h(IconButton, { icon: "trash", label: t("delete"), onClick: () => setAsking("delete") }),
       ),

@@ -5,12 +5,12 @@ import { h, useApp } from "../app.js";
 import { messageOf } from "../connection.js";
 import { Button, Field, Note, Select, formKeys, useAction } from "../ui/controls.js";
 
-/** @typedef {{id: string, name: string, description: string}} Choice */
+/** @import { TemplateChoice } from "../shapes.js" */
 
 /** @param {{session: string, onClose: () => void}} props */
 export function StartForm({ session, onClose }) {
   const { t, call } = useApp();
-  const [choices, setChoices] = useState(/** @type {Choice[] | null} */ (null));
+  const [choices, setChoices] = useState(/** @type {TemplateChoice[] | null} */ (null));
   const [failure, setFailure] = useState("");
   const [form, setForm] = useState({ template: "", name: "", prompt: "" });
   const { busy, error, run } = useAction();

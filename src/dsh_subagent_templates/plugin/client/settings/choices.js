@@ -38,7 +38,7 @@ export function useChoices(ownProvider) {
  */
 export function useToolNames(preset) {
   const { call } = useApp();
-  const [names, setNames] = useState([]);
+  const [names, setNames] = useState(/** @type {string[]} */ ([]));
   useEffect(() => {
     let current = true;
     call({ action: "tools", preset: preset || null })

@@ -6,24 +6,25 @@ import { SelectField, TextField, useForm } from "./fields.js";
 import { inLanguage } from "./language.js";
 import { Group } from "./section.js";
 
-/** @import { Declared, Path } from "../types.js" */
+/** @import { DeclaredKey } from "../shapes.js" */
+/** @import { Path } from "../types.js" */
 
-/** @type {(field: Declared) => boolean} */
+/** @type {(field: DeclaredKey) => boolean} */
 export const isGroup = (field) => field.kind === "group";
 
-/** @type {(fields: Declared[]) => Path[]} The paths that have a control. */
+/** @type {(fields: DeclaredKey[]) => Path[]} The paths that have a control. */
 export const declaredPaths = (fields) =>
   fields.flatMap((field) =>
     isGroup(field) ? declaredPaths(field.members).map((inner) => [field.name, ...inner]) : [[field.name]],
   );
 
-/** @param {{path: Path, fields: Declared[]}} props `path` leads to the mapping that holds these keys. */
+/** @param {{path: Path, fields: DeclaredKey[]}} props `path` leads to the mapping that holds these keys. */
 export function DeclaredFields({ path, fields }) {
   return fields.map((field) => h(DeclaredField, { key: field.name, path: [...path, field.name], field }));
 }
 
 /**
- * @param {{path: Path, field: Declared}} props
+ * @param {{path: Path, field: DeclaredKey}} props
  * @returns {import("react").ReactNode}
  */
 function DeclaredField({ path, field }) {

@@ -5,7 +5,8 @@ import { useApp } from "../app.js";
 import { messageOf, unwrap } from "../connection.js";
 import { asRecord, same } from "./data.js";
 
-/** @import { Json, Problem } from "../types.js" */
+/** @import { ShownProblem } from "../shapes.js" */
+/** @import { Json } from "../types.js" */
 
 const ROW = "subagent-templates";
 const CHECK_AFTER_MS = 200;
@@ -95,7 +96,7 @@ export function useDraft(draft) {
   const { call } = useApp();
   const state = useSyncExternalStore(draft.subscribe, draft.read);
   const { config } = state;
-  const [verdict, setVerdict] = useState({ of: {}, problems: /** @type {Problem[]} */ ([]), failure: "" });
+  const [verdict, setVerdict] = useState({ of: {}, problems: /** @type {ShownProblem[]} */ ([]), failure: "" });
   const [attempt, setAttempt] = useState(0);
 
   useEffect(() => {

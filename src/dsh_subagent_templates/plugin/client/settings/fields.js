@@ -5,11 +5,12 @@ import { h, useApp } from "../app.js";
 import { Button, Field, IconButton, Note, Select, withCode } from "../ui/controls.js";
 import { asList, asText, getIn, same, within } from "./data.js";
 
-/** @import { Json, Option, Path, Problem, Setup } from "../types.js" */
+/** @import { ShownProblem, Setup } from "../shapes.js" */
+/** @import { Json, Option, Path } from "../types.js" */
 /**
  * @typedef {object} Form
  * @property {Json} config
- * @property {Problem[]} problems
+ * @property {ShownProblem[]} problems
  * @property {Setup} setup
  * @property {import("./choices.js").Choices} choices
  * @property {(path: Path, value: unknown) => void} set

@@ -10,9 +10,9 @@ import { translated } from "./language.js";
 import { Section, useShortList } from "./section.js";
 import { TemplateSummary } from "./templates.js";
 
-/** @import { Entry, Problem } from "../types.js" */
+/** @import { FileTemplate, ShownProblem } from "../shapes.js" */
 
-/** @type {(problem: Problem, index: number) => import("react").ReactNode} */
+/** @type {(problem: ShownProblem, index: number) => import("react").ReactNode} */
 const problemNote = ({ severity, file, line, key, message }, index) => {
   const place = [line ? `${file}:${line}` : file, key].filter(Boolean).join(": ");
   return h(
@@ -22,7 +22,7 @@ const problemNote = ({ severity, file, line, key, message }, index) => {
   );
 };
 
-/** @param {{entry: Entry, problems: Problem[]}} props */
+/** @param {{entry: FileTemplate, problems: ShownProblem[]}} props */
 function FileCard({ entry: { template, source }, problems }) {
   const { t } = useApp();
   const [open, setOpen] = useState(false);
@@ -65,9 +65,9 @@ export function Files({ project, projects, onProject }) {
   const faults = loose.filter(({ severity }) => severity !== "info");
   const remarks = loose.filter(({ severity }) => severity === "info");
   const notes = useShortList(faults.length);
-  const card = (/** @type {Entry} */ entry) =>
+  const card = (/** @type {FileTemplate} */ entry) =>
     h(FileCard, {
-      key: entry.template.id,
+      key: asText(entry.template.id),
       entry,
       problems: problems.filter(({ file }) => file === entry.source),
     });

@@ -2,7 +2,7 @@
 
 import chinese from "./problems.zh.json";
 
-/** @import { Problem, Words } from "../types.js" */
+/** @import { ShownProblem, Words } from "../shapes.js" */
 
 /** @type {(words: Words, language: string) => string} */
 export const inLanguage = (words, language) => (language === "zh" && words.zh) || words.en;
@@ -10,9 +10,9 @@ export const inLanguage = (words, language) => (language === "zh" && words.zh) |
 /**
  * A problem whose code has no translation keeps its English message.
  *
- * @param {Problem[]} problems
+ * @param {ShownProblem[]} problems
  * @param {string} language
- * @returns {Problem[]}
+ * @returns {ShownProblem[]}
  */
 export function translated(problems, language) {
   if (language !== "zh") return problems;

@@ -15,7 +15,8 @@ import { Limits } from "./limits.js";
 import { Pools } from "./pools.js";
 import { Templates } from "./templates.js";
 
-/** @import { Path, Setup } from "../types.js" */
+/** @import { Setup } from "../shapes.js" */
+/** @import { Path } from "../types.js" */
 
 /**
  * The folders that have sessions, the latest first: each may hold template files of its own.

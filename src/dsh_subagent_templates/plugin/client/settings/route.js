@@ -7,7 +7,8 @@ import { namedOptions } from "./choices.js";
 import { asRecord, asText, getIn, plainOptions } from "./data.js";
 import { SelectField, TextField, useForm } from "./fields.js";
 
-/** @import { Json, Path, Setup, Translate } from "../types.js" */
+/** @import { Setup } from "../shapes.js" */
+/** @import { Json, Path, Translate } from "../types.js" */
 
 const NO_ROUTE = { provider: undefined, model: undefined, pool: undefined, inheritRoute: undefined };
 

@@ -10,7 +10,8 @@ import { NamesField, OtherProblems, SelectField, TextField, useForm } from "./fi
 import { RouteFields, isOutside, useRecord } from "./route.js";
 import { Group } from "./section.js";
 
-/** @import { Json, Path, Setup } from "../types.js" */
+/** @import { Setup } from "../shapes.js" */
+/** @import { Json, Path } from "../types.js" */
 
 /** @param {{path: Path}} props */
 function ToolFields({ path }) {

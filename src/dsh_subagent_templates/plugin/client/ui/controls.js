@@ -6,7 +6,8 @@ import { messageOf } from "../connection.js";
 import { Icon } from "./icons.js";
 
 /** @import { ReactNode, ButtonHTMLAttributes } from "react" */
-/** @import { Json, Option, Problem } from "../types.js" */
+/** @import { ShownProblem } from "../shapes.js" */
+/** @import { Json, Option } from "../types.js" */
 /** @import { IconName } from "./icons.js" */
 /** @typedef {ButtonHTMLAttributes<HTMLButtonElement>} ButtonProps */
 
@@ -46,7 +47,7 @@ export function Tag({ tone, children }) {
   return h("span", { className: "sat-tag", "data-tone": tone }, children);
 }
 
-/** @param {Problem[]} problems */
+/** @param {ShownProblem[]} problems */
 export const worst = (problems) =>
   /** @type {const} */ (["error", "warning", "info"]).find((level) =>
     problems.some(({ severity }) => severity === level),
@@ -55,7 +56,7 @@ export const worst = (problems) =>
 /**
  * A label, its control, and a hint or the problems under it.
  *
- * @param {{label: string, hint?: string, problems?: Problem[], wide?: boolean,
+ * @param {{label: string, hint?: string, problems?: ShownProblem[], wide?: boolean,
  *   control: (props: Json) => ReactNode}} props
  */
 export function Field({ label, hint, problems = [], wide, control }) {

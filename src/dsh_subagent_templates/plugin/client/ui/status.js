@@ -3,8 +3,8 @@
 import { useSyncExternalStore } from "react";
 import { h, useApp } from "../app.js";
 
-/** @import { State } from "../types.js" */
-/** @typedef {State | "starting" | "refused" | "ended"} Shown */
+/** @import { ChildRow, Used } from "../shapes.js" */
+/** @typedef {ChildRow["state"] | "starting" | "refused" | "ended"} Shown */
 
 /** @param {Shown} state */
 export const needsYou = (state) => state === "approval" || state === "answer";
@@ -22,10 +22,17 @@ export function StateLabel({ state }) {
 // DSH writes K and M in every language.
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
-/** @param {{count: number}} props */
-export function Tokens({ count }) {
+/** @param {{used: Used}} props */
+export function Tokens({ used: { tokens } }) {
   const { t, language } = useApp();
-  return h("span", { title: count.toLocaleString(language) }, t("tokens", { count: compact.format(count) }));
+  return h("span", { title: tokens.toLocaleString(language) }, t("tokens", { count: compact.format(tokens) }));
+}
+
+/** @param {{used: Used}} props */
+export function Cost({ used: { cost } }) {
+  const { t } = useApp();
+  if (cost === null) return h("span", { title: t("cost.unknown.hint") }, t("cost.unknown"));
+  return cost ? h("span", null, cost) : null;
 }
 
 /** @type {Set<() => void>} */

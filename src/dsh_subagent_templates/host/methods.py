@@ -1,0 +1,59 @@
+"""Every method of the pipe. `types/generate.py` gives the same table to the bridge's type checker."""
+
+from ..core.children.child import Caller
+from ..core.config.models import Route
+from ..core.delivery.log import Event
+from . import outside_protocol as outside
+from . import protocol as wire
+from .calls import Notification, Stream, ToBridge, ToPython
+
+INITIALIZE = ToPython[wire.Hello, wire.Welcome]("initialize")
+CONFIGURE = ToPython[wire.Configure, wire.Configured]("configure")
+RETIRE = ToPython[wire.Nothing, None]("retire")
+ATTACH = ToPython[wire.Attach, wire.Scope | None]("attach")
+DETACH = Notification[wire.SessionId]("detach")
+CHANGED = Notification[wire.Hint]("changed")
+ARCHIVED = ToPython[wire.SessionIds, None]("archived")
+SCOPE = ToPython[wire.Outlook, wire.Scope]("scope")
+ADMIT = ToPython[wire.NextStep, wire.Admission]("admit")
+NATIVE_USAGE = ToPython[wire.NativeUsage, None]("native-usage")
+REQUEST_ERROR = ToPython[wire.Failure, wire.Advice]("request-error")
+LINGER = ToPython[wire.SessionId, None]("linger")
+TOOL = ToPython[wire.ToolCall, wire.ToolResult]("tool")
+
+APPROVALS_TAKE = ToBridge[wire.TakeApprovals, None]("approvals.take")
+APPROVALS_ASK = ToPython[wire.Asking, wire.Decision]("approvals.ask")
+APPROVALS_DENIED = Notification[wire.Asking]("approvals.denied")
+
+# The bridge passes on what the page and Python say to each other. `panel` has those shapes.
+PANEL_CALL = ToPython[wire.PanelCall, object]("panel.call")
+PANEL_COMMAND = ToPython[wire.PanelCommand, str]("panel.command")
+PANEL_WATCH = Stream[object, object]("panel.watch")
+
+BACKEND_STEP = Stream[outside.RouteRequest, outside.Chunk]("backend.step")
+BACKEND_REST = Notification[outside.Rest]("backend.rest")
+BACKEND_EXPORTS = ToPython[outside.KnownExports, list[outside.Export]]("backend.exports")
+BACKEND_RUN = ToPython[outside.ExportRun, outside.RunOutcome]("backend.run")
+
+SESSION_CREATE = ToBridge[wire.NewSession, wire.Opened]("session.create")
+SESSION_OPEN = ToBridge[wire.OpenSession, wire.Opened]("session.open")
+SESSION_ENDED = ToBridge[wire.SessionIds, dict[str, bool | None]]("session.ended")
+SESSION_READ = ToBridge[wire.ReadLog, wire.Page | None]("session.read")
+SESSION_SEND = ToBridge[wire.SendMessages, bool]("session.send")
+SESSION_PEEK = ToBridge[wire.PeekLog, list[Event]]("session.peek")
+SESSION_STOP = ToBridge[wire.StopSession, list[str]]("session.stop")
+SESSION_CLOSE = ToBridge[wire.SessionId, None]("session.close")
+SESSION_CALLER = ToBridge[wire.SessionId, Caller]("session.caller")
+
+ROUTE_RESOLVE = ToBridge[Route, Route]("route.resolve")
+ROUTE_EFFORTS = ToBridge[Route, list[str]]("route.efforts")
+ROUTE_WINDOW = ToBridge[Route, int | None]("route.window")
+ROUTE_FOREIGN_POOL = ToBridge[wire.PoolName, wire.PoolPick]("route.foreignPool")
+PRESET_RESOLVE = ToBridge[wire.PresetId, str | None]("preset.resolve")
+PRESET_TOOLS = ToBridge[wire.PresetId, list[str]]("preset.tools")
+HOST_SETTLED = ToBridge[wire.Nothing, None]("host.settled")
+CREDENTIAL = ToBridge[wire.CredentialName, str | None]("credential")
+
+FOREIGN_PROVIDERS = ToBridge[outside.KnownVersion, outside.ForeignProviders]("foreign.providers")
+FOREIGN_RUN = ToBridge[outside.ForeignRun, outside.RunOutcome]("foreign.run")
+FOREIGN_STOP = ToBridge[wire.SessionId, bool]("foreign.stop")

@@ -1,0 +1,177 @@
+"""Costs, stalls, waits and stops, as the panel and the chat show them."""
+
+import json
+import re
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from dsh_subagent_templates.testing import Call, Reply
+from tests.browser.web import MARKUP, ROWS, Gate, delegate, press, template
+
+pytestmark = pytest.mark.slow
+
+CONFIG = {
+    "maxDepth": 2,
+    "maxActiveSubagents": 2,
+    "noticeBatchMs": 0,
+    "prices": {"a/x": {"input": 2, "output": 10}},
+    "templates": [template("fixed", provider="a", model="x"), template("unpriced", provider="b", model="x")],
+}
+JOB = Call("bash", command="sleep 613", description="Serve", run_in_background=True)
+
+
+@pytest.fixture(scope="module")
+def host(shared_dsh):
+    return shared_dsh(config=CONFIG, rows=ROWS, env={"DSH_PERMISSION_MODE": "danger-full-access"})
+
+
+@pytest.fixture
+def impatient(host):
+    host.set_config(CONFIG | {"stallSeconds": 2})
+    yield
+    host.set_config(CONFIG)
+
+
+def state(app, name):
+    return app.row(name).locator(".sat-state")
+
+
+def interrupt(app, name):
+    return app.row(name).get_by_role("button", name="Interrupt", exact=True)
+
+
+def jobs():
+    def is_job(process):
+        return process.info["cmdline"] == ["sleep", "613"]
+
+    ours = psutil.Process().children(recursive=True)
+    return [process for process in psutil.process_iter(["cmdline"]) if process in ours and is_job(process)]
+
+
+def test_an_unknown_price_makes_every_sum_with_it_unknown(app):
+    app.plans["Spend"] = [Reply("Spent.", input_tokens=100_000, output_tokens=5000)]
+    app.start("Costs", [delegate("dear", "Spend"), delegate("cheap")])
+    app.open_panel()
+    expect(app.row("dear")).to_contain_text("105K tok$0.25")
+    expect(app.row("cheap")).to_contain_text("15 tok$0.000070")
+    total = app.panel.locator("summary")
+    expect(total).to_contain_text("105K tok$0.25")
+
+    app.type("/subagent unpriced:mystery Say done.")
+    expect(app.row("mystery")).to_contain_text("15 tokcost unknown")
+    expect(total).to_have_text("Usage by template105K tokcost unknown")
+    total.click()
+    expect(app.panel.get_by_role("row")).to_have_text(
+        ["fixed2 subagents105K tok$0.25", "unpriced1 subagent15 tokcost unknown"]
+    )
+
+
+def test_interrupt_ends_the_jobs_and_the_subagents_of_a_child_whose_turn_is_over(app):
+    app.plans["Serve"], app.plans["Toil"] = [JOB, "It is up."], [Gate()]
+    app.plans["Lead"] = [delegate("junior", "Toil"), "Handed on."]
+    app.start("Leftovers", [delegate("server", "Serve"), delegate("senior", "Lead"), delegate("done")])
+    app.open_panel()
+    expect(state(app, "server")).to_have_text("Waiting for its jobs")
+    expect(state(app, "senior")).to_have_text("Waiting for its subagents")
+    expect(state(app, "done")).to_have_text("Idle")
+    expect(interrupt(app, "done")).to_be_disabled()
+    expect(app.panel.get_by_role("status")).to_have_text("4 subagents · 1 working · 1 waiting for jobs")
+    assert jobs()
+
+    for name in ("server", "senior"):
+        interrupt(app, name).click()
+    for name in ("server", "senior", "junior"):
+        expect(state(app, name)).to_have_text("Stopped")
+        expect(interrupt(app, name)).to_be_disabled()
+    app.host.wait_until(lambda: not jobs())
+
+    # With its next message, the child gets a note of what the stop ended.
+    press(app.row("server"), "server")
+    app.expect_session("server")
+    app.plans["Serve"] += ["Noted."]
+    app.type("What now?")
+    app.host.model.wait_for(lambda request: any("These background jobs were ended" in m.text for m in request.messages))
+    expect(app.page.get_by_text("Noted.", exact=True)).to_be_visible()
+    expect(app.page.get_by_text("What now?", exact=True)).to_be_visible()
+    expect(app.page.locator(".sat-message")).to_have_count(1)
+    expect(app.page.get_by_role("alert")).to_have_count(0)
+
+
+def test_after_stop_all_no_queued_child_starts(app):
+    hold = app.plans["Hold"] = [Gate()]
+    app.plans["Lead"] = [Reply(*(delegate(f"junior {n}", "Hold" if n < 2 else "Later") for n in range(3))), hold[0]]
+    session = app.start("Stop all", [delegate("senior", "Lead"), delegate("holder", "Hold"), delegate("next", "Later")])
+    app.open_panel()
+    expect(app.panel.get_by_role("status")).to_have_text("6 subagents · 4 working · 2 queued")
+    app.host.wait_for_turns(session)
+    app.host.wait_until(lambda: len(app.host.model.requests) == 7)
+
+    press(app.panel, "Stop all")
+    expect(app.panel.locator(".sat-state")).to_have_text(["Stopped"] * 6)
+    button = app.panel.get_by_role("button", name="Stop all")
+    expect(button).to_be_disabled()
+    expect(button).to_be_focused()
+
+    # A new child goes through the same queue, behind any that was left in it.
+    hold[0].open()
+    app.type("/subagent fixed:fresh Afterwards")
+    app.request_with('subagent "fresh" finished.')
+    assert [request.prompt for request in app.host.model.requests[7:]] == ["Afterwards", "Stop all"]
+
+    press(app.row("next"), "Send a message")
+    app.row("next").get_by_role("textbox").fill("Now go")
+    press(app.row("next"), "Send")
+    assert "Later" in app.request_with("Now go").new_text
+    expect(state(app, "next")).to_have_text("Idle")
+
+
+def test_what_a_wait_returns_shows_under_each_childs_name(app):
+    answers = {"one": f"First.\n\n{MARKUP}\n", "two": 'subagent "one" failed.\n\nSecond.'}
+    gates = {name: Gate(answer) for name, answer in answers.items()}
+    app.plans.update({f"Task {name}": [gate] for name, gate in gates.items()})
+    calls = [delegate(name, f"Task {name}") for name in answers]
+    session = app.start("Waiting", calls, Call("wait_subagents"), "Both are in.")
+    app.host.wait_until(lambda: "wait_subagents" in json.dumps(app.host.log(session, "tool/call")))
+    for gate in gates.values():
+        gate.open()
+
+    expect(app.page.get_by_role("button", name=re.compile("^Completed in"))).to_be_visible()
+    assert "subagent-settled" not in json.dumps(app.host.log(session, "user/message"))
+    for _ in range(2):
+        for name, said in [("one", r"First\.\s+<img.*</b>"), ("two", r'> subagent "one" failed\.\s+Second\.')]:
+            report = app.page.get_by_role("article", name=f"Report from {name}")
+            expect(report).to_be_visible()
+            whole = rf'^subagent "{name}" finished\.\s+{said}\s+\[a/x;[^\]]*\]$'
+            expect(report.locator(".sat-excerpt > div")).to_have_text(re.compile(whole))
+        app.page.reload()
+
+
+def test_a_stall_shows_and_releases_a_foreground_call(app, impatient):
+    gate = Gate("At last.")
+    app.plans["Hang"] = [gate]
+    session = app.start("Stalls", delegate("front", "Hang", background=False), delegate("back", "Hang"))
+    app.open_panel()
+    for name in ("front", "back"):
+        expect(state(app, name)).to_have_text("Stalled")
+        expect(app.card(name)).to_contain_text("Stalled")
+        expect(interrupt(app, name)).to_be_enabled()
+    expect(app.panel.get_by_role("status")).to_have_text("2 subagents · 2 stalled")
+    expect(app.page.get_by_role("article", name="back has stalled")).to_contain_text("no progress for 2 s")
+    assert "has stalled" in json.dumps(app.host.log(session, "tool/result")[0])
+
+    gate.open()
+    expect(app.page.get_by_role("article", name="Report from front")).to_contain_text("At last.")
+    expect(app.card("front")).to_contain_text("Idle")
+
+
+def test_the_same_in_chinese(app, impatient):
+    app.plans["Hang"] = [Reply(Call("list_subagents")), Gate()]
+    app.start("Chinese", delegate("slow", "Hang", "unpriced"))
+    app.open_panel()
+    app.host.set_rows([*ROWS, {"id": "locale", "config": {"preference": "zh"}}])
+    expect(app.row("slow")).to_contain_text("已停滞b/x15 tok费用未知")
+    expect(app.page.get_by_role("article", name="slow 已停滞")).to_be_visible()
+    press(app.panel, "全部停止")
+    expect(state(app, "slow")).to_have_text("已停止")
