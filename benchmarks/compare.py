@@ -17,7 +17,7 @@ from dsh_subagent_templates.core.delivery.fold import Fold
 from dsh_subagent_templates.core.delivery.messages import Kind, Message, State
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.store.cursors import Cursor
-from dsh_subagent_templates.testing import Call, Request
+from dsh_subagent_templates.testing import Call, Reply, Request
 
 KINDS = ("native", "ours")
 SETTLE_SECONDS = 0.15
@@ -139,15 +139,48 @@ def sizes() -> Rows:
             of_child: queue.Queue[int] = queue.Queue()
             it.child = lambda request: str(of_child.put(size(it, request)))
             top = size(it, it.turn())
-            it.turn(it.call())
+            tools = len(json.dumps(it.turn().body["tools"], separators=(",", ":")))
+            more_tools = len(json.dumps(it.turn(it.call()).body["tools"], separators=(",", ":"))) - tools
             return {
                 "Bytes added to a request of a session that never delegates": top - bare,
+                "Bytes added to a request of a parent that has children": top - bare + more_tools,
                 "Bytes added to a child's request at the depth cap": of_child.get(timeout=60) - bare,
             }
 
     with contender("bare") as it:
         bare = size(it, it.turn())
     return compare(KINDS, sample, 1)
+
+
+def stopping() -> Rows:
+    def sample(working: int) -> Figures:
+        with contender("ours", cap=working, depth=2) as it:
+            arrivals: queue.Queue[float] = queue.Queue()
+            over = threading.Event()
+
+            def child(request: Request) -> Reply | str:
+                if request.prompt != "lead":
+                    arrivals.put(request.time)
+                    return str(over.wait())
+                return "They work." if request.step else Reply(*(it.call() for _ in range(100)))
+
+            it.child = child
+            it.turn(Call("subagent", name="lead", template="plain", prompt="lead", run_in_background=True))
+            while "They work." not in it.heard.get(timeout=120).new_text:
+                pass
+            for _ in range(working):
+                arrivals.get(timeout=120)
+            time.sleep(2)
+            took = it.turn(Call("interrupt_subagent", name="lead")).time - it.replied_at
+            it.child = lambda request: str(arrivals.put(request.time))
+            over.set()
+            time.sleep(3)
+        return {
+            "Stopping a tree of 100 children, s: 4 and all 100 working, the rest queued": took,
+            "… requests after that": arrivals.qsize(),
+        }
+
+    return compare((4, 100), sample, 3)
 
 
 def queue_length() -> Rows:
@@ -193,7 +226,7 @@ def parent_log() -> Rows:
 
 TABLES: dict[str, tuple[Callable[[], Rows], ...]] = {
     "| Figure | Native | Ours | Ratio |": (latency, fan_out, trickle, boot, plain_turn, idle, sizes),
-    "| Figure | Small | Large | Ratio |": (queue_length, past_children, parent_log),
+    "| Figure | Small | Large | Ratio |": (stopping, queue_length, past_children, parent_log),
 }
 
 

@@ -23,7 +23,7 @@ TEMPLATE = {"id": "plain", "name": "Plain", "description": "Carries out a task."
 class Contender:
     """`kind` is `ours`, `native`, or `bare` for a host with neither."""
 
-    def __init__(self, kind: str, root: Path, model: ScriptedModel, cap: int, profile: str) -> None:
+    def __init__(self, kind: str, root: Path, model: ScriptedModel, cap: int, profile: str, depth: int) -> None:
         self.kind, self.model = kind, model
         self.child: Callable[[Request], Reply | Call | str] = lambda request: f"answer to {request.prompt};"
         self.heard: queue.Queue[Request] = queue.Queue()
@@ -34,7 +34,7 @@ class Contender:
         rows: list[dict[str, Any]] = [{"id": "subagent", "config": {"maxActiveSubagents": cap}}]
         # This upload would grow each request with the session's log, for ours and native alike.
         rows += [{"id": id_, "disabled": True} for id_ in ("session-log-deepseek", *NATIVE_ROWS * (kind == "bare"))]
-        config = {"templates": [TEMPLATE], "maxActiveSubagents": cap} if kind == "ours" else None
+        config = {"templates": [TEMPLATE], "maxActiveSubagents": cap, "maxDepth": depth} if kind == "ours" else None
         self.host = Dsh(root, model, profile, plugin=kind == "ours", config=config, rows=rows)
         model.script = self._script
 
@@ -104,9 +104,11 @@ class Contender:
 
 
 @contextmanager
-def contender(kind: str, cap: int = 256, profile: str = "sdk", *, start: bool = True) -> Iterator[Contender]:
+def contender(
+    kind: str, cap: int = 256, profile: str = "sdk", *, start: bool = True, depth: int = 1
+) -> Iterator[Contender]:
     with TemporaryDirectory() as root, ScriptedModel() as model:
-        it = Contender(kind, Path(root), model, cap, profile)
+        it = Contender(kind, Path(root), model, cap, profile, depth)
         try:
             if start:
                 it.host.start()

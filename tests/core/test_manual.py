@@ -7,6 +7,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from dsh_subagent_templates.core import tool_names
+from dsh_subagent_templates.core.children import lifecycle
 from dsh_subagent_templates.core.children.pools import Reading
 from dsh_subagent_templates.core.children.usage import Tokens
 from dsh_subagent_templates.core.config.models import Balance, Config, Template
@@ -70,3 +71,18 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w\- ]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_childs_states_are_those_in_the_code():
+    table = PAGES["docs/architecture.md"].split("## A child's life")[1].split("\n## ")[0]
+
+    assert re.findall(r"^\| `(.*?)` \|.*\| `(.*)` \|$", table, re.MULTILINE) == [
+        (state, lifecycle.status(state)) for state in lifecycle.ChildState
+    ]
+
+
+def test_the_walk_through_a_delegation_names_real_files():
+    walk = PAGES["docs/architecture.md"].split("## One delegation")[1].split("\n## ")[0]
+    files = re.findall(r"`([\w/]+\.(?:py|mjs))`", walk)
+
+    assert len(files) >= 10 and all(any((ROOT / "src").rglob(file)) for file in files)

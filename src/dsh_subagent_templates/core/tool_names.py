@@ -11,9 +11,9 @@ ASK_PARENT = "ask_parent"
 SUBMIT_ANSWER = "submit_answer"
 OUTSIDE_ACTIVITY = "backend_activity"
 
-MANAGING = (LIST, MESSAGE, INTERRUPT, DELETE)
+MANAGING = (LIST, MESSAGE, INTERRUPT, DELETE, WAIT, READ)
 NATIVE_CONTROLS = ("send_message", "list_agents", "interrupt_agent")
-RESERVED = (LIST_TEMPLATES, *MANAGING, ASK_PARENT, *NATIVE_CONTROLS, "run_code")
+RESERVED = (LIST_TEMPLATES, LIST, MESSAGE, INTERRUPT, DELETE, ASK_PARENT, *NATIVE_CONTROLS, "run_code")
 """What `toolName` cannot be. This list is closed: a tool that we add later gives way to that name instead."""
 
 ESCAPES = (

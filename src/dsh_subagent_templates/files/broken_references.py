@@ -69,6 +69,8 @@ def _filter(template: Template, config: Config) -> Iterator[Problem]:
     tools = sorted({*PRESET_TOOLS[preset], *ours})
     for key, names in (("allow", template.tool_filter.allow), ("deny", template.tool_filter.deny)):
         for index, name in enumerate(names or []):
+            if key == "allow" and name in tool_names.ESCAPES:
+                yield problem("escaping-tool", ("toolFilter", key, index), "warning", name=name)
             if name.startswith("mcp__") or any(matches(tool, name) for tool in tools):
                 continue
             yield _unknown("unknown-tool", ("toolFilter", key, index), name, tools, preset=preset)

@@ -120,7 +120,9 @@ class Gate:
             ]
             if mail and step.given + sum(map(size_of, mail)) > room.ALWAYS_FITS:
                 fitting = Fitting(self._engine)
-                fitted = fitting.fit(mail, await fitting.room(step.route) - step.given)
+                available = await fitting.room(step.route) - step.given
+                # A turn with nothing in its first step would end at once, and be started again.
+                fitted = fitting.fit(mail, max(available, room.LEAST_SHARE if step.first else 0))
                 cut = {new.id: wording.render(new) for old, new in zip(mail, fitted, strict=False) if new is not old}
                 deferred = [message.id for message in mail[len(fitted) :]]
         with contextlib.suppress(StoreError):

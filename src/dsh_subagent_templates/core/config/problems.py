@@ -55,6 +55,8 @@ WORDING = {
     "unknown-preset.typo": (
         "`{name}` does not come with DSH, so it and its tools are not checked; did you mean `{near}`?"
     ),
+    "escaping-tool": "`{name}` lets this child start agents or future turns that its tool filter and `maxDepth` do not "
+    "bind, though they spend its budget: remove it unless you want that",
     "unknown-tool": "the preset `{preset}` has no tool `{name}`: remove it, unless a plugin of yours adds that tool",
     "unknown-tool.typo": "the preset `{preset}` has no tool `{name}`: did you mean `{near}`?",
 }

@@ -24,6 +24,7 @@ from .workers import Workers
 
 _PROGRESS_SECONDS = 0.25  # DSH has written by then, so the read forces no flush of its own
 _PROGRESS_READS_PER_SECOND = 20
+_SHORTEST_SECONDS = 0.001  # a deadline that rounding leaves a hair away must not make us spin
 _POLL_SECONDS = 0.25
 _ELSEWHERE_SECONDS = 2
 _PRUNE_SECONDS = 3600
@@ -204,7 +205,7 @@ class Scheduler:
             done = await self._sessions.exchange(session)
         for delay in (done.again_in, await self._vigil.keep(session, done.page)):
             if delay is not None:
-                self._workers.poke(session, delay)
+                self._workers.poke(session, max(delay, _SHORTEST_SECONDS))
 
     def _is_ours(self, child: Child) -> bool:
         """Only a process that holds an ancestor of the child, or a sender, opens it."""
