@@ -69,6 +69,7 @@ def test_check_finds_what_a_template_names_but_will_not_get(world):
     world.write("home/agents/c.md", markdown("description: Helps.\nbackend: plain\nmaxTokens: 5", ""))
     world.write("home/agents/d.md", own("toolFilter:\n  deny:\n  - job_*\n  - mcp__db__*\n  - subagent\n  - Write"))
     world.write("home/agents/e.md", own("preset: minimal\ntoolFilter: {allow: [bash, read]}"))
+    world.write("home/agents/f.md", own("toolFilter: {allow: [workflow]}"))
     expected = [
         ("cordis.patch.yml", 6, "unknown backend `plane`: did you mean `plain`?"),
         ("cordis.patch.yml", 4, "`big` is not in `pools`"),
@@ -77,6 +78,7 @@ def test_check_finds_what_a_template_names_but_will_not_get(world):
         ("c.md", 4, "does not support `maxTokens`"),
         ("d.md", 9, "has no tool `Write`: did you mean `write`?"),
         ("e.md", 5, "the preset `minimal` has no tool `read`"),
+        ("f.md", 4, "`workflow` lets this child start agents"),
     ]
     found = problems(world.check(), "error", "warning")
     assert [place[:2] for place in found] == [place[:2] for place in expected]
