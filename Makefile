@@ -41,6 +41,7 @@ soak: $(VENV)/.dev
 
 benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.compare $(ARGS)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.records)
 
 programs:
 	@.ci/need $(if $(shell command -v chromium-browser || command -v google-chrome),,chromium:chromium) bwrap:bubblewrap socat:socat

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 import threading
 
@@ -63,22 +64,32 @@ def test_children_messages_usage_and_pools_show_while_dsh_runs_and_after(command
         return state
 
     live = status()
+    at_work = command("status", "--profile", "sdk").stdout
+    short = json.loads(command("status", "--json", "--short", "--profile", "sdk").stdout)
     host.kill()
+    host.wait_until(lambda: not status()["totals"]["atWork"])
     gate.set()
-    for state in (live, status()):
+    for state, busy in ((live, "working"), (status(), "idle")):
         (family,) = state["parents"]
         assert family["sessionId"] == parent
         statuses = [(child["name"], child["status"]) for child in family["children"]]
-        assert statuses == [("kept", "idle"), ("busy", "working"), ("waits", "queued")]
+        assert statuses == [("kept", "idle"), ("busy", busy), ("waits", "queued")]
         assert family["children"][0]["route"] == "b/y"
         assert [(m["child"], m["state"], m["reason"]) for m in state["messages"]] == [
             ("waits", "waiting", "its recipient waits for a free slot"),
             ("never", "dropped", "its recipient was deleted"),
         ]
-        assert state["templates"] == [{"id": "pooled", "children": 5, "usage": {"input": 20, "output": 10}}]
+        assert state["templates"] == [
+            {"id": "pooled", "children": 5, "usage": {"input": 20, "output": 10}, "cost": None}
+        ]
         spent, usable = state["pools"][0]["routes"]
         assert spent["exhaustedUntil"] and spent["remaining"] == 100 and usable["skippedBecause"] is None
 
-    text = command("status", "--profile", "sdk").stdout
-    for part in ("completed: Fine.\\x1b[2J", "its recipient was deleted", "100 of 100", "its quota is spent"):
+    assert [child["name"] for child in short["parents"][0]["children"]] == ["busy", "waits"]
+    assert short.keys() == live.keys() and short["totals"]["atWork"] == 2
+    assert re.search(r"At work\n.*\n.* busy .* working .*\n.* waits .* queued ", at_work) and "kept" not in at_work
+    after = command("status", "--profile", "sdk").stdout
+    assert re.match(r"No subagent is at work.\n\nRecent trouble\n.*\n.* busy .* died ", after)
+    text = command("status", "--all", "--profile", "sdk").stdout
+    for part in ("Fine.\\x1b[2J", "cost unknown", "its recipient was deleted", "100 of 100", "its quota is spent"):
         assert part in text

@@ -11,9 +11,12 @@ from .commands.demo import demo
 from .commands.doctor import doctor
 from .commands.install import install, uninstall
 from .commands.list_templates import list_templates
+from .commands.log import log
 from .commands.new import new
 from .commands.pools import pools
+from .commands.prune import prune
 from .commands.run import run
+from .commands.runs import runs
 from .commands.status import status
 from .commands.web import web
 from .options import HomeOption
@@ -46,7 +49,7 @@ def _root(
     """Named subagent templates for DeepSeek Harness (DSH). Try `dsh-subagents demo`."""
 
 
-for _command in (demo, web, run, status, list_templates, new, check, doctor, install, uninstall):
+for _command in (demo, web, run, runs, log, status, prune, list_templates, new, check, doctor, install, uninstall):
     app.command("list" if _command is list_templates else None)(_command)
 app.add_typer(pools, name="pools")
 

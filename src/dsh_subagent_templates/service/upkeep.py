@@ -5,12 +5,23 @@ from pathlib import Path
 
 from ..core.errors import CallError
 from ..store import Store
+from .pruning import Pruned, Pruning
+
+__all__ = ["Pruned", "check_database", "prune_runs", "reset_providers"]
 
 
 async def check_database(home: Path) -> Path:
     """Creates or migrates it, and returns its path. Raises `StoreError` if it cannot be used."""
     (await Store.open(home)).close()
     return Store.path(home)
+
+
+async def prune_runs(home: Path, before: float, *, dry_run: bool = False) -> Pruned:
+    """Remove the records of the runs that have been quiet since that moment, unless something would be lost."""
+    if not Store.path(home).exists():
+        return Pruned()
+    with closing(await Store.open(home)) as store:
+        return await Pruning(store, before, dry_run).run()
 
 
 async def reset_providers(home: Path, wanted: list[str]) -> list[str]:

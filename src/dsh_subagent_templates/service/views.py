@@ -14,6 +14,10 @@ from ..core.children.usage import Spend
 from ..core.delivery.messages import Kind, Message, State
 from ..core.delivery.reports import Report
 from ..store import Store
+from .history import History, RunSummary, short_id
+from .session_logs import SessionLog
+
+__all__ = ["Overview", "RunSummary", "SessionLog", "Views", "open_views", "short_id"]
 
 _PREVIEW_CHARS = 2000
 _WAITS = {
@@ -44,6 +48,8 @@ class Overview:
     jobs: tuple[str, ...]
     busy_below: int
     has_session: bool
+    died: bool
+    """The process that ran it died while it was at work."""
 
     @property
     def standing(self) -> str:
@@ -61,6 +67,7 @@ class Views:
     def __init__(self, store: Store, is_open: Callable[[str], bool] = lambda _: False) -> None:
         self._store = store
         self._is_open = is_open
+        self.history = History(store)
 
     def child(self, id_: str) -> Child | None:
         return self._store.children.get(id_)
@@ -142,9 +149,15 @@ class Views:
             activity=fold.activity,
             active_at=fold.active_at,
             jobs=tuple(fold.jobs.values()) if child.state in lifecycle.RUNNING and not orphan else (),
-            busy_below=sum(one.state in lifecycle.ACTIVE and not self._is_orphan(one) for one in below),
+            busy_below=sum(one.state in lifecycle.ACTIVE and self._has_process(one) for one in below),
             has_session=store.cursors.has(child.id),
+            died=orphan and child.state is not ChildState.JOBS_LEFT,
         )
+
+    def _has_process(self, child: Child) -> bool:
+        if child.state is ChildState.QUEUED:
+            return self._is_open(child.parent) or self._store.leases.lives(child.holder)
+        return not self._is_orphan(child)
 
     def _is_orphan(self, child: Child) -> bool:
         """The record says that it runs, but the process that ran it is dead."""

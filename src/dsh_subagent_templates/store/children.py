@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.children import lifecycle
 from ..core.children.child import Child, Spec
@@ -15,6 +15,13 @@ _spec = lru_cache(maxsize=256)(Spec.model_validate_json)
 # Spelt as in the index, or SQLite would not use it.
 _UNFINISHED = "state IN ('queued', 'working', 'awaiting-jobs', 'jobs-left', 'stopping', 'deleting')"
 _BELOW = "lineage >= ?1 AND lineage < ?1 || '~'"
+
+
+class Active(NamedTuple):
+    id: str
+    parent: str
+    state: ChildState
+    holder: str | None
 
 
 def _child(row: sqlite3.Row) -> Child:
@@ -115,6 +122,21 @@ class Children:
             f" FROM children INDEXED BY unfinished WHERE {_BELOW} AND {_UNFINISHED} AND {_among(lifecycle.BUSY)}"
         )
         return {row[0] for row in self._sql.all(query, prefix)}
+
+    def count_all_below(self, session: str) -> int:
+        """Deleted ones too."""
+        return int(self._sql.value(f"SELECT count(*) FROM children WHERE {_BELOW}", self._prefix(session)))
+
+    def first_ids(self, parent: str, limit: int) -> list[str]:
+        """Deleted ones too."""
+        query = "SELECT id FROM children WHERE parent = ? ORDER BY position LIMIT ?"
+        return [row[0] for row in self._sql.all(query, parent, limit)]
+
+    def active(self) -> list[Active]:
+        """In every tree, oldest first."""
+        found = f"children INDEXED BY unfinished WHERE {_UNFINISHED} AND {_among(lifecycle.ACTIVE)}"
+        rows = self._sql.all(f"SELECT id, parent, state, holder FROM {found} ORDER BY position")
+        return [Active(id_, parent, ChildState(state), holder) for id_, parent, state, holder in rows]
 
     def stopping(self) -> list[Child]:
         """In every tree."""

@@ -23,6 +23,7 @@ from .outbox import Outbox
 from .quotas import Quotas
 from .runs import Runs
 from .schema import APPLICATION_ID, MIGRATIONS
+from .totals import Totals
 
 LOCK_WAIT_SECONDS = 5
 
@@ -33,10 +34,12 @@ def data_dir(home: Path) -> Path:
 
 class Store:
     def __init__(self, home: Path, sql: Connection) -> None:
+        self.home = home
         self.sql = sql
         self.accounts = Accounts(sql)
         self.answers = Answers(sql)
         self.runs = Runs(sql)
+        self.totals = Totals(sql)
         self.leases = Leases(data_dir(home) / "leases")
         self.children = Children(self.sql)
         self.outbox = Outbox(self.sql)
@@ -90,8 +93,8 @@ class Store:
 
     def remove_child(self, child: Child) -> None:
         """For one whose call failed, and so never was."""
+        self.accounts.remove(child.id)  # first, while the totals can still tell its template
         self.children.remove(child.id)
-        self.accounts.remove(child.id)
         if not self.children.is_parent(child.top):
             self.sql.all("DELETE FROM runs WHERE session = ? AND kind = 'session'", child.top)
 

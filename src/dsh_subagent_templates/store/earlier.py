@@ -91,6 +91,7 @@ def _add(store: Store, id_: str, record: _Record, ancestors: tuple[str, ...], ca
     state = ChildState.WORKING if counted else ChildState.IDLE
     store.children.add(Child(id_, ancestors, name, spec, state, record.created_at / 1000), None)
     store.runs.add(Run(ancestors[0], "session", "", record.cwd, record.created_at / 1000))
+    store.runs.touch(ancestors[0], record.created_at / 1000)
     store.cursors.put(id_, Cursor(0 if counted else None, Fold(handed_over=record.reported_turns or 0)))
 
 

@@ -9,6 +9,18 @@ from typing import Any
 
 from .connection import Connection
 
+_TALLY = """UPDATE totals SET
+    input = input {sign} ({row}.fresh_input + {row}.cache_read + {row}.cache_write),
+    output = output {sign} {row}.output,
+    cache_read = cache_read {sign} {row}.cache_read,
+    cache_write = cache_write {sign} {row}.cache_write,
+    dollars = dollars {sign} coalesce({row}.cost, 0),
+    unpriced = unpriced {sign}
+        ({row}.cost IS NULL AND {row}.fresh_input + {row}.cache_read + {row}.cache_write + {row}.output > 0)
+    WHERE template = coalesce(
+        (SELECT json_extract(spec, '$.template.id') FROM children WHERE id = {row}.session), '');"""
+_ADD, _SUBTRACT = _TALLY.format(sign="+", row="new"), _TALLY.format(sign="-", row="old")
+
 STATEMENTS = (
     "ALTER TABLE providers ADD COLUMN exhausted_at REAL NOT NULL DEFAULT 0",
     # Format 1 kept only the end of a bar, which now serves as its reset time.
@@ -54,12 +66,39 @@ STATEMENTS = (
         started_at REAL NOT NULL,
         ended_at REAL,
         outcome TEXT,
-        holder TEXT)""",
-    "CREATE INDEX runs_by_age ON runs (started_at)",
+        holder TEXT,
+        active_at REAL NOT NULL DEFAULT 0)""",
+    "CREATE INDEX runs_by_activity ON runs (active_at)",
     """INSERT INTO runs (session, kind, task, cwd, started_at)
         SELECT parent, CASE WHEN parent LIKE 'python-%' THEN 'program' ELSE 'session' END, '',
         json_extract(spec, '$.root'), min(created_at) FROM children
         WHERE parent NOT IN (SELECT id FROM children) GROUP BY parent""",
+    """UPDATE runs SET active_at = latest.at FROM (
+        SELECT json_extract(lineage, '$[0]') AS top, max(max(created_at, coalesce(sent.at, 0))) AS at FROM children
+        LEFT JOIN (SELECT sender, max(changed_at) AS at FROM outbox GROUP BY sender) sent ON sender = id
+        GROUP BY top) latest WHERE top = session""",
+    """CREATE INDEX troubles ON answers (session)
+        WHERE json_extract(report, '$.outcome') NOT IN ('completed', 'interrupted')""",
+    """CREATE TABLE totals (
+        template TEXT PRIMARY KEY,
+        children INTEGER NOT NULL DEFAULT 0,
+        input INTEGER NOT NULL DEFAULT 0,
+        output INTEGER NOT NULL DEFAULT 0,
+        cache_read INTEGER NOT NULL DEFAULT 0,
+        cache_write INTEGER NOT NULL DEFAULT 0,
+        dollars REAL NOT NULL DEFAULT 0,
+        unpriced INTEGER NOT NULL DEFAULT 0)""",
+    "INSERT INTO totals (template) VALUES ('')",
+    """INSERT INTO totals (template, children)
+        SELECT json_extract(spec, '$.template.id'), count(*) FROM children GROUP BY 1""",
+    """CREATE TRIGGER child_added AFTER INSERT ON children BEGIN
+        INSERT INTO totals (template, children) VALUES (json_extract(new.spec, '$.template.id'), 1)
+        ON CONFLICT (template) DO UPDATE SET children = children + 1; END""",
+    """CREATE TRIGGER child_removed AFTER DELETE ON children BEGIN
+        UPDATE totals SET children = children - 1 WHERE template = json_extract(old.spec, '$.template.id'); END""",
+    f"CREATE TRIGGER usage_added AFTER INSERT ON usage BEGIN {_ADD} END",
+    f"CREATE TRIGGER usage_removed AFTER DELETE ON usage BEGIN {_SUBTRACT} END",
+    f"CREATE TRIGGER usage_changed AFTER UPDATE OF cost ON usage BEGIN {_SUBTRACT} {_ADD} END",
 )
 
 

@@ -22,16 +22,21 @@ class LongTexts:
         return report.model_copy(update={"text": clip(report.text, size), "whole_text_file": file})
 
     def save(self, text: str) -> str:
-        whole = text.encode()
-        path = self._folder / f"{hashlib.sha256(whole).hexdigest()[:16]}.txt"
+        path = self.path_for(text)
         try:
             self._folder.mkdir(exist_ok=True)
-            path.write_bytes(whole)
+            path.write_bytes(text.encode())
         except OSError as error:
             raise StoreError(f"A long result cannot be saved: {error}") from error
         return str(path)
 
+    def path_for(self, text: str) -> Path:
+        return self._folder / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.txt"
+
+    def files(self) -> list[Path]:
+        return list(self._folder.glob("*.txt"))
+
     def prune(self, now: float) -> None:
-        for path in self._folder.glob("*.txt"):
+        for path in self.files():
             if path.stat().st_mtime < now - KEEP_SECONDS:
                 path.unlink(missing_ok=True)

@@ -56,6 +56,15 @@ class Outbox:
     def all_unseen(self) -> list[Message]:
         return self._where("state <> 'seen'")
 
+    def latest_unseen(self, dropped_since: float, limit: int) -> tuple[list[Message], int]:
+        """The newest that wait or were dropped lately, and how many there are in all."""
+        found = (
+            f"SELECT position FROM outbox INDEXED BY undelivered WHERE {_UNDELIVERED} UNION ALL"
+            " SELECT position FROM outbox INDEXED BY dropped WHERE state = 'dropped' AND changed_at >= ?"
+        )
+        newest = self._where(f"position IN ({found} ORDER BY position DESC LIMIT ?)", dropped_since, limit)
+        return newest, int(self._sql.value(f"SELECT count(*) FROM ({found})", dropped_since))
+
     def count_undelivered(self, recipient: str) -> int:
         return int(self._sql.value(f"SELECT count(*) FROM outbox WHERE recipient = ? AND {_UNDELIVERED}", recipient))
 

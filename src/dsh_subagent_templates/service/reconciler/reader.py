@@ -81,6 +81,8 @@ class Reader:
                 if child.holder != self._parts.epoch:
                     store.children.set_holder(session, self._parts.epoch)
                 self._ledger.keep_time(store.children.get(session) or child)
+            top, holder = (child.top, None) if child else (session, self._parts.epoch)
+            store.runs.touch(top, self._parts.clock.wall(), holder)
             self._ledger.announce(Change("log", session))
         if found.written:
             commit_points.reached("result-recorded", session)

@@ -1,0 +1,117 @@
+"""A run and its children."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from ...core.children import lifecycle
+from ...core.children.child import Child
+from ...core.delivery.wording import quote
+from ...core.errors import CallError
+from ...service.views import Overview, RunSummary, Views, short_id
+from ..render.output import one_line
+
+Json = dict[str, Any]
+
+_NAMES_SHOWN = 8
+
+
+def run_json(summary: RunSummary) -> Json:
+    run = summary.run
+    until = time.time() if summary.outcome == "running" else run.active_at
+    return {
+        "id": run.session,
+        "kind": run.kind,
+        "outcome": summary.outcome,
+        "task": summary.task,
+        "workspace": run.cwd,
+        "startedAt": run.started_at,
+        "activeAt": run.active_at,
+        "seconds": round(until - run.started_at, 1),
+        "subagents": summary.children,
+        "usage": summary.own.tokens.dump(),
+        "totalUsage": summary.total.tokens.dump(),
+        "cost": summary.total.cost,
+    }
+
+
+def tree_json(views: Views, summary: RunSummary) -> Json:
+    """The children come in the order of the drawn tree: each before those below it."""
+    top = summary.run.session
+    children = [_child_json(views.overview(child), path) for child, path in walk(top, views.history.tree(top))]
+    return {**run_json(summary), "children": children}
+
+
+def walk(top: str, children: list[Child]) -> Iterator[tuple[Child, list[str]]]:
+    """Each child with its path. Where a name was used again, its earlier bearers are `name~1`, `name~2`."""
+    families = defaultdict(list)
+    for child in children:
+        families[child.parent].append(child)
+
+    def below(parent: str, path: list[str]) -> Iterator[tuple[Child, list[str]]]:
+        bearers, seen = Counter(child.name for child in families[parent]), Counter[str]()
+        for child in families[parent]:
+            seen[child.name] += 1
+            label = child.name if seen[child.name] == bearers[child.name] else f"{child.name}~{seen[child.name]}"
+            yield child, [*path, label]
+            yield from below(child.id, [*path, label])
+
+    return below(top, [])
+
+
+def find_child(views: Views, top: str, wanted: str) -> tuple[Child, list[str]]:
+    """By its whole path or its session's id, else by the end of its path. A name may be typed as we print it."""
+    everyone, typed = list(walk(top, views.history.tree(top))), one_line(wanted)
+
+    def ends_so(path: list[str]) -> bool:
+        return any(one_line("/".join(path[start:])) == typed for start in range(len(path)))
+
+    found = [one for one in everyone if wanted in (one[0].id, "/".join(one[1]))]
+    found = found or [one for one in everyone if ends_so(one[1])]
+    if len(found) == 1:
+        return found[0]
+    paths = [quote("/".join(path)) for _, path in found or everyone]
+    if found and len(set(paths)) < len(paths):
+        paths = [child.id for child, _ in found]
+    choices = ", ".join(paths[:_NAMES_SHOWN]) + ", …" * (len(paths) > _NAMES_SHOWN)
+    run = f"Run {short_id(top)}"
+    if found:
+        raise CallError(f"{run} has {len(found)} subagents named {quote(typed)}. Give one of {choices}.")
+    remedy = f"Give one of {choices}, or another run with --run." if paths else "It has none: give another with --run."
+    raise CallError(f"{run} has no subagent named {quote(typed)}. {remedy}")
+
+
+def outcome_of(view: Overview) -> str:
+    """What it does now or, when it has nothing to do, how its last task ended."""
+    if view.died:
+        return "died"
+    if view.waiting_for:
+        return f"needs an {view.waiting_for}"
+    if view.standing in ("idle", "ended", "stopped"):
+        return view.last.outcome if view.last else "interrupted" if view.child.deleted else view.standing
+    return view.standing
+
+
+def _child_json(view: Overview, path: list[str]) -> Json:
+    child = view.child
+    busy = (child.state in lifecycle.RUNNING or bool(view.busy_below)) and not view.died
+    until = time.time() if busy else view.active_at
+    seconds = until - child.created_at if until else view.last.seconds if view.last else 0
+    return {
+        "name": child.name,
+        "path": path,
+        "sessionId": child.id,
+        "template": child.spec.template.id,
+        "route": view.route,
+        "outcome": outcome_of(view),
+        "deleted": child.deleted,
+        "startedAt": child.created_at,
+        "seconds": round(seconds, 1),
+        "usage": view.own.tokens.dump(),
+        "totalUsage": view.total.tokens.dump(),
+        "cost": view.total.cost,
+        "activity": view.activity if busy else None,
+        "text": view.last.text if view.last and not busy else None,
+        "cause": view.last.cause if view.last and not busy else None,
+    }

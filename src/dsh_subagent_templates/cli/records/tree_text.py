@@ -1,0 +1,76 @@
+"""Runs and their trees as text."""
+
+from ...core.children.usage import money
+from ...service.views import short_id
+from ..ages import duration, local_time
+from ..render.lines import coloured, say_columns, say_line
+from ..render.output import one_line
+from ..render.problems import counted
+from .tree import Json
+
+NUMBERS = ("TIME", "SUBAGENTS", "CHILDREN", "TOKENS", "COST", "QUIET FOR")
+TEXT_CHARS = 80
+
+
+def tokens(usage: Json) -> str:
+    return f"{usage['input'] + usage['output']:,}"
+
+
+def cost(dollars: float | None) -> str:
+    """For a column that is headed so."""
+    return "unknown" if dollars is None else money(dollars)
+
+
+def say_runs(runs: list[Json]) -> None:
+    rows = [
+        (
+            one_line(short_id(run["id"])),
+            local_time(run["startedAt"]),
+            duration(run["seconds"]),
+            coloured(run["outcome"]),
+            tokens(run["totalUsage"]),
+            cost(run["cost"]),
+            one_line(run["task"], TEXT_CHARS),
+        )
+        for run in runs
+    ]
+    say_columns(["RUN", "STARTED", "TIME", "OUTCOME", "TOKENS", "COST", "TASK"], rows, NUMBERS)
+
+
+def say_tree(run: Json) -> None:
+    where = f", {local_time(run['startedAt'])}, in {one_line(run['workspace'])}"
+    say_line((f"Run {one_line(short_id(run['id']))}", "bold"), where)
+    if run["task"]:
+        say_line(f"Task: {one_line(run['task'], 200)}")
+    say_line()
+    top = "(program)" if run["kind"] == "program" else "(top agent)"
+    rows = [(top, "", coloured(run["outcome"]), *_figures(run), counted(run["subagents"], "subagent"))]
+    for child, branch in zip(run["children"], _branches(run["children"]), strict=True):
+        name = branch + one_line(child["path"][-1], 40) + " (deleted)" * child["deleted"]
+        rows.append((name, one_line(child["template"]), coloured(child["outcome"]), *_figures(child), _latest(child)))
+    say_columns(["NAME", "TEMPLATE", "OUTCOME", "TIME", "TOKENS", "COST", "LATEST"], rows, NUMBERS)
+
+
+def say_change(child: Json, now: float) -> None:
+    name, latest = one_line("/".join(child["path"])), _latest(child)
+    outcome = coloured("deleted" if child["deleted"] else child["outcome"])
+    say_line((local_time(now, "%H:%M:%S "), "dim"), (name, "bold"), " ", outcome, latest and f": {latest}", crop=True)
+
+
+def _figures(row: Json) -> tuple[str, str, str]:
+    return duration(row["seconds"]), tokens(row["totalUsage"]), cost(row["cost"])
+
+
+def _latest(child: Json) -> str:
+    return one_line(child["activity"] or child["cause"] or child["text"] or "", TEXT_CHARS)
+
+
+def _branches(children: list[Json]) -> list[str]:
+    """Drawn from the bottom up, since a line depends on which levels have a later child."""
+    drawn, goes_on = [], set[int]()
+    for child in reversed(children):
+        depth = len(child["path"])
+        above = "".join("│  " if level in goes_on else "   " for level in range(1, depth))
+        drawn.append(above + ("├─ " if depth in goes_on else "└─ "))
+        goes_on = {level for level in goes_on if level < depth} | {depth}
+    return drawn[::-1]

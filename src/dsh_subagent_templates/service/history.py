@@ -1,0 +1,164 @@
+"""Past and present runs, and the sums over them. No answer here takes longer as the past grows."""
+
+import contextlib
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from ..core.children import lifecycle
+from ..core.children.child import Child
+from ..core.children.lifecycle import ChildState
+from ..core.children.usage import Spend
+from ..core.delivery import dispatch, transcript
+from ..core.delivery.messages import Message
+from ..core.delivery.reports import Outcome
+from ..core.errors import CallError, StoreError
+from ..store import Store
+from ..store.runs import Run
+from .session_logs import SessionLog, SessionLogs
+
+PROGRAM_PREFIX = "python-"
+_PREFIXES = ("session-", PROGRAM_PREFIX)
+_USUAL_ID = re.compile(r"(?:session-|python-)?([0-9a-f]{8})-[0-9a-f-]{27}")
+_TASK_CHARS = 2000
+
+RunOutcome = Outcome | Literal["running", "died", "idle"]
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    run: Run
+    outcome: RunOutcome
+    """`idle` is a session with nothing to do. It has no end, since a person may come back to it."""
+    task: str
+    own: Spend
+    total: Spend
+    children: int
+
+
+def short_id(session: str) -> str:
+    return match[1] if (match := _USUAL_ID.fullmatch(session)) else session
+
+
+class History:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._logs = SessionLogs(store.home)
+
+    def move_on(self) -> None:
+        """For `open_views`: let go of its instant, so that the next question sees the present."""
+        self._store.sql.rollback()
+        self._store.sql.all("BEGIN")
+        self._logs = SessionLogs(self._store.home)
+
+    # Runs
+
+    def count(self, since: float = 0) -> int:
+        return self._store.runs.count(since)
+
+    def runs(self, since: float = 0, limit: int = -1) -> list[RunSummary]:
+        """By their last activity, newest first."""
+        return [self._summary(run) for run in self._store.runs.latest(since, limit)]
+
+    def latest(self, folder: str) -> RunSummary | None:
+        """That of this folder, if it has any."""
+        found = self._store.runs.latest_in(_storable(folder)) or self._store.runs.latest(limit=1)
+        return self._summary(found[0]) if found else None
+
+    def find(self, wanted: str) -> RunSummary:
+        """By its id or the start of it, with or without the word in front."""
+        runs, wanted = self._store.runs, _storable(wanted).strip()
+        starts = [prefix + wanted for prefix in ("", *_PREFIXES)] if wanted else []
+        found = [*filter(None, map(runs.get, starts))][:1] or [
+            *{run for start in starts for run in runs.beginning_with(start, 2)}
+        ]
+        shown = " ".join(wanted.split())
+        if not found:
+            raise CallError(f"No run has the id `{shown}`. `dsh-subagents runs` lists them.")
+        if len(found) > 1:
+            one, other, *_ = sorted(run.session for run in found)
+            raise CallError(f"Several runs begin with `{shown}`, such as {one} and {other}. Give more of the id.")
+        return self._summary(found[0])
+
+    def tree(self, top: str) -> list[Child]:
+        """Deleted ones too, oldest first."""
+        return self._store.children.below(top)
+
+    def log(self, session: str) -> SessionLog | None:
+        return self._logs.find(session)
+
+    def is_at_work(self, id_: str) -> bool:
+        """Whether a living process has work in or below this child."""
+        children = self._store.children
+        family = filter(None, [children.get(id_), *children.unfinished_below(id_)])
+        return any(map(self._store.leases.lives, {one.holder for one in family if one.state in lifecycle.BUSY}))
+
+    # All runs together
+
+    def by_template(self) -> dict[str, tuple[int, Spend]]:
+        return self._store.totals.by_template()
+
+    def overall(self) -> Spend:
+        return self._store.totals.overall()
+
+    def active(self) -> tuple[list[str], list[str]]:
+        """The ids of the children that run or queue in a living process, and of those whose process died."""
+        lives, active = cache(self._store.leases.lives), self._store.children.active()
+        started = [one for one in active if one.state is not ChildState.QUEUED]
+        running = [one for one in started if lives(one.holder)]
+        # A process that takes a parent over marks a queued child only when it starts it.
+        parents = {one.parent for one in running}
+        queued = [one for one in active if one.state is ChildState.QUEUED and one.parent in parents]
+        died = [one.id for one in started if one.state in lifecycle.BUSY and not lives(one.holder)]
+        return [one.id for one in (*running, *queued)], died
+
+    def troubled(self, limit: int) -> list[str]:
+        """The ids of the latest children whose work went wrong."""
+        return self._store.answers.troubled(limit)
+
+    def latest_unseen(self, dropped_since: float, limit: int) -> tuple[list[Message], int]:
+        return self._store.outbox.latest_unseen(dropped_since, limit)
+
+    def _summary(self, run: Run) -> RunSummary:
+        store = self._store
+        account, first = store.accounts.get(run.session), store.children.first_ids(run.session, 2)
+        outcome = self._outcome(run)
+        # A program that ends tidily says nothing of its work. With one child, as in `run --template`, that child does.
+        if run.kind == "program" and outcome in ("completed", "idle") and len(first) == 1:
+            outcome = last.outcome if (last := store.answers.last(first[0], 0)) else outcome
+        task = run.task or self._first_prompt(first[0] if run.kind == "program" and first else run.session)
+        return RunSummary(run, outcome, task, account.own, account.total, store.children.count_all_below(run.session))
+
+    def _outcome(self, run: Run) -> RunOutcome:
+        store = self._store
+        holders = {one.holder for one in store.children.unfinished_below(run.session) if one.state in lifecycle.BUSY}
+        if any(map(store.leases.lives, holders)):
+            return "running"
+        if run.outcome:
+            return run.outcome
+        if run.holder and (run.kind != "session" or self._has_turn(run.session)):
+            if store.leases.lives(run.holder):
+                return "running"
+            if run.kind != "session" or store.cursors.fold(run.session).turn:
+                return "died"
+        return "died" if holders else "idle"
+
+    def _has_turn(self, session: str) -> bool:
+        """One that is open, or that a result on its way will open."""
+        store = self._store
+        fold = store.cursors.fold(session)
+        coming = [message for message in store.outbox.undelivered(session) if not message.reason]
+        return bool(fold.turn) or (dispatch.has_work(coming, fold) and not store.accounts.get(session).stop)
+
+    def _first_prompt(self, session: str) -> str:
+        # One bad log must not hide the list of runs; `log` names the fault.
+        with contextlib.suppress(StoreError, OSError):
+            if log := self._logs.find(session):
+                said = (one.text for one in transcript.transcript(log.read()) if one.role == "user")
+                return next(said, "")[:_TASK_CHARS]
+        return ""
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
