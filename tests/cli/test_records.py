@@ -8,6 +8,7 @@ import pytest
 
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.testing import Call, Reply
+from tests.backends.agents import AGENTS, calling
 from tests.released import home as recorded_home
 from tests.released.facts import RELEASES
 from tests.stage import Gate, template
@@ -20,8 +21,8 @@ REQUEST_COST = 0.02  # of the scripted model's 10 tokens in and 5 out
 TABLES = ("runs", "children", "outbox", "cursors", "accounts", "usage", "answers")
 
 
-def configure(command, model, *templates):
-    config = {"templates": [template("plain"), *templates], "prices": PRICES, "maxDepth": 3, "noticeBatchMs": 0}
+def configure(command, model, *templates, **keys):
+    config = {"templates": [template("plain"), *templates], "prices": PRICES, "maxDepth": 3, "noticeBatchMs": 0, **keys}
     route = {"id": "agent-default-model", "config": {"provider": "a", "model": "x"}}
     command.write_patch(json.dumps([*model.patch(PROVIDERS), {"id": "subagent-templates", "config": config}, route]))
 
@@ -199,6 +200,22 @@ def test_a_program_has_its_childs_task_and_outcome_and_nothing_is_kept_for_a_kil
     assert read(command, "log")["task"] == there
     assert "Removed 2 runs" in command("prune", "--older-than", "0s").stdout
     assert not any(row_counts(command).values())
+
+
+@slow
+def test_an_outside_agents_tools_and_its_own_figure_for_the_cost_are_shown(command, model, tmp_path):
+    claude = AGENTS["claude-code"]
+    backends = {"claude-code": claude.entry(model, tmp_path / "claude")}
+    outside = {"id": "outside", "name": "O", "description": "O.", "backend": "claude-code"}
+    configure(command, model, outside, backends=backends)
+    calling(model, claude.shell("echo hello"))
+    answer = read(command, "run", "Greet.", "--template", "outside")
+
+    prompt, call, last = read(command, "log", "outside", "--run", answer["id"])["entries"]
+    assert (prompt["text"], call["tool"], last["text"]) == ("Greet.", "Bash", "Tried.")
+    assert "echo hello" in str(call["arguments"])
+    (used,) = read(command, "status")["templates"]
+    assert used["cost"] == pytest.approx(answer["cost"]) == read(command, "runs")[0]["cost"] and used["cost"] > 0
 
 
 @slow
