@@ -122,13 +122,10 @@ class History:
 
     def _summary(self, run: Run) -> RunSummary:
         store = self._store
-        account, first = store.accounts.get(run.session), store.children.first_ids(run.session, 2)
-        outcome = self._outcome(run)
-        # A program that ends tidily says nothing of its work. With one child, as in `run --template`, that child does.
-        if run.kind == "program" and outcome in ("completed", "idle") and len(first) == 1:
-            outcome = last.outcome if (last := store.answers.last(first[0], 0)) else outcome
-        task = run.task or self._first_prompt(first[0] if run.kind == "program" and first else run.session)
-        return RunSummary(run, outcome, task, account.own, account.total, store.children.count_all_below(run.session))
+        account, children = store.accounts.get(run.session), store.children.count_all_below(run.session)
+        first = store.children.first_id(run.session) if run.kind == "program" else None  # a program has no prompt
+        task = run.task or self._first_prompt(first or run.session)
+        return RunSummary(run, self._outcome(run), task, account.own, account.total, children)
 
     def _outcome(self, run: Run) -> RunOutcome:
         store = self._store

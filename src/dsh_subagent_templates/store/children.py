@@ -127,10 +127,10 @@ class Children:
         """Deleted ones too."""
         return int(self._sql.value(f"SELECT count(*) FROM children WHERE {_BELOW}", self._prefix(session)))
 
-    def first_ids(self, parent: str, limit: int) -> list[str]:
-        """Deleted ones too."""
-        query = "SELECT id FROM children WHERE parent = ? ORDER BY position LIMIT ?"
-        return [row[0] for row in self._sql.all(query, parent, limit)]
+    def first_id(self, parent: str) -> str | None:
+        """Deleted or not."""
+        id_: str | None = self._sql.value("SELECT id FROM children WHERE parent = ? ORDER BY position LIMIT 1", parent)
+        return id_
 
     def active(self) -> list[Active]:
         """In every tree, oldest first."""

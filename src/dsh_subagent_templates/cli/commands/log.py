@@ -23,7 +23,7 @@ def log(
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Show a run's tree of subagents, or the transcript of one. DSH need not be running."""
+    """Show a run's tree, or one subagent's transcript."""
     import asyncio
 
     from ..records.reading import Reading

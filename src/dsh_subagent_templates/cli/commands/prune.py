@@ -18,7 +18,7 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
     home: HomeOption = None,
 ) -> None:
-    """Remove the records of old runs. DSH's own session logs stay."""
+    """Remove the records of old runs."""
     import asyncio
 
     from ...service.upkeep import prune_runs

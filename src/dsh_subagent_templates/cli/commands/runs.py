@@ -22,7 +22,7 @@ def runs(
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """List runs, the latest first, with their outcome, tokens and cost."""
+    """List runs with their outcome, tokens and cost."""
     import asyncio
 
     from ..records.tree_text import say_runs

@@ -22,7 +22,7 @@ def status(
         ),
     ] = None,
 ) -> None:
-    """Show what works, waits or went wrong, the pools and the total cost. DSH need not be running."""
+    """Show what works, waits or went wrong, and the cost."""
     from ..records.status import status_report
     from ..records.status_text import say_status
 
