@@ -44,7 +44,10 @@ def test_a_signal_leaves_what_was_said_and_spent(command, model, stage, number, 
 
     assert (result["outcome"], result["cause"], result["text"]) == ("interrupted", number.name, "So far.")
     assert result["totalUsage"] == served(model) and result["cost"] > 0 and len(model.requests) == 3
-    assert stderr.endswith(f"Log: dsh-subagents log --run {result['id']}\n")
+    for words in (stderr.rpartition("Log: dsh-subagents ")[2].split(), ["log", "--run", result["id"]]):
+        logged = json.loads(command(*words, "--json").stdout)
+        assert (logged["id"], logged["outcome"]) == (result["id"], "interrupted")
+        assert logged["children"][-1]["name"] == "slow"
 
 
 @slow

@@ -9,6 +9,7 @@ from ...api.events import Event
 from ...api.totals import Totals
 from ...core.children.approvals import Approval
 from ...core.children.usage import money
+from ...service.views import short_id
 
 
 def result_json(answer: Answer[Any], totals: Totals, children: list[dict[str, Any]]) -> dict[str, Any]:
@@ -48,7 +49,7 @@ def total_line(answer: Answer[Any], totals: Totals, children: int, home: Path | 
     facts = [f"{children} subagent{'s' * (children != 1)}", spending(totals), f"{answer.seconds:g} s"]
     if totals.denied:
         facts.append(f"{len(totals.denied)} denied")
-    command = ["dsh-subagents", "log", "--run", str(_id(totals)), *(["--home", str(home)] if home else [])]
+    command = ["dsh-subagents", "log", "--run", short_id(totals.run_ids[0]), *(["--home", str(home)] if home else [])]
     return f"Total: {', '.join(facts)}. Log: {shlex.join(command)}"
 
 
