@@ -27,7 +27,7 @@ def files() -> dict[Path, str]:
         "PythonStreams": _methods(Stream),
         "BridgeMethods": _methods(ToBridge),
     }
-    page = {"Actions": _requests(requests.Action, "action"), "Topics": _requests(requests.Watch, "topic")}
+    page = {"Actions": _requests(requests.Action, "action"), "Topics": _requests(requests.Subscription, "topic")}
     return {
         PLUGIN / "protocol.d.ts": _declarations("host/methods.py", bridge, DelegationMeta, WaitMeta),
         PLUGIN / "client/shapes.d.ts": _declarations("panel/requests.py", page),

@@ -148,6 +148,36 @@ def test_what_a_wait_returns_shows_under_each_childs_name(app):
         app.page.reload()
 
 
+def test_a_wait_made_by_code_shows_its_results_too(app):
+    gate = Gate("Worth the wait.")
+    app.plans["Dawdle"] = [gate]
+    code = Call("run_code", code="await tools.wait_subagents({});", description="Wait")
+    start = f"await tools.subagent({json.dumps(delegate('dawdler', 'Dawdle').arguments)});"
+    session = app.start("Scripted wait", Call("run_code", code=start, description="Start"), code, preset="ptc")
+    app.host.wait_until(lambda: len(app.host.log(session, "tool/ptc-dispatch-start")) == 2)
+    gate.open()
+    expect(app.page.get_by_role("article", name="Report from dawdler")).to_contain_text("Worth the wait.")
+    assert "subagent-settled" not in json.dumps(app.host.log(session, "user/message"))
+
+
+def test_a_child_of_another_process_stops_working_when_that_dies(app, shared_dsh):
+    gate = Gate()
+    app.plans["Elsewhere"], app.plans["Doomed"] = [delegate("orphan", "Doomed")], [gate]
+    other = shared_dsh(config=CONFIG, rows=ROWS, name="other")
+    session = other.create_session()
+    other.prompt(session, "Elsewhere")
+    assert gate.reached.wait(60)
+    other.wait_for_turns(session)
+    app.page.reload()
+    app.show(session)
+    app.open_panel()
+    expect(state(app, "orphan")).to_have_text("Working")
+
+    other.kill()
+    expect(app.row("orphan")).to_contain_text(re.compile("Failed.*Stopped by a restart"))
+    expect(interrupt(app, "orphan")).to_be_disabled()
+
+
 def test_a_stall_shows_and_releases_a_foreground_call(app, impatient):
     gate = Gate("At last.")
     app.plans["Hang"] = [gate]

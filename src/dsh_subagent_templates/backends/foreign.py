@@ -13,7 +13,7 @@ from ..core.config.models import IN_PROCESS_BACKENDS, Backend, Model, Template, 
 from ..core.config.validation import nearest, parse
 from ..core.errors import CallError, ConfigError, HostError, Problem
 from ..host import methods
-from ..host.calls import Ask
+from ..host.calls import PeerCall
 from ..host.outside_protocol import AgentOptions, ForeignProvider, ForeignRun, KnownVersion, RunOutcome
 from ..host.protocol import SessionId
 from .base import Activity, BackendError, Capabilities, Provider, Request, Result, Run, StopReason
@@ -32,11 +32,11 @@ class HostProviders:
     """What DSH's subagent service offers now. It is empty where no DSH runs, as in `check`."""
 
     def __init__(self) -> None:
-        self.call: Ask | None = None
+        self.call: PeerCall | None = None
         self.described: dict[str, ForeignProvider] = {}
         self._following: asyncio.Task[None] | None = None
 
-    async def connect(self, call: Ask) -> None:
+    async def connect(self, call: PeerCall) -> None:
         """Read the list, and keep it current until DSH stops. Safe to repeat."""
         self.call = call
         with contextlib.suppress(HostError):
@@ -44,12 +44,12 @@ class HostProviders:
             if self._following is None or self._following.done():
                 self._following = asyncio.create_task(self._follow(call, version))
 
-    async def _follow(self, call: Ask, version: int) -> None:
+    async def _follow(self, call: PeerCall, version: int) -> None:
         with contextlib.suppress(HostError):
             while True:
                 version = await self._read(call, version)
 
-    async def _read(self, call: Ask, known: int | None) -> int:
+    async def _read(self, call: PeerCall, known: int | None) -> int:
         answer = await methods.FOREIGN_PROVIDERS.ask(call, KnownVersion(known=known))
         self.described = {each.name: each for each in answer.providers}
         return answer.version

@@ -13,7 +13,7 @@ from .rpc import Handler
 P = TypeVar("P")
 M = TypeVar("M", bound=Model)
 R = TypeVar("R")
-Ask = Callable[[str, Mapping[str, Any]], Awaitable[Any]]
+PeerCall = Callable[[str, Mapping[str, Any]], Awaitable[Any]]
 """`Peer.call`."""
 
 
@@ -45,7 +45,7 @@ class Method(Generic[P, R]):
 
 
 class ToBridge(Method[M, R]):
-    async def ask(self, call: Ask, params: M) -> R:
+    async def ask(self, call: PeerCall, params: M) -> R:
         return self._result.validate_python(await call(self.name, params.dump()))
 
 

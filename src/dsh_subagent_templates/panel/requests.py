@@ -71,9 +71,9 @@ class WatchSetup(Model):
 
 
 Action = StartChild | MessageChild | InterruptChild | DeleteChild | StopAll | ListTemplates | ListTools | CheckDraft
-Watch = WatchFamily | WatchSetup
+Subscription = WatchFamily | WatchSetup
 CALL: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="action")])
-WATCH: TypeAdapter[Watch] = TypeAdapter(Annotated[Watch, Field(discriminator="topic")])
+WATCH: TypeAdapter[Subscription] = TypeAdapter(Annotated[Subscription, Field(discriminator="topic")])
 ANSWERS: dict[type[Model], object] = {
     ListTemplates: list[TemplateChoice],
     ListTools: list[str],
