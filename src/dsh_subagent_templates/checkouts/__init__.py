@@ -1,0 +1,12 @@
+"""Private Git checkouts for children, and the check of their work.
+
+A checkout is a repository of its own that borrows its history. We never run Git *in* it, since the child can edit
+its configuration. Each has a shadow repository instead, out of the child's reach, through which we look at both
+the child's files and its parent's.
+"""
+
+from .checkout import Checkout, Checkouts
+from .git import CheckoutError, require_git
+from .verify import Verdict, verify
+
+__all__ = ["Checkout", "CheckoutError", "Checkouts", "Verdict", "require_git", "verify"]

@@ -1,0 +1,113 @@
+"""Runs the `git` program."""
+
+import asyncio
+import contextlib
+import os
+import re
+import shutil
+import signal
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from subprocess import PIPE
+
+from ..core.errors import CallError
+
+OLDEST = (2, 38)  # for `merge-tree --write-tree`
+_SECONDS = 600
+_NO_PROGRAMS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
+_versions: dict[str, str] = {}
+
+
+class CheckoutError(CallError):
+    """A checkout cannot be made, read, merged or removed."""
+
+
+class GitFailed(CheckoutError):
+    def __init__(self, command: str, stderr: bytes) -> None:
+        self.said = stderr.decode(errors="replace").strip()[-1000:]
+        super().__init__(f"`git {command}` failed: {self.said}")
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+    locks: tuple[int, ...] = ()
+    """Git inherits these, so that a lock is not free while a Git that outlived us still writes."""
+
+    def with_env(self, **env: str | Path) -> "Git":
+        return replace(self, env={**self.env, **{name: str(value) for name, value in env.items()}})
+
+    async def run(self, *args: str | Path, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> tuple[int, bytes]:
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *(_program(), *_NO_PROGRAMS, *args),
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                cwd=self.cwd,
+                env=_environment() | dict(self.env),
+                pass_fds=self.locks,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise CheckoutError(f"Git cannot be run in {self.cwd}: {error.strerror}.") from None
+        try:
+            async with asyncio.timeout(_SECONDS):
+                stdout, stderr = await process.communicate(stdin)
+        except TimeoutError:
+            raise CheckoutError(f"`git {args[0]}` did not finish within {_SECONDS} s in {self.cwd}.") from None
+        finally:
+            if process.returncode is None:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            status = await process.wait()
+        if status not in ok:
+            raise GitFailed(str(args[0]), stderr)
+        return status, stdout
+
+    async def text(self, *args: str | Path, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
+        return os.fsdecode((await self.run(*args, stdin=stdin, ok=ok))[1]).removesuffix("\n")
+
+    async def fields(self, command: str, *args: str | Path, ok: tuple[int, ...] = (0,)) -> list[str]:
+        """The output of a command that takes `-z`."""
+        return (await self.text(command, "-z", *args, ok=ok)).split("\0")[:-1]
+
+
+def joined(fields: Iterable[str]) -> bytes:
+    """The input of a command that takes `-z`."""
+    return os.fsencode("".join(f"{field}\0" for field in fields))
+
+
+def printable(path: str) -> str:
+    """A file's name as valid Unicode, which the name itself need not be."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+async def require_git() -> str:
+    """Git's version. Raises if it is missing or too old."""
+    program = _program()
+    version = _versions.get(program) or (await Git(Path("/")).text("version")).removeprefix("git version ")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST:
+        raise CheckoutError(f"Isolated work needs Git {OLDEST[0]}.{OLDEST[1]} or later, not {version}. Upgrade Git.")
+    _versions[program] = version
+    return version
+
+
+def _search_path() -> str:
+    # A relative entry would find programs in the child's checkout.
+    return os.pathsep.join(folder for folder in os.get_exec_path() if Path(folder).is_absolute())
+
+
+def _program() -> str:
+    if program := shutil.which("git", path=_search_path()):
+        return program
+    raise CheckoutError("Isolated work needs Git, and `git` is not on PATH. Install it.")
+
+
+def _environment() -> dict[str, str]:
+    """Ours, less what would aim Git at another repository, as it does when we are started by a hook."""
+    kept = ("GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_CEILING_DIRECTORIES")
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name.startswith(kept)}
+    return env | {"PATH": _search_path(), "LC_ALL": "C", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
