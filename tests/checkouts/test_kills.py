@@ -75,6 +75,7 @@ async def test_a_conflict_is_handed_back_once(repo, start, kill, point, count):
     kill("merge", point, count)
     assert await checkout.merge(key="call") == Merge("conflict", ("a.txt",))
     assert [child.read("a.txt").count(part) for part in ("<<<<<<<", "child 5", "parent 5")] == [1, 1, 1]
+    assert child.git("status", "--porcelain") == " M a.txt"
     assert (repo.everything(), child.files().keys()) == (before, repo.files().keys())
 
 

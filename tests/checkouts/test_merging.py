@@ -65,6 +65,19 @@ async def test_a_conflict_goes_to_the_child_and_is_merged_only_without_its_marke
     assert repo.read("a.txt") == edited(5, by="both")
 
 
+@pytest.mark.parametrize("detached", [False, True])
+async def test_after_a_conflict_the_childs_git_cannot_revert_the_parents_newer_work(repo, start, detached):
+    checkout, child = await start(repo)
+    repo.write({"a.txt": edited(5, by="parent"), "src/b.txt": "newer\n", "theirs.txt": "parent\n"})
+    child.git("switch", "--detach" if detached else "-cwork")
+    own = child.commit({"a.txt": edited(5, by="child")}).git("rev-parse", "HEAD")
+    await checkout.merge()
+    assert (child.git("status", "--porcelain"), child.git("rev-parse", "HEAD^")) == (" M a.txt", own)
+    child.git("reset", "--hard")
+    child.git("clean", "-fd")
+    assert (await checkout.merge(), await checkout.remove("w")) == (Merge("nothing"), ())
+
+
 @pytest.mark.parametrize(
     ("ours", "theirs"),
     [(b"\0parent", b"\0child"), (None, b"\0child"), (b"\0parent", None), (Path("parent"), Path("child"))],

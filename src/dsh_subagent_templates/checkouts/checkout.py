@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core.changes import Change, Merge
-from . import commit_points, creating, keeping, origin
+from . import commit_points, creating, keeping, origin, own_repository
 from .disk import delete_tree, in_thread, locked
 from .git import CheckoutError, GitFailed
 from .merging import Merger
@@ -196,6 +196,7 @@ class Checkout:
             async with self._locked() as bench:
                 if bench is None or not self.exists:
                     raise self._gone()
+                await own_repository.catch_up(bench)
                 yield bench
 
     def _gone(self) -> CheckoutError:

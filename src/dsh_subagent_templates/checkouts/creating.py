@@ -1,11 +1,9 @@
 """Fills a new checkout with what the parent sees."""
 
 import contextlib
-import os
-import shutil
 from pathlib import Path
 
-from . import commit_points
+from . import commit_points, own_repository
 from .beneath import UNREACHABLE, spot
 from .disk import in_thread
 from .rewrite import exclusive
@@ -14,15 +12,6 @@ from .workbench import Workbench
 
 INCLUDE_FILE = ".worktreeinclude"
 _START_MESSAGE = "The parent's files as it saw them, with its uncommitted work\n"
-_CHILD_SETTINGS = {
-    # A sandbox reaches no key agent, and ends whatever Git leaves running.
-    "commit.gpgSign": "false",
-    "tag.gpgSign": "false",
-    "core.fsmonitor": "false",
-    "gc.auto": "0",
-    "maintenance.auto": "false",
-    "core.splitIndex": "false",
-}
 
 
 async def fill(bench: Workbench) -> tuple[str, str]:
@@ -53,43 +42,9 @@ async def fill(bench: Workbench) -> tuple[str, str]:
     await shadow.init(bench.layout.root, origin.object_format)
     await bench.child.git.run("read-tree", "--reset", "-u", tree)
     await _copy_included(bench)
-    await in_thread(_make_repository, bench, start)
+    await in_thread(own_repository.set_up, bench, start)
     (bench.layout.root / origin.subfolder).mkdir(parents=True, exist_ok=True)
     return start, tree
-
-
-def _make_repository(bench: Workbench, start: str) -> None:
-    """The child's own `.git`, which we never read again as a repository."""
-    git_dir, history = bench.layout.root / ".git", bench.record.history
-    borrowed = []
-    for store in (bench.origin.repository / "objects", bench.shadow.objects):
-        # DSH's sandbox has an empty /tmp of its own, so what is there cannot be borrowed.
-        if store.is_relative_to("/tmp"):
-            _copy_store(store, git_dir / "objects")
-            borrowed += _lenders(store) if store != bench.shadow.objects else []
-        else:
-            borrowed.append(store)
-    furnish(git_dir, bench.origin.repository, NOBODY | history.settings | _CHILD_SETTINGS, borrowed)
-    with (git_dir / "info" / "attributes").open("a") as attributes:
-        attributes.write("\n* -filter\n")
-    refs = history.refs | ({history.branch: start} if history.branch else {})
-    (git_dir / "packed-refs").write_bytes(os.fsencode("".join(f"{id_} {name}\n" for name, id_ in refs.items())))
-    (git_dir / "HEAD").write_bytes(os.fsencode(f"ref: {history.branch}\n" if history.branch else f"{start}\n"))
-    shutil.copy2(bench.shadow.index("child"), git_dir / "index")
-
-
-def _copy_store(store: Path, to: Path) -> None:
-    for file in (*store.glob("pack/pack-*"), *store.glob("??/*")):
-        copy = to / file.relative_to(store)
-        if not copy.exists():
-            copy.parent.mkdir(exist_ok=True)
-            with contextlib.suppress(FileNotFoundError):  # a temporary file of a running Git
-                shutil.copyfile(file, copy)
-
-
-def _lenders(store: Path) -> list[Path]:
-    file = store / "info" / "alternates"
-    return [store / os.fsdecode(line) for line in file.read_bytes().splitlines()] if file.exists() else []
 
 
 async def _copy_included(bench: Workbench) -> None:

@@ -2,11 +2,9 @@
 
 import itertools
 import re
-from pathlib import Path
 
-from . import commit_points
+from . import commit_points, own_repository
 from .disk import locked
-from .git import GitFailed
 from .workbench import Workbench
 
 
@@ -15,7 +13,7 @@ async def keep(bench: Workbench, tree: str, name: str) -> tuple[str, ...]:
     commits = {}
     if tree != bench.record.base:
         commits[_slug(name)] = await _commit_changes(bench, tree, name)
-    for ref, commit in (await _set_aside(bench)).items():
+    for ref, commit in (await own_repository.set_aside(bench)).items():
         commits[f"{_slug(name)}-{_slug(ref.removeprefix('refs/').removeprefix('heads/'))}"] = commit
     if not commits:
         return ()
@@ -36,33 +34,6 @@ async def _commit_changes(bench: Workbench, tree: str, name: str) -> str:
         parent = await shadow.commit(before, parent, "Uncommitted work that a subagent built on\n")
     after = await shadow.edited(before, {it.path: it.new for it in differences})
     return await shadow.commit(after, parent, f"Unmerged work of the subagent {_slug(name)}\n")
-
-
-async def _set_aside(bench: Workbench) -> dict[str, str]:
-    """Commits that the child left on another branch or in its stash, and so are not in its files.
-
-    Fetching is the one way in that Git makes safe for a repository that is not trusted.
-    """
-    git, git_dir = bench.shadow.git.with_env(GIT_ALLOW_PROTOCOL="file"), bench.layout.root / ".git"
-    if not _is_plain_repository(git_dir):
-        return {}
-    try:
-        lines = (await git.text("ls-remote", git_dir, "HEAD", "refs/heads/*", "refs/stash")).splitlines()
-        refs = {ref: id_ for id_, ref in (line.split("\t") for line in lines)}
-        head = refs.pop("HEAD", bench.record.start)
-        known = {head, bench.record.start, *bench.record.history.refs.values()}
-        refs = {ref: id_ for ref, id_ in refs.items() if id_ not in known}
-        if refs:
-            fetch = git.with_env(GIT_CONFIG_PARAMETERS="'fetch.fsckObjects=true'")
-            options = ("--quiet", "--no-tags", "--no-auto-gc", "--no-recurse-submodules", "--no-write-fetch-head")
-            await fetch.run("fetch", *options, git_dir, head, *refs)
-        return {ref: id_ for ref, id_ in refs.items() if await git.text("rev-list", "-1", id_, f"^{head}")}
-    except GitFailed:
-        return {}  # the child broke its repository; its files are kept all the same
-
-
-def _is_plain_repository(git_dir: Path) -> bool:
-    return not git_dir.is_symlink() and (git_dir / "HEAD").is_file() and (git_dir / "config").is_file()
 
 
 async def _branch(bench: Workbench, slug: str, commit: str) -> str:

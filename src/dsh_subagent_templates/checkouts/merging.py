@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.changes import Merge
-from . import beneath
+from . import beneath, own_repository
 from .disk import delete_tree, in_thread
 from .git import CheckoutError, joined, printable
 from .record import Record
@@ -80,7 +80,9 @@ class Merger:
             note = await self._shadow.git.text("hash-object", "-w", "--stdin", stdin=self._note(merged, unmarked))
             tree = await self._shadow.edited(tree, {NOTE: f"100644 {note}"})
         result = _conflict(paths)
-        await self._write(self._bench.child, theirs, tree, self._after(result, base=ours, unmarked=unmarked))
+        record = self._after(result, base=ours, unmarked=unmarked, behind=True)
+        await self._write(self._bench.child, theirs, tree, record)
+        await own_repository.catch_up(self._bench)
         return result
 
     def _note(self, merged: _Merged, unmarked: tuple[str, ...]) -> bytes:
@@ -164,6 +166,7 @@ class Merger:
             keep = self._bench.origin.subfolder
             rewrite = await in_thread(Rewrite.plan, files.top, layout.record, before, layout.new_files, keep=keep)
             await in_thread(rewrite.perform, layout.journals, layout.new_files, record)
+            self._bench.record = record.but(rewrite=rewrite.token)
         finally:
             await in_thread(delete_tree, layout.new_files)
 

@@ -23,6 +23,8 @@ class Record(BaseModel, frozen=True):
     """The tree that its changes are counted from: the start, or what the last merge left both sides agreed on."""
     unmarked: tuple[str, ...] = ()
     """Files of the last conflict that cannot hold markers."""
+    behind: bool = False
+    """A conflict was handed back, and the child's own repository does not yet know of it."""
     rewrite: str = ""
     """The token of the last rewrite of files that was committed."""
     last_merge: tuple[str, Merge] | None = None
