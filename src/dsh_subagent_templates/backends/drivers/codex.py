@@ -61,7 +61,9 @@ class AgentDriver(Driver[CodexOptions]):
         request = self.request
         path = os.pathsep.join(map(str, filter(None, [bundled_path_dir(), self.env.get("PATH")])))
         env = self.env | {"PATH": path, "TMPDIR": str(leash.scratch)}
-        settings = [*self.options.config.items(), *codex_settings.fixed(request).items()]
+        no_git, git_for_commands = codex_settings.without_own_git(request, env)
+        env |= no_git
+        settings = [*self.options.config.items(), *(codex_settings.fixed(request) | git_for_commands).items()]
         config = CodexConfig(
             codex_bin=LAUNCHER,
             env=await leash.hold([str(bundled_codex_path())], env),

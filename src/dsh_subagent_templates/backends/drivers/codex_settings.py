@@ -31,6 +31,17 @@ def fixed(request: Request) -> Json:
     return settings | {f"features.{name}": False for name in off}
 
 
+def without_own_git(request: Request, env: dict[str, str]) -> tuple[dict[str, str], Json]:
+    """A variable that stops Git, and the override that takes it back for the child's commands.
+
+    Codex runs `git status` outside its sandbox at each turn, and so any filter that the child has set up.
+    """
+    if request.sandbox == "danger-full-access":
+        return {}, {}
+    name = "GIT_CONFIG_COUNT"
+    return {name: "none"}, {f"shell_environment_policy.set.{name}": env.get(name, "0")}
+
+
 def servers(request: Request, config: Json, given: Json) -> Json:
     """MCP servers run outside the sandbox, so a confined child keeps only those of its backend's `config`."""
     if request.sandbox == "danger-full-access":
