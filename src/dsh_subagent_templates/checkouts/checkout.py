@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..core.changes import Change, Merge
 from . import commit_points, creating, keeping, origin, own_repository
+from .beneath import spot
 from .disk import delete_tree, in_thread, locked
 from .git import CheckoutError, GitFailed
 from .merging import Merger
@@ -68,6 +69,17 @@ class Checkout:
         record = self.record
         return record is not None and record.phase == "ready" and _is_folder(self.root)
 
+    def require(self) -> None:
+        if not self.exists:
+            raise self._gone()
+
+    def make_folder(self, folder: Path) -> None:
+        """For a child's working directory, which a merge or the child itself may have removed."""
+        with _explained(f"{folder} cannot be made"):
+            if folder != self.root and folder.is_relative_to(self.root):
+                with spot(self.root, f"{folder.relative_to(self.root)}/inside", make_folders=True):
+                    pass
+
     async def create(self, parent_cwd: Path) -> Path:
         """Returns the folder in it that matches `parent_cwd`. If this raises, nothing is left."""
         with _explained("The checkout could not be made"):
@@ -81,8 +93,7 @@ class Checkout:
                     record = self.record
                     if record is None or record.phase == "creating":
                         record = await self._create(found, lock)
-            if not self.exists:
-                raise self._gone()
+            self.require()
             return self.root / record.origin.subfolder
 
     async def changes(self) -> list[Change]:
