@@ -5,13 +5,18 @@ import itertools
 import os
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from pathlib import Path
 
 from dsh_subagent_templates.checkouts import Checkouts
+from dsh_subagent_templates.testing import Call, Request, ScriptedModel
+from tests.stage import template
+from tests.support import Dsh
 
-from .sampling import Figures, compare
+from .sampling import Figures, Rows, compare
 
 FILES = 10_000
 SAMPLES = 7
@@ -56,6 +61,45 @@ def megabytes_of_objects(folder: Path) -> float:
     return sum(file.stat().st_size for file in folder.glob("**/.git/objects/**/*") if file.is_file()) / 1e6
 
 
+def on_dsh(root: Path, top: Path) -> Rows:
+    """Whole starts in the real host, and how long another session's turns take meanwhile."""
+    arrived = {"child": threading.Event(), "bystander": threading.Event()}
+
+    def script(request: Request) -> Call | str:
+        if request.new_text in arrived:
+            arrived[request.new_text].set()
+        elif request.new_text in ("plain", "coder"):
+            name = f"child {next(_numbers)}"
+            return Call("subagent", name=name, template=request.new_text, prompt="child", run_in_background=False)
+        return "ok"
+
+    def turn() -> float:
+        arrived["bystander"].clear()
+        start = time.perf_counter()
+        host.prompt(bystander, "bystander")
+        assert arrived["bystander"].wait(60)
+        return (time.perf_counter() - start) * 1000
+
+    def sample(id_: str) -> Figures:
+        arrived["child"].clear()
+        os.sync()
+        start, turns = time.perf_counter(), list[float]()
+        host.prompt(host.create_session(cwd=top), id_)
+        while not (turns and arrived["child"].wait(0.05)):
+            turns.append(turn())
+        took = (time.perf_counter() - start) * 1000
+        time.sleep(2)  # for its report
+        return {
+            "From a prompt to the child's first request, ms": took,
+            "Another session's slowest turn, ms": max(turns),
+        }
+
+    config = {"templates": [template("plain"), template("coder", isolation="worktree")]}
+    with ScriptedModel(script) as model, closing(Dsh(root, model, config=config)) as host:
+        bystander = host.start().create_session()
+        yield from compare(("plain", "coder"), sample, SAMPLES, warm_up=1)
+
+
 def main() -> None:
     # Not /tmp: a sandbox hides that, so the history of a repository there is copied.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
@@ -71,6 +115,9 @@ def main() -> None:
         print(f"{FILES:,} files, {megabytes_of_objects(top):.0f} MB of history\n")
         print("| | `git worktree add` | Checkout | Ratio |\n|---|---|---|---|")
         for row in compare((worktree, checkout), sample, SAMPLES, warm_up=1):
+            print(row)
+        print("\n| | Shared folder | Isolated | Ratio |\n|---|---|---|---|")
+        for row in on_dsh(Path(scratch), top):
             print(row)
 
 

@@ -10,9 +10,11 @@ __all__ = [
     "BlockingSubagents",
     "Budget",
     "CallError",
+    "Change",
     "ConfigError",
     "Event",
     "HostError",
+    "Merge",
     "Route",
     "StoreError",
     "Subagent",
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from .api.subagent import Subagent
     from .api.subagents import Subagents
     from .api.totals import Totals
+    from .core.changes import Change, Merge
     from .core.children.approvals import Approval
     from .core.config.models import Budget, Route, Template, ToolFilter
     from .core.errors import CallError, ConfigError, HostError, StoreError, SubagentError
@@ -43,6 +46,7 @@ else:
         ".api.subagents": ("Subagents",),
         ".api.totals": ("Totals",),
         ".core.children.approvals": ("Approval",),
+        ".core.changes": ("Change", "Merge"),
         ".core.config.models": ("Budget", "Route", "Template", "ToolFilter"),
         ".core.errors": ("CallError", "ConfigError", "HostError", "StoreError", "SubagentError"),
     }

@@ -44,8 +44,17 @@ def test_the_demo_needs_no_key_or_program_and_leaves_nothing(command, model):
     assert "Fix: pricing.py now tests `amount >= 100`" in done.stdout and "only checkout.py" in done.stdout
     for line in ("docs started as explorer", "review asks", "code was told", "fix finished"):
         assert line in done.stderr
+    assert "The part about parallel writers is left out. Isolated work needs Git" in done.stdout
     root = command.home.parent
     assert not command.home.exists() and [*root.glob("tmp/*"), *root.glob("user/*")] == []
+
+
+def test_with_git_the_demo_merges_two_coders_of_which_one_failed_its_check(command):
+    done = command("demo")
+
+    assert "tax was told: Your task is not done" in done.stderr and "shipping was told" not in done.stderr
+    assert "return 0 if amount >= 50 else 5" in done.stdout and "return amount * 0.20" in done.stdout
+    assert list(command.home.parent.glob("tmp/*")) == []
 
 
 def test_the_web_demo_plays_in_the_browser(command, page):
@@ -55,6 +64,8 @@ def test_the_web_demo_plays_in_the_browser(command, page):
         expect(page.get_by_text("only checkout.py uses it").last).to_be_visible(timeout=2 * TIMEOUT_MS)
         page.get_by_role("button", name="4 subagents").click()
         expect(page.locator(".sat-panel")).to_contain_text("scripted/careful")
+        page.get_by_role("treeitem").filter(has_text="Two changes at once").click()
+        expect(page.get_by_text("Both changes are merged.").last).to_be_visible()
         interrupt(process)
     assert list(command.home.parent.glob("tmp/*")) == []
 

@@ -142,7 +142,8 @@ RIGHTS = {
         ("permissionMode: dontAsk", READ_ONLY, "runs read-only"),
         ("permissionMode: acceptEdits", {"sandbox": "workspace-write"}, ""),
         ("permissionMode: bypassPermissions", {}, "never has more rights"),
-        ("permissionMode: acceptEdits\nisolation: worktree", READ_ONLY, "runs read-only"),
+        ("permissionMode: acceptEdits\nisolation: remote", READ_ONLY, "runs read-only"),
+        ("isolation: worktree", {"isolation": "worktree"}, ""),
         ("maxTurns: 7", {"budget": {"steps": 7}}, ""),
         (HOOK.format("PostToolUse", "Bash"), {}, "cannot run a command"),
         (HOOK.format("PreToolUse", "Write|Edit"), deny(*EDITORS), "the hook that guards it"),
@@ -189,7 +190,7 @@ WRITERS = {"claude-code": claude, "opencode": opencode, "codex": codex}
 )
 def test_rights_are_carried_over_or_narrowed_with_a_warning(format, keys, expected, warning):
     read = Read(format, WRITERS[format](keys))
-    assert {k: v for k, v in read.template.items() if k in ("toolFilter", "sandbox", "budget")} == expected
+    assert {k: v for k, v in read.template.items() if k in ("toolFilter", "sandbox", "budget", "isolation")} == expected
     assert warning in read.said("warning") and bool(warning) == bool(read.said("warning"))
 
 

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
+from ..core.changes import Change
 from ..core.children.accounts import Account, Stop
 from ..core.children.usage import Tokens
 from ..core.delivery.log import Ending
@@ -40,6 +41,10 @@ class Answer(Generic[T_co]):
     jobs: tuple[str, ...] = ()
     """Background jobs that still ran when it answered."""
     seconds: float = 0
+    changes: tuple[Change, ...] = ()
+    """The files that an isolated child has changed since its start or its last merge."""
+    verified: bool | None = None
+    """Whether the template's `verify` passed. None if it was not run."""
     _value: Any = field(default=None, repr=False)
 
     @property
@@ -67,6 +72,8 @@ def from_report(report: Report, output: type[BaseModel] | None = None) -> Answer
         cost=report.cost,
         jobs=report.jobs,
         seconds=report.seconds,
+        changes=report.changes or (),
+        verified=report.verified,
     )
     if not report.structured:
         return replace(answer, _value=text)

@@ -7,13 +7,14 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from typing import Any, Generic, Self, TypeVar, overload
 
+from ..core.changes import Merge
 from ..core.children.lifecycle import Status
 from ..core.config.models import Template
 from ..core.errors import CallError
 from .answers import Answer, T_co
 from .events import Event
 from .subagent import Subagent
-from .subagents import M, Subagents
+from .subagents import Folder, M, Subagents
 from .totals import Totals
 
 T = TypeVar("T")
@@ -58,11 +59,19 @@ class BlockingSubagents:
         return self._call(lambda: self._subagents.run(task))
 
     @overload
-    def spawn(self, template: str | Template, prompt: str, *, name: str | None = None) -> "BlockingSubagent[Any]": ...
+    def spawn(
+        self, template: str | Template, prompt: str, *, name: str | None = None, cwd: Folder | None = None
+    ) -> "BlockingSubagent[Any]": ...
 
     @overload
     def spawn(
-        self, template: str | Template, prompt: str, *, name: str | None = None, output: type[M]
+        self,
+        template: str | Template,
+        prompt: str,
+        *,
+        name: str | None = None,
+        cwd: Folder | None = None,
+        output: type[M],
     ) -> "BlockingSubagent[M]": ...
 
     def spawn(self, template: str | Template, prompt: str, **options: Any) -> "BlockingSubagent[Any]":
@@ -121,5 +130,8 @@ class BlockingSubagent(Generic[T_co]):
     def interrupt(self) -> None:
         self._call(self._child.interrupt)
 
-    def delete(self) -> None:
-        self._call(self._child.delete)
+    def merge(self) -> Merge:
+        return self._call(self._child.merge)
+
+    def delete(self) -> tuple[str, ...]:
+        return self._call(self._child.delete)

@@ -28,11 +28,13 @@ class Mailbox:
         """None until its first child."""
         return self._caller.id if self._caller else None
 
-    async def spawn(self, find: Callable[[], Awaitable[Entry]], prompt: str, name: str | None) -> Child:
+    async def spawn(
+        self, find: Callable[[], Awaitable[Entry]], prompt: str, name: str | None, cwd: str | None = None
+    ) -> Child:
         async def order(caller: Caller) -> Order:
             entry = await find()
             called = self.free_name(caller, entry.template.id) if name is None else name
-            return Order(caller=caller, name=called, template=entry, prompt=prompt, key=str(uuid.uuid4()))
+            return Order(caller=caller, name=called, template=entry, prompt=prompt, key=str(uuid.uuid4()), cwd=cwd)
 
         return await self.start(order, prompt)
 

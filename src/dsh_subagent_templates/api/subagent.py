@@ -6,6 +6,7 @@ from typing import Any, Generic
 
 from pydantic import BaseModel
 
+from ..core.changes import Merge
 from ..core.children.child import Child
 from ..core.children.lifecycle import Status
 from ..core.delivery import wording
@@ -46,9 +47,13 @@ class Subagent(Generic[T_co]):
         """Stop it, its jobs and all below it. It keeps its conversation, and `message` continues it."""
         await self._runtime.guard(self._interrupt())
 
-    async def delete(self) -> None:
-        """End it for good and free its name. Safe to repeat."""
-        await self._runtime.guard(self._delete())
+    async def merge(self) -> Merge:
+        """Apply an isolated child's changes to the working files, all or nothing. A conflict goes to its checkout."""
+        return await self._runtime.guard(self._merge())
+
+    async def delete(self) -> tuple[str, ...]:
+        """End it for good and free its name. Safe to repeat. Returns the branches that hold any unmerged work."""
+        return await self._runtime.guard(self._delete())
 
     def _child(self) -> Child:
         child = self._service.views.child(self.session_id)
@@ -81,7 +86,11 @@ class Subagent(Generic[T_co]):
     async def _interrupt(self) -> None:
         await self._service.interrupt(self._child())
 
-    async def _delete(self) -> None:
+    async def _merge(self) -> Merge:
+        caller = await self._service.lookups.caller(self._parent)
+        return await self._service.merge(self._child(), caller, key=str(uuid.uuid4()))
+
+    async def _delete(self) -> tuple[str, ...]:
         # By now the name may be another child's.
         if await self._status() != "ended":
             child = self._child()
@@ -89,3 +98,5 @@ class Subagent(Generic[T_co]):
             for refusal in deletion.refused.values():
                 raise CallError(refusal)
             await self._service.acknowledge(self._service.views.unread_from(child))
+        deleted = self._service.views.child(self.session_id)
+        return deleted.spec.isolation.branches if deleted and deleted.spec.isolation else ()

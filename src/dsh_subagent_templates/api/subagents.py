@@ -129,20 +129,34 @@ class Subagents:
             del self._running[agent.id]
 
     @overload
-    async def spawn(self, template: str | Template, prompt: str, *, name: str | None = None) -> Subagent[Any]: ...
+    async def spawn(
+        self, template: str | Template, prompt: str, *, name: str | None = None, cwd: Folder | None = None
+    ) -> Subagent[Any]: ...
 
     @overload
     async def spawn(
-        self, template: str | Template, prompt: str, *, name: str | None = None, output: type[M]
+        self,
+        template: str | Template,
+        prompt: str,
+        *,
+        name: str | None = None,
+        cwd: Folder | None = None,
+        output: type[M],
     ) -> Subagent[M]: ...
 
     async def spawn(
-        self, template: str | Template, prompt: str, *, name: str | None = None, output: type[M] | None = None
+        self,
+        template: str | Template,
+        prompt: str,
+        *,
+        name: str | None = None,
+        cwd: Folder | None = None,
+        output: type[M] | None = None,
     ) -> Subagent[Any]:
         """Start a child of your own, or queue it at the cap. With `output`, it must answer in that shape."""
         if output and not (inspect.isclass(output) and issubclass(output, BaseModel)):
             raise CallError(f"`output` must be a pydantic model, not {output!r}: make that a field of one.")
-        return await self._runtime.guard(self._spawn(template, prompt, name, output))
+        return await self._runtime.guard(self._spawn(template, prompt, name, output, cwd))
 
     def events(self) -> AsyncIterator[Event]:
         """What happens to every child from this call on. It ends when DSH stops."""
@@ -195,7 +209,12 @@ class Subagents:
         return self._latest.unfinished_answer() if self._latest else None
 
     async def _spawn(
-        self, template: str | Template, prompt: str, name: str | None, output: type[BaseModel] | None
+        self,
+        template: str | Template,
+        prompt: str,
+        name: str | None,
+        output: type[BaseModel] | None,
+        cwd: Folder | None,
     ) -> Subagent[Any]:
         async def entry() -> Entry:
             if not isinstance(template, str):
@@ -205,7 +224,11 @@ class Subagents:
             schema = {"output_schema": output.model_json_schema()} if output else {}
             return replace(found, template=found.template.model_copy(update=schema))
 
-        return Subagent(self._runtime, await self._own_mailbox().spawn(entry, prompt, name), output)
+        return Subagent(
+            self._runtime,
+            await self._own_mailbox().spawn(entry, prompt, name, None if cwd is None else os.fspath(cwd)),
+            output,
+        )
 
     async def _open_conversation(self, backend: str, request: Request) -> Conversation:
         return SessionConversation(self._runtime, self._own_mailbox(), backend, request)

@@ -99,6 +99,8 @@ class Request:
     sandbox: Sandbox = "read-only"
     workspace: Path | None = None
     """What `workspace-write` may change, if that is not `cwd`."""
+    isolated: bool = False
+    """The workspace is a private checkout, so not even the shared temporary folders should be writable."""
     provider: str | None = None
     model: str | None = None
     reasoning_effort: str | None = None

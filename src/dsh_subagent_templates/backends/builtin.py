@@ -102,6 +102,8 @@ class Acp(_Outside[AcpOptions]):
 
     def objections(self, request: Request) -> Mapping[str, str]:
         found = _lacking(provider=request.provider, maxTokens=request.max_tokens)
+        if request.isolated and self.options.remote:
+            found["isolation"] = "runs elsewhere, so it cannot work in a checkout here: remove `isolation`"
         if request.sandbox in self.options.sandbox_commands:
             return found | _straying(request)
         if request.sandbox == "danger-full-access":

@@ -24,6 +24,7 @@ def request_for(template: Template, sandbox: Sandbox) -> Request:
     """The part of a request that a template decides."""
     return Request(
         sandbox=sandbox,
+        isolated=template.isolation is not None,
         provider=template.provider,
         model=template.model,
         reasoning_effort=template.reasoning_effort,

@@ -7,6 +7,7 @@ the child's files and its parent's.
 
 from .checkout import Checkout, Checkouts
 from .git import CheckoutError, require_git
+from .origin import existing_branches
 from .verify import Verdict, verify
 
-__all__ = ["Checkout", "CheckoutError", "Checkouts", "Verdict", "require_git", "verify"]
+__all__ = ["Checkout", "CheckoutError", "Checkouts", "Verdict", "existing_branches", "require_git", "verify"]

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from ..core.changes import Change, Merge
 from . import commit_points, creating, keeping, origin, own_repository
-from .beneath import spot
 from .disk import delete_tree, in_thread, locked
 from .git import CheckoutError, GitFailed
 from .merging import Merger
@@ -24,6 +23,10 @@ class Checkouts:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
+
+    @classmethod
+    def in_home(cls, home: Path) -> "Checkouts":
+        return cls(home / "subagent-checkouts")
 
     def of(self, owner: str) -> "Checkout":
         """The checkout of this child, whether or not it exists. Its path does not give the child's id away."""
@@ -73,25 +76,18 @@ class Checkout:
         if not self.exists:
             raise self._gone()
 
-    def make_folder(self, folder: Path) -> None:
-        """For a child's working directory, which a merge or the child itself may have removed."""
-        with _explained(f"{folder} cannot be made"):
-            if folder != self.root and folder.is_relative_to(self.root):
-                with spot(self.root, f"{folder.relative_to(self.root)}/inside", make_folders=True):
-                    pass
-
     async def create(self, parent_cwd: Path) -> Path:
         """Returns the folder in it that matches `parent_cwd`. If this raises, nothing is left."""
         with _explained("The checkout could not be made"):
             record = self.record
-            if record is None or record.phase == "creating":
+            if record is None or record.phase != "ready":
                 found = await self._checkouts.origin_of(parent_cwd)
                 self._checkouts.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 (self._checkouts.folder / ".gitignore").write_text("*\n")
                 self._layout.folder.mkdir(exist_ok=True)
                 async with locked(self._layout.folder) as lock:
                     record = self.record
-                    if record is None or record.phase == "creating":
+                    if record is None or record.phase != "ready":
                         record = await self._create(found, lock)
             self.require()
             return self.root / record.origin.subfolder

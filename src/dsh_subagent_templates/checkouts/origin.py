@@ -1,5 +1,6 @@
 """The user's repository: finding it, and the little that we read from it and write to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,6 +88,11 @@ async def find(cwd: Path) -> Origin:
             "Run `git init` in that folder, or use a template without `isolation`."
         )
     return Origin(top, str(cwd.relative_to(top)), git_dir, repository, answers[3])
+
+
+async def existing_branches(top: Path, names: Sequence[str]) -> list[str]:
+    refs = [f"refs/heads/{name}" for name in names]
+    return (await Git(top).text("for-each-ref", "--format=%(refname:lstrip=2)", *refs)).split() if refs else []
 
 
 async def read_history(origin: Origin) -> History:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ..core.errors import SubagentError
+from .commands.changes import diff, discard, merge
 from .commands.check import check
 from .commands.demo import demo
 from .commands.doctor import doctor
@@ -49,7 +50,8 @@ def _root(
     """Named subagent templates for DeepSeek Harness (DSH). Try `dsh-subagents demo`."""
 
 
-for _command in (demo, web, run, runs, log, status, prune, list_templates, new, check, doctor, install, uninstall):
+_RUNNING = (demo, web, run, diff, merge, discard, runs, log, status, prune)
+for _command in (*_RUNNING, list_templates, new, check, doctor, install, uninstall):
     app.command("list" if _command is list_templates else None)(_command)
 app.add_typer(pools, name="pools")
 

@@ -4,7 +4,7 @@ import errno
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TextIO
@@ -23,6 +23,7 @@ from .render.run_result import result_json, total_line
 from .run_options import WrongOption
 from .signals import Signalled, ignore_signals
 from .task_runner import TaskRunner
+from .unmerged import say_what_is_left
 
 _DENIALS_SHOWN = 5
 
@@ -58,6 +59,8 @@ class RunEnding:
                 say_json(result_json(verdict.answer, totals, children), on_one_line=self._stream)
             elif verdict.answer.text:
                 say(verdict.answer.text)
+        with _unless_gone(sys.stderr), suppress(SubagentError):
+            say_what_is_left(self._home, {child["sessionId"] for child in children})
         with _unless_gone(sys.stderr):
             self._close(verdict, totals, len(children))
         if error is None or isinstance(error, Signalled | SubagentError | OSError):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..core.config.catalog import Catalog
 from ..core.config.models import Config
-from .discovery.places import places
+from .discovery.places import in_repository, places
 from .discovery.scan import FileCache, Scan
 
 _MAX_PROJECTS = 64
@@ -36,9 +36,10 @@ class Library:
         with project.lock:
             last, where = project.scan, places(self._home, config, cwd)
             same_sources = last and last.places == where and (last.config is config or last.config == config)
-            if last and same_sources and last.watch.unchanged():
+            tracked = in_repository(cwd)
+            if last and same_sources and last.in_repository == tracked and last.watch.unchanged():
                 return last.catalog
-            scan = project.scan = Scan(config, where, self._files)
+            scan = project.scan = Scan(config, where, self._files, in_repository=tracked)
             if last and same_sources and _same(last.catalog, scan.catalog):
                 scan.catalog = last.catalog
             return scan.catalog

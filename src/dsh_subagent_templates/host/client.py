@@ -35,7 +35,7 @@ class Host:
     def __init__(self, peer: Peer) -> None:
         self.call = peer.call
 
-    async def create(self, child: Child, route: Route) -> Opened:
+    async def create(self, child: Child, route: Route, *, in_checkout: bool = False) -> Opened:
         """Create the session or, if a crash came after that, open it. Sends no prompt."""
         spec = child.spec
         wanted = NewSession(
@@ -48,6 +48,7 @@ class Host:
             rights=spec.rights,
             fork=None if spec.fork_before is None or spec.outside else Fork(of=child.parent, before=spec.fork_before),
             foreign_pool=None if spec.pool else spec.template.pool,
+            in_checkout=in_checkout,
         )
         return await methods.SESSION_CREATE.ask(self.call, wanted)
 

@@ -19,6 +19,7 @@ ADMIT = ToPython[wire.NextStep, wire.Admission]("admit")
 NATIVE_USAGE = ToPython[wire.NativeUsage, None]("native-usage")
 REQUEST_ERROR = ToPython[wire.Failure, wire.Advice]("request-error")
 LINGER = ToPython[wire.SessionId, None]("linger")
+VERIFY = ToPython[wire.Verification, None]("verify")
 TOOL = ToPython[wire.ToolCall, wire.ToolResult]("tool")
 
 APPROVALS_TAKE = ToBridge[wire.TakeApprovals, None]("approvals.take")

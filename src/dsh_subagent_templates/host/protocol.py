@@ -104,12 +104,22 @@ class Scope(Model):
     context: str | None = None
     max_tokens: int | None = None
     failover: bool = False
+    fenced: bool = False
+    """Its file tools may write only in its root, though DSH would let them into the temporary folders."""
+    verify: list[str] | None = None
+    """A command to have run, in its sandbox, before each turn ends."""
     linger: bool = False
     """Its process ends when it does, so it must wait for its children."""
     gate: Literal["none", "ask", "strict"] = "none"
     """Whether to ask before each step. With `strict`, no request may be made without an answer."""
     route: Route | None = None
     """For this step only."""
+
+
+class Verification(Model):
+    id: str
+    command: list[str]
+    """Wrapped in the session's sandbox."""
 
 
 class Claimed(Model):
@@ -310,6 +320,7 @@ class NewSession(Model):
     rights: Rights
     fork: Fork | None = None
     foreign_pool: str | None = None
+    in_checkout: bool = False
 
 
 class OpenSession(Model):

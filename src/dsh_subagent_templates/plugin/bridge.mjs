@@ -9,6 +9,7 @@ import { mount as mountBackends } from "./backends.mjs";
 import { mount as mountFailover } from "./failover.mjs";
 import { mount as mountForeign } from "./foreign.mjs";
 import { Gate } from "./gate.mjs";
+import { mount as mountIsolation } from "./isolation.mjs";
 import { Link } from "./link.mjs";
 import { Logs } from "./logs.mjs";
 import { routeMethods } from "./routes.mjs";
@@ -59,6 +60,7 @@ export class Bridge {
     this.link.handleAll({ ...this.logs.methods(), ...this.sessions.methods(), ...routeMethods(root) });
     mountApprovals(this);
     mountBackends(this);
+    mountIsolation(this);
     mountFailover(this);
     mountForeign(this);
 

@@ -11,6 +11,7 @@ export interface PythonMethods {
   "native-usage": { params: NativeUsage; result: null };
   "request-error": { params: Failure; result: Advice };
   "linger": { params: SessionId; result: null };
+  "verify": { params: Verification; result: null };
   "tool": { params: ToolCall; result: ToolResult };
   "approvals.ask": { params: Asking; result: Decision };
   "panel.call": { params: PanelCall; result: unknown };
@@ -277,6 +278,7 @@ export interface NewSession {
   rights: Rights;
   fork?: Fork | null;
   foreignPool?: string | null;
+  inCheckout?: boolean;
 }
 
 export interface NextStep {
@@ -407,6 +409,8 @@ export interface Scope {
   context?: string | null;
   maxTokens?: number | null;
   failover?: boolean;
+  fenced?: boolean;
+  verify?: Array<string> | null;
   linger?: boolean;
   gate?: "none" | "ask" | "strict";
   route?: Route | null;
@@ -505,6 +509,11 @@ export interface ToolResult {
 export interface UsageChunk {
   type: "usage";
   usage: StepTokens;
+}
+
+export interface Verification {
+  id: string;
+  command: Array<string>;
 }
 
 export interface WaitMeta {

@@ -143,7 +143,13 @@ export class Sessions {
       try {
         const handle = await this.#root.agents.create({
           sessionId: id,
-          meta: { cwd: root, ...(preset && { agentPreset: preset }), ...(seed.length && { isSeeded: true }) },
+          meta: {
+            cwd: root,
+            ...(preset && { agentPreset: preset }),
+            ...(seed.length && { isSeeded: true }),
+            // Or DSH's web app runs Git there, outside the sandbox and with the configuration that the child wrote.
+            ...(wanted.inCheckout && { delegationDepth: 1 }),
+          },
           ...(seed.length && { seed, inheritedEventCount: seed.length }),
           agentOptions: route,
           setup: async (/** @type {any} */ ctx, /** @type {any} */ agent) => {
@@ -172,7 +178,7 @@ export class Sessions {
    * @param {any} session
    * @param {NewSession} wanted
    */
-  async #introduce(session, { id, root, title, foreignPool }) {
+  async #introduce(session, { id, root, title, foreignPool, inCheckout }) {
     const titles = this.#root.get("sessionTitle");
     try {
       titles.rename(session, title);
@@ -180,6 +186,7 @@ export class Sessions {
       titles.rename(session, JSON.stringify(title)); // nothing is left of a title that is all escape codes
     }
     if (foreignPool) await this.#root.get("llmQuotaRetry")?.setPool(session, foreignPool);
+    if (inCheckout) return; // a workspace would outlive the folder
     const workspaces = this.#root.get("workspaceRegistry");
     await workspaces?.create(root).then((/** @type {any} */ workspace) => workspace.attachSession(id), this.#warn);
   }
@@ -189,14 +196,14 @@ export class Sessions {
    * @param {any} agent
    * @param {NewSession} wanted
    */
-  async #furnish(agent, { route, rights, root, cwd }) {
+  async #furnish(agent, { route, rights, root, cwd, fork }) {
     const { session } = agent;
     agent.inbox.clear(); // a fork inherits its parent's
     session.append("model/selection", route);
     session.append("sandbox/mode", { mode: rights.sandbox, source: "delegation" });
     session.append("approval/policy", { policy: rights.approval, source: "delegation" });
     if (rights.reviewed) session.append("permission/preset", { preset: "auto" });
-    if (cwd !== root) await this.#root.get("workingDirectory").set(agent, cwd);
+    if (cwd !== root || fork) await this.#root.get("workingDirectory").set(agent, cwd);
   }
 
   /**

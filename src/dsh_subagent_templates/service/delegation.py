@@ -16,6 +16,7 @@ from ..store.runs import Run
 from . import commit_points
 from .admission import check_may_work, check_room
 from .engine import Engine
+from .placing import place
 from .reconciler.feed import Change
 from .reconciler.workers import Locks
 from .specs import Specs
@@ -31,6 +32,8 @@ class Order:
     prompt: str
     key: str
     """The same key gives the same child."""
+    cwd: str | None = None
+    """Relative to the caller's."""
     foreground: bool = False
     """Its first result is kept for this call."""
     by_person: bool = False
@@ -79,6 +82,7 @@ class Delegation:
             await engine.scheduler.survey([namesake])
         ancestors = (*me.ancestors, me.id) if me else (caller.id,)
         spec = await Specs(engine).make(entry, caller)
+        spec = await place(engine.isolating.checkouts, id_, spec, caller, order.cwd)
         if order.from_registry:
             deepest = None if order.max_depth is None else len(ancestors) + order.max_depth
             spec = spec.model_copy(update={"from_registry": True, "deepest": deepest})

@@ -4,6 +4,7 @@ from .approvals import Approvals
 from .parts import Parts
 from .reconciler.budgets import Budgets
 from .reconciler.halting import Halting
+from .reconciler.isolating import Isolating
 from .reconciler.ledger import Ledger
 from .reconciler.provisioning import Provisioning
 from .reconciler.reader import Reader
@@ -31,9 +32,10 @@ class Engine:
         self.ledger = ledger = Ledger(parts)
         self.approvals = Approvals(parts, ledger)
         self.budgets = Budgets(parts, ledger)
-        self.sessions = sessions = Sessions(parts, ledger, Reader(parts, ledger, self.schemas))
-        self.provisioning = Provisioning(parts, ledger, sessions, self.routing)
-        self.halting = Halting(parts, ledger, sessions, self.provisioning)
+        self.isolating = isolating = Isolating(parts.home, store)
+        self.sessions = sessions = Sessions(parts, ledger, Reader(parts, ledger, self.schemas, isolating))
+        self.provisioning = Provisioning(parts, ledger, sessions, self.routing, isolating)
+        self.halting = Halting(parts, ledger, sessions, self.provisioning, isolating)
         vigil = Vigil(parts, ledger, self.budgets)
         self.scheduler = Scheduler(parts, ledger, sessions, self.provisioning, self.halting, vigil)
         self.feed.listen(lambda change: self.failover.forget(change.child.id) if change.child else None)

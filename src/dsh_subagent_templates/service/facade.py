@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..backends import Registry
+from ..core.changes import Merge
 from ..core.children.approvals import Approval
 from ..core.children.child import Caller, Child
 from ..core.children.usage import Spend
@@ -41,6 +42,7 @@ from .settings import Settings
 from .specs import Specs
 from .stopping import Deletion, Stopping
 from .views import Views
+from .work import Work
 
 __all__ = ["Change", "Clock", "Deletion", "Lookups", "Mode", "Order", "Service", "Settings", "Standing", "Waited"]
 
@@ -62,8 +64,10 @@ class Service:
         self._fitting = Fitting(engine)
         self._outside = Outside(engine, self._messaging)
         self._provider_events = ProviderEvents(engine)
+        self._work = Work(parts.store, self.views, engine.isolating)
         self._configuring = asyncio.Lock()
         self._watching = asyncio.create_task(engine.scheduler.watch())
+        self._recovering = asyncio.create_task(engine.isolating.recover())
         self.handlers: Mapping[str, Handler] = Hooks(engine, Gate(engine, self.views), self._outside, offer).handlers
         """For the bridge."""
 
@@ -106,6 +110,7 @@ class Service:
 
     async def close(self) -> None:
         self._watching.cancel()
+        self._recovering.cancel()
         self._provider_events.close()
         await self._outside.close()
         await self._engine.close()
@@ -153,6 +158,16 @@ class Service:
         if not (self._engine.store.cursors.has(child.id) or child.id in self._engine.sessions.open):
             return []
         return list(transcript.transcript(await self._engine.host.peek(child.id, transcript.FIELDS)))
+
+    async def diff(self, child: Child) -> str:
+        """What an isolated child has changed since its start or its last merge."""
+        return (await self._work.diff(child)).decode(errors="backslashreplace")
+
+    async def merge(self, child: Child, caller: Caller | None, *, key: str) -> Merge:
+        """With the rights of `caller` or, without one, of the person who asks."""
+        # No message may start a turn in the child while its files are read or written.
+        async with self._engine.sessions.current(child.id):
+            return await self._work.merge(self.views.child(child.id) or child, caller, key)
 
     # Messages to a parent
 
@@ -236,6 +251,7 @@ class Service:
                 engine.store.runs.end(session, stop.outcome if stop else outcome, engine.now())
         if engine.scheduler.is_mailbox(session):
             await self.acknowledge(engine.store.outbox.undelivered(session))
+        await engine.isolating.tidy_below(session)
 
     async def _add_top(self, run: Run) -> None:
         engine = self._engine

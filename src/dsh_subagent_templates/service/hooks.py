@@ -12,6 +12,7 @@ from .engine import Engine
 from .gate import Gate
 from .outside.route import Outside
 from .scopes import Scopes, Standing
+from .verifying import Verifying
 
 Offer = Callable[[Standing], list[ToolDefinition]]
 _RELOAD_SECONDS = 2
@@ -33,6 +34,7 @@ class Hooks:
             methods.NATIVE_USAGE.served_by(gate.book),
             methods.REQUEST_ERROR.served_by(engine.failover.after_failure),
             methods.LINGER.served_by(self._linger),
+            methods.VERIFY.served_by(Verifying(engine).run),
             methods.RETIRE.served_by(self._retire),
         ]
         self.handlers: dict[str, Handler] = dict(served) | outside.handlers | engine.approvals.handlers

@@ -76,6 +76,8 @@ class Pruning:
         holders = {run.holder, *(child.holder for child in children)} - ({run.holder} if run.outcome else set())
         if any(map(store.leases.lives, holders)):
             return "open in a running DSH."
+        if any(child.spec.isolation and child.spec.isolation.keeps_files for child in children):
+            return "a subagent still has a checkout. `dsh-subagents diff` lists it, to merge or discard."
         # Nothing can take the place of a program that is gone, and its children's answers stay in their logs.
         if run.session.startswith(PROGRAM_PREFIX):
             return None

@@ -7,7 +7,7 @@ from ..core import tool_names
 from ..core.children.child import OUTSIDE_PROVIDER, Child
 from ..core.children.scope import filter_pattern, may_delegate, without_escapes
 from ..core.config.catalog import Catalog
-from ..core.delivery import wording
+from ..core.delivery import wording, work_wording
 from ..core.errors import StoreError
 from ..host.protocol import Outlook, Scope
 from .engine import Engine
@@ -25,6 +25,8 @@ class Standing:
     is_parent: bool = False
     catalog: Catalog | None = None
     """Set if it may delegate."""
+    isolates: bool = False
+    """One of its children is isolated."""
 
 
 @dataclass
@@ -35,6 +37,8 @@ class Scopes:
         """Asked before every request, so edits, restarts and a first delegation need no path of their own."""
         engine, settings = self._engine, self._engine.settings
         child = engine.store.children.get(outlook.id)
+        if child and not child.deleted:
+            await engine.isolating.acquire(child)  # a person's message does not wait for the reconciler
         offered = settings.usable and not outlook.native and may_delegate(settings.config, child)
         catalog = await settings.catalog(outlook.root) if offered else None
         standing, scope = self.lasting(outlook)
@@ -45,7 +49,8 @@ class Scopes:
                 route = await engine.failover.before_request(child, outlook.route)
         linger = not (child or outlook.attended or outlook.native)
         is_parent = engine.store.children.is_parent(outlook.id)
-        return Standing(outlook.id, standing.child, is_parent, catalog), scope.model_copy(
+        isolates = is_parent and engine.store.children.any_isolated(outlook.id)
+        return Standing(outlook.id, standing.child, is_parent, catalog, isolates), scope.model_copy(
             update={"linger": linger, "route": route}
         )
 
@@ -57,6 +62,9 @@ class Scopes:
         answerable = outlook.owner or outlook.id
         if engine.scheduler.concerns_us(answerable) and not (child and child.deleted):
             scope = scope.model_copy(update={"gate": "strict" if engine.budgets.over(answerable) else "ask"})
+        if child and not child.deleted:
+            fenced = engine.isolating.is_private(child)
+            scope = scope.model_copy(update={"fenced": fenced, "verify": child.spec.template.verify})
         route = outlook.route or (child and child.spec.route)
         # An outside agent applies the template by itself, unless the user has moved its child to a model.
         if child is None or (route and route.provider == OUTSIDE_PROVIDER):
@@ -70,6 +78,7 @@ class Scopes:
             "filter": filter_pattern(without_escapes(template.tool_filter, outlook.launchers)),
             "context": None
             if child.deleted
-            else wording.child_context(child.name, inherits=inherits, structured=structured),
+            else wording.child_context(child.name, inherits=inherits, structured=structured)
+            + work_wording.context(spec),
         }
         return Standing(outlook.id, child), scope.model_copy(update=limits)

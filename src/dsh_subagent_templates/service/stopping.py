@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ..core.children import lifecycle
 from ..core.children.accounts import Stop
 from ..core.children.child import Child
+from ..core.children.isolation import Isolation
 from ..core.children.lifecycle import ChildState, Event
 from ..core.delivery import wording
 from ..core.errors import CallError, HostError
@@ -16,6 +17,7 @@ from . import commit_points
 from .engine import Engine
 
 _PATIENCE_SECONDS = 30
+_STILL_REMOVING = "A checkout is still being removed. Unmerged work will be on a Git branch under subagents/."
 
 
 @dataclass
@@ -26,6 +28,8 @@ class Deletion:
     """Names, with the reason."""
     interrupted: list[str] = field(default_factory=list)
     """Descendants of the deleted ones."""
+    checkouts: dict[str, Isolation] = field(default_factory=dict)
+    """By name, for those that were isolated."""
 
 
 @dataclass
@@ -73,6 +77,10 @@ class Stopping:
         # The reconciler goes on trying after this wait.
         with contextlib.suppress(CallError):
             await self.until_quiet(parent)
+        for child in children.deleted_by(parent, key):
+            if isolation := child.spec.isolation:
+                unfinished = {"left": _STILL_REMOVING} if child.state is ChildState.DELETING else {}
+                outcome.checkouts[child.name] = isolation.model_copy(update=unfinished)
         return outcome
 
     async def until_quiet(self, session: str) -> None:

@@ -1,13 +1,17 @@
 """Changes to a home's records that commands make while no DSH need be running."""
 
-from contextlib import closing
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 from ..core.errors import CallError
 from ..store import Store
 from .pruning import Pruned, Pruning
+from .reconciler.isolating import Isolating
+from .views import Views
+from .work import Work
 
-__all__ = ["Pruned", "check_database", "prune_runs", "reset_providers"]
+__all__ = ["Pruned", "Work", "check_database", "open_work", "prune_runs", "reset_providers"]
 
 
 async def check_database(home: Path) -> Path:
@@ -34,6 +38,17 @@ async def reset_providers(home: Path, wanted: list[str]) -> list[str]:
             for name in names:
                 store.quotas.reset(name)
     return names
+
+
+@asynccontextmanager
+async def open_work(home: Path) -> AsyncIterator[Work]:
+    """The work in children's checkouts. A merge that a crash cut off is settled first."""
+    if not Store.path(home).exists():
+        raise CallError(f"No subagent has run in {home}.")
+    with closing(await Store.open(home)) as store:
+        isolating = Isolating(home, store)
+        await isolating.checkouts.recover()
+        yield Work(store, Views(store), isolating)
 
 
 def _chosen(wanted: list[str], known: list[str]) -> list[str]:

@@ -14,6 +14,7 @@ from .connection import Connection
 _spec = lru_cache(maxsize=256)(Spec.model_validate_json)
 # Spelt as in the index, or SQLite would not use it.
 _UNFINISHED = "state IN ('queued', 'working', 'awaiting-jobs', 'jobs-left', 'stopping', 'deleting')"
+_ISOLATED = "json_extract(spec, '$.isolation') IS NOT NULL"
 _BELOW = "lineage >= ?1 AND lineage < ?1 || '~'"
 
 
@@ -88,6 +89,16 @@ class Children:
     def is_parent(self, session: str) -> bool:
         """Whether it ever delegated."""
         return bool(self._sql.value("SELECT 1 FROM children WHERE parent = ? LIMIT 1", session))
+
+    def any_isolated(self, parent: str) -> bool:
+        return bool(self._sql.value(f"SELECT 1 FROM children WHERE parent = ? AND {_ISOLATED} LIMIT 1", parent))
+
+    def isolated(self) -> list[Child]:
+        """Deleted ones too, oldest first."""
+        return self._where(f"{_ISOLATED} ORDER BY position")
+
+    def isolated_below(self, session: str) -> list[Child]:
+        return self._where(f"{_BELOW} AND {_ISOLATED} ORDER BY position", self._prefix(session))
 
     def any_busy(self, parent: str) -> bool:
         query = f"SELECT 1 FROM children WHERE parent = ? AND {_among(lifecycle.BUSY)} LIMIT 1"

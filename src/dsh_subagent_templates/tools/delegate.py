@@ -9,6 +9,7 @@ from ..backends import Registry
 from ..core import limits, tool_names
 from ..core.children.child import Child
 from ..core.config.catalog import Catalog
+from ..core.config.models import Template
 from ..core.delivery import wording
 from ..core.delivery.reports import Report
 from ..host.protocol import DelegationMeta, ToolCall, ToolDefinition, ToolResult
@@ -23,6 +24,7 @@ class _Arguments(Arguments):
     template: Annotated[str, Field(description="A template id.")]
     prompt: Annotated[str, Field(description="The whole task, with all the context that it needs.")]
     run_in_background: bool
+    cwd: str | None = None
 
 
 async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult:
@@ -34,6 +36,7 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
             template=args.template,
             prompt=args.prompt,
             key=call.key,
+            cwd=args.cwd,
             foreground=foreground,
         )
     )
@@ -47,6 +50,10 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
             whole = report.outcome == "completed" and not report.whole_text_file
             # Code that reads only `output` must not take a failure for an answer.
             value |= {"kind": "foreground", "output": report.text if whole else text, "outcome": report.outcome}
+            if report.changes is not None:
+                value["changes"] = [
+                    {"path": it.path, "added": it.added, "removed": it.removed} for it in report.changes
+                ]
     route = service.views.route(service.views.child(child.id) or child)
     meta = DelegationMeta(
         child_id=child.id, name=child.name, template=child.spec.template.id, route=route, receipt=receipt
@@ -75,12 +82,18 @@ def _menu(catalog: Catalog, registry: Registry) -> str:
     lines = []
     for template in (entry.template for entry in catalog.entries.values()):
         sees = " (It does see this conversation.)" if registry.inherits(template) else ""
-        lines.append(f"- {template.id}: {' '.join(template.description.split())}{sees}")
+        lines.append(f"- {template.id}: {' '.join(template.description.split())}{_marks(template)}{sees}")
     listed = "\n".join(lines)
     # Counted as it is sent, in JSON, where a line break or a quote takes two bytes.
     if len(listed.encode()) + sum(map(listed.count, '\n"\\')) <= limits.CATALOG_BYTES:
         return f"Templates:\n{listed}"
     return f"There are {len(lines)} templates: find one with {tool_names.LIST_TEMPLATES} and a query."
+
+
+def _marks(template: Template) -> str:
+    if template.sandbox == "read-only":
+        return "" if "read-only" in template.description.lower() else " (Read-only.)"
+    return " (Isolated: merge its changes afterwards.)" if template.isolation else ""
 
 
 TOOL = Tool(

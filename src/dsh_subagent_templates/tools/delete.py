@@ -5,7 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from ..core import tool_names
-from ..core.delivery.wording import quote_all
+from ..core.delivery import work_wording
+from ..core.delivery.wording import quote, quote_all
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
 from .names import Names
@@ -24,11 +25,15 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
         "Not found": done.not_found,
     }
     lines = [f"{label}: {quote_all(names)}." for label, names in parts.items() if names]
+    kept = {name: list(it.branches) for name, it in done.checkouts.items() if it.branches}
+    lines += [work_wording.kept(quote(name), branches) for name, branches in kept.items()]
+    lines += [it.left for it in done.checkouts.values() if it.left]
     value = {
         "deleted": done.deleted,
         "notFound": done.not_found,
         "interrupted": done.interrupted,
         "refused": list(done.refused),
+        **({"branches": kept} if kept else {}),
     }
     return ToolResult(value=value, text="\n".join([*lines, *done.refused.values()]) or "You have no subagents.")
 

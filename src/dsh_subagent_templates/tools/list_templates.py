@@ -40,6 +40,8 @@ def _row(template: Template) -> dict[str, str]:
         "backend": template.backend,
         "effort": template.reasoning_effort,
         "preset": template.preset,
+        "sandbox": template.sandbox,
+        "isolation": template.isolation,
     }
     return {key: value[:400] for key, value in row.items() if isinstance(value, str)}
 

@@ -21,7 +21,7 @@ _ENTRY_CHARS = 500
 
 
 class _Arguments(Named):
-    part: Literal["answer", "activity"] | None = None
+    part: Literal["answer", "activity", "diff"] | None = None
     offset: Annotated[int | None, Field(ge=0)] = None
 
 
@@ -59,11 +59,20 @@ async def _activity(service: Service, child: Child) -> tuple[str, str]:
     return f"What {wording.quote(child.name)} ({standing}) did, newest first:", "\n".join(lines)
 
 
-_PARTS: dict[str, Callable[[Service, Child], Awaitable[tuple[str, str]]]] = {"answer": _answer, "activity": _activity}
+async def _diff(service: Service, child: Child) -> tuple[str, str]:
+    patch, name = await service.diff(child), wording.quote(child.name)
+    return f"The unmerged changes of {name}:" if patch else f"Subagent {name} has no changes to merge.", patch
+
+
+_PARTS: dict[str, Callable[[Service, Child], Awaitable[tuple[str, str]]]] = {
+    "answer": _answer,
+    "activity": _activity,
+    "diff": _diff,
+}
 
 TOOL = Tool(
     name=tool_names.READ,
-    description="Read a page of a subagent's last answer or recent activity, without waking it.",
+    description="Read a page of a subagent's last answer, recent activity or diff, without waking it.",
     arguments=_Arguments,
     output=record(name=TEXT, text=TEXT),
     offered_to=parents,

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { connect } from "node:net";
 import { createInterface } from "node:readline";
+import { fence } from "../../plugin/fence.mjs";
 import { limit } from "./dsh_tools.mjs";
 
 export const inject = ["agents", "tools", "systemPrompt"];
@@ -10,10 +11,11 @@ export const inject = ["agents", "tools", "systemPrompt"];
 /**
  * @param {any} ctx
  * @param {{address: string, sandbox: string, instructions: string, limits: import("./dsh_tools.mjs").Limits,
- *   ask: {name: string} | null}} config
+ *   fenced: boolean, ask: {name: string} | null}} config
  */
 export function apply(ctx, config) {
   let linked = false;
+  fence(ctx, () => config.fenced);
 
   ctx.on("agent/created", async (/** @type {any} */ { agent }) => {
     const loose = ["shell", "fs"].find((name) => ctx.get(name) && !ctx.get(name).sandboxMode);

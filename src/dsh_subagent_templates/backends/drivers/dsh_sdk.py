@@ -133,6 +133,7 @@ class AgentDriver(Driver[DshSdkOptions]):
         config = {
             "address": leash.address,
             "sandbox": request.sandbox,
+            "fenced": request.isolated,
             "instructions": self.instructions,
             "limits": dsh_patch.limits(only),
             "ask": ask if request.ask_parent else None,

@@ -21,7 +21,7 @@ def demo(
 ) -> None:
     """See subagents at work on the real DSH, with a scripted model. Needs no key and no network."""
     from ...testing import ScriptedModel
-    from ..demo import story
+    from ..demo import story, writers
 
     if not web and (no_open or port is not None):
         raise typer.BadParameter("--port and --no-open go with --web")
@@ -34,6 +34,8 @@ def demo(
         project.mkdir()
         for name, content in story.FILES.items():
             (project / name).write_text(content, encoding="utf-8")
+        if no_writers := writers.make_repository(project):
+            say(f"The part about parallel writers is left out. {no_writers}\n")
         rows = [
             *model.patch(story.PROVIDERS),
             {"id": "agent-default-model", "config": {"provider": "scripted", "model": "planner"}},
@@ -47,8 +49,8 @@ def demo(
         if web:
             from ..demo.web import serve
 
-            serve(profile, project, env, port or 0, open_browser=not no_open)
+            serve(profile, project, env, port or 0, open_browser=not no_open, with_writers=not no_writers)
         else:
             from ..demo.terminal import play
 
-            play(profile, project, env)
+            play(profile, project, env, with_writers=not no_writers)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 
 from ...testing import Call, Reply, Request
+from . import writers
 
 TITLE = "Why is the discount wrong?"
 TASK = "Customers say that their discount is wrong. Find out why, and fix it."
@@ -42,6 +43,7 @@ CONFIG = {
             "persona": "You review code with fresh eyes.",
         },
         {"id": "worker", "name": "Worker", "description": "Makes changes.", "inheritRoute": True},
+        writers.TEMPLATE,
     ]
 }
 
@@ -56,6 +58,8 @@ _OFF_SCRIPT = "I am a script, not a model, and know only one story. Start a new 
 
 def script(request: Request) -> Reply:
     time.sleep(0.5)  # slow enough to watch
+    if reply := writers.script(request):
+        return reply
     if "ask_parent" not in request.tools:
         return _parent(request)
     parts = {_FIND: _find, _PROMISE: _promise, _REVIEW: _review, _FIX: _fix}

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import typer
 
+from ...api.answers import Answer
 from ...api.subagents import Subagents
 from ...core.errors import HostError
 from ...profile.layout import Profile
@@ -11,19 +12,33 @@ from ..render.output import say, warn
 from ..render.progress import Progress
 from ..signals import Signalled
 from ..task_runner import TaskRunner
+from . import writers
 from .story import SOLVED, TASK
 
 
-def play(profile: Profile, project: Path, env: dict[str, str]) -> None:
-    """Run the story to its end, and check that it got there."""
-    say(f"Task: {TASK}\n")
+def play(profile: Profile, project: Path, env: dict[str, str], *, with_writers: bool) -> None:
+    """Run each story to its end, and check that it got there."""
+    answer = _run(profile, project, env, TASK)
+    if SOLVED not in answer.value or ">= 100" not in (project / "pricing.py").read_text(encoding="utf-8"):
+        raise _unfinished(answer)
+    say(f"\n{answer.text}\n")
+    if with_writers:
+        answer = _run(profile, project, env, writers.TASK)
+        if (merged := (project / writers.FILE).read_text(encoding="utf-8")) != writers.MERGED:
+            raise _unfinished(answer)
+        say(f"\n{answer.text}\n\n{merged}")
+    say("Next: `dsh-subagents demo --web` shows this in the browser.")
+    say('With DEEPSEEK_API_KEY set, `dsh-subagents web` and `dsh-subagents run "task"` use a real model.')
+
+
+def _run(profile: Profile, project: Path, env: dict[str, str], task: str) -> Answer[str]:
+    say(f"Task: {task}\n")
     try:
-        answer = TaskRunner(Subagents(home=profile.home, cwd=project, env=env), Progress(profile)).run(TASK)
+        return TaskRunner(Subagents(home=profile.home, cwd=project, env=env), Progress(profile)).run(task)
     except Signalled as stop:
         warn("Stopped.")
         raise typer.Exit(stop.status) from None
-    if SOLVED not in answer.value or ">= 100" not in (project / "pricing.py").read_text(encoding="utf-8"):
-        raise HostError(f"the demo did not reach its end. The last answer was: {answer.text}")
-    say(f"\n{answer.text}\n")
-    say("Next: `dsh-subagents demo --web` shows this in the browser.")
-    say('With DEEPSEEK_API_KEY set, `dsh-subagents web` and `dsh-subagents run "task"` use a real model.')
+
+
+def _unfinished(answer: Answer[str]) -> HostError:
+    return HostError(f"the demo did not reach its end. The last answer was: {answer.text}")

@@ -11,11 +11,14 @@ from ...profile.install import install
 from ...profile.layout import Profile
 from ...profile.web_client import URL_LINE, WebClient
 from ..render.output import say
+from . import writers
 from .story import TASK, TITLE
 
 
-def serve(profile: Profile, project: Path, env: dict[str, str], port: int, *, open_browser: bool) -> None:
-    """Start the story in one session, and serve until interrupted."""
+def serve(
+    profile: Profile, project: Path, env: dict[str, str], port: int, *, open_browser: bool, with_writers: bool
+) -> None:
+    """Start each story in a session, and serve until interrupted."""
     install(profile)
     log = profile.home / "stderr.log"
     with (
@@ -33,7 +36,10 @@ def serve(profile: Profile, project: Path, env: dict[str, str], port: int, *, op
         try:
             for line in process.stdout or ():
                 if announced := URL_LINE.search(line):
-                    _start_story(WebClient(announced[1]), project)
+                    client = WebClient(announced[1])
+                    if with_writers:
+                        _start_story(client, project, writers.TITLE, writers.TASK)
+                    _start_story(client, project, TITLE, TASK)
                     say(announced[0])
                     say(f'Open the session "{TITLE}" and its Subagents panel,')
                     say("or send any message in a new session to watch from the start. Ctrl-C ends the demo.")
@@ -46,9 +52,9 @@ def serve(profile: Profile, project: Path, env: dict[str, str], port: int, *, op
         raise HostError(f"DSH stopped:\n{log.read_text(encoding='utf-8')[-2000:].strip()}")
 
 
-def _start_story(client: WebClient, project: Path) -> None:
+def _start_story(client: WebClient, project: Path, title: str, task: str) -> None:
     workspace = client.call("workspace/create", path=str(project))["workspace"]
     session = client.call("session/create", workspaceId=workspace["workspaceId"])["sessionId"]
-    client.call("session/rename", sessionId=session, title=TITLE)
-    content = [{"type": "text", "text": TASK}]
+    client.call("session/rename", sessionId=session, title=title)
+    content = [{"type": "text", "text": task}]
     client.call("session/prompt", sessionId=session, requestId=str(uuid.uuid4()), mode="queue", content=content)

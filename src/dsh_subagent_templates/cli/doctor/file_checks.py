@@ -16,6 +16,7 @@ from ...service.upkeep import check_database
 from ..loaded_templates import load_templates
 from ..render.problems import counted, problem_lines
 from .finding import Finding, Level
+from .git_check import check_git
 from .host_checks import check_host
 
 _LAUNCH = "launch.json"
@@ -43,6 +44,7 @@ def check_setup(profile: Profile, dsh: Path | None) -> Iterator[Finding]:
         yield Finding("ok", "configuration", counted(len(templates.entries), "template"))
     if sys.platform == "linux" and not shutil.which("bwrap"):
         yield Finding("warning", "sandbox", "agents may be refused shell commands: install bubblewrap")
+    yield check_git(profile.home, templates.entries)
     if templates.usable and not read_row(profile).disabled and all(f.level != "error" for f in installation):
         yield from asyncio.run(check_host(profile, executable, templates.entries))
     else:

@@ -96,7 +96,7 @@ def _parent(views: Views, family: list[Overview]) -> Json:
         "name": path[-1] if path else None,
         "path": path,
         "run": first.top,
-        "workspace": first.spec.root,
+        "workspace": first.spec.parents_folder,
         "children": list(map(_child, family)),
     }
 

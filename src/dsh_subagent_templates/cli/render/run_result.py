@@ -1,6 +1,7 @@
 """What `run` prints for programs, and its closing line."""
 
 import shlex
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,8 @@ def _answer_json(answer: Answer[Any]) -> dict[str, Any]:
         "route": answer.route,
         "usage": answer.usage.dump(),
         "seconds": answer.seconds,
+        "changes": [asdict(change) for change in answer.changes],
+        "verified": answer.verified,
         "jobs": answer.jobs,
     }
 

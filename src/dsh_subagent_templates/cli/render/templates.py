@@ -16,6 +16,7 @@ def route_of(template: "Template") -> str:
 def limits_of(template: "Template") -> list[str]:
     """What a template takes from its children, in words."""
     limits: list[str] = [template.sandbox] if template.sandbox else []
+    limits += ["isolated"] * bool(template.isolation) + ["checked"] * bool(template.verify)
     if (tools := template.tool_filter) and tools.allow is not None:
         limits.append(f"only {', '.join(tools.allow)}" if tools.allow else "no tools")
     if tools and tools.deny:

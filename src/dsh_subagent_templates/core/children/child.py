@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from ..config.models import Model, Route, Template
 from ..stored import AS_JSON, Stored, unchecked
 from . import lifecycle
+from .isolation import Isolation
 from .lifecycle import ChildState, Status
 
 ID_PREFIX = "subagent-"
@@ -61,6 +62,12 @@ class Spec(Stored):
     """A bound on depth that its starter set, besides `maxDepth`."""
     from_registry: bool = False
     """A program started it as a run of the provider registry, which then fires the events itself."""
+    isolation: Isolation | None = None
+    """With it, `root` and `cwd` are in its checkout."""
+
+    @property
+    def parents_folder(self) -> str:
+        return self.isolation.source if self.isolation else self.root
 
     @property
     def outside(self) -> bool:

@@ -35,7 +35,7 @@ def row_entries(config: Config) -> list[Entry]:
     return [Entry(template, ROW) for template in config.templates or []]
 
 
-def starter_entries(config: Config) -> list[Entry]:
+def starter_entries(config: Config, *, in_repository: bool = False) -> list[Entry]:
     """The starters, which stand in until the configuration names a source of templates."""
     if config.templates is not None or config.template_dirs or config.import_from:
         return []
@@ -60,4 +60,11 @@ def starter_entries(config: Config) -> list[Entry]:
         ),
         Template(id="worker", name="Worker", description="Carries out a task, edits included.", inherit_route=True),
     )
-    return [Entry(template, STARTER) for template in starters]
+    coder = Template(
+        id="coder",
+        name="Coder",
+        description="Changes code without disturbing others. Use it for edits made in parallel.",
+        inherit_route=True,
+        isolation="worktree",
+    )
+    return [Entry(template, STARTER) for template in (*starters, *[coder] * in_repository)]

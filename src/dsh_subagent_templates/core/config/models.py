@@ -130,6 +130,27 @@ class Template(Model):
     ] = None
     output_schema: Annotated[dict[str, Any] | None, About("A JSON Schema that the result must fit.")] = None
     backend: Annotated[Text | None, About("`spawn`, `fork`, or a key of `backends`.")] = None
+    isolation: Annotated[
+        Literal["worktree"] | None,
+        About(
+            "Work in a private Git checkout, whose changes the parent merges.",
+            "Isolation",
+            zh=("隔离", "在独立的 Git 检出中工作，改动由父会话合并。"),
+            choices={"worktree": ("Private Git checkout", "独立的 Git 检出")},
+        ),
+    ] = None
+    verify: Annotated[
+        Annotated[list[str], Field(min_length=1)] | None,
+        About("A program and its arguments. It must pass before a task counts as completed."),
+    ] = None
+    verify_seconds: Annotated[
+        Seconds | None,
+        About(
+            f"How long the template's `verify` command may run. Default: {limits.VERIFY_SECONDS}.",
+            "Time for the check (s)",
+            zh=("检查时限（秒）", f"模板的 `verify` 命令最多运行多久，默认 {limits.VERIFY_SECONDS}。"),
+        ),
+    ] = None
 
     @property
     def outside(self) -> bool:

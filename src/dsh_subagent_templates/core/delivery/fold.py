@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..children.child import StoredRoute
+from .check import Check
 
 
 class _State(BaseModel):
@@ -34,6 +35,12 @@ class Turn(_State):
     moved_from: list[str] = []
     waits: dict[str, Literal["approval", "answer"]] = {}
     stalled: bool = False
+    check: Check | None = None
+
+    @property
+    def last_check(self) -> Check:
+        """One that no step came after, or else one that failed for not having run."""
+        return self.check if self.check and self.check.step == self.steps else Check(step=self.steps)
 
     @property
     def closing_text(self) -> str:
@@ -78,6 +85,7 @@ class Fold(_State):
     # The rest is about the work that the next report covers.
     began_at: float | None = None
     repairs: int = 0
+    failed_checks: int = 0
     reported: bool = False
     said: str = ""
     """Its last words, for a report that no turn's end brings."""

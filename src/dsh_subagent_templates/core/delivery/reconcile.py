@@ -110,7 +110,7 @@ class Reconciliation:
         # Derived from the turn, so reading the same events twice cannot make a second message.
         id_, child = f"{self.child.id}/turn-{ending.turn.number}", self.child
         if isinstance(verdict, Repair):
-            text = wording.repair_request(verdict.mistake)
+            text = verdict.request
             request = Message(id_ + REPAIR_SUFFIX, Kind.PROMPT, child.parent, child.id, child.name, text, self.now)
             self._found.written.append(request)
         elif verdict:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ..changes import Change
 from ..children.usage import Tokens
 from ..stored import Stored
 
@@ -32,5 +33,12 @@ class Report(Stored):
     seconds: float = 0
     jobs: tuple[str, ...] = ()
     """Background jobs that still ran."""
+    changes: tuple[Change, ...] | None = None
+    """Of an isolated child, since its start or its last merge."""
+    changes_problem: str | None = None
+    """Why they are not known."""
+    verified: bool | None = None
+    """Whether the template's `verify` passed. None if it was not run."""
+    check_put_off: bool = False
     whole_text_file: str | None = None
     """Set when `text` was cut for its size."""

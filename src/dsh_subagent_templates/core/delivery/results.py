@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..children.accounts import Account
 from ..children.child import Spec
 from ..config.schemas import Verdict
+from . import wording, work_wording
 from .fold import Fold, Turn
 from .log import Ending
 from .messages import State
@@ -18,7 +19,7 @@ REPAIRS = 2
 class Repair:
     """The answer goes back to the child instead."""
 
-    mistake: str
+    request: str
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Reporter:
             case "completed" if not turn.steps:
                 gave_up = State.DROPPED in fates
                 return self._of(turn, "failed", "", "DSH kept discarding its prompt") if gave_up else None
+            case "completed" if (verify := self.spec.template.verify) and not turn.last_check.lets_through:
+                return self._unverified(turn, verify)
             case "completed" if self.spec.template.output_schema is not None:
                 return self._structured(turn, answers[turn.closing_text])
             case "completed":
@@ -60,7 +63,7 @@ class Reporter:
         """For work that something other than the end of a turn has ended."""
         fold = self.fold
         spend = self.account.close_report()
-        fold.repairs, fold.reported = 0, True
+        fold.repairs, fold.failed_checks, fold.reported = 0, 0, True
         return Report(
             outcome=outcome,
             text=(fold.turn and fold.turn.said(finished=False)) or fold.said,
@@ -83,9 +86,16 @@ class Reporter:
             return self._of(turn, "completed", answer.json)
         if self.fold.repairs < REPAIRS:
             self.fold.repairs += 1
-            return Repair(answer.mistake)
+            return Repair(wording.repair_request(answer.mistake))
         cause = f"its answer does not match the output schema after {REPAIRS} repairs: {answer.mistake}"
         return self._of(turn, "failed", turn.submitted or turn.text, cause)
+
+    def _unverified(self, turn: Turn, command: list[str]) -> Report | Repair:
+        if self.fold.failed_checks < REPAIRS and turn.check == turn.last_check and not turn.last_check.running:
+            self.fold.failed_checks += 1
+            return Repair(work_wording.mend_request(command, turn.last_check))
+        cause = work_wording.failure(command, turn.last_check)
+        return self._of(turn, "failed", turn.submitted or turn.text, cause).model_copy(update={"verified": False})
 
     def _of(self, turn: Turn, outcome: Outcome, text: str, cause: str | None = None) -> Report:
         template = self.spec.template
@@ -96,5 +106,7 @@ class Reporter:
             "moved_from": tuple(dict.fromkeys(turn.moved_from)) if template.pool else (),
             "denied": turn.denied,
             "jobs": tuple(self.fold.jobs.values()),
+            "verified": turn.last_check.passed or None,
+            "check_put_off": turn.last_check.put_off,
         }
         return self.report(outcome, cause, turn.active_at).model_copy(update=particulars)

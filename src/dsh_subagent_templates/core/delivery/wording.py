@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from .. import tool_names
 from ..children.child import Child
 from ..children.usage import money
+from . import work_wording
 from .messages import Kind, Message
 from .reports import Report
 
@@ -79,6 +80,7 @@ def _account(report: Report) -> str:
         lines.append(cut_here(report.whole_text_file, len(report.text)))
     if report.denied:
         lines.append(report.denied)
+    lines += work_wording.footer(report)
     if report.jobs:
         lines.append(f"[Its background jobs still run: {_jobs(report.jobs)}. It reports again when they end.]")
     if report.route:

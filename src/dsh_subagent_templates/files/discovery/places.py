@@ -49,6 +49,12 @@ def project_folders(cwd: Path | None) -> list[Path]:
     return [cwd]
 
 
+def in_repository(cwd: Path | None) -> bool:
+    """A `.git` file stands for a repository elsewhere. Some sandboxes leave an empty `.git` folder, which is none."""
+    git = project_folders(cwd)[-1] / ".git" if cwd else None
+    return git is not None and (os.path.isfile(git) or os.path.isfile(git / "HEAD"))  # noqa: PTH113 - cannot raise
+
+
 def _of_project(folder: Path, formats: Collection[Format]) -> Iterator[Place]:
     for format_ in formats:
         root = folder / (".claude" if format_ == "claude-code" else f".{format_}")

@@ -56,9 +56,18 @@ class FileCache:
 class Scan:
     """The catalog that some places give, and the means to tell whether it still holds."""
 
-    def __init__(self, config: Config, places: Iterable[Place], cache: FileCache, *, row: bool = True) -> None:
+    def __init__(
+        self,
+        config: Config,
+        places: Iterable[Place],
+        cache: FileCache,
+        *,
+        row: bool = True,
+        in_repository: bool = False,
+    ) -> None:
         self.config = config
         self.places = tuple(places)
+        self.in_repository = in_repository
         self.watch = Watch()
         self._cache = cache
         self._held: list[Loaded] = []
@@ -67,7 +76,7 @@ class Scan:
         for entry in row_entries(config) if row else []:
             self._add(entry)
         self._read_places()
-        for entry in starter_entries(config) if row else []:
+        for entry in starter_entries(config, in_repository=in_repository) if row else []:
             self._add(entry)
         self.catalog = Catalog(self._entries, tuple(dict.fromkeys(self._problems)))
 

@@ -112,9 +112,11 @@ def _permissions(draft: Draft) -> None:
         draft.confine("workspace-write")
     elif mode in ("auto", "bypassPermissions"):
         draft.warn("permissionMode", f"`{mode}` is ignored: a child never has more rights than its parent")
-    if draft.fields.get("isolation"):
+    if draft.fields.get("isolation") == "worktree":
+        draft.template["isolation"] = "worktree"
+    elif draft.fields.get("isolation"):
         draft.confine("read-only")
-        draft.warn("isolation", "a child shares its parent's files, so it runs read-only: remove this to let it write")
+        draft.warn("isolation", "only `worktree` is known here, so it runs read-only: write that to let it write")
 
 
 def _hooks(draft: Draft) -> None:

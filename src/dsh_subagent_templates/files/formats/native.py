@@ -32,7 +32,7 @@ def read(draft: Draft) -> None:
             remedy = f"{_FOREIGN_KEYS[key]}, or keep the file in that tool's folder and set `importFrom`"
             draft.refuse(key, f"is a key of another tool's format: {remedy}")
             del fields[key]
-        elif key in ("toolFilter", "sandbox", "budget") and fields[key] is None:
+        elif key in ("toolFilter", "sandbox", "budget", "isolation", "verify") and fields[key] is None:
             draft.refuse(key, "is empty: give it a value, or remove it")
     _refuse_decimal_points(draft, _TEMPLATE_KEYS, draft.fields)
     if draft.document.body:
@@ -60,5 +60,7 @@ def _refuse_wider_reach(draft: Draft) -> None:
     backend, preset = draft.fields.get("backend"), draft.fields.get("preset")
     if isinstance(backend, str) and is_outside(backend.strip()):
         draft.refuse("backend", f"a project's file cannot start an outside agent: {_TRUST}")
+    if "verify" in draft.fields:
+        draft.refuse("verify", f"a project's file cannot name a command: {_TRUST}")
     if isinstance(preset, str) and preset.strip() not in PROJECT_PRESETS:
         draft.refuse("preset", f"a project's file can only use {quoted(PROJECT_PRESETS)}: {_TRUST}")

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from ...backends import BackendError, ContinuableProvider, Conversation, Progress, Request, Result, Run, Usage
 from ...backends.needs import request_for
 from ...core.children.child import Child
-from ...core.delivery import wording
+from ...core.delivery import wording, work_wording
 from ...core.errors import CallError, SubagentError
 from ...host.outside_protocol import Chunk, Finish
 from ...host.rpc import log_failure
@@ -207,7 +207,8 @@ class OutsideChild:
             name=child.name,
             cwd=Path(spec.cwd),
             workspace=Path(spec.root),
-            context=wording.child_context(child.name, inherits=inherits),
+            isolated=self._engine.isolating.is_private(child),
+            context=wording.child_context(child.name, inherits=inherits) + work_wording.context(spec),
             history=await history_of(self._engine.host, child.parent, spec.fork_before),
             conversation_id=conversation,
             session_id=child.id,

@@ -18,6 +18,7 @@ from ...store.cursors import Cursor
 from .. import commit_points
 from ..parts import Parts
 from .feed import Change
+from .isolating import Isolating, with_fields
 from .ledger import Ledger
 from .provisioning import Provisioning
 from .sessions import Sessions
@@ -29,6 +30,7 @@ class Halting:
     _ledger: Ledger
     _sessions: Sessions
     _provisioning: Provisioning
+    _isolating: Isolating
 
     async def halt(self, child: Child) -> bool:
         """False if another process holds the child, and has to do this."""
@@ -41,12 +43,13 @@ class Halting:
                     return False
         killed = await self._end_work(child.id, stop)
         commit_points.reached("turn-halted", child.id)
+        changes = await self._isolating.for_report(child)
         async with self._ledger.write(durable=stop.outcome != "interrupted"):
             if (now := store.children.get(child.id)) and now.state is ChildState.STOPPING:
                 self._note_jobs(now, killed)
                 # Its report must include what the work below had in flight.
                 if not store.children.any_below(child.id, [ChildState.STOPPING]):
-                    self._conclude(now)
+                    self._conclude(now, changes)
         return True
 
     async def halt_top(self, session: str, stop: Stop) -> None:
@@ -72,7 +75,7 @@ class Halting:
         async with ledger.write():
             ledger.stop(id_, Stop("failed", cause, cut=True))
             if gone and (child := store.children.get(id_)) and child.state is ChildState.STOPPING:
-                self._conclude(child)
+                self._conclude(child, {})
                 ledger.apply(id_, Event.ARCHIVED)
 
     async def _end_work(self, session: str, stop: Stop) -> list[str]:
@@ -114,7 +117,7 @@ class Halting:
             cursor.fold.killed_jobs, cursor.fold.was_stopped = killed, True
             cursors.put(child.id, cursor)
 
-    def _conclude(self, child: Child) -> None:
+    def _conclude(self, child: Child, changes: dict[str, object]) -> None:
         """Leave `STOPPING`, and report the work as what it was."""
         store, ledger, now = self._parts.store, self._ledger, self._parts.clock.wall()
         account, cursor = store.accounts.get(child.id), store.cursors.get(child.id)
@@ -137,5 +140,5 @@ class Halting:
         if cursor:
             fold.was_stopped = True
             store.cursors.put(child.id, cursor)
-        ledger.post(result_message(f"{child.id}/stop-{account.stops}", child, report, now))
+        ledger.post(with_fields(result_message(f"{child.id}/stop-{account.stops}", child, report, now), changes))
         ledger.apply(child.id, Event.HALTED)

@@ -7,6 +7,7 @@ from ...host.protocol import Opened
 from .. import commit_points
 from ..parts import Parts
 from ..routing.routes import Routing
+from .isolating import Isolating
 from .ledger import Ledger
 from .sessions import Sessions
 
@@ -17,16 +18,22 @@ class Provisioning:
     _ledger: Ledger
     _sessions: Sessions
     _routing: Routing
+    _isolating: Isolating
+
+    def has_all(self, child: Child) -> bool:
+        return child.id in self._sessions.open and self._isolating.is_ready(child)
 
     async def acquire(self, child: Child) -> Opened:
         """Before it works in this process: give it a route and a session, or resume the one that it has."""
+        await self._isolating.acquire(child)
+        child = self._parts.store.children.get(child.id) or child
         if child.id in self._sessions.open or self._parts.store.cursors.has(child.id):
             return await self.reopen(child)
         if (route := child.spec.route) is None:
             route = await self._routing.draw(child.spec)
             async with self._ledger.write(durable=False):
                 self._parts.store.children.set_spec(child.id, child.spec.model_copy(update={"route": route}))
-        opened = await self._parts.host.create(child, route)
+        opened = await self._parts.host.create(child, route, in_checkout=self._isolating.is_private(child))
         commit_points.reached("session-created", child.id)
         return self._noted(child, opened)
 
@@ -41,6 +48,7 @@ class Provisioning:
         """When it is deleted, or its start has failed."""
         await self._parts.host.close(child.id)
         commit_points.reached("session-closed", child.id)
+        await self._isolating.release(child)
 
     def _noted(self, child: Child, opened: Opened) -> Opened:
         if opened == "open":

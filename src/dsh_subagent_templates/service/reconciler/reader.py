@@ -17,6 +17,7 @@ from .. import commit_points
 from ..parts import Parts
 from ..schema_checks import SchemaChecks
 from .feed import Change
+from .isolating import Isolating, with_fields
 from .ledger import Ledger
 
 _PRICED = ("assistant/message", "assistant/attempt", "compaction/summary")
@@ -38,6 +39,7 @@ class Reader:
     _parts: Parts
     _ledger: Ledger
     _schemas: SchemaChecks
+    _isolating: Isolating
 
     async def read(self, session: str) -> Page | None:
         """With the session's lock held. None if it is not open here."""
@@ -67,13 +69,14 @@ class Reader:
             if (schema := child.spec.template.output_schema) is not None:
                 texts = closing_texts(store.cursors.fold(session), page.events)
                 answers = {text: await self._schemas.read(text, schema) for text in texts}
+        changes = await self._isolating.for_report(child) if child and may_report else {}
         if not kinds.isdisjoint(_PRICED):
             await self._parts.prices.load()
         # A result must be on disk before its notice is: the parent's cursor may pass that notice for good.
         async with self._ledger.write(durable=may_report):
             if store.cursors.next_seq(session) not in (None, reading.after):
                 return  # another process took the session over while we read
-            found = self._fold(reading, answers)
+            found = self._fold(reading, answers, changes)
             self._follow_person(reading, found)
             if child := store.children.get(session):
                 for event in self._events_for(child, page):
@@ -87,7 +90,7 @@ class Reader:
         if found.written:
             commit_points.reached("result-recorded", session)
 
-    def _fold(self, reading: _Reading, answers: dict[str, Verdict]) -> Findings:
+    def _fold(self, reading: _Reading, answers: dict[str, Verdict], changes: dict[str, object]) -> Findings:
         parts, ledger, session, page = self._parts, self._ledger, reading.session, reading.page
         store = parts.store
         fold = Fold(inbox=page.inbox, route=page.route) if reading.after is None else store.cursors.fold(session)
@@ -114,7 +117,7 @@ class Reader:
         if found.addressed:
             ledger.apply(session, Event.ADDRESSED)
         for message in found.written:
-            ledger.post(message)
+            ledger.post(with_fields(message, changes))
         return found
 
     def _follow_person(self, reading: _Reading, found: Findings) -> None:

@@ -214,8 +214,10 @@ class Scheduler:
 
     async def _ensure_open(self, child: Child) -> bool:
         """One that cannot be opened is failed."""
-        if child.id in self._sessions.open or not self._is_ours(child):
-            return child.id in self._sessions.open
+        if self._provisioning.has_all(child):
+            return True
+        if not (child.id in self._sessions.open or self._is_ours(child)):
+            return False
         try:
             opened = await self._provisioning.acquire(child)
         except (CallError, HostError) as error:

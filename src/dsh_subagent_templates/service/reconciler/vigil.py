@@ -51,7 +51,11 @@ class Vigil:
         turn = store.cursors.fold(child.id).turn
         if not (limit and turn):
             return None
-        waits = bool(turn.waits) or (bool(page.calls) and bool(store.children.busy_branches(child.id)))
+        waits = (
+            bool(turn.waits)
+            or turn.last_check.running
+            or (bool(page.calls) and bool(store.children.busy_branches(child.id)))
+        )
         stalled = page.quiet >= limit and not waits
         if stalled != turn.stalled:
             await self._mark(child, turn.number, stalled)

@@ -1,0 +1,17 @@
+/** Fences in children that have a checkout, and has a child's work checked before its turn ends. */
+
+import { fence } from "./fence.mjs";
+
+/** @param {import("./bridge.mjs").Bridge} bridge */
+export function mount(bridge) {
+  const { root } = bridge;
+  fence(root, (agent) => Boolean(bridge.scopes.of(agent)?.fenced));
+  root.on("agent/turn-stopping", async (/** @type {any} */ { agent, signal }) => {
+    const verify = bridge.scopes.of(agent)?.verify;
+    if (!verify || !bridge.link.wanted) return;
+    const policy = root.get("sandboxPolicy").resolve({ session: agent.session });
+    const confined = policy.mode !== "danger-full-access";
+    const command = confined ? (await root.get("sandbox").confine(verify, policy, signal)).argv : verify;
+    await bridge.call("verify", { id: agent.id, command }, signal);
+  });
+}

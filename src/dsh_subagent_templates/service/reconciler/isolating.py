@@ -1,0 +1,117 @@
+"""Gives children their private checkouts, and takes them away again. It needs no host, so commands use it too."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+from ...checkouts import Checkout, CheckoutError, Checkouts
+from ...core.children import lifecycle
+from ...core.children.child import Child
+from ...core.delivery.messages import Message
+from ...core.delivery.reports import Report
+from ...host.rpc import log_failure
+from ...store import Store
+
+_REPORT_SECONDS = 20
+"""A stop waits for the report, so a checkout that is slow to read must not hold that up for long."""
+
+
+def with_fields(message: Message, fields: dict[str, object]) -> Message:
+    """Adds what `Isolating.for_report` gave, if the message is a report."""
+    return (
+        replace(message, body=message.body.model_copy(update=fields)) if isinstance(message.body, Report) else message
+    )
+
+
+class Isolating:
+    def __init__(self, home: Path, store: Store) -> None:
+        self.checkouts = Checkouts.in_home(home)
+        self._store = store
+
+    def checkout(self, child: Child) -> Checkout:
+        return self.checkouts.of(child.id)
+
+    def is_private(self, child: Child) -> bool:
+        """Whether it works in a checkout: its own, or that of a child above it."""
+        return child.spec.root.startswith(f"{self.checkouts.folder}/")
+
+    def is_ready(self, child: Child) -> bool:
+        owner = self._owner(child)
+        return not (owner and owner.spec.isolation) or (owner.spec.isolation.made and Path(child.spec.root).is_dir())
+
+    async def acquire(self, child: Child) -> None:
+        owner = self._owner(child)
+        if not (owner and (isolation := owner.spec.isolation)) or self.is_ready(child):
+            return
+        checkout = self.checkout(owner)
+        if isolation.made or owner.deleted:
+            checkout.require()
+        else:
+            await checkout.create(Path(isolation.source))
+            await self._note(owner, made=True)
+
+    async def release(self, child: Child) -> None:
+        """For a deleted child. If its work cannot be kept on a branch, the checkout stays."""
+        if child.spec.isolation:
+            try:
+                await self._remove(child)
+            except CheckoutError as error:
+                await self._note(child, left=str(error))
+
+    async def discard(self, child: Child) -> None:
+        """Drop its work. If it is spoken to again, it starts from its parent's files of that time."""
+        await self._note(child, made=False, left=None)
+        await self.checkout(child).discard()
+
+    async def tidy_below(self, session: str) -> None:
+        for child in reversed(self._store.children.isolated_below(session)):
+            await self.tidy(child)
+
+    async def tidy(self, child: Child) -> None:
+        """For a child whose run is over: a checkout with nothing to merge is of no more use."""
+        children = self._store.children
+        if not (child.spec.isolation and child.spec.isolation.made) or child.state in lifecycle.ACTIVE:
+            return
+        below = children.below(child.id)
+        if any(it.state in lifecycle.ACTIVE or (it.spec.isolation and it.spec.isolation.made) for it in below):
+            return
+        try:
+            if not await self.checkout(child).changes():
+                await self._remove(child)
+        except CheckoutError as error:
+            log_failure(f"the checkout of {child.id} stays", error)
+
+    async def for_report(self, child: Child) -> dict[str, object]:
+        """The fields of a `Report` about its changes."""
+        if not (child.spec.isolation and child.spec.isolation.made) or child.deleted:
+            return {}
+        try:
+            async with asyncio.timeout(_REPORT_SECONDS):
+                return {"changes": tuple(await self.checkout(child).changes())}
+        except (CheckoutError, TimeoutError) as error:
+            return {"changes_problem": str(error) or f"Git could not list its changes within {_REPORT_SECONDS} s."}
+
+    async def recover(self) -> None:
+        try:
+            await self.checkouts.recover()
+        except CheckoutError as error:
+            log_failure("recovering merges", error)
+
+    async def _remove(self, child: Child) -> None:
+        checkout = self.checkout(child)
+        await self._note(child, made=False)
+        if branches := await checkout.keep(child.name):
+            await self._note(child, branches=branches)
+        await checkout.discard()
+
+    def _owner(self, child: Child) -> Child | None:
+        if not self.is_private(child):
+            return None
+        line = filter(None, map(self._store.children.get, (child.id, *reversed(child.ancestors))))
+        return next((it for it in line if it.spec.isolation), None)
+
+    async def _note(self, child: Child, **changes: object) -> None:
+        async with self._store.write():
+            if (now := self._store.children.get(child.id)) and now.spec.isolation:
+                isolation = now.spec.isolation.model_copy(update=changes)
+                self._store.children.set_spec(child.id, now.spec.model_copy(update={"isolation": isolation}))

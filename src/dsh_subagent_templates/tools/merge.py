@@ -1,0 +1,32 @@
+"""`merge_subagent`."""
+
+from ..core import tool_names
+from ..core.delivery import wording, work_wording
+from ..core.errors import CallError
+from ..host.protocol import ToolCall, ToolResult
+from ..service.facade import Service, Standing
+from .names import Named, unknown
+from .tool import TEXT, TEXTS, Tool, parents, record
+
+
+async def _run(service: Service, call: ToolCall, args: Named) -> ToolResult:
+    if (child := await service.find(call.caller.id, args.name)) is None:
+        raise CallError(unknown(service, call.caller.id, args.name))
+    merge = await service.merge(child, call.caller, key=call.key)
+    value = {"name": child.name, "status": merge.status, "files": list(merge.files)}
+    return ToolResult(value=value, text=work_wording.merged(wording.quote(child.name), merge))
+
+
+def _offered_to(standing: Standing, name: str) -> bool:
+    entries = standing.catalog.entries.values() if standing.catalog else ()
+    return parents(standing, name) and (standing.isolates or any(entry.template.isolation for entry in entries))
+
+
+TOOL = Tool(
+    name=tool_names.MERGE,
+    description="Apply an isolated subagent's changes to your files, all or nothing. Makes no commit.",
+    arguments=Named,
+    output=record(name=TEXT, status=TEXT, files=TEXTS),
+    offered_to=_offered_to,
+    run=_run,
+)
