@@ -4,6 +4,7 @@ It needs every prompt, question and answer to be a distinct line of text.
 """
 
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -53,7 +54,7 @@ def _audit_parent(result, parent, events, children):
         unborn.discard(name)
         deleted = name in doomed
         _compare(result, f"to {name}", list(_sent_down(calls, name)), got, excused=deleted)
-        said, heard = list(_sent_up(child_events)), list(_heard_up(events, child))
+        said, heard = list(_sent_up(child_events)), list(_heard_up(events, child, name))
         _compare(result, f"from {name}", said, heard, excused=deleted)
         result.results += sum(kind == "result" and not deleted for kind, _, _ in said)
         turns = Counter(event["type"] for event in child_events)
@@ -127,7 +128,8 @@ def _sent_up(events):
                 yield "result" if began else "false start", RESTART, began
 
 
-def _heard_up(events, child):
+def _heard_up(events, child, name):
+    waits = {e["data"]["callId"] for e in events if e["type"] == "tool/call" and e["data"]["name"] == "wait_subagents"}
     for event in events:
         data = event["data"]
         if event["type"] == "user/message" and data["source"].get("senderSessionId") == child:
@@ -136,6 +138,11 @@ def _heard_up(events, child):
             text = text_of(data["message"])
             if text.startswith("subagent "):
                 yield Foreground(_gist(text))
+        elif event["type"] == "tool/result" and data["message"]["toolCallId"] in waits:
+            parts = re.split(
+                r'\n\n(?=subagent "|Still working|Their results|Idle, |Ended|Stopped, )', text_of(data["message"])
+            )
+            yield from (_gist(part) for part in parts if part.startswith(f'subagent "{name}" '))
 
 
 def _gist(text):

@@ -22,7 +22,7 @@ CHILDREN_PER_PARENT = 12
 
 
 class Load:
-    """Plays model and user: both kinds of call, follow-ups, questions, deletes, typing in a child."""
+    """Plays model and user: both kinds of call, follow-ups, waits, questions, deletes, typing in a child."""
 
     def __init__(self, seed):
         self.random, self.numbers = random.Random(seed), itertools.count()
@@ -49,6 +49,8 @@ class Load:
         roll = self.random.random()
         if names and roll < 0.03:
             return Call("delete_subagent", names=[self.random.choice(names)])
+        if names and roll < 0.1:
+            return Call("wait_subagents", mode=self.random.choice(["all", "any"]), timeout_seconds=1)
         if names and roll < 0.45:
             return Call("message_subagent", name=self.random.choice(names), message=self.unique("follow-up"))
         names.append(self.unique("child"))
