@@ -89,7 +89,7 @@ def test_a_whole_tree_adds_up_to_the_token_through_two_kills(dsh, stage, model, 
     total = sum(counted.values(), Tokens())
     assert total.cache_read and total.cache_write
     assert f"{total.input + total.cache_read + total.cache_write + total.output:,} tokens" in report
-    [tree] = json.loads(command("log", "--json").stdout)["children"]
+    [tree] = [it for it in json.loads(command("log", "--json").stdout)["children"] if it["name"] == "lead"]
     assert tree["totalUsage"] == {
         "input": total.input + total.cache_read + total.cache_write,
         "output": total.output,

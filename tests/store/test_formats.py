@@ -1,4 +1,4 @@
-"""A database of each released format opens whole. `formats/1.sqlite3` was left by a host killed at work."""
+"""A database of each format opens whole. Each in `formats` was left by a host at work."""
 
 import shutil
 from pathlib import Path
@@ -14,14 +14,14 @@ from dsh_subagent_templates.store.schema import MIGRATIONS
 FORMATS = Path(__file__).with_name("formats")
 
 
-def test_every_earlier_format_has_a_fixture():
-    assert {int(path.stem) for path in FORMATS.iterdir()} >= set(range(1, len(MIGRATIONS)))
+def test_every_format_has_a_fixture():
+    assert {int(path.stem) for path in FORMATS.iterdir()} == set(range(1, len(MIGRATIONS) + 1))
 
 
 @pytest.fixture
-async def store(tmp_path):
+async def store(tmp_path, request):
     Store.path(tmp_path).parent.mkdir()
-    shutil.copy(FORMATS / "1.sqlite3", Store.path(tmp_path))
+    shutil.copy(FORMATS / f"{getattr(request, 'param', 1)}.sqlite3", Store.path(tmp_path))
     store = await Store.open(tmp_path)
     yield store
     store.close()
@@ -65,3 +65,34 @@ async def test_format_1_keeps_its_messages_and_marks(store):
     assert quota.balance.remaining == 999_999 and "Insufficient Balance" in quota.bar.error
     end = quota.bar.resets_at
     assert quota.barred_until(end - 1, 10**15) == end
+
+
+@pytest.mark.parametrize("store", [2], indirect=True)
+async def test_format_2_keeps_stops_accounts_and_answers(store):
+    seen = {child.name: Views(store).overview(child) for child in store.children.all()}
+
+    assert {name: (it.child.state, it.last and it.last.outcome) for name, it in seen.items()} == {
+        "lead": ("stopped", "budget"),
+        "paused": ("stopped", "interrupted"),
+        "jobs": ("awaiting-jobs", "restart"),
+        "deleted": ("deleted", "completed"),
+        "working": ("working", "restart"),
+        "queued": ("queued", None),
+        "leaf": ("stopped", "budget"),
+    }
+    lead, leaf = seen["lead"], seen["leaf"]
+    assert leaf.child.ancestors == (lead.child.top, lead.child.id)
+    assert lead.child.spec.template.budget == Budget(steps=4, seconds=60, cost=2)
+    assert (lead.own.tokens.total, lead.total.steps, lead.last.text) == (30, 4, "It works.")
+    assert lead.last.cost == lead.total.cost == pytest.approx(0.08)
+    assert store.cursors.fold(seen["jobs"].child.id).jobs and store.outbox.undelivered(lead.child.id)
+
+
+@pytest.mark.parametrize("store", [1, 2], indirect=True)
+async def test_each_ends_up_with_the_tables_of_a_new_one(store, tmp_path):
+    """It fails when a released step is changed, instead of a new one being added."""
+    new = await Store.open(tmp_path / "new")
+    ours, theirs = ({tuple(row) for row in it.sql.all("SELECT name, sql FROM sqlite_master")} for it in (store, new))
+    new.close()
+
+    assert ours == theirs
