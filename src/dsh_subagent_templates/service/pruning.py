@@ -15,7 +15,7 @@ from ..store.runs import Run
 from .history import PROGRAM_PREFIX
 from .session_logs import SessionLogs
 
-_BATCH_RUNS = 200
+_BATCH_RUNS = 50  # a running DSH cannot write while a batch is removed
 _PAUSE_SECONDS = 0.06  # longer than a DSH that waits for the database sleeps between its tries
 _CLOCK_SLACK_SECONDS = 1
 _OPEN_IT = "Open the session in `dsh-subagents web` to let that finish."
