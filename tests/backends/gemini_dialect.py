@@ -2,7 +2,7 @@
 
 import json
 
-from dsh_subagent_templates.testing import Call, Message, Tokens
+from dsh_subagent_templates.testing import Call, Message, Tally
 from dsh_subagent_templates.testing.dialect import Conversation
 
 # Gemini CLI logs in differently once it is given another address, so its requests are turned round instead.
@@ -55,4 +55,4 @@ def stream(request, reply):
 def usage_in(payload):
     usage = payload["usageMetadata"]
     cached = usage["cachedContentTokenCount"]
-    return Tokens(usage["promptTokenCount"] - cached, cached, 0, usage["candidatesTokenCount"])
+    return Tally(usage["promptTokenCount"] - cached, cached, 0, usage["candidatesTokenCount"])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from dsh_subagent_templates.backends import Activity, Usage
-from dsh_subagent_templates.testing import Reply, Tokens, messages, responses
+from dsh_subagent_templates.testing import Reply, Tally, messages, responses
 from tests.backends.agents import AGENTS, calling
 
 pytestmark = pytest.mark.slow
@@ -16,8 +16,8 @@ def reported(progress, kind):
     totals = {}
     for it in progress:
         if isinstance(it, Usage):
-            tokens = Tokens(it.input_tokens, it.cached_tokens, it.cache_write_tokens, it.output_tokens)
-            totals[f"{kind}/{it.model}"] = totals.get(f"{kind}/{it.model}", Tokens()) + tokens
+            tokens = Tally(it.input_tokens, it.cached_tokens, it.cache_write_tokens, it.output_tokens)
+            totals[f"{kind}/{it.model}"] = totals.get(f"{kind}/{it.model}", Tally()) + tokens
     return totals
 
 
@@ -54,7 +54,7 @@ async def test_claude_codes_cost_has_the_name_under_which_the_server_answered(co
     whole, progress = messages.stream, []
     monkeypatch.setattr(messages, "stream", lambda request, reply: whole(replace(request, model="dated-0101"), reply))
     await (await converse("claude-code", report=progress.append)).turn("Go.")
-    assert reported(progress, "claude-code") == {"claude-code/dated-0101": Tokens(10, 0, 0, 5)}
+    assert reported(progress, "claude-code") == {"claude-code/dated-0101": Tally(10, 0, 0, 5)}
     assert len(costs(progress)) == 1
 
 
@@ -65,7 +65,7 @@ async def test_claude_code_counts_a_stream_that_broke_off(converse, model, monke
     assert (await (await converse("claude-code", report=progress.append)).turn("Go.")).text == "Whole."
     # It estimates the output that it got before the break, which the server never reported.
     [tokens] = reported(progress, "claude-code").values()
-    assert tokens == Tokens(2000, 600, 40, tokens.output) and 70 <= tokens.output < 80
+    assert tokens == Tally(2000, 600, 40, tokens.output) and 70 <= tokens.output < 80
 
 
 async def test_codex_counts_nothing_twice_when_a_stream_drops(converse, model, workspace, monkeypatch):

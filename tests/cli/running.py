@@ -2,7 +2,7 @@
 
 import json
 
-from dsh_subagent_templates.testing import Call, Tokens
+from dsh_subagent_templates.testing import Call, Tally
 from tests.support import PROVIDERS
 
 
@@ -16,7 +16,7 @@ def configure(command, model, config, *rows):
 
 def served(model):
     """The server's own count, in the shape of `totalUsage`."""
-    total = sum(model.usage.values(), Tokens())
+    total = sum(model.usage.values(), Tally())
     cached = {"cacheRead": total.cache_read, "cacheWrite": total.cache_write}
-    counts = {"input": total.input + total.cache_read + total.cache_write, "output": total.output}
+    counts = {"input": total.fresh_input + total.cache_read + total.cache_write, "output": total.output}
     return counts | {key: count for key, count in cached.items() if count}

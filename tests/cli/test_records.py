@@ -83,7 +83,7 @@ def test_a_finished_run_is_listed_drawn_read_and_pruned(command, model, stage):
         text="Do\x1b[2J it\nall.",
     )
     command("run", task)
-    tokens = sum(used.input + used.output for used in model.usage.values())
+    tokens = sum(used.fresh_input + used.output for used in model.usage.values())
 
     (run,) = read(command, "runs")
     short = run["id"].removeprefix("session-")[:8]

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from dsh_subagent_templates.testing import Call, Reply, ScriptedModel, Tokens
+from dsh_subagent_templates.testing import Call, Reply, ScriptedModel, Tally
 
 
 def send(model, text, path="/p/v1/messages", **extra):
@@ -75,7 +75,7 @@ def test_usage_is_counted_by_route_in_every_dialect(model, path, stream):
     for provider in "ppq":
         with closing(send(model, "hi", f"/{provider}/v1/{path}", input="hi", stream=stream)) as connection:
             connection.getresponse().read()
-    assert model.usage == {"p/m": Tokens(1, 20, 300, 5), "q/m": Tokens(input=10, output=5)}
+    assert model.usage == {"p/m": Tally(1, 20, 300, 5), "q/m": Tally(fresh_input=10, output=5)}
 
 
 def test_usage_that_a_client_never_got_is_not_counted(model):
@@ -91,7 +91,7 @@ def test_usage_that_a_client_never_got_is_not_counted(model):
         assert any(b"Half" in line for line in response)
     hung_up.set()
     handlers[0].join(60)
-    assert model.usage == {"p/m": Tokens(input=10)}
+    assert model.usage == {"p/m": Tally(fresh_input=10)}
 
 
 @pytest.mark.parametrize(("script", "error"), [(lambda _: 1 / 0, ZeroDivisionError), (lambda _: None, TypeError)])

@@ -7,18 +7,18 @@ from hypothesis import strategies as st
 from dsh_subagent_templates.core.children import accounts, lifecycle
 from dsh_subagent_templates.core.children.accounts import Stopwatch
 from dsh_subagent_templates.core.children.child import Spec
-from dsh_subagent_templates.core.children.lifecycle import ChildState, Event
+from dsh_subagent_templates.core.children.lifecycle import ChildState, Trigger
 from dsh_subagent_templates.core.children.scope import admits, without_escapes
 from dsh_subagent_templates.core.children.usage import Spend, Tokens, money
 from dsh_subagent_templates.core.config.models import Budget, ToolFilter
 from dsh_subagent_templates.core.delivery import room
 
 seeded = settings(derandomize=True, database=None, max_examples=300, deadline=None)
-SPEECH = (Event.PROMPTED, Event.ADDRESSED, Event.RESTORED)
+SPEECH = (Trigger.PROMPTED, Trigger.ADDRESSED, Trigger.RESTORED)
 
 
 @seeded
-@given(st.lists(st.sampled_from([event for event in Event if event not in SPEECH])))
+@given(st.lists(st.sampled_from([event for event in Trigger if event not in SPEECH])))
 def test_nothing_but_speech_brings_a_stopped_child_back(events):
     state = ChildState.STOPPED
     for event in events:
@@ -29,7 +29,7 @@ def test_nothing_but_speech_brings_a_stopped_child_back(events):
 def test_a_stop_reaches_every_state_that_could_run():
     could_run = {state for state in ChildState if ChildState.WORKING in lifecycle.TRANSITIONS[state].values()}
 
-    assert {lifecycle.after(state, Event.STOP) for state in could_run} == lifecycle.HALTING
+    assert {lifecycle.after(state, Trigger.STOP) for state in could_run} == lifecycle.HALTING
 
 
 @seeded

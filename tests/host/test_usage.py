@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from dsh_subagent_templates.testing import Call, Reply, Tokens
+from dsh_subagent_templates.testing import Call, Reply, Tally
 from tests.backends.hosting import ENV, OutsideStage, entries, outside
 from tests.crash.faults import strike
 from tests.stage import Gate, template
@@ -29,7 +29,7 @@ def dollars(route, used):
     price = PRICES.get(route) or PRICES[route.split("/")[0]]
     reads = used.cache_read * price.get("cacheRead", price["input"])
     writes = used.cache_write * price.get("cacheWrite", price["input"])
-    return (used.input * price["input"] + reads + writes + used.output * price["output"]) / 1e6
+    return (used.fresh_input * price["input"] + reads + writes + used.output * price["output"]) / 1e6
 
 
 @pytest.fixture
@@ -86,12 +86,12 @@ def test_a_whole_tree_adds_up_to_the_token_through_two_kills(dsh, stage, model, 
 
     counted = {route: used for route, used in model.usage.items() if route != "b/y"}
     assert len(counted) == 4 and "stopped by a restart" in lead.received(2)[1]
-    total = sum(counted.values(), Tokens())
+    total = sum(counted.values(), Tally())
     assert total.cache_read and total.cache_write
-    assert f"{total.input + total.cache_read + total.cache_write + total.output:,} tokens" in report
+    assert f"{total.fresh_input + total.cache_read + total.cache_write + total.output:,} tokens" in report
     [tree] = [it for it in json.loads(command("log", "--json").stdout)["children"] if it["name"] == "lead"]
     assert tree["totalUsage"] == {
-        "input": total.input + total.cache_read + total.cache_write,
+        "input": total.fresh_input + total.cache_read + total.cache_write,
         "output": total.output,
         "cacheRead": total.cache_read,
         "cacheWrite": total.cache_write,

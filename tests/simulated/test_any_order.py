@@ -4,12 +4,13 @@ To see one run: `python -m tests.simulated.replay SEED`.
 """
 
 import logging
+import re
 from collections import Counter
 
 import pytest
 
 from dsh_subagent_templates.core.children import lifecycle
-from dsh_subagent_templates.core.children.lifecycle import ChildState, Event
+from dsh_subagent_templates.core.children.lifecycle import ChildState, Trigger
 from dsh_subagent_templates.core.delivery import messages
 from dsh_subagent_templates.core.delivery.messages import Kind, Message, Signal, State
 from dsh_subagent_templates.service.reconciler.budgets import Budgets
@@ -38,6 +39,14 @@ def test_every_promise_holds(simulation, tmp_path, caplog):
     assert min(seen[kind] for kind in rare) > SEQUENCES / 10, seen
 
 
+def complaints(home):
+    for seed in range(SEQUENCES):
+        try:
+            Chaos(home, seed).play()
+        except AssertionError as broken:
+            yield str(broken)
+
+
 async def nothing(*_):
     return None
 
@@ -52,7 +61,7 @@ RULES = {
     ),
     "the cap": (lambda patch: patch.setattr(Ledger, "is_full", lambda *_: False), "more work than slots"),
     "a child at rest frees its slot": (
-        lambda patch: patch.delitem(lifecycle.TRANSITIONS[ChildState.WORKING], Event.RESTED),
+        lambda patch: patch.delitem(lifecycle.TRANSITIONS[ChildState.WORKING], Trigger.RESTED),
         "never came to rest",
     ),
     "a message that a crash caught is sent again": (
@@ -71,5 +80,4 @@ def test_it_notices_when_a_rule_is_taken_out(simulation, tmp_path, monkeypatch, 
     take_out, complaint = RULES[rule]
     take_out(monkeypatch)
 
-    with pytest.raises(AssertionError, match=complaint):
-        play(tmp_path, range(SEQUENCES))
+    assert any(re.search(complaint, found) for found in complaints(tmp_path))

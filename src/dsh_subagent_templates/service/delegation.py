@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ..core.children import checks
 from ..core.children.child import ID_PREFIX, Caller, Child
-from ..core.children.lifecycle import ChildState, Event
+from ..core.children.lifecycle import ChildState, Trigger
 from ..core.children.scope import may_delegate
 from ..core.config.catalog import Entry
 from ..core.delivery import wording
@@ -118,7 +118,7 @@ class Delegation:
     def _forget(self, id_: str, key: str) -> None:
         """Within a write, for a child that has ended: the reconciler releases what it holds."""
         self._engine.store.children.free_name(id_, key)
-        self._engine.ledger.apply(id_, Event.DELETE)
+        self._engine.ledger.apply(id_, Trigger.DELETE)
 
     async def _open(self, child: Child) -> None:
         engine = self._engine
@@ -129,8 +129,8 @@ class Delegation:
                 await engine.provisioning.release(child)  # in case it got as far as a session
             async with engine.ledger.write():
                 engine.store.outbox.remove_all_to(child.id)
-                engine.ledger.apply(child.id, Event.DELETE)
-                engine.ledger.apply(child.id, Event.RELEASED)
+                engine.ledger.apply(child.id, Trigger.DELETE)
+                engine.ledger.apply(child.id, Trigger.RELEASED)
                 engine.store.remove_child(child)
                 engine.ledger.announce(Change("log", child.parent))
             raise CallError(f"Subagent {wording.quote(child.name)} could not be started: {error}") from None

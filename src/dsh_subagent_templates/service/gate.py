@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..core.children import accounts, lifecycle
 from ..core.children.accounts import Stop
 from ..core.children.child import OUTSIDE_PROVIDER
-from ..core.children.lifecycle import ChildState, Event
+from ..core.children.lifecycle import ChildState, Trigger
 from ..core.children.usage import Charge
 from ..core.delivery import log, room, wording
 from ..core.delivery.messages import Kind
@@ -83,7 +83,7 @@ class Gate:
             await engine.feed.until(lambda: not self._is_stopping(session))
             async with engine.sessions.locked(session), engine.ledger.write(durable=False):
                 if not self._is_stopping(session):
-                    engine.ledger.renew(session, person, Event.ADDRESSED)
+                    engine.ledger.renew(session, person, Trigger.ADDRESSED)
 
     def _is_stopping(self, session: str) -> bool:
         if child := self._engine.store.children.get(session):

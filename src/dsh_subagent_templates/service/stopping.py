@@ -9,7 +9,7 @@ from ..core.children import lifecycle
 from ..core.children.accounts import Stop
 from ..core.children.child import Child
 from ..core.children.isolation import Isolation
-from ..core.children.lifecycle import ChildState, Event
+from ..core.children.lifecycle import ChildState, Trigger
 from ..core.delivery import wording
 from ..core.errors import CallError, HostError
 from ..host.rpc import log_failure
@@ -71,7 +71,7 @@ class Stopping:
             for child in doomed:
                 outcome.interrupted += [below.name for below in engine.ledger.stop_below(child.id, Stop())]
                 children.free_name(child.id, key)
-                engine.ledger.apply(child.id, Event.DELETE)
+                engine.ledger.apply(child.id, Trigger.DELETE)
         commit_points.reached("delete-recorded", parent)
         outcome.deleted = [child.name for child in (*already, *doomed)]
         # The reconciler goes on trying after this wait.

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 
-from .conversation import Call, Message, Reply, Request, Tokens
+from .conversation import Call, Message, Reply, Request, Tally
 from .dialect import Conversation, Json, new_id, openai_tokens, openai_usage, texts
 
 _USAGE_KEYS = ("prompt_tokens", "completion_tokens")
@@ -65,6 +65,6 @@ def _finish_reason(reply: Reply) -> str:
     return "length" if reply.max_tokens else "tool_calls" if reply.calls else "stop"
 
 
-def usage_in(payload: Json) -> Tokens | None:
+def usage_in(payload: Json) -> Tally | None:
     usage = payload.get("usage")
     return openai_tokens(usage, *_USAGE_KEYS) if usage else None

@@ -89,16 +89,16 @@ def _spoken(messages: Iterable[Message]) -> Iterator[Message]:
 
 
 @dataclass(frozen=True)
-class Tokens:
-    """Usage as a provider reports it. No token is counted twice: `input` is only what no cache had a part in."""
+class Tally:
+    """Usage as a provider reports it. No token is counted twice."""
 
-    input: int = 0
+    fresh_input: int = 0
     cache_read: int = 0
     cache_write: int = 0
     output: int = 0
 
-    def __add__(self, other: "Tokens") -> "Tokens":
-        return Tokens(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
 
 class Reply:

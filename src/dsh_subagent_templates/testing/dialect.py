@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
-from .conversation import Message, Reply, Request, Tokens
+from .conversation import Message, Reply, Request, Tally
 
 Json = dict[str, Any]
 
@@ -24,7 +24,7 @@ class Dialect(Protocol):
     def whole(self, request: Request, reply: Reply) -> Json:
         """The answer to a request that did not ask for a stream."""
 
-    def usage_in(self, payload: Json) -> Tokens | None:
+    def usage_in(self, payload: Json) -> Tally | None:
         """What one event, or a whole answer, reports."""
 
 
@@ -46,10 +46,10 @@ def openai_usage(reply: Reply, input_key: str, output_key: str) -> Json:
     }
 
 
-def openai_tokens(usage: Json, input_key: str, output_key: str) -> Tokens:
+def openai_tokens(usage: Json, input_key: str, output_key: str) -> Tally:
     details = usage[f"{input_key}_details"]
     read, written = details["cached_tokens"], details["cache_write_tokens"]
-    return Tokens(usage[input_key] - read - written, read, written, usage[output_key])
+    return Tally(usage[input_key] - read - written, read, written, usage[output_key])
 
 
 def new_id(prefix: str) -> str:

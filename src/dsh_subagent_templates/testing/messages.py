@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from .conversation import Call, Message, Reply, Request, Tokens
+from .conversation import Call, Message, Reply, Request, Tally
 from .dialect import Conversation, Json, new_id, texts
 
 
@@ -64,11 +64,11 @@ def whole(request: Request, reply: Reply) -> Json:
     return _message(request, content, _stop_reason(reply), usage)
 
 
-def usage_in(payload: Json) -> Tokens | None:
+def usage_in(payload: Json) -> Tally | None:
     """A stream reports the input in its first event, and the output near its end."""
     usage = payload.get("message", payload).get("usage")
     keys = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
-    return Tokens(*(usage.get(key, 0) for key in keys)) if usage else None
+    return Tally(*(usage.get(key, 0) for key in keys)) if usage else None
 
 
 def _input_usage(reply: Reply) -> Json:

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 
-from .conversation import Call, Message, Reply, Request, Tokens
+from .conversation import Call, Message, Reply, Request, Tally
 from .dialect import Conversation, Json, new_id, openai_tokens, openai_usage, texts
 
 _USAGE_KEYS = ("input_tokens", "output_tokens")
@@ -74,6 +74,6 @@ def _function_call(call: Call) -> Json:
     return {"type": "function_call", **ids, "name": call.name, "arguments": json.dumps(call.arguments)}
 
 
-def usage_in(payload: Json) -> Tokens | None:
+def usage_in(payload: Json) -> Tally | None:
     usage = payload.get("response", payload).get("usage")
     return openai_tokens(usage, *_USAGE_KEYS) if usage else None

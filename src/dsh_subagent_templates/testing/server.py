@@ -11,7 +11,7 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from . import chat, messages, responses
-from .conversation import Call, Reply, Request, Tokens
+from .conversation import Call, Reply, Request, Tally
 from .dialect import Dialect, Json
 
 Script = Callable[[Request], Reply | Call | str]
@@ -33,7 +33,7 @@ class ScriptedModel:
         self.script = script
         self.requests: list[Request] = []
         """In order of arrival, without DSH's requests for a session title."""
-        self._usage: dict[str, Tokens] = {}
+        self._usage: dict[str, Tally] = {}
         self._failures: list[BaseException] = []
         self._changed = threading.Condition()
         self._server = _Server(self)
@@ -63,7 +63,7 @@ class ScriptedModel:
                 return found
 
     @property
-    def usage(self) -> dict[str, Tokens]:
+    def usage(self) -> dict[str, Tally]:
         """All that was reported so far, by `provider/model`. What a client hung up before is not in it."""
         with self._changed:
             return dict(self._usage)
@@ -108,10 +108,10 @@ class ScriptedModel:
             return Reply(f"The script raised {error!r}", status=400)
         return answer if isinstance(answer, Reply) else Reply(answer)
 
-    def _count(self, request: Request, tokens: Tokens) -> None:
+    def _count(self, request: Request, tokens: Tally) -> None:
         route = f"{request.provider}/{request.model}"
         with self._changed:
-            self._usage[route] = self._usage.get(route, Tokens()) + tokens
+            self._usage[route] = self._usage.get(route, Tally()) + tokens
 
     def _fail(self, error: BaseException) -> None:
         with self._changed:
@@ -187,7 +187,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _counted(self, dialect: Dialect, request: Request, payload: Json | str) -> Json | str:
         """Counts usage just before it is sent, so that a client never knows of more than `usage` holds."""
         tokens = dialect.usage_in(payload) if isinstance(payload, dict) else None
-        if tokens and tokens != Tokens():
+        if tokens and tokens != Tally():
             # The first write to a client that has hung up still succeeds, so ask the socket.
             with suppress(BlockingIOError):
                 if not self.connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT):

@@ -1,4 +1,4 @@
-"""The life of a child, as one table. An event that a state does not list changes nothing."""
+"""The life of a child, as one table. A trigger that a state does not list changes nothing."""
 
 from enum import StrEnum
 from typing import Literal
@@ -19,7 +19,7 @@ class ChildState(StrEnum):
     DELETED = "deleted"
 
 
-class Event(StrEnum):
+class Trigger(StrEnum):
     PROMPTED = "its parent spoke"
     ADDRESSED = "a person spoke"
     WOKEN = "a result or a job wants a turn"
@@ -37,22 +37,22 @@ class Event(StrEnum):
     RELEASED = "all that it held is released"
 
 
-_S, _E = ChildState, Event
-_WHILE_ALIVE = {_E.ARCHIVED: _S.ENDED, _E.DELETE: _S.DELETING}
+_S, _T = ChildState, Trigger
+_WHILE_ALIVE = {_T.ARCHIVED: _S.ENDED, _T.DELETE: _S.DELETING}
 # A person does not wait for a slot.
-_UNLESS_STOPPED = {**_WHILE_ALIVE, _E.STOP: _S.STOPPING, _E.ADDRESSED: _S.WORKING, _E.RAN: _S.WORKING}
-_AT_REST = {**_UNLESS_STOPPED, _E.PROMPTED: _S.QUEUED, _E.WOKEN: _S.QUEUED, _E.RESTED: _S.IDLE}
+_UNLESS_STOPPED = {**_WHILE_ALIVE, _T.STOP: _S.STOPPING, _T.ADDRESSED: _S.WORKING, _T.RAN: _S.WORKING}
+_AT_REST = {**_UNLESS_STOPPED, _T.PROMPTED: _S.QUEUED, _T.WOKEN: _S.QUEUED, _T.RESTED: _S.IDLE}
 
-TRANSITIONS: dict[ChildState, dict[Event, ChildState]] = {
-    _S.QUEUED: {**_UNLESS_STOPPED, _E.GOT_SLOT: _S.WORKING, _E.RESTED: _S.IDLE, _E.LEFT_JOBS: _S.AWAITING_JOBS},
-    _S.WORKING: {**_UNLESS_STOPPED, _E.RESTED: _S.IDLE, _E.LEFT_JOBS: _S.AWAITING_JOBS},
-    _S.AWAITING_JOBS: {**_AT_REST, _E.WAITED_OUT: _S.JOBS_LEFT},
+TRANSITIONS: dict[ChildState, dict[Trigger, ChildState]] = {
+    _S.QUEUED: {**_UNLESS_STOPPED, _T.GOT_SLOT: _S.WORKING, _T.RESTED: _S.IDLE, _T.LEFT_JOBS: _S.AWAITING_JOBS},
+    _S.WORKING: {**_UNLESS_STOPPED, _T.RESTED: _S.IDLE, _T.LEFT_JOBS: _S.AWAITING_JOBS},
+    _S.AWAITING_JOBS: {**_AT_REST, _T.WAITED_OUT: _S.JOBS_LEFT},
     _S.JOBS_LEFT: {**_AT_REST},
-    _S.IDLE: {**_AT_REST, _E.LEFT_JOBS: _S.AWAITING_JOBS},
-    _S.STOPPING: {**_WHILE_ALIVE, _E.HALTED: _S.STOPPED, _E.NOTHING_CUT: _S.IDLE},
-    _S.STOPPED: {**_WHILE_ALIVE, _E.PROMPTED: _S.QUEUED, _E.ADDRESSED: _S.WORKING},
-    _S.ENDED: {_E.RESTORED: _S.IDLE, _E.HALTED: _S.STOPPED, _E.DELETE: _S.DELETING},
-    _S.DELETING: {_E.RELEASED: _S.DELETED},
+    _S.IDLE: {**_AT_REST, _T.LEFT_JOBS: _S.AWAITING_JOBS},
+    _S.STOPPING: {**_WHILE_ALIVE, _T.HALTED: _S.STOPPED, _T.NOTHING_CUT: _S.IDLE},
+    _S.STOPPED: {**_WHILE_ALIVE, _T.PROMPTED: _S.QUEUED, _T.ADDRESSED: _S.WORKING},
+    _S.ENDED: {_T.RESTORED: _S.IDLE, _T.HALTED: _S.STOPPED, _T.DELETE: _S.DELETING},
+    _S.DELETING: {_T.RELEASED: _S.DELETED},
     _S.DELETED: {},
 }
 
@@ -73,8 +73,8 @@ _STATUSES: dict[ChildState, Status] = {
 }
 
 
-def after(state: ChildState, event: Event) -> ChildState:
-    return TRANSITIONS[state].get(event, state)
+def after(state: ChildState, trigger: Trigger) -> ChildState:
+    return TRANSITIONS[state].get(trigger, state)
 
 
 def status(state: ChildState) -> Status:
@@ -82,12 +82,12 @@ def status(state: ChildState) -> Status:
     return _STATUSES.get(state, "idle")
 
 
-def observed(*, running: bool, stepped: bool, archived: bool, has_mail: bool, has_jobs: bool) -> Event:
+def observed(*, running: bool, stepped: bool, archived: bool, has_mail: bool, has_jobs: bool) -> Trigger:
     """What a look at its open session means. A turn that has not `stepped` may still be waiting for a slot."""
     if running:
-        return Event.RAN if stepped else Event.WOKEN
+        return Trigger.RAN if stepped else Trigger.WOKEN
     if archived:
-        return Event.ARCHIVED
+        return Trigger.ARCHIVED
     if has_mail:
-        return Event.WOKEN
-    return Event.LEFT_JOBS if has_jobs else Event.RESTED
+        return Trigger.WOKEN
+    return Trigger.LEFT_JOBS if has_jobs else Trigger.RESTED

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ...core.children import lifecycle
 from ...core.children.accounts import Stop
 from ...core.children.child import Child
-from ...core.children.lifecycle import ChildState, Event
+from ...core.children.lifecycle import ChildState, Trigger
 from ...core.delivery.fold import Fold
 from ...core.delivery.log import OUR_STOP
 from ...core.delivery.messages import Kind, State
@@ -67,7 +67,7 @@ class Halting:
         await self._end_work(child.id, Stop())
         await self._provisioning.release(child)
         async with self._ledger.write(durable=False):
-            self._ledger.apply(child.id, Event.RELEASED)
+            self._ledger.apply(child.id, Trigger.RELEASED)
 
     async def fail(self, id_: str, cause: str, *, gone: bool = False) -> None:
         """For a child that cannot be started or followed. Its parent gets the cause, and its slot is freed."""
@@ -76,7 +76,7 @@ class Halting:
             ledger.stop(id_, Stop("failed", cause, cut=True))
             if gone and (child := store.children.get(id_)) and child.state is ChildState.STOPPING:
                 self._conclude(child, {})
-                ledger.apply(id_, Event.ARCHIVED)
+                ledger.apply(id_, Trigger.ARCHIVED)
 
     async def _end_work(self, session: str, stop: Stop) -> list[str]:
         """Returns the labels of the jobs that it ended."""
@@ -126,7 +126,7 @@ class Halting:
         if not (stop.cut or fold.turn or waits_for_jobs or store.outbox.count_undelivered(child.id)):
             account.stop = None
             store.accounts.put(child.id, account)
-            ledger.apply(child.id, Event.NOTHING_CUT)
+            ledger.apply(child.id, Trigger.NOTHING_CUT)
             return
         reporter = Reporter(child.spec, fold, account)
         if any(message.begins_task for message in store.outbox.undelivered(child.id)):
@@ -141,4 +141,4 @@ class Halting:
             fold.was_stopped = True
             store.cursors.put(child.id, cursor)
         ledger.post(with_fields(result_message(f"{child.id}/stop-{account.stops}", child, report, now), changes))
-        ledger.apply(child.id, Event.HALTED)
+        ledger.apply(child.id, Trigger.HALTED)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...core.children import lifecycle
 from ...core.children.accounts import Stop
 from ...core.children.child import Child
-from ...core.children.lifecycle import ChildState, Event
+from ...core.children.lifecycle import ChildState, Trigger
 from ...core.children.usage import Charge, Spend
 from ...core.delivery.messages import Kind, Message, State
 from ...core.delivery.reports import Report
@@ -45,14 +45,14 @@ class Ledger:
 
     # States
 
-    def apply(self, id_: str, event: Event) -> Child | None:
+    def apply(self, id_: str, trigger: Trigger) -> Child | None:
         """Move the child as the table says, and do what its new state requires. Returns it if it moved."""
         children = self._store.children
         old = children.get(id_)
-        if old is None or (state := lifecycle.after(old.state, event)) is old.state:
+        if old is None or (state := lifecycle.after(old.state, trigger)) is old.state:
             return None
         if state is ChildState.QUEUED and not self.is_full(old.parent) and not children.ids_in(old.parent, state, 1):
-            state = lifecycle.after(state, Event.GOT_SLOT)
+            state = lifecycle.after(state, Trigger.GOT_SLOT)
         child = replace(old, state=state, holder=self._parts.epoch)
         children.set_state(child)
         self.announce(Change("state", id_, child, was=old.state))
@@ -78,7 +78,7 @@ class Ledger:
 
     def _fill_slots(self, parent: str) -> None:
         for id_ in self._store.children.ids_in(parent, ChildState.QUEUED, max(self._free_slots(parent), 0)):
-            self.apply(id_, Event.GOT_SLOT)
+            self.apply(id_, Trigger.GOT_SLOT)
 
     # Stops
 
@@ -106,7 +106,7 @@ class Ledger:
         return reached
 
     def stop_alone(self, child: Child, stop: Stop) -> None:
-        if self.apply(child.id, Event.STOP):
+        if self.apply(child.id, Trigger.STOP):
             account = self._store.accounts.get(child.id)
             cut = stop.cut or child.state in (ChildState.QUEUED, ChildState.AWAITING_JOBS)
             account.stop = replace(stop, found=child.state, cut=cut)
@@ -134,9 +134,9 @@ class Ledger:
         store.outbox.add(message)
         self.announce(Change("message", message.recipient, message=message))
         if recipient and message.begins_task:
-            self.renew(recipient.id, message.id, Event.PROMPTED)
+            self.renew(recipient.id, message.id, Trigger.PROMPTED)
         elif recipient:
-            self.apply(recipient.id, Event.WOKEN)
+            self.apply(recipient.id, Trigger.WOKEN)
         return None
 
     def settle(self, messages: Iterable[Message], state: State, reason: str | None = None) -> None:
@@ -150,13 +150,13 @@ class Ledger:
 
     # Accounts
 
-    def renew(self, session: str, message: str, event: Event) -> None:
+    def renew(self, session: str, message: str, trigger: Trigger) -> None:
         """Begin a task: its budget is whole again, and a stop is lifted."""
         account = self._store.accounts.get(session)
         if account.renewed_by != message:
             account.renew(message)
             self._store.accounts.put(session, account)
-        if not self.apply(session, event) and (child := self._store.children.get(session)):
+        if not self.apply(session, trigger) and (child := self._store.children.get(session)):
             self.keep_time(child)
 
     def book(self, session: str, charge: Charge, cost: float | None, key: str | None = None) -> None:

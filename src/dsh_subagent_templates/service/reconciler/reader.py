@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from ...core.children import lifecycle
 from ...core.children.accounts import Stop
 from ...core.children.child import Child
-from ...core.children.lifecycle import ChildState, Event
+from ...core.children.lifecycle import ChildState, Trigger
 from ...core.config.schemas import Verdict
 from ...core.delivery import dispatch
 from ...core.delivery.fold import Fold
@@ -55,7 +55,7 @@ class Reader:
         ended_calls = [id_ for id_, key in held.items() if key not in page.calls]
         abandoned = [child for child in awaited if child.awaited_by not in page.calls]
         child = store.children.get(session)
-        if page.next != after or ended_calls or abandoned or (child and self._events_for(child, page)):
+        if page.next != after or ended_calls or abandoned or (child and self._triggers_for(child, page)):
             await self._record(_Reading(session, after, page, ended_calls, abandoned))
         return page
 
@@ -79,8 +79,8 @@ class Reader:
             found = self._fold(reading, answers, changes)
             self._follow_person(reading, found)
             if child := store.children.get(session):
-                for event in self._events_for(child, page):
-                    self._ledger.apply(session, event)
+                for trigger in self._triggers_for(child, page):
+                    self._ledger.apply(session, trigger)
                 if child.holder != self._parts.epoch:
                     store.children.set_holder(session, self._parts.epoch)
                 self._ledger.keep_time(store.children.get(session) or child)
@@ -115,7 +115,7 @@ class Reader:
         for message in found.advanced:
             store.outbox.update(message)
         if found.addressed:
-            ledger.apply(session, Event.ADDRESSED)
+            ledger.apply(session, Trigger.ADDRESSED)
         for message in found.written:
             ledger.post(with_fields(message, changes))
         return found
@@ -135,7 +135,7 @@ class Reader:
             if not any(message.begins_task for message in unsent):
                 ledger.stop_alone(child, Stop(cut=True, by_person=True))
 
-    def _events_for(self, child: Child, page: Page) -> list[Event]:
+    def _triggers_for(self, child: Child, page: Page) -> list[Trigger]:
         """Those that bring the child's state into line with its session."""
         store = self._parts.store
         fold = store.cursors.fold(child.id)
@@ -151,6 +151,6 @@ class Reader:
         return [seen] if lifecycle.after(child.state, seen) is not child.state else []
 
 
-def restored(stop: Stop | None) -> Event:
+def restored(stop: Stop | None) -> Trigger:
     """Taking a child out of the archive is not speaking to it, so one that was stopped stays so."""
-    return Event.HALTED if stop else Event.RESTORED
+    return Trigger.HALTED if stop else Trigger.RESTORED

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ...core.children import lifecycle
 from ...core.children.child import ID_PREFIX, Child
-from ...core.children.lifecycle import ChildState, Event
+from ...core.children.lifecycle import ChildState, Trigger
 from ...core.delivery.dispatch import has_work
 from ...core.delivery.messages import State
 from ...core.errors import CallError, HostError, StoreError, SubagentError
@@ -120,7 +120,7 @@ class Scheduler:
             async with self._ledger.write(durable=False):
                 for id_, ended in news.items():
                     if ended or ((child := store.children.get(id_)) and child.ended):
-                        self._ledger.apply(id_, Event.ARCHIVED if ended else restored(store.accounts.get(id_).stop))
+                        self._ledger.apply(id_, Trigger.ARCHIVED if ended else restored(store.accounts.get(id_).stop))
 
     async def watch(self) -> None:
         """For ever: notice what other processes of this home leave for our sessions, and tidy up."""
@@ -232,7 +232,7 @@ class Scheduler:
             await self._halting.fail(child.id, "its session is gone", gone=True)
         elif opened == "archived":
             async with self._ledger.write():
-                self._ledger.apply(child.id, Event.ARCHIVED)
+                self._ledger.apply(child.id, Trigger.ARCHIVED)
         return opened == "open"
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...core.children.child import Child
-from ...core.children.lifecycle import ChildState, Event
+from ...core.children.lifecycle import ChildState, Trigger
 from ...core.config.models import Config
 from ...core.delivery import wording
 from ...core.delivery.messages import Kind, Message
@@ -43,7 +43,7 @@ class Vigil:
         if page.quiet < limit:
             return limit - page.quiet
         async with self._ledger.write(durable=False):
-            self._ledger.apply(child.id, Event.WAITED_OUT)
+            self._ledger.apply(child.id, Trigger.WAITED_OUT)
         return None
 
     async def _watch_progress(self, child: Child, page: Page) -> float | None:
