@@ -19,8 +19,12 @@ class Plan:
 
 
 def has_work(messages: Sequence[Message], fold: Fold) -> bool:
-    """Whether these messages will start a turn. After a stop, those in the inbox wait for new ones."""
-    return any(m.state is State.PENDING or (m.state is State.QUEUED and not fold.stopped) for m in messages)
+    """Whether these messages will start a turn, as a held one does if its call is lost.
+
+    After a stop, those in the inbox wait for new ones.
+    """
+    waiting = (State.PENDING, State.HELD) if fold.stopped else (State.PENDING, State.HELD, State.QUEUED)
+    return any(message.state in waiting for message in messages)
 
 
 def plan(

@@ -107,7 +107,7 @@ class Scheduler:
         if store.children.any_below(session, {*lifecycle.BUSY, ChildState.DELETING}):
             return False
         messages = store.outbox.undelivered(session)
-        owed = any(message.state in (State.HELD, State.CLAIMED) for message in messages)
+        owed = any(message.state is State.CLAIMED for message in messages)
         return not (owed or has_work(messages, store.cursors.fold(session))) or bool(store.accounts.get(session).stop)
 
     async def survey(self, children: Sequence[Child]) -> None:
