@@ -43,5 +43,5 @@ def compare(pair: tuple[T, T], sample: Callable[[T], Figures], count: int, warm_
     for figure, (first, second) in found.items():
         del first[:warm_up], second[:warm_up]
         ratio = f"{median(b / a for a, b in zip(first, second, strict=True)):.2f}" if all(first) else ""
-        cells = (f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in map(median, (first, second)))
+        cells = (f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" for value in map(median, (first, second)))
         yield f"| {figure} | {' | '.join(cells)} | {ratio} |"

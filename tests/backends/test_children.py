@@ -1,9 +1,12 @@
 """Outside agents as the children of a real DSH session."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
+from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.testing import Call, Reply
 from tests.backends.agents import AGENTS
 from tests.backends.hosting import ENV, OutsideStage, agent_processes, entries, outside, session_of
@@ -242,3 +245,18 @@ def test_deleting_a_working_child_ends_its_process(parent, stage, host):
     parent.call(Call("delete_subagent", names=["助手"]))
     host.wait_until(lambda: not agent_processes(host), 20)
     assert parent.received() == []
+
+
+def test_an_agent_does_not_run_ahead_of_a_budget_that_cannot_be_checked(parent, stage, host):
+    busy = Reply("Still at it.", AGENTS["claude-code"].shell("sleep 0.5"), input_tokens=600)
+    first = Gate(busy)
+    cue = stage.lines(first, *[busy] * 40)
+    parent.call(delegate("tokens", cue, True))
+    first.wait()
+    with closing(sqlite3.connect(Store.path(host.home), isolation_level=None, timeout=10)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        first.open()
+        host.wait_until(lambda: "usage is not booked yet" in host.stderr)
+
+    assert len(stage.heard(cue)) <= 4
+    assert "budget" in parent.received(1)[0]

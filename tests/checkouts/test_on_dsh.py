@@ -210,7 +210,7 @@ def test_merging_is_offered_only_where_something_is_isolated(stage, host, repo):
     config = host.config
     plain, isolating = stage.session(host, cwd=repo.top), stage.session(host, cwd=repo.top)
     assert "merge_subagent" not in (first := plain.next_request()).tools
-    assert "The coder template. (Isolated: merge its changes afterwards.)" in str(first.body["tools"])
+    assert "The coder template. (Isolated: merge it afterwards.)" in str(first.body["tools"])
     finish(plain, "w", "plain", "Done.")
     finish(isolating, "w", "coder", "Done.")
     try:

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 
 import pytest
 
@@ -143,3 +144,11 @@ def test_what_a_session_that_never_delegates_pays(dsh, stage):
     for count, limit in [(3, 1500), (44, 4000), (300, 4000)]:
         templates = [template(f"t{number}", description=line) for number in range(count)]
         assert 0 < size(dsh("sdk", config={"templates": templates})) - bare <= limit
+
+
+def test_a_session_that_never_delegates_carries_no_more_bytes_than_in_the_first_release(dsh, stage):
+    host = dsh("sdk", start=False)
+    subprocess.run(["git", "init", "--quiet"], cwd=host.workspace, env=host.env, check=True)  # for the fourth starter
+    ours = [tool for tool in stage.session(host.start()).next_request().body["tools"] if "subagent" in tool["name"]]
+
+    assert "- coder:" in str(ours) and len(json.dumps(ours, separators=(",", ":"))) <= 1004

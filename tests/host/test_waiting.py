@@ -5,12 +5,14 @@ import re
 from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 from jsonschema import Draft202012Validator
 from pydantic import BaseModel
 
 from dsh_subagent_templates.testing import Call, Reply
 from tests.stage import Gate, Stage, template
+from tests.support import wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -260,3 +262,40 @@ def test_a_stall_is_told_once_and_stops_nothing(dsh, model):
         hung.open()
         parent.host.wait_until(lambda: 'subagent "hung" finished.\nat last' in "".join(parent.received()))
         assert "stalled" not in "".join(parent.received())
+
+
+def test_an_answer_is_kept_through_bookkeeping_in_code(stage, host):
+    parent = stage.session(host, preset="ptc")
+    done = "await tools.todo_write({todos: [{content: 'Review', status: 'completed'}]})"
+    steps = [
+        ("Let me count.", "return 1 + 1"),
+        ("Let me look.", "await tools.glob({pattern: '*'})"),
+        ("Two faults.", done),
+    ]
+    cue = stage.cue(*(Reply(said, Call("run_code", description="Do", code=code)) for said, code in steps), "See above.")
+    call = {"name": "one", "template": "plain", "prompt": cue, "run_in_background": True}
+    parent.call(Call("run_code", description="Delegate", code=f"await tools.subagent({json.dumps(call)})"))
+
+    assert parent.received(1)[0].startswith('subagent "one" finished.\nTwo faults.\n\nSee above.\n[')
+
+
+def test_long_results_wait_while_python_cannot_cut_them(small, stage, host):
+    answers, busy = long_answers(4), Gate(STEP)
+    calls = [
+        stage.delegate(f"c{n}", "plain", lambda _, text=text: busy.wait() and text) for n, text in enumerate(answers)
+    ]
+    cue = small.say(Reply(*calls), busy)
+    host.wait_until(lambda: str(small.log("agent/inbox/spliced")).count("'subagent-settled'") >= 4)
+    python = psutil.Process(host.sidecar_pid)
+    python.suspend()
+    try:
+        busy.open()
+        host.wait_until(lambda: len(small.log("step/end")) == 2)
+        with pytest.raises(TimeoutError):  # longer than a parent waits for its scope
+            wait_until(lambda: len(stage.requests(cue)) > 2, timeout=7)
+    finally:
+        python.resume()
+    small.received(4)
+    small.wait_until_idle()
+
+    assert_nothing_drowns_or_is_lost(stage.requests(cue), answers)

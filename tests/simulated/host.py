@@ -226,7 +226,10 @@ class SimulatedDsh:
         must = gate == "strict" or (is_child and step == 1 and all(each["kind"] != "user" for each in claimed))
         asked = {"id": agent.id, "first": step == 1, "claimed": claimed, "route": ROUTE, "given": agent.given}
         admission = None
-        while gate != "none" and (must or scope):
+        ours = any("senderSessionId" in each["source"] for each in agent.taken)
+        routine = scope and (ours or step > 1) and all(each["kind"] != "user" for each in claimed)
+        small = sum(len(each["content"][0]["text"]) for each in agent.taken) < 600
+        while gate != "none" and (must or scope) and not (gate == "light" and routine and small):
             admission = await self._try("admit", asked, None if must else 60)
             if admission is not None or not must:
                 break

@@ -96,3 +96,16 @@ async def test_each_ends_up_with_the_tables_of_a_new_one(store, tmp_path):
     new.close()
 
     assert ours == theirs
+
+
+async def test_a_dsh_of_the_earlier_release_can_go_on_adding_children(store):
+    old = store.children.all()[0]
+    for id_, parent in (("grandchild", old.id), ("stranger", "another-session")):
+        store.sql.all(
+            "INSERT INTO children (id, parent, name, depth, spec, state, created_at)"
+            " SELECT ?1, ?2, ?1, 1, spec, 'idle', 0 FROM children WHERE id = ?3",
+            *(id_, parent, old.id),
+        )
+
+    assert store.children.get("grandchild").ancestors == (old.parent, old.id)
+    assert store.children.get("stranger").ancestors == ("another-session",) and store.runs.has("another-session")

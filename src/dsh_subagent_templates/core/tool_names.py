@@ -10,11 +10,12 @@ READ = "read_subagent"
 MERGE = "merge_subagent"
 ASK_PARENT = "ask_parent"
 SUBMIT_ANSWER = "submit_answer"
+RUN_CODE = "run_code"
 OUTSIDE_ACTIVITY = "backend_activity"
 
 MANAGING = (LIST, MESSAGE, INTERRUPT, DELETE, WAIT, READ)
 NATIVE_CONTROLS = ("send_message", "list_agents", "interrupt_agent")
-RESERVED = (LIST_TEMPLATES, LIST, MESSAGE, INTERRUPT, DELETE, ASK_PARENT, *NATIVE_CONTROLS, "run_code")
+RESERVED = (LIST_TEMPLATES, LIST, MESSAGE, INTERRUPT, DELETE, ASK_PARENT, *NATIVE_CONTROLS, RUN_CODE)
 """What `toolName` cannot be. This list is closed: a tool that we add later gives way to that name instead."""
 
 ESCAPES = (
@@ -29,5 +30,10 @@ ESCAPES = (
 )
 """DSH's tools that start agents or future turns, or install what could."""
 
-BOOKKEEPING = frozenset({"todo_write", "present", "get_goal", "job_list", "schedule_list", LIST, DELETE})
+ASKING_A_PERSON = ("ask_user_question", "exit_plan_mode")
+
+_OUTSIDE_TO_DO_LISTS = ("TodoWrite", "TaskCreate", "TaskUpdate", "write_todos")
+BOOKKEEPING = frozenset(
+    {"todo_write", "present", "get_goal", "job_list", "schedule_list", LIST, DELETE, *_OUTSIDE_TO_DO_LISTS}
+)
 """Calling these is no work, so what a child wrote before such a call can still be its answer."""

@@ -110,8 +110,12 @@ class Scope(Model):
     """A command to have run, in its sandbox, before each turn ends."""
     linger: bool = False
     """Its process ends when it does, so it must wait for its children."""
-    gate: Literal["none", "ask", "strict"] = "none"
-    """Whether to ask before each step. With `strict`, no request may be made without an answer."""
+    gate: Literal["none", "light", "ask", "strict"] = "none"
+    """Whether to ask before this step.
+
+    With `light`, only if its messages or a compaction could change the answer. With `strict`, no request may be made
+    without an answer.
+    """
     route: Route | None = None
     """For this step only."""
 

@@ -4,6 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { routeOf } from "./routes.mjs";
 
 const RETRY_MS = 500;
+const ALWAYS_FITS_BYTES = 2000;
+/** Results of more than this together may have to be cut, which only Python can do. */
+const HEAVY_CHARS = 20_000;
 
 /** @type {(message: any) => import("./protocol.js").Claimed} */
 const claimOf = ({ id, source }) => ({ id, kind: source?.kind });
@@ -126,8 +129,20 @@ export class Gate {
     const { session } = agent;
     const claimed = /** @type {any[]} */ (messages).map(claimOf);
     const byPerson = claimed.some(({ kind }) => kind === "user");
-    const must = bridge.scopes.of(agent)?.gate === "strict" || (bridge.isChild(agent) && step === 1 && !byPerson);
-    if (!must && bridge.scopes.isStale(agent)) return {};
+    const fromChildren = /** @type {any[]} */ (messages).filter(({ source }) => source?.senderName);
+    const chars = fromChildren.reduce((sum, { content }) => sum + (content[0]?.text?.length ?? 0), 0);
+    const heavy = chars > HEAVY_CHARS;
+    const gate = bridge.scopes.of(agent)?.gate;
+    // Python sends behind a read of the log. Whatever else begins a turn may follow a Stop that it has not read.
+    const unexpected = byPerson || (step === 1 && !messages.some((/** @type {any} */ m) => m.source?.senderSessionId));
+    const small = !chars || chars * 3 + (this.#given.get(session) ?? 0) <= ALWAYS_FITS_BYTES;
+    const routine = !unexpected && small && !this.#compacted.has(session) && !bridge.scopes.isStale(agent);
+    if (gate === "light" && routine) return {};
+    const mayBeStopped = bridge.isChild(agent) && step === 1;
+    const must = gate === "strict" || (!byPerson && (mayBeStopped || heavy));
+    // A person is not kept waiting for results that cannot be cut now.
+    const unanswered = { defer: heavy ? fromChildren.map(({ id }) => id) : [] };
+    if (!must && bridge.link.wanted && bridge.scopes.isStale(agent)) return unanswered;
     const { route, owner } = bridge.sessions.outlook(agent);
     const compacted = this.#compacted.delete(session);
     /** @type {import("./protocol.js").NextStep} */
@@ -150,7 +165,7 @@ export class Gate {
         await sleep(RETRY_MS, null, { signal, ref: false });
       }
     }
-    return {};
+    return bridge.link.wanted ? unanswered : {};
   }
 
   /**

@@ -412,7 +412,7 @@ export interface Scope {
   fenced?: boolean;
   verify?: Array<string> | null;
   linger?: boolean;
-  gate?: "none" | "ask" | "strict";
+  gate?: "none" | "light" | "ask" | "strict";
   route?: Route | null;
 }
 

@@ -8,7 +8,7 @@ from ..core.config.models import Route
 from ..core.delivery import room, wording
 from ..core.delivery.messages import Message
 from ..core.delivery.reports import Report
-from ..core.errors import HostError
+from ..core.errors import HostError, StoreError
 from .engine import Engine
 
 
@@ -32,7 +32,10 @@ class Fitting:
             return message
         texts, body = self._engine.store.long_texts, message.body
         text = body.text if isinstance(body, Report) else body
-        file = (isinstance(body, Report) and body.whole_text_file) or texts.save(text)
+        try:
+            file = (isinstance(body, Report) and body.whole_text_file) or texts.save(text)
+        except StoreError:  # a full disk is no reason to send more than fits
+            file = "that subagent's own session"
 
         def with_bytes(count: int) -> Message:
             start = room.clip(text, count)

@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
+from ..core.children import lifecycle
 from ..core.children.child import Child
 from ..core.delivery import wording
 from ..core.delivery.messages import Kind, Message, State
@@ -15,6 +16,7 @@ from .engine import Engine
 from .reconciler.feed import Change
 from .views import Views
 
+T = TypeVar("T")
 Mode = Literal["all", "any"]
 
 
@@ -47,7 +49,8 @@ class Parents:
                 raise CallError(wording.has_ended(child.name))
             return None
 
-        message = await self._engine.feed.until(look, lambda change: _concerns(change, {child.id}))
+        while (message := await self._patiently(look, {child.id})) is None:
+            await self._give_up_on_queue(child)
         commit_points.reached("result-returned", child.parent)
         return message
 
@@ -60,7 +63,10 @@ class Parents:
             if not (key and engine.store.outbox.held_for(parent, key)):
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(seconds):
-                        await engine.feed.until(lambda: self._is_over(parent, ids, mode), lambda c: _concerns(c, ids))
+                        while not await self._patiently(lambda: self._is_over(parent, ids, mode), ids):
+                            # A stall is told only once, and a model that waits after that must not wait for ever.
+                            if key and seconds is None and self._is_stuck(parent, ids):
+                                break
                 if key:
                     await self._hold(parent, ids, key, most)
             waiting = self._mail(parent, ids)
@@ -74,12 +80,37 @@ class Parents:
             async with self._engine.ledger.write(durable=False):
                 self._engine.ledger.settle(messages, State.SEEN)
 
+    async def _patiently(self, look: Callable[[], T | None], ids: set[str]) -> T | None:
+        """The first true value of `look`, or None after `stallSeconds`."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(self._engine.settings.config.stall_seconds or None):
+                return await self._engine.feed.until(look, lambda change: _concerns(change, ids))
+        return None
+
+    def _is_stuck(self, parent: str, ids: set[str]) -> bool:
+        """Whether all work in and below these children has stalled or, if they are queued, all that is ahead."""
+        store = self._engine.store
+        at_work = [c for c in store.children.unfinished_below(parent) if c.state in lifecycle.BUSY & lifecycle.RUNNING]
+        theirs = [child for child in at_work if not ids.isdisjoint((child.id, *child.ancestors))]
+        turns = [store.cursors.fold(child.id).turn for child in theirs or at_work]
+        return bool(turns) and all(turn and turn.stalled for turn in turns)
+
+    async def _give_up_on_queue(self, child: Child) -> None:
+        engine = self._engine
+        now = engine.store.children.get(child.id)
+        if now and now.status == "queued" and self._is_stuck(child.parent, {child.id}):
+            async with engine.ledger.write():
+                text = wording.QUEUED_BEHIND_STALLED
+                engine.ledger.post(
+                    Message(f"{child.id}/stall", Kind.STALL, child.id, child.parent, child.name, text, engine.now())
+                )
+
     def _is_over(self, parent: str, ids: set[str], mode: Mode) -> bool:
         busy = self._busy(parent, ids)
         if not busy or (mode == "any" and busy != ids):
             return True
         if len(ids) == 1:
-            return any(message.kind is not Kind.RESULT for message in self._mail(parent, ids))
+            return any(m.kind is not Kind.RESULT and m.state is not State.HELD for m in self._mail(parent, ids))
         return not ids.isdisjoint(self._engine.store.outbox.senders(parent, Kind.QUESTION, Kind.STALL))
 
     def _busy(self, parent: str, ids: set[str]) -> set[str]:

@@ -2,9 +2,11 @@
 
 import contextlib
 from dataclasses import dataclass
+from typing import Literal
 
 from ..core import tool_names
 from ..core.children.child import OUTSIDE_PROVIDER, Child
+from ..core.children.lifecycle import ChildState
 from ..core.children.scope import filter_pattern, may_delegate, without_escapes
 from ..core.config.catalog import Catalog
 from ..core.delivery import wording, work_wording
@@ -61,7 +63,7 @@ class Scopes:
         scope = Scope(tools=[], hide=list(tool_names.NATIVE_CONTROLS), evict=_NATIVE_DELEGATION)
         answerable = outlook.owner or outlook.id
         if engine.scheduler.concerns_us(answerable) and not (child and child.deleted):
-            scope = scope.model_copy(update={"gate": "strict" if engine.budgets.over(answerable) else "ask"})
+            scope = scope.model_copy(update={"gate": self._gate(answerable)})
         if child and not child.deleted:
             fenced = engine.isolating.is_private(child)
             scope = scope.model_copy(update={"fenced": fenced, "verify": child.spec.template.verify})
@@ -82,3 +84,12 @@ class Scopes:
             + work_wording.context(spec),
         }
         return Standing(outlook.id, child), scope.model_copy(update=limits)
+
+    def _gate(self, session: str) -> Literal["light", "ask", "strict"]:
+        """Most steps have nothing to be checked, and asking would only delay them."""
+        store = self._engine.store
+        if self._engine.budgets.over(session):
+            return "strict"
+        child, fold = store.children.get(session), store.cursors.fold(session)
+        free = child.state is ChildState.WORKING if child else store.accounts.get(session).stop is None
+        return "light" if free and not (fold.compacted or fold.was_stopped) else "ask"

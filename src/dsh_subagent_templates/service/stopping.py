@@ -105,9 +105,7 @@ class Stopping:
     async def _stop(self, session: str, *, itself: bool) -> list[Child]:
         ledger = self._engine.ledger
         async with ledger.write():
-            reached = ledger.stop_below(session, Stop())
-            if itself:
-                ledger.stop(session, Stop())
+            reached = (ledger.stop if itself else ledger.stop_below)(session, Stop())
         commit_points.reached("stop-recorded", session)
         await self.until_quiet(session)
         return reached

@@ -116,6 +116,10 @@ class Views:
         """Whole, whatever its size."""
         return self._store.answers.last(child.id)
 
+    def latest_text(self, child: Child) -> str:
+        """Of the last answer that had any."""
+        return self._store.answers.latest_text(child.id)
+
     def quota(self, provider: str) -> Quota:
         return self._store.quotas.quota(provider)
 

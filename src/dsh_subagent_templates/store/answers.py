@@ -36,4 +36,9 @@ class Answers:
 
     def put(self, session: str, report: Report) -> None:
         rest = report.model_dump_json(exclude={"text"}, exclude_defaults=True)
-        self._sql.all("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", session, rest, report.text)
+        earlier = None if report.text else self.latest_text(session)
+        self._sql.all("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?)", session, rest, report.text, earlier)
+
+    def latest_text(self, session: str) -> str:
+        """That of the last report which had any."""
+        return self._sql.value("SELECT coalesce(earlier, text) FROM answers WHERE session = ?", session) or ""

@@ -51,8 +51,9 @@ STATEMENTS = (
         key TEXT)""",
     "CREATE INDEX usage_by_session ON usage (session)",
     "CREATE UNIQUE INDEX usage_by_key ON usage (key) WHERE key IS NOT NULL",
-    "CREATE TABLE answers (session TEXT PRIMARY KEY, report TEXT NOT NULL, text TEXT NOT NULL)",
-    """INSERT INTO answers SELECT session, json_remove(json_extract(fold, '$.last'), '$.text'),
+    "CREATE TABLE answers (session TEXT PRIMARY KEY, report TEXT NOT NULL, text TEXT NOT NULL, earlier TEXT)",
+    """INSERT INTO answers (session, report, text)
+        SELECT session, json_remove(json_extract(fold, '$.last'), '$.text'),
         coalesce(json_extract(fold, '$.last.text'), '') FROM cursors WHERE json_extract(fold, '$.last') IS NOT NULL""",
     # A cursor held only the start of an answer. One that still waits is whole.
     """UPDATE answers SET text = json_extract(o.body, '$.text') FROM outbox o
@@ -94,6 +95,13 @@ STATEMENTS = (
     """CREATE TRIGGER child_added AFTER INSERT ON children BEGIN
         INSERT INTO totals (template, children) VALUES (json_extract(new.spec, '$.template.id'), 1)
         ON CONFLICT (template) DO UPDATE SET children = children + 1; END""",
+    # A DSH of the earlier release may still be running, and knows of neither lineage nor runs.
+    """CREATE TRIGGER child_added_by_format_1 AFTER INSERT ON children WHEN new.lineage = '' BEGIN
+        UPDATE children SET lineage = json_insert(
+            coalesce((SELECT lineage FROM children WHERE id = new.parent), '[]'), '$[#]', new.parent) WHERE id = new.id;
+        INSERT OR IGNORE INTO runs (session, kind, task, cwd, started_at, active_at)
+        SELECT new.parent, 'session', '', json_extract(new.spec, '$.root'), new.created_at, new.created_at
+        WHERE new.parent NOT IN (SELECT id FROM children); END""",
     """CREATE TRIGGER child_removed AFTER DELETE ON children BEGIN
         UPDATE totals SET children = children - 1 WHERE template = json_extract(old.spec, '$.template.id'); END""",
     f"CREATE TRIGGER usage_added AFTER INSERT ON usage BEGIN {_ADD} END",

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Collection
 
 from ..core.delivery.messages import Kind, Message, State
 from ..core.delivery.reports import Report
@@ -42,12 +43,17 @@ class Outbox:
     def undelivered(self, recipient: str) -> list[Message]:
         return self._where(f"recipient = ? AND {_UNDELIVERED}", recipient)
 
+    def undelivered_except(self, recipient: str, senders: Collection[str]) -> list[Message]:
+        others = "sender NOT IN (SELECT value FROM json_each(?))"
+        return self._where(f"recipient = ? AND {_UNDELIVERED} AND {others}", recipient, json.dumps([*senders]))
+
     def undelivered_from(self, sender: str, recipient: str) -> list[Message]:
         return self._where(f"sender = ? AND +recipient = ? AND {_UNDELIVERED}", sender, recipient)
 
     def senders(self, recipient: str, *kinds: Kind) -> set[str]:
-        """Of its undelivered messages of these kinds."""
-        rows = self._sql.all(f"SELECT sender, kind FROM outbox WHERE recipient = ? AND {_UNDELIVERED}", recipient)
+        """Of its undelivered messages of these kinds, but for those that a call has taken."""
+        query = f"SELECT sender, kind FROM outbox WHERE recipient = ? AND {_UNDELIVERED} AND state <> 'held'"
+        rows = self._sql.all(query, recipient)
         return {sender for sender, kind in rows if kind in kinds}
 
     def dropped(self, recipient: str) -> list[Message]:

@@ -20,9 +20,9 @@ NAME = "subagent"
 
 
 class _Arguments(Arguments):
-    name: Annotated[str, Field(description="A short name, unique among your subagents.")]
-    template: Annotated[str, Field(description="A template id.")]
-    prompt: Annotated[str, Field(description="The whole task, with all the context that it needs.")]
+    name: Annotated[str, Field(description="Short and unique.")]
+    template: str
+    prompt: Annotated[str, Field(description="The whole task, with its context.")]
     run_in_background: bool
     cwd: str | None = None
 
@@ -93,14 +93,14 @@ def _menu(catalog: Catalog, registry: Registry) -> str:
 def _marks(template: Template) -> str:
     if template.sandbox == "read-only":
         return "" if "read-only" in template.description.lower() else " (Read-only.)"
-    return " (Isolated: merge its changes afterwards.)" if template.isolation else ""
+    return " (Isolated: merge it afterwards.)" if template.isolation else ""
 
 
 TOOL = Tool(
     name=NAME,
     description="Delegate a task to a new subagent, which does not see this conversation. "
     "Start independent tasks together. In the background, its result comes later as a message; "
-    "otherwise this call waits for it.\n",
+    "otherwise this call waits.\n",
     arguments=_Arguments,
     output={**record(kind=TEXT, name=TEXT, output=TEXT), "required": ["kind", "name"]},
     offered_to=delegators,

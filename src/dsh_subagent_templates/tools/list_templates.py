@@ -53,7 +53,7 @@ def _line(row: dict[str, str]) -> str:
 
 TOOL = Tool(
     name=tool_names.LIST_TEMPLATES,
-    description="List subagent templates with their models, or search them.",
+    description="List or search subagent templates.",
     arguments=_Arguments,
     output={"type": "array", "items": record(id=TEXT, name=TEXT, description=TEXT)},
     offered_to=delegators,

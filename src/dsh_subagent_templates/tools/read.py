@@ -47,6 +47,8 @@ async def _answer(service: Service, child: Child) -> tuple[str, str]:
     if (last := service.views.last_answer(child)) is None:
         return f"Subagent {name} has not answered yet. It is {service.views.status(child)}.", ""
     ending = "" if last.outcome == "completed" else f", whose task ended as {last.outcome}"
+    if not last.text and (earlier := service.views.latest_text(child)):
+        return f"The last task of {name} ended as {last.outcome} with no text. Its answer before that:", earlier
     return f"The last answer of {name}{ending}{':' if last.text else ' was empty.'}", last.text
 
 

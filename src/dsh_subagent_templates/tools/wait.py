@@ -74,7 +74,7 @@ def _the_rest(service: Service, children: list[Child], waited: Waited) -> list[s
     for child in children:
         now = service.views.child(child.id) or child
         if child.id in waited.busy:
-            label = "Still working"
+            label = "Stalled" if service.views.overview(now).stalled else "Still working"
         elif child.id in waited.following:
             label = "Their results follow as messages"
         elif child.id in heard:

@@ -63,7 +63,7 @@ def starter_entries(config: Config, *, in_repository: bool = False) -> list[Entr
     coder = Template(
         id="coder",
         name="Coder",
-        description="Changes code without disturbing others. Use it for edits made in parallel.",
+        description="Makes edits, also in parallel.",
         inherit_route=True,
         isolation="worktree",
     )

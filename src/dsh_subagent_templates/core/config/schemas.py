@@ -36,6 +36,11 @@ def schema_mistake(schema: dict[str, Any]) -> str | None:
     return None
 
 
+def looks_like_json(text: str) -> bool:
+    """Whether it is meant as a structured answer, valid or not."""
+    return text.lstrip().startswith(("{", "[", "```"))
+
+
 def read_answer(text: str, schema: dict[str, Any]) -> Verdict:
     """Parse and validate an answer, bare or in one code fence."""
     from jsonschema import Draft202012Validator

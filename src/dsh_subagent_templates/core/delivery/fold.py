@@ -27,6 +27,8 @@ class Turn(_State):
     """It came with no tool call, so the turn would have ended with it."""
     before_bookkeeping: list[str] = []
     """What the model said between its last real work and `text`."""
+    in_bare_code: bool = False
+    """It runs code that has called no tool yet."""
     earlier_answers: list[str] = []
     """A message that arrives during the last step makes DSH go on in the same turn."""
     submitted: str | None = None
@@ -46,6 +48,10 @@ class Turn(_State):
     def closing_text(self) -> str:
         """What a schema is applied to."""
         return self.submitted or (self.text if self.text_is_last else "")
+
+    def note_work(self) -> None:
+        """What it said or handed in before was not its answer."""
+        self.text_is_last, self.before_bookkeeping, self.submitted, self.in_bare_code = False, [], None, False
 
     def last_words(self, *, finished: bool) -> str:
         """What it said since its last real work. Work that is not `finished` has only its latest words to show."""
@@ -85,6 +91,8 @@ class Fold(_State):
     # The rest is about the work that the next report covers.
     began_at: float | None = None
     repairs: int = 0
+    put_off_repair: str | None = None
+    """It ended its turn to wait, with no answer yet. It is sent this if nothing else wakes it."""
     failed_checks: int = 0
     reported: bool = False
     said: str = ""

@@ -9,6 +9,7 @@ from .. import tool_names
 from ..children.child import OUTSIDE_PROVIDER
 from ..children.usage import Charge, Tokens
 from ..config.models import Route
+from ..config.schemas import looks_like_json
 from .fold import Fold, Turn
 from .messages import Signal
 from .reports import DENIED
@@ -23,7 +24,7 @@ FIELDS: dict[str, list[str]] = {
     "step/end": [],
     "session/end-seed": [],
     "agent/inbox/spliced": ["target", "start", "removedCount", "outcome", "inserted.id", "inserted.source.kind"],
-    "user/message": ["id", "source.kind"],
+    "user/message": ["id", "source.kind", "source.recipientName"],
     "assistant/message": ["usage", "message.content"],
     "assistant/attempt": ["stream.chunk.usage"],
     "compaction/summary": ["provider", "model", "usage"],
@@ -31,7 +32,8 @@ FIELDS: dict[str, list[str]] = {
     "model/selection": ["provider", "model", "reasoningEffort"],
     "tool/call": ["callId", "name"],
     "tool/result": ["meta.receipt", "meta.receipts", "meta.answer", "message.toolCallId"],
-    "tool/ptc-dispatch": ["meta.receipt", "meta.receipts", "meta.answer"],
+    "tool/ptc-dispatch-start": ["subCallId", "name"],
+    "tool/ptc-dispatch": ["subCallId", "meta.receipt", "meta.receipts", "meta.answer"],
     "approval/asked": ["id"],
     "approval/decided": ["id"],
     "job/registered": ["jobId", "label"],
@@ -115,6 +117,7 @@ def read(fold: Fold, event: Event) -> Iterator[Fact]:
             fold.last_turn, fold.began_at = data["turn"], fold.began_at or time
             fold.parked = fold.stopped = False
         case "step/start":
+            fold.put_off_repair = None
             fold.compacted, fold.was_stopped, fold.killed_jobs = False, False, []  # this step carries the note
             yield Receipt(Signal.STEPPED)
             yield Step()
@@ -212,8 +215,22 @@ def _progress(fold: Fold, turn: Turn, kind: str, data: Event, time: float) -> No
             turn.waits[data["id"]] = "approval"
         case "approval/decided":
             turn.waits.pop(data["id"], None)
-        case "tool/call" if data["name"] in ("ask_user_question", "exit_plan_mode"):
+        case "tool/call" if data["name"] in tool_names.ASKING_A_PERSON:
             turn.waits[data["callId"]] = "answer"
+        case "tool/ptc-dispatch-start":
+            turn.in_bare_code = False
+            if data["name"] in tool_names.ASKING_A_PERSON:
+                turn.waits[data["subCallId"]] = "answer"
+            if data["name"] not in tool_names.BOOKKEEPING:
+                turn.note_work()
+        case "tool/ptc-dispatch":
+            turn.waits.pop(data["subCallId"], None)
+        case "step/end" if turn.in_bare_code:
+            turn.note_work()
+        case "user/message" if (source := data.get("source", {})).get("kind") == PERSON_SOURCE or source.get(
+            "recipientName"
+        ):
+            turn.submitted = None  # it answered an earlier question
         case "tool/result":
             turn.waits.pop(data["message"].get("toolCallId"), None)
 
@@ -228,14 +245,24 @@ def _said(fold: Fold, turn: Turn, blocks: list[Event]) -> None:
     if turn.text_is_answer:
         turn.earlier_answers += [*turn.before_bookkeeping, turn.text]
         turn.text, turn.text_is_last, turn.before_bookkeeping = "", False, []
-    works = any(call["name"] not in tool_names.BOOKKEEPING for call in calls)
     if text.strip():
         if turn.text_is_last:
             turn.before_bookkeeping.append(turn.text)
         turn.text, turn.text_is_last = text, True
-    if works:
-        turn.text_is_last, turn.before_bookkeeping = False, []
-    turn.text_is_answer, turn.submitted = bool(text.strip()) and not calls, None
+    if looks_like_json(text):
+        turn.submitted = None
+    tools = {_tool_of(call) for call in calls}
+    # What code does shows only in the calls that it makes.
+    turn.in_bare_code, turn.text_is_answer = tool_names.RUN_CODE in tools, bool(text.strip()) and not calls
+    if tools - tool_names.BOOKKEEPING - {tool_names.RUN_CODE}:
+        turn.note_work()
+
+
+def _tool_of(call: Event) -> str:
+    """An outside agent's tool is named in the call that stands for it."""
+    if call["name"] != tool_names.OUTSIDE_ACTIVITY:
+        return str(call["name"])
+    return describe_call(call["name"], call.get("arguments", "")).partition(" ")[0]
 
 
 def _end(fold: Fold, reason: Event, time: float) -> Iterator[Receipt | Ending]:

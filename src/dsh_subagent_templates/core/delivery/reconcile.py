@@ -45,13 +45,18 @@ class Reconciliation:
     """The verdict of the child's schema, if it has one, on each of `closing_texts`."""
     price: Callable[[Charge], float | None]
     now: float
+    has_busy_children: bool = False
 
     def run(self, events: Iterable[Event], messages: Sequence[Message], ended_calls: Iterable[str]) -> Findings:
         """`ended_calls` are the ids of held messages whose call is over."""
         self._found, self._lost = Findings(), list[Message]()
         self._current = current = {message.id: message for message in messages}
         child = self.child
-        self._reporter = Reporter(child.spec, self.fold, self.account) if child and not child.deleted else None
+        self._reporter = (
+            Reporter(child.spec, self.fold, self.account, self.has_busy_children)
+            if child and not child.deleted
+            else None
+        )
         for event in events:
             for fact in log.read(self.fold, event):
                 self._apply(fact)

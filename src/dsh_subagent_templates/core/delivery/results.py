@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..children.accounts import Account
 from ..children.child import Spec
-from ..config.schemas import Verdict
+from ..config.schemas import Verdict, looks_like_json
 from . import wording, work_wording
 from .fold import Fold, Turn
 from .log import Ending
@@ -29,6 +29,7 @@ class Reporter:
     spec: Spec
     fold: Fold
     account: Account
+    has_busy_children: bool = False
 
     def judge(self, ending: Ending, answers: Mapping[str, Verdict], fates: Set[State]) -> Report | Repair | None:
         """`answers` has the verdict of the schema on the closing text.
@@ -63,7 +64,7 @@ class Reporter:
         """For work that something other than the end of a turn has ended."""
         fold = self.fold
         spend = self.account.close_report()
-        fold.repairs, fold.failed_checks, fold.reported = 0, 0, True
+        fold.repairs, fold.failed_checks, fold.reported, fold.put_off_repair = 0, 0, True, None
         return Report(
             outcome=outcome,
             text=(fold.turn and fold.turn.said(finished=False)) or fold.said,
@@ -81,9 +82,13 @@ class Reporter:
         if fold.reported:
             fold.began_at, fold.said, fold.reported = fold.turn.started_at if fold.turn else None, "", False
 
-    def _structured(self, turn: Turn, answer: Verdict) -> Report | Repair:
+    def _structured(self, turn: Turn, answer: Verdict) -> Report | Repair | None:
         if answer.mistake is None:
             return self._of(turn, "completed", answer.json)
+        tried = turn.submitted is not None or looks_like_json(turn.closing_text)
+        if (self.fold.jobs or self.has_busy_children) and not (tried or self.fold.repairs):
+            self.fold.put_off_repair = wording.repair_request(answer.mistake)
+            return None
         if self.fold.repairs < REPAIRS:
             self.fold.repairs += 1
             return Repair(wording.repair_request(answer.mistake))

@@ -13,6 +13,10 @@ from .reports import Report
 
 SIBLINGS_SHOWN = 20
 ROSTER_SHOWN = 50
+QUEUED_BEHIND_STALLED = (
+    "It has not started: the subagents ahead of it in the queue have stalled. Its result will come as a message. "
+    f"Stopping one of those with {tool_names.INTERRUPT} frees a slot."
+)
 _JOBS_SHOWN = 3
 
 _BREAKS = "\n\r\v\f\x1c-\x1e\x85\u2028\u2029"
@@ -113,8 +117,8 @@ def lost_jobs(labels: Sequence[str]) -> str:
 def stalled(seconds: float, activity: str | None) -> str:
     last = f" Its last tool call: {quote(activity)}." if activity else ""
     return (
-        f"It has shown no progress for {seconds:g} s.{last} It was not stopped, and its result may still come. "
-        f"Wait for that, or use {tool_names.INTERRUPT}."
+        f"It has shown no progress for {seconds:g} s.{last} It was not stopped, and if it recovers its result "
+        f"comes as a message. {tool_names.INTERRUPT} stops it."
     )
 
 

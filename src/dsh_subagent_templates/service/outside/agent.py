@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict
 
-from ...backends import BackendError, ContinuableProvider, Conversation, Progress, Request, Result, Run, Usage
+from ...backends import BackendError, ContinuableProvider, Conversation, Progress, Request, Result, Run
 from ...backends.needs import request_for
 from ...core.children.child import Child
 from ...core.delivery import wording, work_wording
@@ -23,6 +23,7 @@ from .chunks import Steps, failure
 from .inherited import history_of
 from .meter import Meter
 
+_UNCHECKED = "it was stopped, because its budget could not be checked while the database was locked or full."
 _CUT_OFF = "its turn was stopped by a restart of the plugin, and is not run again."
 
 
@@ -56,7 +57,7 @@ def as_result(error: BaseException) -> Result:
 class OutsideChild:
     def __init__(self, engine: Engine, messaging: Messaging, child: Child, forget: Callable[[str], None]) -> None:
         self._engine, self._messaging, self._child, self._forget = engine, messaging, child, forget
-        self._meter = Meter(engine, child)
+        self._meter = Meter(engine, child, self._cut_off)
         self._registry = engine.settings.registry
         self._backend = str(child.spec.template.backend)
         self._memory = Memory.model_validate(engine.store.children.backend_state(child.id) or {})
@@ -69,7 +70,9 @@ class OutsideChild:
         self._noting: asyncio.Task[None] | None = None
         self._busy = asyncio.Lock()
         """Held through a turn, its stop included, and through a close."""
-        self._answering = False
+        self._run: Run | None = None
+        """While the agent is answering."""
+        self._unchecked = False
 
     async def step(self, messages: Mapping[str, str], *, continuing: bool, again: bool) -> AsyncIterator[Chunk]:
         memory = self._memory
@@ -147,15 +150,22 @@ class OutsideChild:
         return result
 
     async def _finish(self, run: Run) -> Result:
-        self._answering = True
+        self._run, self._unchecked = run, False
         try:
             result = await run.result
         finally:
-            self._answering = False
+            self._run = None
             self._memory.began |= self._conversation is None
             await run.dispose()
         self._memory.began |= result.stop_reason == "completed"
+        if self._unchecked and result.stop_reason == "aborted":
+            return Result(stop_reason="error", error=f"{_UNCHECKED} {self._way_on()}")
         return result
+
+    async def _cut_off(self) -> None:
+        if self._run:
+            self._unchecked = True
+            await self._run.dispose()
 
     async def _open(self) -> Conversation:
         memory = self._memory
@@ -168,13 +178,13 @@ class OutsideChild:
 
     async def _steer(self) -> None:
         memory = self._memory
-        if not (memory.waiting and self._conversation and self._answering):
+        if not (memory.waiting and self._conversation and self._run):
             return
         texts, memory.waiting = memory.waiting, []
         await self._save()
         taken = False
         with contextlib.suppress(Exception):
-            taken = self._answering and await self._conversation.steer("\n\n".join(texts))
+            taken = self._run is not None and await self._conversation.steer("\n\n".join(texts))
         if not taken:
             memory.waiting = [*texts, *memory.waiting]
             await self._save()
@@ -187,6 +197,7 @@ class OutsideChild:
                 async with asyncio.timeout(None if keep else self._registry.idle_seconds(self._backend)):
                     await self._engine.feed.until(lambda: (children.get(self._child.id) or self._child).ended)
         await asyncio.shield(self._release())
+        await self._meter.flush()
         self._forget(self._child.id)
 
     async def _release(self) -> None:
@@ -221,8 +232,7 @@ class OutsideChild:
         await self._messaging.ask_parent(self._child.id, question, key=uuid.uuid4().hex)
 
     def _report(self, progress: Progress) -> None:
-        if isinstance(progress, Usage):
-            self._meter.add(progress)
+        self._meter.note(progress)
         if self._listener is None:
             return
         self._listener.events.put_nowait(progress)

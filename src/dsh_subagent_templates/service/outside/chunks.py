@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator, Callable
 from ...backends import Activity, Progress, Result, Text, Usage
 from ...core.children.usage import Tokens
 from ...core.delivery.reports import DENIED
+from ...core.tool_names import OUTSIDE_ACTIVITY
 from ...host.outside_protocol import (
     BlockEnd,
     BlockStart,
@@ -27,7 +28,6 @@ from ...host.outside_protocol import (
 )
 from ...host.protocol import TextBlock
 
-ACTIVITY_TOOL = "backend_activity"
 _DETAIL_CHARS = 2000
 _DENIALS, _DENIAL_CHARS = 5, 200
 _CAUSES = {"aborted": "the agent stopped by itself", "refusal": "the agent declined the task"}
@@ -129,7 +129,7 @@ def _text(text: str) -> list[Chunk]:
 def _tool_use(said: str, activity: Activity) -> list[Chunk]:
     shown = {"tool": activity.tool[:_DETAIL_CHARS], "detail": activity.detail[:_DETAIL_CHARS]}
     call = ToolCallBlock(
-        id=f"call_{uuid.uuid4().hex}", name=ACTIVITY_TOOL, arguments=json.dumps(shown, ensure_ascii=False)
+        id=f"call_{uuid.uuid4().hex}", name=OUTSIDE_ACTIVITY, arguments=json.dumps(shown, ensure_ascii=False)
     )
     return [
         *_text(said),

@@ -123,7 +123,9 @@ class Halting:
         account, cursor = store.accounts.get(child.id), store.cursors.get(child.id)
         fold, stop = cursor.fold if cursor else Fold(), account.stop or Stop()
         waits_for_jobs = bool(fold.killed_jobs) and stop.found is not ChildState.JOBS_LEFT
-        if not (stop.cut or fold.turn or waits_for_jobs or store.outbox.count_undelivered(child.id)):
+        if not (
+            stop.cut or fold.turn or fold.put_off_repair or waits_for_jobs or store.outbox.count_undelivered(child.id)
+        ):
             account.stop = None
             store.accounts.put(child.id, account)
             ledger.apply(child.id, Trigger.NOTHING_CUT)

@@ -9,7 +9,7 @@ from ...core.children.accounts import Stop
 from ...core.children.child import Child
 from ...core.children.lifecycle import ChildState, Trigger
 from ...core.children.usage import Charge, Spend
-from ...core.delivery.messages import Kind, Message, State
+from ...core.delivery.messages import REPAIR_SUFFIX, Kind, Message, State
 from ...core.delivery.reports import Report
 from ..parts import Parts
 from .feed import Change
@@ -25,14 +25,17 @@ class Ledger:
         self._store = parts.store
         self._changes: list[Change] = []
         self._queues: set[str] = set()
+        self._resting: set[str] = set()
         self._booked = Spend()
 
     @asynccontextmanager
     async def write(self, *, durable: bool = True) -> AsyncIterator[None]:
         async with self._store.write(durable=durable):
             changes = self._changes = []
-            self._queues, self._booked = set(), Spend()
+            self._queues, self._resting, self._booked = set(), set(), Spend()
             yield
+            while self._resting:
+                self._chase_answer(self._resting.pop())
             # Last, so that a slot which a stop frees does not go to a child that the same stop reaches.
             for parent in tuple(self._queues):
                 self._fill_slots(parent)
@@ -58,6 +61,8 @@ class Ledger:
         self.announce(Change("state", id_, child, was=old.state))
         self.review_queue(child.parent)
         self.keep_time(child)
+        if state not in lifecycle.BUSY:
+            self._resting.update((*child.ancestors[1:], id_))
         mail = self._store.outbox.undelivered(id_) if child.ended else []
         if state is ChildState.ENDED:
             self.drop([m for m in mail if m.kind is Kind.PROMPT], "the child was archived, or its session is gone")
@@ -80,19 +85,41 @@ class Ledger:
         for id_ in self._store.children.ids_in(parent, ChildState.QUEUED, max(self._free_slots(parent), 0)):
             self.apply(id_, Trigger.GOT_SLOT)
 
+    def _chase_answer(self, id_: str) -> None:
+        """A child that ended its turn to wait still owes a structured answer when nothing is left to wake it."""
+        store = self._store
+        child = store.children.get(id_)
+        if (
+            not child
+            or child.spec.template.output_schema is None
+            or child.state not in (ChildState.IDLE, ChildState.JOBS_LEFT)
+        ):
+            return
+        cursor = store.cursors.get(id_)
+        if cursor and (request := cursor.fold.put_off_repair) and not store.children.any_below(id_, lifecycle.BUSY):
+            cursor.fold.put_off_repair, cursor.fold.repairs = None, cursor.fold.repairs + 1
+            store.cursors.put(id_, cursor)
+            message, now = f"{id_}/turn-{cursor.fold.last_turn}{REPAIR_SUFFIX}", self._parts.clock.wall()
+            self.post(Message(message, Kind.PROMPT, child.parent, id_, child.name, request, now))
+
     # Stops
 
-    def stop(self, session: str, stop: Stop, below: Stop | None = None) -> None:
-        """Put on record that a session and all its work are to stop. `below` is the reason for its descendants."""
-        cut = bool(self.stop_below(session, below or Stop()))
+    def stop(self, session: str, stop: Stop, below: Stop | None = None) -> list[Child]:
+        """Put on record that a session and all its work are to stop.
+
+        `below` is the reason for its descendants. Returns those that it reaches.
+        """
+        reached = self.stop_below(session, below or Stop())
         if child := self._store.children.get(session):
-            if cut or child.state in lifecycle.ACTIVE:
+            if reached or child.state in lifecycle.ACTIVE:
+                cut = any(descendant.state in lifecycle.BUSY for descendant in reached)
                 self.stop_alone(child, replace(stop, cut=stop.cut or cut))
         else:
             account = self._store.accounts.get(session)
             account.stop = replace(account.stop or stop, done=False)
             self._store.accounts.put(session, account)
             self.announce(Change("due", session))
+        return reached
 
     def stop_below(self, session: str, stop: Stop) -> list[Child]:
         """Stops the active descendants, and the idle ones between, which their results would wake."""
@@ -101,8 +128,9 @@ class Ledger:
         between = {id_ for child in active for id_ in child.ancestors[child.ancestors.index(session) + 1 :]}
         idle = filter(None, map(children.get, sorted(between - {child.id for child in active})))
         reached = [*active, *(child for child in idle if not child.ended)]
+        expecting = {id_ for child in active if child.state in lifecycle.BUSY for id_ in child.ancestors}
         for child in reached:
-            self.stop_alone(child, replace(stop, cut=child.id in between))
+            self.stop_alone(child, replace(stop, cut=child.id in expecting))
         return reached
 
     def stop_alone(self, child: Child, stop: Stop) -> None:

@@ -53,6 +53,9 @@ class Reader:
         if page is None:
             return None
         ended_calls = [id_ for id_, key in held.items() if key not in page.calls]
+        if page.events and not page.running:
+            # A call may have started since, and be over within this page. An idle session can start no later one.
+            awaited = store.children.awaited(session)
         abandoned = [child for child in awaited if child.awaited_by not in page.calls]
         child = store.children.get(session)
         if page.next != after or ended_calls or abandoned or (child and self._triggers_for(child, page)):
@@ -97,7 +100,8 @@ class Reader:
         account = store.accounts.get(session)
         before = account.model_copy()
         child, now = store.children.get(session), parts.clock.wall()
-        found = Reconciliation(fold, account, child, answers, parts.prices.cost, now).run(
+        waits = bool(answers) and store.children.any_below(session, lifecycle.BUSY)
+        found = Reconciliation(fold, account, child, answers, parts.prices.cost, now, waits).run(
             page.events, store.outbox.undelivered(session), reading.ended_calls
         )
         if any(message.state is State.SEEN for message in found.advanced):

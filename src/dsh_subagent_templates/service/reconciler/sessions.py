@@ -90,12 +90,11 @@ class Sessions:
             while page := await self._read(session):
                 if not self._takes_mail(session):
                     return Round(page)
-                reserved = self._reserved.get(session, ())
-                messages = self._store.outbox.undelivered(session)
+                messages = self._store.outbox.undelivered_except(session, self._reserved.get(session, ()))
                 if page.archived:
                     await self._explain(messages, _ARCHIVED)
                     return Round(page)
-                plan = self._plan(session, [m for m in messages if m.sender not in reserved], page)
+                plan = self._plan(session, messages, page)
                 if plan.batching:
                     await self._explain(messages, _BATCHING)
                 if not plan.send or await self._send(session, plan.send, page.next):
