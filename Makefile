@@ -42,6 +42,7 @@ soak: $(VENV)/.dev
 benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.records)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.checkouts)
 
 programs:
 	@.ci/need $(if $(shell command -v chromium-browser || command -v google-chrome),,chromium:chromium) bwrap:bubblewrap socat:socat git-lfs:git-lfs
