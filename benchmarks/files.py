@@ -40,7 +40,7 @@ def measure(count: int, root: Path) -> str:
         text = AGENT.format(number=number, description=description, persona="Work with care.\n" * 400)
         (root / "agents" / f"{number}.md").write_text(text)
     time.sleep(TICK_NS / 1e9)
-    config, home = Config(import_from=["claude-code"]), root / "home"
+    config, home = Config(import_from=["claude-code"], starters=False), root / "home"
     library = Library(home)
     entries = library.catalog(config, None).entries.values()
     assert len(entries) == count

@@ -95,7 +95,7 @@ def test_a_bad_row_fails_check_and_list_but_a_bad_file_fails_only_check(world):
 
 
 def test_no_template_is_an_error_unless_other_projects_may_have_some(world):
-    world.configure(ROW + "    importFrom: [codex]")
+    world.configure(ROW + "    importFrom: [codex]\n    starters: false")
     assert "no template in any source" in problems(world.check(), "warning")[0][2]
     assert world.run("list").exit_code == 0
     world.configure(ROW + "    templates: []")
@@ -110,7 +110,7 @@ def test_check_mentions_agents_that_are_not_imported(world):
     world.write("project/.claude/agents/a.md", claude())
     world.write("project/.opencode/agents/b.md", opencode())
     world.write("project/opencode.json", '{"agent": {"c": {"description": "Helps."}}}')
-    world.configure(ROW + "    importFrom: [opencode]")
+    world.configure(ROW + "    importFrom: [opencode]\n    starters: false")
     report = world.check()
     assert [template["id"] for template in report["templates"]] == ["b"]
     ((folder, _, advice),), ((file, _, warning),) = problems(report, "info"), problems(report, "warning")

@@ -11,6 +11,7 @@ import pytest
 
 from dsh_subagent_templates.core import limits
 from dsh_subagent_templates.core.config.models import Config
+from dsh_subagent_templates.core.config.validation import parse_config
 from dsh_subagent_templates.files.discovery import scan, walk, watch
 from dsh_subagent_templates.files.formats import read_template
 from tests.files.samples import claude, codex, opencode, own
@@ -79,6 +80,27 @@ def test_files_join_the_starters_and_can_replace_one(world):
     world.write("home/agents/worker.md", own())
     catalog = world.library.catalog(Config(), None)
     assert sources(world, catalog) == {"worker": "home/agents/worker.md", "explorer": "starter", "reviewer": "starter"}
+
+
+OWN_WORKER = [{"id": "worker", "name": "Mine", "description": "Helps.", "inheritRoute": True}]
+STARTERS = dict.fromkeys(("explorer", "reviewer", "worker"), "starter")
+
+
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        ({"importFrom": ALL}, STARTERS),
+        ({"templateDirs": ["."]}, STARTERS),
+        ({"starters": False}, {}),
+        ({"templates": []}, {}),
+        ({"templates": OWN_WORKER}, {"worker": "configuration"}),
+        ({"templates": OWN_WORKER, "starters": True}, STARTERS | {"worker": "configuration"}),
+    ],
+)
+def test_only_templates_and_starters_decide_about_the_starters(world, config, expected):
+    world.home.mkdir()
+    catalog = world.library.catalog(parse_config(config), None)
+    assert sources(world, catalog) == expected and catalog.problems == ()
 
 
 def test_a_project_folder_is_trusted_once_the_user_lists_it(world):

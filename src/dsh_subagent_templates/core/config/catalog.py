@@ -36,8 +36,8 @@ def row_entries(config: Config) -> list[Entry]:
 
 
 def starter_entries(config: Config, *, in_repository: bool = False) -> list[Entry]:
-    """The starters, which stand in until the configuration names a source of templates."""
-    if config.templates is not None or config.template_dirs or config.import_from:
+    """The starters, if the configuration wants them. Any other template of the same id beats one."""
+    if not (config.templates is None if config.starters is None else config.starters):
         return []
     starters = (
         Template(

@@ -298,6 +298,9 @@ class Config(Model):
     templates: Annotated[
         Annotated[list[Template], Field(max_length=limits.TEMPLATES)] | None, About("The kinds of subagent.")
     ] = None
+    starters: Annotated[
+        bool | None, About("Whether the starter templates are there. Default: yes, unless `templates` is set.")
+    ] = None
     pools: Annotated[dict[str, Pool], About("Named sets of routes that can stand in for each other.")] = {}
     balances: Annotated[list[Balance], About("Commands that print how much of a provider's quota is left.")] = []
     exhausted_cooldown_ms: Annotated[

@@ -43,7 +43,7 @@ WORDING = {
     "allow-empty": "`allow` is empty: list tools, write `allow: []` to allow none, or remove it",
     "no-template": (
         "there is no template except in projects that bring their own: "
-        "add one here or as a file, or remove this key to get the starters"
+        "add one here or as a file, or set `starters: true`"
     ),
     "unknown-pool": "`{name}` is not in `pools`, so it works only if the quota-retry plugin has it: add it there",
     "unknown-pool.typo": (

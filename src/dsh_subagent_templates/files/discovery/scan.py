@@ -124,7 +124,8 @@ class Scan:
         if winner.source == entry.source:
             return
         if entry.source == STARTER:
-            self._problems.append(Problem(f"replaces the starter template `{id_}`", "info", file=winner.source))
+            if winner.from_file:
+                self._problems.append(Problem(f"replaces the starter template `{id_}`", "info", file=winner.source))
         else:
             owner = "the configuration" if winner.source == ROW else winner.source
             message = f"not used, because {owner} also has the id `{id_}`: rename one to use both"
