@@ -1,29 +1,13 @@
 """The options of the built-in types, as written under `backends`."""
 
 from pathlib import PurePath
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import Field
 
-from ..core.config.models import Model, Text
+from ..core.config.models import Command, Model, Text, Variable, Word
 
 _LAUNCHERS = ("ssh", "docker", "podman", "kubectl")
-
-
-def _as_text(value: object) -> object:
-    """YAML reads `DEBUG: 1` as a number, which can only have meant the text."""
-    return str(value) if type(value) is int else value
-
-
-def _variable(name: str) -> str:
-    if not (name.isascii() and name.isidentifier()):
-        raise ValueError("must be the name of a variable, such as OPENAI_API_KEY, with no `$` and no value")
-    return name
-
-
-Word = Annotated[str, BeforeValidator(_as_text)]
-Command = Annotated[list[Word], Field(min_length=1)]
-Variable = Annotated[str, AfterValidator(_variable)]
 
 
 class Options(Model):

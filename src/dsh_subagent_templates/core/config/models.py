@@ -3,9 +3,11 @@
 `validation.py` turns the models' errors into advice.
 """
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -38,6 +40,33 @@ def _not_boolean(value: object) -> object:
     return value
 
 
+def _as_text(value: object) -> object:
+    """YAML reads `DEBUG: 1` as a number, which can only have meant the text."""
+    return str(value) if type(value) is int else value
+
+
+def _variable(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise Invalid("bad-variable")
+    return name
+
+
+def _server_name(name: str) -> str:
+    # Tools are named `mcp__SERVER__TOOL`, so with `__` in it one server could pass for another.
+    if not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", name) or len(name) > 32:
+        raise Invalid("bad-server-name")
+    return name
+
+
+def _url(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#@]+([/?#]\S*)?", url):
+        raise Invalid("bad-url")
+    return url
+
+
+Word = Annotated[str, BeforeValidator(_as_text)]
+Command = Annotated[list[Word], Field(min_length=1)]
+Variable = Annotated[str, AfterValidator(_variable)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Count = Annotated[int, Field(gt=0, lt=2**53), BeforeValidator(_not_boolean)]
 Whole = Annotated[int, Field(ge=0, lt=2**53), BeforeValidator(_not_boolean)]
@@ -151,6 +180,36 @@ class Template(Model):
             zh=("检查时限（秒）", f"模板的 `verify` 命令最多运行多久，默认 {limits.VERIFY_SECONDS}。"),
         ),
     ] = None
+    skills: Annotated[
+        list[Text] | None,
+        About(
+            "Exactly these skills, with their text in the prompt. An empty list gives none.",
+            zh=("技能", "只提供这些技能，其内容直接写入提示词；空列表表示不提供任何技能。"),
+        ),
+    ] = None
+    mcp_servers: Annotated[
+        list[Text] | None,
+        About(
+            "Keys of `mcpServers`. Each child gets its own connection to them.",
+            zh=("MCP 服务器", "`mcpServers` 中的名称，每个子智能体各自连接。"),
+        ),
+    ] = None
+    functions: Annotated[
+        list[Text] | None,
+        About(
+            "Python functions that a program passes as `Subagents(functions=)`.",
+            zh=("Python 函数", "由程序通过 `Subagents(functions=)` 传入的函数。"),
+        ),
+    ] = None
+    memory: Annotated[
+        Literal["project", "user"] | None,
+        About(
+            "Notes that last from one child of this template to the next.",
+            "Memory",
+            zh=("记忆", "在该模板的各个子智能体之间保留的笔记。"),
+            choices={"project": ("For each project", "每个项目一份"), "user": ("For all projects", "所有项目共用")},
+        ),
+    ] = None
 
     @property
     def outside(self) -> bool:
@@ -210,6 +269,95 @@ class Backend(Model):
     model_config = ConfigDict(extra="allow")
 
     type: Text
+
+
+class McpServer(Model):
+    """A program that speaks MCP on stdio, or the address of a server."""
+
+    command: Annotated[
+        Command | None, About("A program and its arguments.", "Command", zh=("命令", "程序及其参数。"))
+    ] = None
+    env: Annotated[
+        dict[Variable, Word], About("Variables to set for it.", "Variables", zh=("环境变量", "为该程序设置的变量。"))
+    ] = {}
+    pass_env: Annotated[
+        list[Variable],
+        About(
+            "Names of variables to pass on from DSH's environment or stored keys.",
+            "Variables to pass on",
+            zh=("传递的环境变量", "从 DSH 的环境或已保存的密钥中传入的变量名。"),
+        ),
+    ] = []
+    sandbox: Annotated[
+        bool,
+        About(
+            "Whether the program runs in the child's sandbox.",
+            "In the child's sandbox",
+            zh=("在子智能体的沙箱中运行", "该程序是否受子智能体沙箱的限制。"),
+        ),
+    ] = True
+    url: Annotated[
+        Annotated[Text, AfterValidator(_url)] | None,
+        About("The address of a Streamable HTTP server.", "URL", zh=("URL", "Streamable HTTP 服务器的地址。")),
+    ] = None
+    headers: Annotated[
+        dict[Text, Word], About("HTTP headers to send.", "Headers", zh=("请求头", "要发送的 HTTP 请求头。"))
+    ] = {}
+    token_env: Annotated[
+        Variable | None,
+        About(
+            "The variable or stored key that holds its bearer token.",
+            "Token variable",
+            zh=("令牌变量", "保存 Bearer 令牌的环境变量或密钥的名称。"),
+        ),
+    ] = None
+    header_env: Annotated[
+        dict[Text, Variable],
+        About(
+            "For each header, the variable or stored key that holds its value.",
+            "Headers from variables",
+            zh=("来自变量的请求头", "每个请求头的值所在的环境变量或密钥的名称。"),
+        ),
+    ] = {}
+    projects: Annotated[
+        bool,
+        About(
+            "Whether a project's own template files may name it.",
+            "Open to projects",
+            zh=("对项目开放", "项目自带的模板文件是否可以使用它。"),
+        ),
+    ] = False
+    start_seconds: Annotated[
+        Seconds,
+        About("How long it may take to start.", "Time to start (s)", zh=("启动时限（秒）", "启动最多可用多久。")),
+    ] = 30
+    call_seconds: Annotated[
+        Seconds,
+        About(
+            "How long one tool call may take.",
+            "Time for a call (s)",
+            zh=("调用时限（秒）", "一次工具调用最多可用多久。"),
+        ),
+    ] = 60
+    idle_seconds: Annotated[
+        Seconds,
+        About(
+            "How long it runs on while its child is idle. The child's next request starts it again.",
+            "Kept while idle (s)",
+            zh=("空闲保留（秒）", "子智能体空闲后继续运行多久；下一次请求会重新启动它。"),
+        ),
+    ] = 300
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise Invalid("server-kind")
+        of_command = {"env": self.env, "passEnv": self.pass_env}
+        of_url = {"headers": self.headers, "tokenEnv": self.token_env, "headerEnv": self.header_env}
+        for key, value in (of_url if self.command else of_command).items():
+            if value:
+                raise Invalid("server-key", key=key, kind="url" if self.command else "command")
+        return self
 
 
 class ModelAlias(Model):
@@ -312,6 +460,13 @@ class Config(Model):
         ),
     ] = 3_600_000
     backends: Annotated[dict[str, Backend], About("Outside agents, by the name that templates use.")] = {}
+    mcp_servers: Annotated[
+        dict[Annotated[str, AfterValidator(_server_name)], McpServer],
+        About(
+            "MCP servers, by the name that templates use.",
+            zh=("MCP 服务器", "可供模板按名称使用的 MCP 服务器。"),
+        ),
+    ] = {}
     template_dirs: Annotated[
         list[Text], About("More folders of template files. A relative path starts at DSH's home.")
     ] = []

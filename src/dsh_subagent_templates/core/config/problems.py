@@ -3,6 +3,8 @@
 A code that ends in `.typo` is the same problem with a guess, `near`, at what was meant.
 """
 
+import difflib
+from collections.abc import Collection
 from typing import Literal
 
 from ..errors import Problem
@@ -41,6 +43,22 @@ WORDING = {
     "filter-empty": "is empty: indent `allow` or `deny` under it, or remove it",
     "filter-no-list": "needs `allow` or `deny`: add one, or remove `toolFilter`",
     "allow-empty": "`allow` is empty: list tools, write `allow: []` to allow none, or remove it",
+    "bad-variable": "must be the name of a variable, such as OPENAI_API_KEY, with no `$` and no value",
+    "bad-server-name": "must be up to 32 letters and digits, with single `-` or `_` between them, such as `my-db`",
+    "bad-url": "must start with http:// or https://, and hold no space or password: for a secret, use `tokenEnv`",
+    "server-kind": "give either `command` or `url`",
+    "server-key": "`{key}` is only for a server with a `{kind}`: remove it",
+    "unknown-server": "`{name}` is not in the configuration's `mcpServers`: add it there",
+    "unknown-server.typo": "`{name}` is not in the configuration's `mcpServers`: did you mean `{near}`?",
+    "project-server": "a project's file cannot use `{name}`: if any project may, set `projects: true` on that server",
+    "project-functions": (
+        "a project's file cannot use functions, which run outside the sandbox: "
+        "if you trust this folder, add it to `templateDirs`"
+    ),
+    "project-memory": (
+        "a project's file cannot use the notes of all projects: "
+        "write `memory: project` or, if you trust this folder, add it to `templateDirs`"
+    ),
     "no-template": (
         "there is no template except in projects that bring their own: "
         "add one here or as a file, or set `starters: true`"
@@ -70,6 +88,12 @@ def problem(
 ) -> Problem:
     texts = {name: str(value) for name, value in values.items()}
     return Problem(WORDING[code].format_map(texts), severity, path, code=code, values=texts)
+
+
+def nearest(word: str, choices: Collection[str], count: int = 1) -> list[str]:
+    """The choices that `word` may be a typo of, best first."""
+    folded = {choice.casefold(): choice for choice in choices}
+    return [folded[match] for match in difflib.get_close_matches(word[:300].casefold(), folded, count, 0.5)]
 
 
 def is_unknown_key(found: Problem) -> bool:

@@ -1,7 +1,6 @@
 """Checks raw configuration and says, for every mistake, where it is and what to do."""
 
-import difflib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar, get_args
 
@@ -10,8 +9,10 @@ from pydantic_core import ErrorDetails
 
 from ..errors import ConfigError, Problem
 from ..tool_names import RESERVED
+from .equipment import equipment_problems
 from .models import AS_WRITTEN, Config, Template
 from .problems import Invalid, problem
+from .problems import nearest as nearest
 from .schemas import schema_mistake
 
 M = TypeVar("M", bound=BaseModel)
@@ -41,12 +42,6 @@ _CODES = {
     "too_long": ("long-list", "max_length"),
 }
 _PATTERN_CODES = {"id": "bad-id", "toolName": "bad-tool-name"}
-
-
-def nearest(word: str, choices: Collection[str], count: int = 1) -> list[str]:
-    """The choices that `word` may be a typo of, best first."""
-    folded = {choice.casefold(): choice for choice in choices}
-    return [folded[match] for match in difflib.get_close_matches(word[:300].casefold(), folded, count, 0.5)]
 
 
 def parse(model: type[M], raw: object) -> M:
@@ -79,6 +74,9 @@ def parse_config(raw: object) -> Config:
         raise ConfigError([*error.problems, *problems]) from None
     if config.tool_name in RESERVED:
         problems.append(problem("taken-tool-name", ("toolName",)))
+    for index, template in enumerate(config.templates or []):
+        found = equipment_problems(template, config, trusted=True)
+        problems += [replace(it, path=("templates", index, *it.path)) for it in found]
     if problems:
         raise ConfigError(problems)
     return config

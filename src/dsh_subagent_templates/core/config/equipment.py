@@ -1,0 +1,26 @@
+"""Which equipment a template may name. A project's file is not trusted, since it may have come with a clone."""
+
+from collections.abc import Iterator
+
+from ..errors import Problem
+from .models import Config, Template
+from .problems import nearest, problem
+
+
+def nameable_servers(config: Config, trusted: bool) -> tuple[str, ...]:
+    return tuple(name for name, server in config.mcp_servers.items() if trusted or server.projects)
+
+
+def equipment_problems(template: Template, config: Config, *, trusted: bool) -> Iterator[Problem]:
+    """With paths relative to the template."""
+    for index, name in enumerate(template.mcp_servers or []):
+        if name not in config.mcp_servers:
+            close = nearest(name, config.mcp_servers)
+            code, guess = ("unknown-server.typo", {"near": close[0]}) if close else ("unknown-server", {})
+            yield problem(code, ("mcpServers", index), "error", name=name, **guess)
+        elif name not in nameable_servers(config, trusted):
+            yield problem("project-server", ("mcpServers", index), name=name)
+    if template.functions and not trusted:
+        yield problem("project-functions", ("functions",))
+    if template.memory == "user" and not trusted:
+        yield problem("project-memory", ("memory",))
