@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 demo: $(VENV)/.product
 	@$(BIN)/dsh-subagents demo
 
-test: programs $(VENV)/.dev
+test: programs $(VENV)/.dev node_modules/.dev
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 # Needs no agent, browser or other program.
