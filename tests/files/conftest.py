@@ -9,6 +9,8 @@ from dsh_subagent_templates.core.config.validation import parse_config
 from dsh_subagent_templates.files import Library
 from dsh_subagent_templates.profile.layout import Profile
 
+OTHER_TOOLS = ("CODEX_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "COPILOT_HOME", "GEMINI_CLI_HOME", "OPENCODE_")
+
 
 class World:
     """A user, a DSH home and a project, all in one scratch folder."""
@@ -43,8 +45,8 @@ class World:
 @pytest.fixture
 def world(tmp_path, monkeypatch):
     world = World(tmp_path.resolve())
-    for name in ("CODEX_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR"):
-        monkeypatch.delenv(name, raising=False)
+    for name in [name for name in os.environ if name.startswith(OTHER_TOOLS)]:
+        monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(world.user))
     monkeypatch.setenv("DSH_HOME", str(world.home))
     monkeypatch.chdir(world.project)

@@ -27,6 +27,29 @@ def codex(keys="", name="helper"):
     return f'name = "{name}"\ndescription = "Helps."\ndeveloper_instructions = "Do it."\n{keys}\n'
 
 
+def copilot(keys=""):
+    return markdown(f"description: Helps.\n{keys}")
+
+
+def gemini(keys="", name="helper"):
+    return markdown(f"name: {name}\ndescription: Helps.\n{keys}")
+
+
+def cursor(keys=""):
+    return markdown(f"description: Helps.\n{keys}")
+
+
+WRITERS = {
+    "dsh": own,
+    "claude-code": claude,
+    "opencode": opencode,
+    "codex": codex,
+    "copilot": copilot,
+    "gemini": gemini,
+    "cursor": cursor,
+}
+
+
 class Read:
     def __init__(self, format, content, *, file=None, trusted=False, config=CONFIG):
         file = file or ("helper.toml" if format == "codex" else "helper.md")

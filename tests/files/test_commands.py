@@ -7,7 +7,7 @@ import pytest
 
 from dsh_subagent_templates.backends import Provider
 from dsh_subagent_templates.core.errors import ConfigError
-from tests.files.samples import claude, codex, markdown, opencode, own
+from tests.files.samples import claude, codex, copilot, cursor, gemini, markdown, opencode, own
 
 ROW = "- id: subagent-templates\n  config:\n"
 
@@ -110,12 +110,13 @@ def test_check_mentions_agents_that_are_not_imported(world):
     world.write("project/.claude/agents/a.md", claude())
     world.write("project/.opencode/agents/b.md", opencode())
     world.write("project/opencode.json", '{"agent": {"c": {"description": "Helps."}}}')
+    world.write("project/.codex/config.toml", '[agents.d]\ndescription = "Helps."')
     world.configure(ROW + "    importFrom: [opencode]\n    starters: false")
     report = world.check()
-    assert [template["id"] for template in report["templates"]] == ["b"]
-    ((folder, _, advice),), ((file, _, warning),) = problems(report, "info"), problems(report, "warning")
+    assert [template["id"] for template in report["templates"]] == ["b", "c"]
+    (folder, _, advice), (file, _, more) = problems(report, "info", "warning")
     assert folder == "agents" and "add `claude-code` to `importFrom`" in advice
-    assert file == "opencode.json" and "not read" in warning
+    assert file == "config.toml" and "add `codex` to `importFrom`" in more
 
 
 def test_the_format_of_a_path_comes_from_the_option_then_its_folder_then_its_keys(world):
@@ -125,9 +126,14 @@ def test_the_format_of_a_path_comes_from_the_option_then_its_folder_then_its_key
     assert not world.check(world.write("loose/a.md", bare))["templates"]
     assert world.check(world.root / "loose", "--format", "opencode")["templates"]
     mixed = {"a.md": own(), "b.md": claude("tools: Read", "b"), "c.md": opencode(), "d.toml": codex(name="d")}
+    mixed |= {
+        "e.agent.md": copilot("tools: [execute]"),
+        "f.md": gemini("tools: [replace]", "f"),
+        "g.md": cursor("readonly: true"),
+    }
     for name, content in mixed.items():
         world.write(f"mixed/{name}", content)
-    assert [template["id"] for template in world.check(world.root / "mixed")["templates"]] == list("abcd")
+    assert [template["id"] for template in world.check(world.root / "mixed")["templates"]] == list("abcdefg")
 
 
 def test_a_path_is_checked_with_the_trust_of_its_folder(world):

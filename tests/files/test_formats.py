@@ -3,7 +3,7 @@
 import pytest
 
 from dsh_subagent_templates.core.config.validation import parse_config
-from tests.files.samples import SHELLS, Read, claude, codex, markdown, opencode, own
+from tests.files.samples import SHELLS, WRITERS, Read, claude, codex, copilot, cursor, gemini, markdown, opencode, own
 
 EDITORS = ["write", "str_replace_editor", "edit"]
 
@@ -88,6 +88,15 @@ def test_a_foreign_name_is_kept_and_gets_a_stable_id(name, id):
         ("claude-code", claude("effort: lots"), {"inheritRoute": True}, "effort: ignored"),
         ("opencode", opencode("model: openai/gpt-5.4#low"), {"pool": "cheap", "reasoningEffort": "low"}, ""),
         ("opencode", opencode("model: a/y"), {"inheritRoute": True}, "`a/y` is not in `modelAliases`"),
+        ("copilot", copilot("model: ['Other', 'GPT 5.4 (copilot)']"), {"pool": "cheap"}, ""),
+        ("copilot", copilot("model: Other (copilot)"), {"inheritRoute": True}, "`Other (copilot)` is not in"),
+        ("gemini", gemini("model: gpt-5.4"), {"pool": "cheap"}, ""),
+        (
+            "cursor",
+            cursor("model: gpt-5.4[context=300k,effort=high]"),
+            {"pool": "cheap", "reasoningEffort": "high"},
+            "",
+        ),
         ("opencode", opencode("variant: high"), {"inheritRoute": True, "reasoningEffort": "high"}, ""),
         (
             "codex",
@@ -99,7 +108,9 @@ def test_a_foreign_name_is_kept_and_gets_a_stable_id(name, id):
 )
 def test_a_foreign_model_goes_through_the_aliases(format, content, expected, warning):
     read = Read(format, content)
-    route = {k: v for k, v in read.template.items() if k not in ("id", "name", "description", "persona")}
+    route = {
+        k: v for k, v in read.template.items() if k in ("provider", "model", "pool", "inheritRoute", "reasoningEffort")
+    }
     assert route == expected
     assert warning in read.said("warning") and bool(warning) == bool(read.said("warning"))
 
@@ -118,6 +129,15 @@ def deny(*tools):
     return {"toolFilter": {"deny": list(tools)}}
 
 
+def opencode_deny(*tools):
+    """No subagent of OpenCode asks the user, unless a rule allows it."""
+    mcp = [tool for tool in tools if "db" in tool]
+    return deny(*(tool for tool in tools if tool not in mcp), "ask_user_question", *mcp)
+
+
+READS = ("read", "read_image")
+DELEGATION = ("subagent", "list_subagent_templates", "workflow")
+GEMINI_BUDGET = {"budget": {"steps": 30, "seconds": 600}}
 READ_ONLY = {"sandbox": "read-only"}
 HOOK = "hooks:\n  {}:\n    - matcher: {}\n      hooks: [{{type: command, command: ./guard}}]"
 RULES = "permissions:\n  - {action: '*', resource: '*', effect: deny}\n"
@@ -129,10 +149,10 @@ RIGHTS = {
         ("tools: []", allow(), ""),
         ("tools: Edit, MultiEdit, WebFetch", allow("edit", "web_fetch"), ""),
         ("tools: mcp__db, mcp__git__log, mcp__ci__*", allow("mcp__db__*", "mcp__git__log", "mcp__ci__*"), ""),
-        ("tools: Read, LSP, mcp__*", allow("read"), "`LSP`, `mcp__*`"),
+        ("tools: Read, LSP, mcp__*", allow(*READS), "`LSP`, `mcp__*`"),
         ("tools: Task", allow("subagent", "list_subagent_templates"), ""),
-        ("tools: Agent(a, b), Read", allow("read"), "`Agent(a, b)` is left out"),
-        ("tools: Read, Bash(git log:*)", allow("read"), "part of a tool"),
+        ("tools: Agent(a, b), Read", allow(*READS), "`Agent(a, b)` is left out"),
+        ("tools: Read, Bash(git log:*)", allow(*READS), "part of a tool"),
         ("disallowedTools: Bash(rm *)", deny(*SHELLS), "all of `Bash` is denied"),
         ("disallowedTools: [Write, Edit, mcp__*]", deny(*EDITORS, "mcp__*"), ""),
         ("disallowedTools: Web*", deny("web_fetch", "web_search", "Web*"), ""),
@@ -152,23 +172,23 @@ RIGHTS = {
         ("author: me", {}, "unknown key"),
     ],
     "opencode": [
-        ("tools: {read: true}", {}, ""),
-        ("tools: {write: false}", deny(*EDITORS), ""),
-        ("tools: {write: false, edit: true}", deny("write", "str_replace_editor"), ""),
-        ("tools: {'*': false, read: true, db_*: true}", allow("read", "mcp__db__*"), ""),
-        ("tools: {db_drop: false}", deny("mcp__db*drop", "db_drop"), ""),
-        ("tools: {bash: false}\npermission: {bash: allow}", {}, ""),
+        ("tools: {read: true}", opencode_deny(), ""),
+        ("tools: {write: false}", opencode_deny(*EDITORS), ""),
+        ("tools: {write: false, edit: true}", opencode_deny("write", "str_replace_editor"), ""),
+        ("tools: {'*': false, read: true, db_*: true}", allow(*READS, "mcp__db__*"), ""),
+        ("tools: {db_drop: false}", opencode_deny("mcp__db*drop", "db_drop"), ""),
+        ("tools: {bash: false}\npermission: {bash: allow}", opencode_deny(), ""),
         ("permission: deny", allow(), ""),
-        ("permission: {edit: deny, write: allow}", deny(*EDITORS), ""),
-        ("permission: {bash: ask}", deny(*SHELLS), "cannot ask"),
-        ("permission:\n  bash: {'*': deny, 'ls *': allow}", deny(*SHELLS), "all of `bash` is denied"),
-        ("permission:\n  bash: {'*': allow, 'rm *': deny}", deny(*SHELLS), "all of `bash` is denied"),
-        ("permission:\n  bash: {'rm *': deny, '*': allow}", {}, ""),
+        ("permission: {edit: deny, write: allow}", opencode_deny(*EDITORS), ""),
+        ("permission: {bash: ask}", opencode_deny(*SHELLS), "cannot ask"),
+        ("permission:\n  bash: {'*': deny, 'ls *': allow}", opencode_deny(*SHELLS), "all of `bash` is denied"),
+        ("permission:\n  bash: {'*': allow, 'rm *': deny}", opencode_deny(*SHELLS), "all of `bash` is denied"),
+        ("permission:\n  bash: {'rm *': deny, '*': allow}", opencode_deny(), ""),
         ("permission: {grep: allow, '*': deny}", allow(), ""),
-        ("permissions: {webfetch: deny}", deny("web_fetch"), ""),
+        ("permissions: {webfetch: deny}", opencode_deny("web_fetch"), ""),
         (RULES + "  - {action: shell, resource: '*', effect: allow}", allow("bash"), ""),
         (RULES + "  - {action: read, resource: 'src/*', effect: allow}", allow(), "all of `read` is denied"),
-        ("steps: 9\nmaxSteps: 4", {"budget": {"steps": 4}}, ""),
+        ("steps: 9\nmaxSteps: 4", opencode_deny() | {"budget": {"steps": 4}}, ""),
     ],
     "codex": [
         ('sandbox_mode = "read-only"', READ_ONLY, ""),
@@ -180,9 +200,50 @@ RIGHTS = {
         ('[mcp_servers.db]\ncommand = "serve"', {}, "helper.toml:4: mcp_servers.db: ignored"),
         ('[mcp_servers.db]\ndisabled_tools = ["drop"]', deny("mcp__db__*"), "all of its tools are denied"),
         ('[[skills.config]]\npath = "a"\nenabled = false', deny("skill"), "all skills are denied"),
+        ("[agents]\nenabled = false", deny(*DELEGATION), ""),
+        ("[agents]\nmax_threads = 2", {}, ""),
+    ],
+    "copilot": [
+        ("target: vscode\nuser-invocable: false\nhandoffs: [{label: Next, agent: b}]", {}, ""),
+        ("tools: ['*']", {}, ""),
+        ("tools: []", allow(), ""),
+        ("tools: read, Search", allow(*READS, "glob", "grep"), ""),
+        (
+            "tools: [Write, shell, web, todo]",
+            allow("write", "edit", "bash", "web_fetch", "web_search", "todo_write"),
+            "",
+        ),
+        ("tools: [read/readFile, search/textSearch, web/fetch]", allow(*READS, "grep", "web_fetch"), ""),
+        ("tools: [edit/createFile, execute/getTerminalOutput]", allow("write", "job_output", "job_list"), ""),
+        ("tools: [codebase, runCommands]", allow(*READS, "glob", "grep", "bash"), ""),
+        ("tools: [fetch, execute/runTests, read/problems]", allow("web_fetch"), "has lost most of its tools"),
+        ("tools: [fetch, ms-python.python/run]", allow("web_fetch"), "no match: `ms-python.python/run`"),
+        ("tools: [github/*, db/read]", allow("mcp__github__*", "mcp__db__read"), "`github`, `db` only if DSH has"),
+        ("tools: [agent]\nagents: ['*']", allow(*DELEGATION[:2]), ""),
+        ("agents: []", deny(*DELEGATION), ""),
+        ("agents: [Planner]", deny(*DELEGATION), "only some subagents"),
+        ("infer: false\ndisable-model-invocation: false", {}, ""),
+        ("mcp-servers: {db: {type: local, command: serve}}", {}, "cannot start a server"),
+    ],
+    "gemini": [
+        ("kind: local\ntemperature: 0.2", deny(*DELEGATION) | GEMINI_BUDGET, ""),
+        (
+            "tools: ['*']\nmax_turns: 50\ntimeout_mins: 2",
+            deny(*DELEGATION) | {"budget": {"steps": 50, "seconds": 120}},
+            "",
+        ),
+        ("tools: [read_file, list_directory, grep_search]", allow(*READS, "glob", "grep") | GEMINI_BUDGET, ""),
+        ("tools: [replace, run_shell_command, save_memory]", allow("edit", "bash") | GEMINI_BUDGET, "`save_memory`"),
+        ("tools: [mcp_*, mcp_db_*, ci__run]", allow("mcp__*", "mcp__db__*", "mcp__ci__run") | GEMINI_BUDGET, ""),
+        ("tools: [glob, 'run_shell_command(git)']", allow("glob") | GEMINI_BUDGET, "part of a tool"),
+        ("tools: []\nmcpServers: {db: {command: serve}}", allow() | GEMINI_BUDGET, "cannot start a server"),
+    ],
+    "cursor": [
+        ("readonly: true\nis_background: true", READ_ONLY, ""),
+        ("readonly: false", {}, ""),
+        ("tools: Read, Grep", allow(*READS, "grep"), ""),
     ],
 }
-WRITERS = {"claude-code": claude, "opencode": opencode, "codex": codex}
 
 
 @pytest.mark.parametrize(
@@ -214,15 +275,79 @@ def test_rights_are_carried_over_or_narrowed_with_a_warning(format, keys, expect
         ("codex", 'default_permissions = "strict"', "looks like a restriction"),
         ("codex", '[mcp_servers.db]\nsandbox_mode = "read-only"', "move it above the first [table]"),
         ("codex", "model = “gpt”", "helper.toml:4: is not valid TOML (Invalid value): replace the curly"),
+        ("copilot", "tools: [problems, changes]", "DSH has no match for `problems`, `changes`"),
+        ("copilot", "tools: {edit: false}", "must list tools"),
+        ("copilot", "hooks: {PreToolUse: [{type: command, command: ./guard}]}", "guards every tool"),
+        ("copilot", "disable_model_invocation: true", "did you mean `disable-model-invocation`?"),
+        ("gemini", "tools: [Read, Bash]", "such as `read_file, grep_search`"),
+        ("gemini", "policy: {deny: [replace]}", "cannot apply these rules"),
+        ("gemini", "timeout_mins: soon", "whole number from 1"),
+        ("cursor", "readonly: 'yes'", "must be true or false"),
+        ("cursor", "readonly:", "must be true or false"),
+        ("cursor", "read_only: true", "did you mean `readonly`?"),
     ],
 )
 def test_a_restriction_that_cannot_be_kept_refuses_the_file(format, keys, message):
     assert message in Read(format, WRITERS[format](keys)).refusal
 
 
+@pytest.mark.parametrize("format", ["copilot", "cursor"])
+def test_where_a_description_is_optional_the_prompts_first_line_stands_in(format):
+    read = Read(format, markdown("name: helper", "# Checks the work\nBe strict."))
+    assert read.template["description"] == "Checks the work" and "is missing" in read.said("warning")
+
+
+@pytest.mark.parametrize("keys", ["tools: Read, LSP, Monitor", HOOK.format("PreToolUse", "'*'")])
+def test_an_agent_that_lost_most_of_its_tools_says_so_to_the_user_and_to_the_model(keys):
+    read = Read("claude-code", claude(keys))
+    assert read.template["description"] == "Helps. (Most of its tools are missing here.)"
+    assert "has lost most of its tools" in read.said("warning")
+    assert Read("claude-code", claude("tools: Read, LSP")).template["description"] == "Helps."
+
+
+SERVERS = parse_config({"mcpServers": {"db": {"command": ["db"]}, "docs": {"command": ["docs"], "projects": True}}})
+
+
+@pytest.mark.parametrize(
+    ("format", "keys", "trusted", "expected", "warning"),
+    [
+        ("claude-code", "skills: a, b\nmemory: local", False, {"skills": ["a", "b"], "memory": "project"}, ""),
+        ("claude-code", "skills: []\nmemory: user", True, {"memory": "user"}, ""),
+        ("claude-code", "memory: user", False, {"memory": "project"}, "for this project only"),
+        ("claude-code", "memory: true", False, {}, "memory: ignored"),
+        ("claude-code", "mcpServers: [db, docs]", True, {"mcpServers": ["db", "docs"]}, ""),
+        ("claude-code", "mcpServers: [db, docs]", False, {"mcpServers": ["docs"]}, "`projects: true`"),
+        ("claude-code", "mcpServers: [slack]", True, {}, "add it to the configuration"),
+        ("claude-code", "mcpServers: [{db: {command: other}}]", True, {}, "cannot start a server"),
+        ("claude-code", "mcpServers: [db]\ntools: mcp__db__query", True, {}, "only some are allowed"),
+        ("claude-code", "tools: mcp__db, mcp__docs", False, {"mcpServers": ["docs"]}, ""),
+        ("copilot", "tools: [docs/*]\nskills: [a]", False, {"mcpServers": ["docs"], "skills": ["a"]}, ""),
+        ("copilot", "tools: [docs/search]", False, {}, "only if DSH has"),
+        ("gemini", "tools: [mcp_db_*]", True, {"mcpServers": ["db"]}, ""),
+        ("gemini", "tools: [mcp_*]", True, {}, ""),
+        ("codex", "[mcp_servers.docs]\nenabled = true", False, {"mcpServers": ["docs"]}, ""),
+        ("codex", '[mcp_servers.docs]\nurl = "http://127.0.0.1"', True, {}, "cannot start a server"),
+    ],
+)
+def test_equipment_is_carried_over_as_far_as_the_file_is_trusted(format, keys, trusted, expected, warning):
+    read = Read(format, WRITERS[format](keys), trusted=trusted, config=SERVERS)
+    assert {k: v for k, v in read.template.items() if k in ("skills", "mcpServers", "memory")} == expected
+    assert warning in read.said("warning") and bool(warning) == bool(read.said("warning"))
+
+
+@pytest.mark.parametrize("keys", ["mcpServers: [db]", "memory: user", "functions: [f]"])
+def test_only_the_users_own_file_has_all_equipment(keys):
+    assert keys.partition(":")[0] in Read("dsh", own(keys), config=SERVERS).refusal
+    assert Read("dsh", own(keys), config=SERVERS, trusted=True).template
+
+
+def test_our_own_format_cannot_define_a_server():
+    assert "not define one" in Read("dsh", own("mcpServers: {db: {command: [x]}}"), trusted=True).refusal
+
+
 def test_delegation_follows_the_configured_tool_name():
     read = Read("opencode", opencode("permission: {task: deny}"), config=parse_config({"toolName": "ask"}))
-    assert read.template["toolFilter"]["deny"][0] == "ask"
+    assert read.template["toolFilter"]["deny"][1] == "ask"
 
 
 def test_an_opencode_agent_is_named_by_its_path_and_cannot_include_a_file():
@@ -245,6 +370,9 @@ def test_lines_are_right_after_long_toml_text():
         ("dsh", "helper.md", "# Title\n" + own(), "warning", "start it with a line `---`"),
         ("dsh", "helper.md", "", "warning", "no front matter"),
         ("opencode", "lead.md", markdown("description: Leads.\nmode: primary"), "warning", "not a subagent"),
+        ("copilot", "a.agent.md", copilot("disable-model-invocation: true"), "warning", "only a person may start it"),
+        ("copilot", "a.agent.md", copilot("infer: false"), "warning", "only a person may start it"),
+        ("gemini", "a.md", markdown("kind: remote\nname: a\nagent_card_url: x"), "warning", "a remote agent"),
         ("opencode", "old.md", opencode("disable: true"), "info", "turned off"),
         ("opencode", "crew.md", markdown("description: A crew.\nmembers: [a]"), "warning", "not an agent"),
     ],

@@ -34,7 +34,7 @@ def test_the_way_a_file_is_saved_makes_no_difference(content):
         "provider": "a",
         "model": "x",
         "persona": "Do it.",
-        "toolFilter": {"allow": ["read", "grep"]},
+        "toolFilter": {"allow": ["read", "read_image", "grep"]},
     }
 
 
@@ -55,7 +55,7 @@ def test_the_way_a_file_is_saved_makes_no_difference(content):
 def test_a_description_in_plain_prose_is_kept_whole_and_so_are_the_keys_after_it(description):
     read = Read("claude-code", markdown(f"name: a\ndescription: {description}\ntools: Read\nmodel: opus"))
     assert read.template["description"] == description
-    assert read.template["toolFilter"] == {"allow": ["read"]}
+    assert read.template["toolFilter"] == {"allow": ["read", "read_image"]}
     assert read.said("warning").startswith(f"helper.md:{5 + description.count(chr(10))}: model:")
 
 

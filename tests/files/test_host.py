@@ -1,5 +1,6 @@
 """Template files on the real DSH."""
 
+import base64
 import json
 import uuid
 
@@ -8,17 +9,20 @@ import pytest
 from dsh_subagent_templates.core import limits, tool_names
 from dsh_subagent_templates.files.preset_tools import PRESET_TOOLS
 from dsh_subagent_templates.testing import Call
-from tests.files.samples import claude, codex, markdown, opencode, own
+from tests.files.samples import claude, codex, copilot, cursor, gemini, markdown, opencode, own
 
 pytestmark = pytest.mark.slow
 
+CHILDS = PRESET_TOOLS["standard"] - set(tool_names.ESCAPES) | {"ask_parent"}
+PICTURE = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
 OURS = {"subagent", tool_names.LIST_TEMPLATES}
+FORMATS = ["claude-code", "opencode", "codex", "copilot", "gemini", "cursor"]
 
 
 @pytest.fixture(scope="module")
 def host(shared_dsh):
     aliases = {"sonnet": {"provider": "b", "model": "y"}}
-    return shared_dsh(config={"importFrom": ["claude-code", "opencode", "codex"], "modelAliases": aliases})
+    return shared_dsh(config={"importFrom": FORMATS, "modelAliases": aliases})
 
 
 class Project:
@@ -67,14 +71,48 @@ def test_a_claude_code_file_is_delegated_to_with_its_persona_tools_and_aliased_m
     parent, (child,) = project.delegate("notes")
     assert (child.provider, child.model) == ("b", "y")
     assert "Write notes for {{version}}." in child.system
-    assert set(child.tools) == {"read", "grep", "edit", "ask_parent"}
+    assert set(child.tools) == {"read", "read_image", "grep", "edit", "ask_parent"}
     assert "Finished." in parent.results[0]
 
 
 def test_an_opencode_file_loses_only_what_it_denies(host):
     rules = "tools: {write: false}\npermission:\n  bash: {'*': deny, 'git log*': allow}"
     _, (child,) = Project(host, {".opencode/agents/planner.md": opencode(rules)}).delegate("planner")
-    assert set(child.tools) == PRESET_TOOLS["standard"] - {"write", "edit", "bash"} | {"ask_parent"}
+    assert set(child.tools) == CHILDS - {"write", "edit", "bash", "ask_user_question"}
+
+
+def test_a_child_is_offered_the_tools_that_its_agent_has_at_home(host):
+    reading = {"read", "read_image", "ask_parent"}
+    files = {
+        ".opencode/agents/explore.md": opencode(),
+        "opencode.json": json.dumps({"permission": {"bash": "deny"}}),
+        ".codex/config.toml": '[agents.role]\ndescription = "Helps."\nconfig_file = "role.toml"',
+        ".codex/role.toml": "[features]\nshell_tool = false",
+        ".github/agents/planner.agent.md": copilot("name: Plan It\ntools: [read, search/textSearch, edit/editFiles]"),
+        ".gemini/agents/any.md": gemini("tools: [read_file, run_shell_command]", "auditor"),
+    }
+    expected = {
+        "explore": reading | {"glob", "grep", "web_fetch", "web_search"},
+        "role": CHILDS - {"bash"},
+        "planner": reading | {"grep", "write", "edit"},
+        "auditor": reading | {"bash"},
+    }
+    assert {id: set(Project(host, files).delegate(id)[1][0].tools) for id in expected} == expected
+
+
+def test_a_readonly_cursor_agent_cannot_write_even_from_its_shell(host):
+    project = Project(host, {".cursor/agents/verifier.md": cursor("readonly: true")})
+    calls = iter([Call("bash", command="echo ran; touch made.txt", description="Writes."), "Finished."])
+    _, (_, second) = project.delegate("verifier", child=lambda request: next(calls))
+    assert "ran" in second.results[0] and not (project.folder / "made.txt").exists()
+
+
+def test_read_shows_an_imported_agent_a_picture(host):
+    project = Project(host, {".claude/agents/any.md": claude("tools: Read", "viewer")})
+    (project.folder / "dot.png").write_bytes(base64.b64decode(PICTURE))
+    calls = iter([Call("read_image", file_path="dot.png"), "Finished."])
+    _, (_, second) = project.delegate("viewer", child=lambda request: next(calls))
+    assert '"type": "image"' in json.dumps(second.body["messages"])
 
 
 def test_a_codex_file_runs_read_only_at_the_nearest_effort_and_its_server_never_starts(host):

@@ -12,11 +12,11 @@ import pytest
 from dsh_subagent_templates.core import limits
 from dsh_subagent_templates.core.config.models import Config
 from dsh_subagent_templates.core.config.validation import parse_config
-from dsh_subagent_templates.files.discovery import scan, walk, watch
+from dsh_subagent_templates.files.discovery import cache, disk, walk, watch
 from dsh_subagent_templates.files.formats import read_template
-from tests.files.samples import claude, codex, opencode, own
+from tests.files.samples import claude, codex, copilot, cursor, gemini, opencode, own
 
-ALL = ["claude-code", "opencode", "codex"]
+ALL = ["claude-code", "opencode", "codex", "copilot", "gemini", "cursor"]
 
 
 def sources(world, catalog):
@@ -42,6 +42,13 @@ def test_every_folder_is_read_and_foreign_ones_only_on_request(world):
         "h": ("user/.claude/agents/any.MD", claude(name="h")),
         "i": ("user/.config/opencode/agents/i.md", opencode()),
         "j": ("user/.codex/agents/any.toml", codex(name="j")),
+        "k": ("project/.github/agents/k.agent.md", copilot("name: Any Name")),
+        "l": ("project/.github/chatmodes/l.chatmode.md", copilot()),
+        "m": ("user/.copilot/agents/m.md", copilot()),
+        "n": ("project/.gemini/agents/any.md", gemini(name="n")),
+        "o": ("user/.gemini/agents/any.md", gemini(name="o")),
+        "p": ("project/.cursor/agents/p.md", cursor()),
+        "q": ("user/.cursor/agents/q.md", cursor()),
     }
     for path, content in [*((path, own()) for path in ours.values()), *foreign.values()]:
         world.write(path, content)
@@ -52,12 +59,14 @@ def test_every_folder_is_read_and_foreign_ones_only_on_request(world):
 
 
 def test_each_tools_own_variable_moves_its_folder(world, monkeypatch):
-    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME"):
+    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME"):
         monkeypatch.setenv(variable, str(world.root / variable))
     world.write("CLAUDE_CONFIG_DIR/agents/a.md", claude(name="a"))
     world.write("XDG_CONFIG_HOME/opencode/agent/b.md", opencode())
     world.write("CODEX_HOME/agents/c.toml", codex(name="c"))
-    assert list(world.catalog(importFrom=ALL).entries) == ["a", "b", "c"]
+    world.write("COPILOT_HOME/agents/d.agent.md", copilot())
+    world.write("GEMINI_CLI_HOME/.gemini/agents/e.md", gemini(name="e"))
+    assert list(world.catalog(importFrom=ALL).entries) == list("abcde")
 
 
 def test_the_row_beats_the_nearest_project_folder_which_beats_the_user(world):
@@ -139,8 +148,8 @@ def test_an_unchanged_folder_is_neither_listed_nor_read(world, aged, monkeypatch
     world.write("project/.dsh/agents/a.md", own())
     world.write("project/.dsh/agents/bad.md", own("sandbox: none"))
     first = world.catalog()
-    monkeypatch.setattr(scan, "_read_bytes", None)
-    monkeypatch.setattr(scan, "Walk", None)
+    monkeypatch.setattr(cache, "read_bytes", None)
+    monkeypatch.setattr(disk, "Walk", None)
     assert world.catalog() is first
 
 
@@ -225,7 +234,7 @@ def test_a_linked_collection_is_read_and_watched(world, aged):
     [
         (limits, "TEMPLATES", 3, 3, "the limit is 3 templates"),
         (walk, "MAX_NAMES", 3, 0, "not read past 3 files"),
-        (scan, "MAX_PLACE_BYTES", 3 * len(own()), 3, "is not read past"),
+        (disk, "MAX_PLACE_BYTES", 3 * len(own()), 3, "is not read past"),
     ],
 )
 def test_too_much_in_a_folder_is_one_error(world, monkeypatch, module, limit, value, loaded, message):

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from dsh_subagent_templates.core.children.scope import admits
 from dsh_subagent_templates.core.config.validation import parse_template
 from dsh_subagent_templates.files.preset_tools import PRESET_TOOLS
-from tests.files.samples import Read, claude, codex, markdown, opencode, own
+from tests.files.samples import WRITERS, Read, markdown, opencode
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
@@ -22,6 +22,7 @@ EVERY_TOOL = {*PRESET_TOOLS["cordis"], "subagent", "pwsh", "str_replace_editor",
 # A DSH tool, and its name in Claude Code and in OpenCode.
 PAIRS = {
     "read": ("Read", "read"),
+    "read_image": ("Read", "read"),
     "write": ("Write", "edit"),
     "edit": ("Edit", "edit"),
     "str_replace_editor": ("Edit", "edit"),
@@ -104,6 +105,7 @@ KEYS = st.sampled_from(
         *("name", "model", "tools", "disallowedTools", "hooks", "PreToolUse", "matcher", "mcpServers", "command"),
         *("permission", "permissions", "action", "effect", "mode", "prompt", "steps", "maxTurns", "variant"),
         *("sandbox", "sandbox_mode", "mcp_servers", "skills", "config", "features", "approval_policy"),
+        *("agents", "infer", "mcp-servers", "kind", "timeout_mins", "readonly", "memory", "functions"),
         *("backend", "backends", "preset", "pool", "pools", "toolFilter", "allow", "budget", "outputSchema"),
     ]
 )
@@ -113,7 +115,6 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS | WORDS, inner, max_size=2),
     max_leaves=5,
 )
-WRITERS = {"dsh": own, "claude-code": claude, "opencode": opencode, "codex": codex}
 EFFECTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork", "socket.connect")
 
 
@@ -147,7 +148,7 @@ def test_whatever_its_keys_hold_a_projects_file_runs_nothing_and_widens_nothing(
     if read.template is None:
         assert read.problems and all(problem.file and problem.line for problem in read.problems)
     else:
-        assert not read.template.keys() & {"backend", "preset"}
+        assert not read.template.keys() & {"backend", "preset", "mcpServers", "functions"}
         assert read.template.get("sandbox") in (None, "read-only", "workspace-write")
 
 

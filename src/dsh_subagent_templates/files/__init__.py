@@ -1,4 +1,4 @@
-"""Templates kept as files, in our own format and in those of Claude Code, OpenCode and Codex."""
+"""Templates kept as files, in our own format and in those of other agent tools."""
 
 from .library import Library
 

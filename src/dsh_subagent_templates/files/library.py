@@ -7,8 +7,9 @@ from pathlib import Path
 
 from ..core.config.catalog import Catalog
 from ..core.config.models import Config
+from .discovery.cache import FileCache
 from .discovery.places import in_repository, places
-from .discovery.scan import FileCache, Scan
+from .discovery.scan import Scan
 
 _MAX_PROJECTS = 64
 

@@ -22,6 +22,9 @@ class FormatName(StrEnum):
     CLAUDE_CODE = "claude-code"
     OPENCODE = "opencode"
     CODEX = "codex"
+    COPILOT = "copilot"
+    GEMINI = "gemini"
+    CURSOR = "cursor"
 
 
 def check(

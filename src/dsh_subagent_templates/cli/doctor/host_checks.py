@@ -2,31 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
-from ...api import runtime
 from ...core import tool_names
 from ...core.config.catalog import Entry
 from ...core.config.models import Config, Route
 from ...core.errors import HostError, SubagentError
 from ...profile import host as hosts
-from ...profile.layout import HEADLESS_APP, WEB_APP, Profile
+from ...profile.layout import Profile
 from ...profile.patches import default_route, key_variable
 from ...service.facade import Lookups
+from ..idle_host import idle_host
 from .finding import Finding
 
-# Arguments with which an app boots and then does nothing: headless waits for a task on its input.
-_IDLE = {WEB_APP: ["--no-open", "--port", "0"], HEADLESS_APP: ["-"]}
 _REPLACED = {"subagent", *tool_names.NATIVE_CONTROLS}
 
 
 async def check_host(profile: Profile, executable: hosts.Executable, entries: Sequence[Entry]) -> list[Finding]:
-    arguments = next((_IDLE[bundle] for bundle in reversed(profile.bundles) if bundle in _IDLE), [])
-    command = [str(executable.path.absolute()), "--profile", profile.name, *arguments]
     try:
-        async with runtime.start(command, Path.cwd(), hosts.environment(profile)) as started:
+        async with idle_host(profile, executable) as started:
             host, config = started.service.lookups, started.service.settings.config
-            await started.guard(host.settled())
             return [
                 Finding("ok", "plugin", "starts"),
                 *[await _route(host, profile, *use) for use in _routes(profile, config, entries).items()],
@@ -58,7 +52,7 @@ async def _route(host: Lookups, profile: Profile, route: Route, users: list[str]
     try:
         await host.resolve(route)
     except HostError as error:
-        return Finding("error", "route", f"{label}: {error}\nCorrect it, or add it on DSH's Models page.")
+        return Finding("error", "route", f"{label}: {error}\nCorrect it, or add it with `dsh-subagents models add`.")
     variable = key_variable(profile, route.provider)
     if variable and not await host.has_credential(variable):
         return Finding("error", "route", f"{label} has no key: set {variable}, or save it on DSH's Models page")

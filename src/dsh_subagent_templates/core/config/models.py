@@ -73,7 +73,7 @@ Whole = Annotated[int, Field(ge=0, lt=2**53), BeforeValidator(_not_boolean)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_boolean)]
 Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_boolean)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_boolean)]
-ForeignFormat = Literal["claude-code", "opencode", "codex"]
+ForeignFormat = Literal["claude-code", "opencode", "codex", "copilot", "gemini", "cursor"]
 
 
 class Model(BaseModel):

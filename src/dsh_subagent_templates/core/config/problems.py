@@ -63,6 +63,9 @@ WORDING = {
         "there is no template except in projects that bring their own: "
         "add one here or as a file, or set `starters: true`"
     ),
+    "no-alias": "`{name}` is not in `modelAliases`, so the parent's route is used: add it there",
+    "not-imported": "has agents that are not read (files: {count}): add `{format}` to `importFrom` to use them",
+    "most-tools-lost": "the agent has lost most of its tools here, and its description now says so: check its rules",
     "unknown-pool": "`{name}` is not in `pools`, so it works only if the quota-retry plugin has it: add it there",
     "unknown-pool.typo": (
         "`{name}` is not in `pools`, so it works only if the quota-retry plugin has it: did you mean `{near}`?"

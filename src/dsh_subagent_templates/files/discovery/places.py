@@ -1,12 +1,15 @@
 """Where templates are looked for, in order of precedence."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.config.models import Config, ForeignFormat
 from ..syntax.document import Format
+from .layers import Layer, layers_of
+
+_MERGING = ("opencode", "codex")
 
 
 @dataclass(frozen=True)
@@ -17,25 +20,37 @@ class Place:
     format: Format | None
     trusted: bool
     expected: bool = False
+    layers: tuple[Layer, ...] = ()
+    """All that the tool of this format reads, if this place is among it."""
+    is_settings: bool = False
+
+    @property
+    def merges(self) -> bool:
+        """Whether an agent here can have definitions elsewhere too."""
+        return self.format in _MERGING and bool(self.layers)
 
 
 def places(home: Path, config: Config, cwd: Path | None) -> tuple[Place, ...]:
     """The project's folders, nearest first, and then the user's."""
-    formats: list[Format] = ["dsh", *config.import_from]
-    found = [place for folder in project_folders(cwd) for place in _of_project(folder, formats)]
+    folders = project_folders(cwd)
+    foreign = [pair for format_ in config.import_from for pair in _foreign(format_, folders)]
+    found = []
+    for folder in folders:
+        found.append(Place(str(folder / ".dsh" / "agents"), "dsh", trusted=False))
+        found += [place for project, place in foreign if project is folder]
     found.append(Place(str(home / "agents"), "dsh", trusted=True))
     found += [
         Place(os.path.normpath(home / os.path.expanduser(folder)), "dsh", trusted=True, expected=True)  # noqa: PTH111
         for folder in config.template_dirs
     ]
-    found += [place for format_ in config.import_from for place in _of_user(format_)]
+    found += [place for project, place in foreign if project is None]
     # A folder of the user's stays trusted when it is also the project's, as when a session runs in `~`.
     return tuple({(place.path, place.format): place for place in found}.values())
 
 
 def foreign_places(format_: ForeignFormat, cwd: Path | None) -> list[Place]:
-    """The folders that `importFrom` would add for one tool."""
-    return [*(p for folder in project_folders(cwd) for p in _of_project(folder, [format_])), *_of_user(format_)]
+    """What `importFrom` would add for one tool."""
+    return [place for _, place in _foreign(format_, project_folders(cwd))]
 
 
 def project_folders(cwd: Path | None) -> list[Path]:
@@ -55,23 +70,9 @@ def in_repository(cwd: Path | None) -> bool:
     return git is not None and (os.path.isfile(git) or os.path.isfile(git / "HEAD"))  # noqa: PTH113 - cannot raise
 
 
-def _of_project(folder: Path, formats: Collection[Format]) -> Iterator[Place]:
-    for format_ in formats:
-        root = folder / (".claude" if format_ == "claude-code" else f".{format_}")
-        yield from _within(root, format_, trusted=False)
-
-
-def _of_user(format_: ForeignFormat) -> Iterator[Place]:
-    user = Path(os.path.expanduser("~"))  # noqa: PTH111 - unlike Path.home(), this cannot raise
-    if format_ == "claude-code":
-        root = Path(os.environ.get("CLAUDE_CONFIG_DIR") or user / ".claude")
-    elif format_ == "codex":
-        root = Path(os.environ.get("CODEX_HOME") or user / ".codex")
-    else:
-        root = Path(os.environ.get("XDG_CONFIG_HOME") or user / ".config") / "opencode"
-    return _within(root, format_, trusted=True)
-
-
-def _within(root: Path, format_: Format, *, trusted: bool) -> Iterator[Place]:
-    for name in ("agents", "agent") if format_ == "opencode" else ("agents",):
-        yield Place(str(root / name), format_, trusted)
+def _foreign(format_: ForeignFormat, folders: Sequence[Path]) -> Iterator[tuple[Path | None, Place]]:
+    """Each place that can define an agent, strongest first, with the project folder that it belongs to."""
+    layers = layers_of(format_, folders)
+    for layer in reversed(layers):
+        if not layer.is_settings or format_ in _MERGING:
+            yield layer.project, Place(layer.path, format_, layer.trusted, layers=layers, is_settings=layer.is_settings)

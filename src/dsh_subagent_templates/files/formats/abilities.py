@@ -20,7 +20,7 @@ class Ability:
         return (*self.grants, *self.lookalikes)
 
 
-READ = Ability(("read",), ("read_image", "str_replace_editor"))
+READ = Ability(("read", "read_image"), ("str_replace_editor",))
 WRITE = Ability(("write",), ("str_replace_editor",))
 EDIT = Ability(("edit",), ("str_replace_editor",))
 GLOB = Ability(("glob",))
@@ -32,10 +32,26 @@ SEARCH = Ability(("web_search",))
 TODO = Ability(("todo_write",))
 SKILL = Ability(("skill",))
 QUESTION = Ability(("ask_user_question",))
+JOB_OUTPUT = Ability(("job_output", "job_list"))
+JOB_KILL = Ability(("job_kill",))
+
+
+def together(*parts: Ability) -> Ability:
+    return Ability(
+        tuple(tool for part in parts for tool in part.grants), tuple(tool for part in parts for tool in part.lookalikes)
+    )
 
 
 def delegation(config: Config) -> Ability:
     return Ability((config.tool_name, LIST_TEMPLATES), ("workflow",))
+
+
+def mcp_tools(joined: str) -> tuple[str, ...]:
+    """What `server_tool` can be in DSH, given that either half may hold underscores."""
+    cuts = [index for index, char in enumerate(joined) if char == "_"][:8]
+    if joined.endswith("*") and not cuts:
+        return (f"mcp__{joined}",)
+    return tuple(f"mcp__{joined[:cut]}__{joined[cut + 1 :]}" for cut in cuts)
 
 
 def matches(name: str, pattern: str) -> bool:

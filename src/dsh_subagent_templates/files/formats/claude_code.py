@@ -3,8 +3,9 @@
 import re
 
 from ...core.config.validation import nearest
+from ..preset_tools import PRESET_TOOLS
 from ..syntax.document import bare_key
-from . import abilities
+from . import abilities, equipment, tool_list
 from .abilities import Ability
 from .draft import Draft, quoted
 
@@ -20,8 +21,10 @@ _KEYS = (
     "isolation",
     "hooks",
     "mcpServers",
+    "skills",
+    "memory",
 )
-_IGNORED = ("color", "background", "memory", "skills", "initialPrompt")
+_IGNORED = ("color", "background", "initialPrompt")
 _MODES = ("default", "manual", "acceptEdits", "auto", "dontAsk", "bypassPermissions", "plan")
 _TOOLS = {
     "Read": abilities.READ,
@@ -39,10 +42,10 @@ _TOOLS = {
     "TaskUpdate": abilities.TODO,
     "Skill": abilities.SKILL,
     "AskUserQuestion": abilities.QUESTION,
-    "TaskOutput": Ability(("job_output", "job_list")),
-    "BashOutput": Ability(("job_output", "job_list")),
-    "TaskStop": Ability(("job_kill",)),
-    "KillShell": Ability(("job_kill",)),
+    "TaskOutput": abilities.JOB_OUTPUT,
+    "BashOutput": abilities.JOB_OUTPUT,
+    "TaskStop": abilities.JOB_KILL,
+    "KillShell": abilities.JOB_KILL,
     "Workflow": Ability(("workflow",)),
     "ExitPlanMode": Ability(("exit_plan_mode",)),
     "SendUserFile": Ability(("present",)),
@@ -52,48 +55,28 @@ _TOOLS = {
     "ListMcpResourcesTool": Ability(("list_mcp_resources",), ("list_mcp_resource_templates",)),
     "ReadMcpResourceTool": Ability(("read_mcp_resource",)),
 }
-_RULE = re.compile(r"(?P<name>[\w*:.@/-]++)(?:\s*+(?P<scope>\((?:[^()]++|\([^()]*+\))*+\)))?")
-_SEPARATORS = re.compile(r"[\s,;，、]*")
-_MAX_RULES = 500
+_EXAMPLE = "Read, Grep"
 
 
 def read(draft: Draft) -> None:
     draft.report_unused_keys(_KEYS, _IGNORED)
     draft.identify(draft.path.stem, draft.document.body)
-    draft.route(draft.text("model"), "effort", draft.text("effort"))
+    draft.take_effort("effort")
+    draft.take_model(draft.text("model"))
     draft.limit_steps("maxTurns")
-    _allow(draft)
-    _disallow(draft)
+    read_tools(draft)
     _permissions(draft)
     _hooks(draft)
-    if draft.fields.get("mcpServers"):
-        draft.warn("mcpServers", "ignored, because a file cannot start a server: add it to DSH itself")
+    for settings in draft.settings:
+        _denied_to_all(draft.beside(settings.table("permissions")))
+    equipment.take_skills(draft, "skills")
+    equipment.take_servers(draft, "mcpServers")
+    equipment.take_memory(draft, "memory")
 
 
-def _allow(draft: Draft) -> None:
-    rules = _rules(draft, "tools")
-    if rules is None or ("*", "") in rules:
-        return
-    granted: list[str] = []
-    unknown: list[str] = []
-    for name, scope in rules:
-        ability = None if name == "mcp__*" else _ability(draft, name)
-        if ability is None:
-            unknown.append(name)
-        elif scope not in ("", "(*)"):
-            draft.warn("tools", f"`{name}{scope}` is left out, because DSH cannot allow only part of a tool")
-        else:
-            granted += ability.grants
-    if rules and not granted:
-        listed = quoted(name + scope for name, scope in rules)
-        draft.refuse("tools", f"DSH has no match for {listed}: list a tool such as Read, or write [] for none")
-    elif unknown:
-        draft.warn("tools", f"left out, because DSH has no match: {quoted(unknown)}")
-    draft.allow_only(granted)
-
-
-def _disallow(draft: Draft) -> None:
-    for name, scope in _rules(draft, "disallowedTools") or []:
+def read_tools(draft: Draft) -> None:
+    tool_list.allow(draft, "tools", lambda name: None if name == "mcp__*" else _ability(draft, name), _EXAMPLE)
+    for name, scope in tool_list.rules_of(draft, "disallowedTools", _EXAMPLE) or []:
         withheld = _withheld(draft, name)
         draft.deny(withheld or [name])
         if not withheld:
@@ -101,6 +84,24 @@ def _disallow(draft: Draft) -> None:
             draft.warn("disallowedTools", f"DSH has no match for `{name}`{close}")
         elif scope:
             draft.warn("disallowedTools", f"all of `{name}` is denied, because DSH cannot deny part of a tool")
+
+
+def _denied_to_all(permissions: Draft) -> None:
+    """A session's rule about part of a tool is only reported. One such as `Read(.env)` would cripple every agent."""
+    rules = permissions.fields.get("deny")
+    in_part: dict[str, None] = {}
+    for rule in rules if isinstance(rules, list) else []:
+        name, _, scope = str(rule).strip().removesuffix(")").partition("(")
+        if scope in ("", "*"):
+            # In these rules `Edit` stands for every tool that changes a file.
+            permissions.deny([*_withheld(permissions, name), *(abilities.WRITE.grants if name == "Edit" else ())])
+        elif name not in ("Agent", "Task"):
+            in_part[name] = None
+        elif scope == permissions.template["name"]:
+            permissions.skip("info", "deny", f"`{scope}` is not loaded, because it is turned off")
+    if in_part:
+        message = f"the rules about parts of {quoted(in_part)} do not hold in DSH, which can only deny a whole tool"
+        permissions.warn("deny", message)
 
 
 def _permissions(draft: Draft) -> None:
@@ -135,24 +136,10 @@ def _hooks(draft: Draft) -> None:
             draft.deny(_withheld(draft, name))
         message = f"`{names}` is denied, because the hook that guards it cannot run: remove the hook to allow it"
         draft.warn(("hooks", "PreToolUse"), message)
-
-
-def _rules(draft: Draft, key: str) -> list[tuple[str, str]] | None:
-    """Each tool name with the `(scope)` after it, or None if the key is absent or wrong."""
-    if key not in draft.fields:
-        return None
-    value = draft.fields[key]
-    items = value if isinstance(value, list) else [value]
-    if all(isinstance(item, str) for item in items):
-        text = ",".join(items)
-        rules = [(found["name"], found["scope"] or "") for found in _RULE.finditer(text)]
-        if len(rules) > _MAX_RULES:
-            draft.refuse(key, f"lists more than {_MAX_RULES} tools: shorten it")
-            return None
-        if (rules or not items) and _SEPARATORS.fullmatch(_RULE.sub("", text)):
-            return rules
-    draft.refuse(key, "must list tools, such as `Read, Grep`: do that, write [] for none, or remove the key")
-    return None
+    if tool_filter := draft.template.get("toolFilter") if guards else None:
+        had = tool_filter.get("allow", PRESET_TOOLS["standard"])
+        lost = sum(any(abilities.matches(tool, it) for it in tool_filter.get("deny", ())) for tool in had)
+        draft.note_losses("hooks", kept=len(had) - lost, lost=lost)
 
 
 def _named(draft: Draft) -> dict[str, Ability]:

@@ -1,8 +1,12 @@
 """Codex's agent files, which may hold any key of its `config.toml`."""
 
+from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import Any
 
-from . import abilities
+from ..syntax.document import Document
+from . import abilities, equipment
+from .definition import Definition
 from .draft import Draft
 
 _KEYS = (
@@ -20,22 +24,83 @@ _KEYS = (
     "skills",
     "features",
     "tools",
+    "agents",
 )
 _IGNORED = ("nickname_candidates", "model_provider", "model_verbosity", "model_reasoning_summary", "personality")
 _WEB = (*abilities.SEARCH.withholds, *abilities.FETCH.withholds)
 
 
-def read(draft: Draft) -> None:
-    draft.report_unused_keys(_KEYS, _IGNORED)
-    persona = draft.text("developer_instructions")
-    if persona is None and draft.loads:
-        draft.refuse("developer_instructions", "is required: add it, above any [table]")
-    draft.identify(draft.path.stem, persona)
-    draft.route(draft.text("model"), "model_reasoning_effort", draft.text("model_reasoning_effort"))
-    _sandbox(draft)
-    _switches(draft)
-    _servers(draft)
-    _refuse_strays(draft, draft.fields, ())
+@dataclass(frozen=True)
+class Role:
+    name: str
+    file: Definition | None
+    declaration: Definition | None = None
+    """Its table in a `config.toml`."""
+    described: Definition | None = None
+    """A weaker role's definition, whose description stands in for a missing one."""
+
+    @property
+    def describer(self) -> Definition | None:
+        sources = (self.file, self.declaration, self.described)
+        return next((source for source in sources if source and "description" in source.fields), None)
+
+
+def name_of(file: Definition, declared: str | None = None) -> str:
+    name = file.fields.get("name")
+    return name.strip() if isinstance(name, str) and name.strip() else declared or PurePath(file.file).stem
+
+
+def read(draft: Draft, role: Role | None = None) -> None:
+    """The draft is of the role's file, or of its declaration if it has none."""
+    role = role or Role(name_of(draft.definition), draft.definition)
+    if role.declaration:
+        draft.trusted &= role.declaration.trusted
+        draft.beside(role.declaration).report_unused_keys(("description", "config_file"), ("nickname_candidates",))
+    own = draft if role.file else draft.beside(replace(draft.definition, document=Document({}, draft.document.lines)))
+    own.report_unused_keys(_KEYS, _IGNORED)
+    persona = own.text("developer_instructions")
+    if persona is None and draft.loads and not role.declaration:
+        own.refuse("developer_instructions", "is required: add it, above any [table]")
+    description = draft.beside(role.describer).text("description") if role.describer else None
+    own.identify(role.name, persona, description=description)
+    _route(own)
+    _sandbox(own)
+    _switches(own)
+    _inherit(own)
+    _servers(own)
+    _refuse_strays(own, own.fields, ())
+
+
+def _route(draft: Draft) -> None:
+    source, key = _deciding(draft, "model_reasoning_effort", "default_subagent_reasoning_effort")
+    source.take_effort(key)
+    source, key = _deciding(draft, "model", "default_subagent_model")
+    source.take_model(source.text(key), key=key)
+
+
+def _deciding(draft: Draft, key: str, default_key: str) -> tuple[Draft, str]:
+    """The role's own key, or else the default that `[agents]` gives all roles."""
+    tables = [] if key in draft.fields else [settings.table("agents") for settings in reversed(draft.settings)]
+    return next(((draft.beside(it), default_key) for it in tables if default_key in it.fields), (draft, key))
+
+
+def _inherit(draft: Draft) -> None:
+    """A role has the sandbox and the switches of `config.toml`, unless it sets its own."""
+
+    def inherited(*path: str) -> object:
+        own, *others = (it.table(*path[:-1]).fields for it in (draft.definition, *reversed(draft.settings)))
+        return None if path[-1] in own else next((table[path[-1]] for table in others if path[-1] in table), None)
+
+    if (mode := inherited("sandbox_mode")) in ("read-only", "workspace-write"):
+        draft.confine("read-only" if mode == "read-only" else "workspace-write")
+    if inherited("web_search") == "disabled":
+        draft.deny(_WEB)
+    for table in ("features", "tools"):
+        for name, tools in _switched(draft).items():
+            if inherited(table, name) is False and tools != _WEB:
+                draft.deny(tools)
+    if inherited("agents", "enabled") is False:
+        draft.deny(abilities.delegation(draft.config).withholds)
 
 
 def _sandbox(draft: Draft) -> None:
@@ -65,13 +130,7 @@ def _switches(draft: Draft) -> None:
         draft.deny(_WEB)
     if search == "cached":
         draft.warn("web_search", "the web is denied, because DSH has only live search: write `live` to allow it")
-    withheld = {
-        "web_search": _WEB,
-        "web_search_request": _WEB,
-        "view_image": ("read_image",),
-        "shell_tool": abilities.BASH.withholds,
-        "multi_agent": abilities.delegation(draft.config).withholds,
-    }
+    withheld = _switched(draft)
     for table in ("features", "tools"):
         for name, value in _table(draft, table).items():
             if name in withheld and value is not True:
@@ -79,6 +138,10 @@ def _switches(draft: Draft) -> None:
                 draft.say("info", (table, name), "the matching tools are denied")
             else:
                 draft.say("info", (table, name), "ignored: it changes nothing in DSH")
+    agents = _table(draft, "agents")
+    if agents.get("enabled", True) is not True or agents.get("max_depth") in (0, 1):
+        draft.deny(withheld["multi_agent"])
+        draft.say("info", "agents", "it cannot delegate")
     if skills := _table(draft, "skills"):
         entries = skills.get("config")
         if isinstance(entries, list) and all(isinstance(e, dict) and e.get("enabled", True) is True for e in entries):
@@ -88,14 +151,27 @@ def _switches(draft: Draft) -> None:
             draft.warn("skills", "all skills are denied, because a template cannot turn off only some")
 
 
+def _switched(draft: Draft) -> dict[str, tuple[str, ...]]:
+    """The tools behind each key of `[features]` and `[tools]`."""
+    return {
+        "web_search": _WEB,
+        "web_search_request": _WEB,
+        "view_image": ("read_image",),
+        "shell_tool": abilities.BASH.withholds,
+        "multi_agent": abilities.delegation(draft.config).withholds,
+    }
+
+
 def _servers(draft: Draft) -> None:
     for name, server in _table(draft, "mcp_servers").items():
         settings = server if isinstance(server, dict) else {}
         if settings.get("enabled") is False or settings.keys() & {"enabled_tools", "disabled_tools"}:
             draft.deny([f"mcp__{name}__*"])
             draft.warn(("mcp_servers", name), "is limited here, so all of its tools are denied")
+        elif settings.keys() & {"command", "url"}:
+            equipment.drop_definition(draft, ("mcp_servers", name))
         else:
-            draft.warn(("mcp_servers", name), "ignored, because a file cannot start a server: add it to DSH itself")
+            equipment.take_server(draft, ("mcp_servers", name), name)
 
 
 def _refuse_strays(draft: Draft, value: object, path: tuple[str, ...]) -> None:

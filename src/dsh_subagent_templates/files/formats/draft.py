@@ -1,6 +1,7 @@
 """A template while its file is being read. Readers can only narrow its rights, and report every key they drop."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import PurePath
@@ -8,50 +9,93 @@ from typing import Any, Literal
 
 from ...core.config.efforts import EFFORTS
 from ...core.config.models import Config
+from ...core.config.problems import problem
 from ...core.config.validation import nearest
 from ...core.errors import Problem
-from ..syntax.document import Document, KeyPath, bare_key, line_of, restricts
+from ..syntax.document import Document, KeyPath, Unaliased, bare_key, line_of, restricts
+from .definition import Definition
 from .ids import id_from
 
 Severity = Literal["error", "warning", "info"]
 
 # Keys that restrict in one format, though their names do not say so.
-_OTHER_RESTRICTIONS = ("mode", "steps", "hooks", "isolation", "disable", "web_search", "approval_policy")
+_OTHER_RESTRICTIONS = (
+    "mode",
+    "steps",
+    "hooks",
+    "isolation",
+    "disable",
+    "web_search",
+    "approval_policy",
+    "agents",
+    "policy",
+    "timeout_mins",
+    "disable-model-invocation",
+)
+_INCOMPLETE = " (Most of its tools are missing here.)"
 
 
 class Draft:
     """What a format's reader works on. An error, or `skip`, keeps the template from loading."""
 
-    def __init__(self, document: Document, file: str, config: Config, trusted: bool) -> None:
-        self.document = document
-        self.fields = document.fields
-        self.path = PurePath(file)
+    def __init__(self, definition: Definition, config: Config, settings: Sequence[Definition] = ()) -> None:
+        self.definition = definition
         self.config = config
-        self.trusted = trusted
+        self.settings = settings
+        """The settings files of the format's own tool, weakest first."""
+        self.trusted = definition.trusted
         self.template: dict[str, Any] = {}
         self.problems: list[Problem] = []
-        self.loads = True
-        self._file = file
+        self.unaliased: list[Unaliased] = []
+        self._obstacles: list[Problem] = []
         self._denied: set[str] = set()
-        for severity, key, message in document.remarks:
-            self.say(severity, key, message)
+        self._report_remarks()
+
+    def beside(self, definition: Definition) -> "Draft":
+        """The same template, seen from another of its definitions, whose keys it reads and reports on."""
+        view = copy(self)
+        view.definition = definition
+        view._report_remarks()
+        return view
+
+    @property
+    def document(self) -> Document:
+        return self.definition.document
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return self.definition.fields
+
+    @property
+    def file(self) -> str:
+        return self.definition.file
+
+    @property
+    def path(self) -> PurePath:
+        return PurePath(self.file)
+
+    @property
+    def loads(self) -> bool:
+        return not self._obstacles
 
     def say(self, severity: Severity, key: str | KeyPath, message: str) -> None:
         self.report(Problem(message, severity, (key,) if isinstance(key, str) else key))
 
     def report(self, problem: Problem) -> None:
         """Record a problem at its line in this file."""
+        path = (*self.definition.at, *problem.path)
         self.problems.append(
             replace(
                 problem,
                 message=_brief(problem.message),
-                path=tuple(_brief(part) if isinstance(part, str) else part for part in problem.path),
+                path=tuple(_brief(part) if isinstance(part, str) else part for part in path),
                 values={name: _brief(value) for name, value in problem.values.items()},
-                file=self._file,
-                line=line_of(self.document.lines, problem.path),
+                file=self.file,
+                line=line_of(self.document.lines, path),
             )
         )
-        self.loads &= problem.severity != "error"
+        if problem.severity == "error":
+            self._obstacles.append(problem)
 
     def warn(self, key: str | KeyPath, message: str) -> None:
         self.say("warning", key, message)
@@ -62,7 +106,7 @@ class Draft:
     def skip(self, severity: Severity, key: str | KeyPath, message: str) -> None:
         """The file is valid, but does not describe a subagent."""
         self.say(severity, key, message)
-        self.loads = False
+        self._obstacles.append(self.problems[-1])
 
     def text(self, key: str) -> str | None:
         value = self.fields.get(key)
@@ -103,39 +147,61 @@ class Draft:
             else:
                 self.warn(key, f"unknown key, ignored{f': did you mean `{close}`?' if typo else ''}")
 
-    def identify(self, default_name: str, persona: str | None) -> None:
+    def identify(
+        self, default_name: str, persona: str | None, *, id_: str | None = None, description: str | None = None
+    ) -> None:
+        """The id comes from the name, and the description from its key, unless they are given."""
         name = self.text("name") or default_name
-        self.template.update(id=id_from(name), name=name, persona=persona or None)
-        if self.template["id"] != name:
+        self.template.update(id=id_from(id_ or name), name=name, persona=persona or None)
+        if self.template["id"] != (id_ or name):
             self.say("info", "name", f"`{name[:100]}` has the id `{self.template['id']}`")
-        self.template["description"] = self.text("description")
+        self.template["description"] = description or self.text("description")
         if not self.template["description"] and isinstance(self.fields.get("description"), str | None):
             self.refuse("description", "is required: say when to use this agent")
 
-    def route(self, model: str | None, effort_key: str, effort: str | None) -> None:
-        """Another tool's model name means nothing here until the user gives it an alias."""
-        aliases = {name.casefold(): alias for name, alias in self.config.model_aliases.items()}
-        name = (model or "inherit").casefold()
-        alias = None if name == "inherit" else aliases.get(name) or aliases.get(name.partition("/")[2])
+    def description_or_opening(self) -> str | None:
+        """For a format that needs no description."""
+        if description := self.text("description"):
+            return description
+        opening = self.document.body.partition("\n")[0].strip("# ")[:200]
+        if opening:
+            self.warn("description", "is missing, so the prompt's first line stands in: say when to use this agent")
+        return opening
+
+    def take_effort(self, key: str, effort: str | None = None) -> None:
+        """Call this before `take_model`, whose alias may have an effort of its own."""
+        effort = self.text(key) if effort is None else effort
         if effort and effort.casefold() in EFFORTS:
             self.template["reasoningEffort"] = effort.casefold()
         elif effort:
-            self.warn(effort_key, f"ignored: it is none of {quoted(EFFORTS)}")
+            self.warn(key, f"ignored: it is none of {quoted(EFFORTS)}")
+
+    def take_model(self, *names: str | None, key: str = "model") -> None:
+        """Takes the first name that has an alias. Another tool's model means nothing here without one."""
+        aliases = {name.casefold(): alias for name, alias in self.config.model_aliases.items()}
+        wanted = [name for name in names if name and name.casefold() != "inherit"]
+        forms = tuple(form for name in wanted for form in (name.casefold(), name.casefold().partition("/")[2]))
+        alias = next((aliases[form] for form in forms if form in aliases), None)
         self.template.update(alias.dump() if alias else {"inheritRoute": True})
-        if alias is None and name != "inherit":
-            self.warn("model", f"`{model}` is not in `modelAliases`, so the parent's route is used: add it there")
+        if alias is None and wanted:
+            self.report(problem("no-alias", (key,), "warning", name=wanted[0]))
+            self.unaliased.append(Unaliased(forms, self.problems[-1]))
+
+    def count(self, key: str) -> int | None:
+        if key not in self.fields:
+            return None
+        value = self.fields[key]
+        if isinstance(value, str) and value.isdecimal() and len(value) < 10:
+            value = int(value)
+        if isinstance(value, bool) or not isinstance(value, int) or not 0 < value < 2**53:
+            self.refuse(key, "must be a whole number from 1")
+            return None
+        return value
 
     def limit_steps(self, key: str) -> None:
-        if key not in self.fields:
-            return
-        steps = self.fields[key]
-        if isinstance(steps, str) and steps.isdecimal() and len(steps) < 10:
-            steps = int(steps)
-        if isinstance(steps, bool) or not isinstance(steps, int) or not 0 < steps < 2**53:
-            self.refuse(key, "must be a whole number from 1")
-            return
-        budget = self.template.setdefault("budget", {"steps": steps})
-        budget["steps"] = min(budget["steps"], steps)
+        if steps := self.count(key):
+            budget = self.template.setdefault("budget", {"steps": steps})
+            budget["steps"] = min(budget["steps"], steps)
 
     def confine(self, sandbox: Literal["read-only", "workspace-write"]) -> None:
         if self.template.get("sandbox") != "read-only":
@@ -149,6 +215,17 @@ class Draft:
             if tool not in self._denied:
                 self._denied.add(tool)
                 self.template.setdefault("toolFilter", {}).setdefault("deny", []).append(tool)
+
+    def note_losses(self, key: str | KeyPath, *, kept: int, lost: int) -> None:
+        """An agent that has lost most of its tools says so to the model that chooses it, too."""
+        description = self.template.get("description")
+        if lost > kept and description and not description.endswith(_INCOMPLETE):
+            self.template["description"] = description + _INCOMPLETE
+            self.report(problem("most-tools-lost", (key,) if isinstance(key, str) else key, "warning"))
+
+    def _report_remarks(self) -> None:
+        for severity, key, message in self.document.remarks:
+            self.say(severity, key, message)
 
 
 def quoted(names: Iterable[str]) -> str:

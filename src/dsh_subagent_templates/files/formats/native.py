@@ -32,8 +32,11 @@ def read(draft: Draft) -> None:
             remedy = f"{_FOREIGN_KEYS[key]}, or keep the file in that tool's folder and set `importFrom`"
             draft.refuse(key, f"is a key of another tool's format: {remedy}")
             del fields[key]
-        elif key in ("toolFilter", "sandbox", "budget", "isolation", "verify") and fields[key] is None:
+        elif key in ("toolFilter", "sandbox", "budget", "isolation", "verify", "skills") and fields[key] is None:
             draft.refuse(key, "is empty: give it a value, or remove it")
+        elif key == "mcpServers" and _defines_servers(fields[key]):
+            draft.refuse(key, "a file can name a server, not define one: move it to the plugin's configuration")
+            del fields[key]
     _refuse_decimal_points(draft, _TEMPLATE_KEYS, draft.fields)
     if draft.document.body:
         if fields.get("persona"):
@@ -42,6 +45,10 @@ def read(draft: Draft) -> None:
     draft.template = {"id": id_from(draft.path.stem), "name": draft.path.stem, **fields}
     if not draft.trusted:
         _refuse_wider_reach(draft)
+
+
+def _defines_servers(value: object) -> bool:
+    return any(isinstance(item, dict) for item in (value if isinstance(value, list) else [value]))
 
 
 def _refuse_decimal_points(

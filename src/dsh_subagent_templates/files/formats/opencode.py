@@ -1,6 +1,17 @@
-"""OpenCode's agent files, in both dialects: `tools` and `permission` maps, or a `permissions` list."""
+"""OpenCode's agents, in both dialects: `tools` and `permission` maps, or a `permissions` list.
 
-from . import opencode_rules
+An agent may have several definitions. For each key, the last one that has it decides.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from ...core import limits
+from ..syntax.document import Unreadable, decode
+from . import opencode_filter, opencode_rules
+from .definition import Definition, Include
 from .draft import Draft
 
 _KEYS = (
@@ -16,36 +27,85 @@ _KEYS = (
     "maxSteps",
     "disable",
     "disabled",
-    "tools",
-    "permission",
-    "permissions",
+    *opencode_rules.KEYS,
 )
 _IGNORED = ("temperature", "top_p", "hidden", "color", "options", "request", "textVerbosity")
+_INCLUDED = re.compile(r"\{file:([^{}]++)\}")
 
 
-def read(draft: Draft) -> None:
-    if _is_no_subagent(draft):
+@dataclass(frozen=True)
+class _BuiltIn:
+    """What OpenCode already says about an agent of this name. One without a description is `primary`."""
+
+    description: str | None = None
+    denied: tuple[str, ...] = ()
+    allowed: tuple[str, ...] = ()
+
+
+_BUILT_IN = {
+    "general": _BuiltIn("Researches a question or carries out a task of several steps.", ("todowrite",)),
+    "explore": _BuiltIn(
+        "Finds files and answers questions about a codebase.",
+        ("*",),
+        ("read", "glob", "list", "grep", "bash", "webfetch", "websearch"),
+    ),
+    "build": _BuiltIn(allowed=("question",)),
+    "plan": _BuiltIn(denied=("edit",), allowed=("question",)),
+    **dict.fromkeys(("compaction", "title", "summary"), _BuiltIn(denied=("*",))),
+}
+
+
+def name_of(definition: Definition) -> str:
+    name = definition.at[-1] if definition.at else definition.fields.get("name")
+    return name.strip() if isinstance(name, str) and name.strip() else name_from_path(PurePath(definition.file))
+
+
+def name_from_path(path: PurePath) -> str:
+    """OpenCode calls `agents/team/reviewer.md` `team/reviewer`."""
+    folders = path.parent.parts
+    roots = [index for index, folder in enumerate(folders) if folder in ("agent", "agents")]
+    return "/".join([*(folders[roots[-1] + 1 :] if roots else ()), path.stem])
+
+
+def read(draft: Draft, definitions: Sequence[Definition] = (), include: Include | None = None) -> None:
+    """`definitions` are all that the agent has, weakest first. Without them it has only the draft's own."""
+    ruling = [settings for settings in draft.settings if settings.fields.keys() & set(opencode_rules.KEYS)]
+    draft.trusted = all(definition.trusted for definition in (draft.definition, *definitions, *ruling))
+    parts = [draft.beside(definition) for definition in definitions] or [draft]
+    name = name_of(draft.definition)
+    built_in = _BUILT_IN.get(name)
+    if _is_no_subagent(draft, parts, built_in):
         return
-    strays = [key for key, value in draft.fields.items() if key not in _KEYS and opencode_rules.is_rule(key, value)]
-    for key in strays:
-        draft.refuse(key, "restricts nothing here: indent it below `permission` or `tools`")
-    draft.report_unused_keys((*_KEYS, *strays), _IGNORED)
-    draft.identify(_name_from_path(draft), draft.document.body or _prompt(draft))
-    model, _, variant = (draft.text("model") or "").partition("#")
-    effort_key = next((key for key in ("reasoningEffort", "variant") if draft.fields.get(key)), None)
-    draft.route(model, effort_key or "model", draft.text(effort_key) if effort_key else variant)
-    draft.limit_steps("steps")
-    draft.limit_steps("maxSteps")
-    opencode_rules.apply(draft)
+    for part in parts:
+        _report_keys(part)
+        if part.file != draft.file:
+            draft.say("info", (), f"merged with the definition in {part.file}")
+    description = _last(parts, "description").text("description") or (built_in.description if built_in else None)
+    draft.identify(name, _persona(parts, include), id_=name, description=description)
+    _route(parts)
+    for key in ("steps", "maxSteps"):
+        _last(parts, "steps", "maxSteps").limit_steps(key)
+    own = built_in or _BuiltIn()
+    defaults = opencode_rules.built_in(draft, ("question", *own.denied), own.allowed)
+    opencode_filter.apply(draft, opencode_rules.in_force(defaults, [draft.beside(it) for it in ruling], parts))
 
 
-def _is_no_subagent(draft: Draft) -> bool:
-    settings = draft.fields.keys() - {"description"}
-    if draft.choice("mode", ("subagent", "all", "primary")) == "primary":
-        draft.skip("warning", "mode", "a `primary` agent is not a subagent: use `all` to delegate to it too")
-    elif off := [key for key in ("disable", "disabled") if draft.flag(key)]:
-        draft.skip("info", off[0], "not loaded, because it is turned off")
-    elif settings and settings.isdisjoint((*_KEYS, *_IGNORED)):
+def _last(parts: Sequence[Draft], *keys: str) -> Draft:
+    return next((part for part in reversed(parts) if part.fields.keys() & set(keys)), parts[-1])
+
+
+def _is_no_subagent(draft: Draft, parts: Sequence[Draft], built_in: _BuiltIn | None) -> bool:
+    keys = {key for part in parts for key in part.fields}
+    in_settings = bool(draft.definition.at)
+    mode = _last(parts, "mode").choice("mode", ("subagent", "all", "primary"))
+    if mode == "primary" or ("mode" not in keys and built_in and not built_in.description):
+        message = "a `primary` agent is not a subagent: use `mode: all` to delegate to it too"
+        _last(parts, "mode").skip("info" if in_settings else "warning", "mode", message)
+    elif off := [key for key in ("disable", "disabled") if _last(parts, key).flag(key)]:
+        _last(parts, off[0]).skip("info", off[0], "not loaded, because it is turned off")
+    elif in_settings and not built_in and "description" not in keys:
+        draft.skip("warning", (), "not loaded: add a `description`, unless this adjusts a plugin's agent")
+    elif not built_in and (others := keys - {"description"}) and others.isdisjoint((*_KEYS, *_IGNORED)):
         message = "not an agent: its keys are not those of OpenCode. If it is one, add `mode: subagent`"
         draft.skip("warning", (), message)
     else:
@@ -53,16 +113,45 @@ def _is_no_subagent(draft: Draft) -> bool:
     return True
 
 
-def _name_from_path(draft: Draft) -> str:
-    """OpenCode calls `agents/team/reviewer.md` `team/reviewer`."""
-    folders = draft.path.parent.parts
-    roots = [index for index, folder in enumerate(folders) if folder in ("agent", "agents")]
-    return "/".join([*(folders[roots[-1] + 1 :] if roots else ()), draft.path.stem])
+def _report_keys(part: Draft) -> None:
+    strays = [key for key, value in part.fields.items() if key not in _KEYS and opencode_rules.is_rule(key, value)]
+    for key in strays:
+        part.refuse(key, "restricts nothing here: indent it below `permission` or `tools`")
+    part.report_unused_keys((*_KEYS, *strays), _IGNORED)
 
 
-def _prompt(draft: Draft) -> str | None:
-    key = "system" if "system" in draft.fields else "prompt"
-    prompt = draft.text(key)
-    if prompt and "{file:" in prompt:
-        draft.refuse(key, "cannot include another file: put that text below the front matter")
-    return prompt
+def _route(parts: Sequence[Draft]) -> None:
+    model, _, variant = (_last(parts, "model").text("model") or "").partition("#")
+    _last(parts, "model").take_effort("model", variant)
+    for key in ("variant", "reasoningEffort"):
+        _last(parts, key).take_effort(key)
+    _last(parts, "model").take_model(model)
+
+
+def _persona(parts: Sequence[Draft], include: Include | None) -> str | None:
+    for part in reversed(parts):
+        key = "system" if "system" in part.fields else "prompt"
+        if part.document.body:
+            return part.document.body
+        if prompt := part.text(key):
+            return _with_files(part, key, prompt, include) if "{file:" in prompt else prompt
+    return None
+
+
+def _with_files(part: Draft, key: str, prompt: str, include: Include | None) -> str:
+    """OpenCode fills in `{file:...}` only in its settings."""
+    if include is None or not part.definition.at:
+        part.refuse(key, "cannot include another file: put that text below the front matter")
+        return prompt
+    pieces = _INCLUDED.split(prompt)
+    size = len(prompt)
+    for index in range(1, len(pieces), 2):
+        try:
+            pieces[index] = decode(include(part.definition, pieces[index])[1]).strip()
+        except Unreadable as error:
+            part.refuse(key, f"`{pieces[index]}` {error}")
+            break
+        if (size := size + len(pieces[index])) > limits.TEMPLATE_FILE_BYTES:
+            part.refuse(key, f"is over {limits.TEMPLATE_FILE_BYTES >> 20} MiB with the files that it names: shorten it")
+            break
+    return "".join(pieces)

@@ -1,25 +1,20 @@
-"""OpenCode's permission rules as a tool filter. The last rule that matches a tool decides.
+"""OpenCode's permission rules, in the order in which it applies them: the last that matches decides."""
 
-A filter can only say yes or no to a whole tool, so `ask`, and a rule that forbids part of a tool, become no.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..syntax.document import KeyPath
-from . import abilities
-from .abilities import Ability, matches
 from .draft import Draft
 
+KEYS = ("tools", "permission", "permissions")
+
 _EFFECTS = ("allow", "ask", "deny")
-_MAX_RULES = 500
-_UNMATCHED = ("lsp", "codesearch", "doom_loop")
 _COMMON = ("read", "write", "edit", "patch", "glob", "grep", "bash", "webfetch", "websearch", "task", "skill")
-_OUTSIDE = "external_directory"
 
 
 @dataclass(frozen=True)
-class _Rule:
+class Rule:
+    source: Draft
     key: KeyPath
     action: str
     resource: str
@@ -31,31 +26,26 @@ class _Rule:
 
 
 @dataclass(frozen=True)
-class _Tool:
-    """Rules about `names` decide. A rule about one of `vetoes` can only take the tool away."""
+class Rules:
+    """A release of OpenCode may know only one dialect, so an `allow` in one never lifts a `deny` in the other."""
 
-    ability: Ability
-    names: tuple[str, ...]
-    vetoes: tuple[str, ...] = ()
+    older: list[Rule]
+    newer: list[Rule]
 
 
-def apply(draft: Draft) -> None:
-    rules = [*_from_tools(draft), *_from_permission(draft, "permission"), *_from_permission(draft, "permissions")]
-    if len(rules) > _MAX_RULES:
-        draft.refuse((), f"has more than {_MAX_RULES} permission rules: remove some")
-        return
-    tools = _tools(draft)
-    kept = [tool for tool in tools if _allowed(rules, tool.names) and _not_vetoed(rules, tool.vetoes)]
-    built_in = {_OUTSIDE, *_UNMATCHED, *(name for tool in tools for name in (*tool.names, *tool.vetoes))}
-    granted_mcp, denied_mcp = _mcp([rule for rule in rules if rule.action not in built_in])
-    by_default = _allowed([rule for rule in rules if rule.action == "*"], ("*",))
-    if by_default:
-        draft.deny(name for tool in tools if tool not in kept for name in tool.ability.withholds)
-    else:
-        draft.allow_only([*(name for tool in kept for name in tool.ability.grants), *granted_mcp])
-    draft.deny(denied_mcp)
-    _outside_folders(draft, rules)
-    _report_narrowing(draft, rules, [tool for tool in tools if tool not in kept], built_in)
+_Map = dict[str, Rule | dict[str, Rule]]
+
+
+def built_in(draft: Draft, denied: Iterable[str], allowed: Iterable[str]) -> list[Rule]:
+    return [Rule(draft, (), it, "*", effect) for effect, all_ in (("deny", denied), ("allow", allowed)) for it in all_]
+
+
+def in_force(defaults: list[Rule], settings: Sequence[Draft], definitions: Sequence[Draft]) -> Rules:
+    """The defaults, then the rules for all agents, then the agent's own."""
+    for_all = [*map(_tools, settings), *(_permission(it, "permission") for it in settings)]
+    own = [part for it in definitions for part in (_tools(it), _permission(it, "permission"))]
+    newer = [rule for it in (*settings, *definitions) for rule in _rules(it, "permissions")]
+    return Rules([*defaults, *_merged(for_all), *_merged(own)], newer)
 
 
 def is_rule(key: str, value: object) -> bool:
@@ -64,93 +54,53 @@ def is_rule(key: str, value: object) -> bool:
     return key in _COMMON or any(effect in ("ask", "deny") for effect in effects)
 
 
-def _tools(draft: Draft) -> list[_Tool]:
-    return [
-        _Tool(abilities.READ, ("read",)),
-        _Tool(abilities.WRITE, ("edit",), ("write",)),
-        _Tool(abilities.EDIT, ("edit",), ("patch", "apply_patch", "multiedit")),
-        _Tool(abilities.GLOB, ("glob",), ("list",)),
-        _Tool(abilities.GREP, ("grep",)),
-        _Tool(abilities.BASH, ("bash", "shell")),
-        _Tool(abilities.FETCH, ("webfetch",)),
-        _Tool(abilities.SEARCH, ("websearch",)),
-        _Tool(abilities.TODO, ("todowrite",), ("todoread",)),
-        _Tool(abilities.SKILL, ("skill",)),
-        _Tool(abilities.QUESTION, ("question",)),
-        _Tool(abilities.delegation(draft.config), ("task", "subagent")),
-    ]
+def _merged(maps: Iterable[_Map]) -> Iterator[Rule]:
+    """A key that a later file repeats keeps its first position, and so still yields to the keys after it."""
+    merged: _Map = {}
+    for action, setting in (item for found in maps for item in found.items()):
+        earlier = merged.get(action)
+        merged[action] = earlier | setting if isinstance(earlier, dict) and isinstance(setting, dict) else setting
+    for setting in merged.values():
+        yield from setting.values() if isinstance(setting, dict) else [setting]
 
 
-def _allowed(rules: list[_Rule], names: tuple[str, ...]) -> bool:
-    allowed = True
-    for rule in rules:
-        if (rule.whole or rule.effect != "allow") and any(matches(name, rule.action) for name in names):
-            allowed = rule.effect == "allow"
-    return allowed
-
-
-def _not_vetoed(rules: list[_Rule], vetoes: tuple[str, ...]) -> bool:
-    return all(_allowed([rule for rule in rules if rule.action != "*"], (name,)) for name in vetoes)
-
-
-def _mcp(rules: list[_Rule]) -> tuple[list[str], list[str]]:
-    """OpenCode's `server_tool` is DSH's `mcp__server__tool`, and either half may hold underscores."""
-    granted: list[str] = []
-    denied: list[str] = []
-    for rule in rules:
-        if rule.action == "*":
-            if rule.whole:
-                denied.clear()
-            if rule.whole or rule.effect != "allow":
-                granted.clear()
-        elif rule.effect != "allow":
-            denied.append("mcp__" + rule.action.replace("_", "*").replace("?", "*"))
-            # The rule may also be meant for a DSH tool that OpenCode lacks.
-            denied.append(rule.action.replace("?", "*"))
-        elif rule.whole:
-            cuts = [index for index, char in enumerate(rule.action) if char == "_"][:8]
-            granted += [f"mcp__{rule.action[:cut]}__{rule.action[cut + 1 :]}" for cut in cuts]
-            if rule.action.endswith("*") and not cuts:
-                granted.append(f"mcp__{rule.action}")
-    return granted, denied
-
-
-def _outside_folders(draft: Draft, rules: list[_Rule]) -> None:
-    for rule in rules:
-        if rule.action == _OUTSIDE and rule.effect != "allow":
-            message = "DSH cannot keep an agent from reading outside its project: remove this rule to load the file"
-            draft.refuse(rule.key, message)
-            return
-
-
-def _report_narrowing(draft: Draft, rules: list[_Rule], lost: list[_Tool], built_in: set[str]) -> None:
-    names = {name for tool in lost for name in (*tool.names, *tool.vetoes)}
-    reported: set[str] = set()
-    for rule in rules:
-        applies = rule.action in names or rule.action not in built_in
-        if applies and rule.action not in reported and (rule.effect == "ask" or not rule.whole):
-            reported.add(rule.action)
-            why = "ask before each use" if rule.whole else "apply a rule to part of a tool"
-            draft.warn(rule.key, f"all of `{rule.action}` is denied, because a template cannot {why}")
-
-
-def _from_tools(draft: Draft) -> Iterator[_Rule]:
+def _tools(draft: Draft) -> _Map:
     """The older `tools` map overrides the defaults. It is not a list of all that is allowed."""
     tools = draft.fields.get("tools", {})
     if not isinstance(tools, dict):
         draft.refuse("tools", "must map tool names to true or false, such as `write: false`")
-        return
+        return {}
+    rules: _Map = {}
     for name, on in tools.items():
         if not isinstance(on, bool) or not name.strip():
             draft.refuse(("tools", name), "must be a tool's name with true or false")
             continue
-        action, effect = name.strip().casefold(), "allow" if on else "deny"
-        yield _Rule(("tools", name), action, "*", effect)
-        if action in ("write", "patch", "apply_patch", "multiedit") and "edit" not in map(str.casefold, tools):
-            yield _Rule(("tools", name), "edit", "*", effect)
+        rule = _rule(draft, ("tools", name), name, "*", "allow" if on else "deny")
+        # To OpenCode these are all one permission. Where a file tells them apart, each `false` still holds.
+        if rule.action in ("write", "patch") or (rule.action in ("apply_patch", "multiedit") and not on):
+            if not on or tools.get("edit") is not False:
+                rules["edit"] = _rule(draft, rule.key, "edit", "*", rule.effect)
+            if on or tools.get("edit") is not True:
+                continue
+        rules[name] = rule
+    return rules
 
 
-def _from_permission(draft: Draft, key: str) -> Iterator[_Rule]:
+def _permission(draft: Draft, key: str) -> _Map:
+    value = draft.fields.get(key, {})
+    rules: _Map = {}
+    for rule in _rules(draft, key):
+        name = rule.key[-1] if isinstance(value, dict | list) else "*"
+        if isinstance(value, dict) and isinstance(value[name], dict):
+            parts = rules.setdefault(str(name), {})
+            if isinstance(parts, dict):
+                parts[rule.resource] = rule
+        else:
+            rules[name if isinstance(name, str) else f"{draft.file}[{name}]"] = rule
+    return rules
+
+
+def _rules(draft: Draft, key: str) -> Iterator[Rule]:
     for path, action, resource, effect in _flatten(key, draft.fields.get(key, {})):
         effect = effect.casefold() if isinstance(effect, str) else effect
         if effect not in _EFFECTS:
@@ -158,7 +108,12 @@ def _from_permission(draft: Draft, key: str) -> Iterator[_Rule]:
         elif not (isinstance(action, str) and action.strip() and isinstance(resource, str)):
             draft.refuse(path, "needs text for its `action` and `resource`")
         else:
-            yield _Rule(path, action.strip().casefold(), resource, effect)
+            yield _rule(draft, path, action, resource, effect)
+
+
+def _rule(draft: Draft, key: KeyPath, action: str, resource: str, effect: str) -> Rule:
+    """OpenCode minds letter case. A `deny` in the wrong case was still meant, but such an `allow` allows nothing."""
+    return Rule(draft, key, action if effect == "allow" else action.strip().casefold(), resource, effect)
 
 
 def _flatten(key: str, value: object) -> Iterator[tuple[KeyPath, object, object, object]]:

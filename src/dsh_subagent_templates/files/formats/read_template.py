@@ -1,16 +1,16 @@
-"""Turns one file's bytes into a template, or into the problems that keep it from loading."""
+"""Turns files' bytes into templates, or into the problems that keep them from loading."""
 
-import io
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 
+from ...core.config.equipment import equipment_problems
 from ...core.config.models import Config
 from ...core.config.validation import parse_template
 from ...core.errors import ConfigError, Problem
-from ..syntax import front_matter, toml_data
-from ..syntax.document import Document, FileEntry, Format, Unreadable
-from . import claude_code, codex, native, opencode
+from ..syntax import front_matter, json_data, toml_data
+from ..syntax.document import Document, FileEntry, Format, Unreadable, decode
+from . import claude_code, codex, codex_roles, copilot, cursor, gemini, native, opencode, opencode_agents
+from .definition import Definition, Include, Reading
 from .draft import Draft
 
 _READERS: dict[Format, Callable[[Draft], None]] = {
@@ -18,59 +18,103 @@ _READERS: dict[Format, Callable[[Draft], None]] = {
     "claude-code": claude_code.read,
     "opencode": opencode.read,
     "codex": codex.read,
+    "copilot": copilot.read,
+    "gemini": gemini.read,
+    "cursor": cursor.read,
 }
 _MAX_KEYS = 200
 _MAX_PROBLEMS = 50
 
 
-@dataclass(frozen=True)
-class Reading:
-    entry: FileEntry | None
-    problems: tuple[Problem, ...]
+def read(
+    content: bytes,
+    file: str,
+    format_: Format | None,
+    config: Config,
+    *,
+    trusted: bool,
+    settings: Sequence[Definition] = (),
+) -> Reading:
+    """One file by itself. Without a format, its name and keys decide which it is."""
+    definition = parse(content, file, trusted=trusted)
+    if isinstance(definition, Reading):
+        return definition
+    draft = Draft(definition, config, settings)
+    if format_ is None:
+        format_ = _format_of(draft.path, definition.document)
+        if format_ != "dsh" and draft.path.suffix.lower() != ".toml":
+            draft.say("info", (), f"read in the format `{format_}`, going by its keys")
+    _READERS[format_](draft)
+    return _finish(draft, format_)
 
-    @classmethod
-    def failed(cls, file: str, message: str, line: int | None = None) -> "Reading":
-        return cls(None, (Problem(message, file=file, line=line),))
+
+def read_merged(
+    format_: Format | None,
+    files: Sequence[Definition | Reading],
+    settings: Sequence[Definition],
+    config: Config,
+    include: Include,
+) -> Iterator[tuple[list[str], Reading]]:
+    """The agents of a tool that builds them from several files, each with the files that define it."""
+    definitions = [found for found in files if isinstance(found, Definition)]
+    unread = [found for found in files if isinstance(found, Reading)]
+    yield from (([str(reading.problems[0].file)], reading) for reading in unread)
+    if format_ == "codex":
+        agents = codex_roles.agents(definitions, settings, include)
+    else:
+        broken = [str(it.problems[0].file) for it in unread if it.problems[0].severity == "error"]
+        format_, agents = "opencode", opencode_agents.agents(definitions, broken, settings, include)
+    for agent in agents:
+        draft = Draft(agent.main, config, settings)
+        try:
+            agent.read(draft)
+            reading = _finish(draft, format_)
+        except Exception as error:  # One agent must never cost a session its other templates.
+            reading = Reading.crashed(agent.main.file, error)
+        yield agent.files, reading
 
 
-def read(content: bytes, file: str, format_: Format | None, config: Config, *, trusted: bool) -> Reading:
-    """Without a format, the file's own keys decide which it is."""
+def parse(content: bytes, file: str, *, trusted: bool) -> Definition | Reading:
+    """An agent's file, before any format gives its keys a meaning."""
     path = PurePath(file)
     if path.name.startswith("README"):
         return Reading(None, (Problem("not an agent: it is a README", "info", file=file),))
     try:
-        text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
+        text = decode(content)
         document = toml_data.parse(text) if path.suffix.lower() == ".toml" else front_matter.parse(text)
-    except UnicodeDecodeError as error:
-        return Reading.failed(file, "is not UTF-8 text: save it as UTF-8", content.count(b"\n", 0, error.start) + 1)
     except Unreadable as error:
         return Reading.failed(file, str(error), error.line)
     if document is None:
         return _without_front_matter(path, text)
     if len(document.fields) > _MAX_KEYS:
         return Reading.failed(file, f"has more than {_MAX_KEYS} keys: remove what is not about the agent", 1)
-    draft = Draft(document, file, config, trusted)
-    if format_ is None:
-        format_ = _format_of(path, document)
-        if format_ != "dsh" and path.suffix.lower() != ".toml":
-            draft.say("info", (), f"read in the format `{format_}`, going by its keys")
-    _READERS[format_](draft)
-    return _finish(draft, file, format_)
+    return Definition(document, file, trusted)
 
 
-def _finish(draft: Draft, file: str, format_: Format) -> Reading:
+def parse_settings(content: bytes, file: str, *, trusted: bool) -> Definition | Reading:
+    try:
+        syntax = toml_data if file.endswith(".toml") else json_data
+        return Definition(syntax.parse(decode(content)), file, trusted)
+    except Unreadable as error:
+        return Reading.failed(file, str(error), error.line)
+
+
+def _finish(draft: Draft, format_: Format) -> Reading:
     entry = None
     # Our own format is validated even after an error, so that one run lists every mistake.
     if draft.loads or format_ == "dsh":
         try:
-            entry = FileEntry(parse_template(draft.template), file, format_, draft.document.lines)
+            template = parse_template(draft.template)
+            for problem in equipment_problems(template, draft.config, trusted=draft.trusted):
+                draft.report(problem)
+            entry = FileEntry(template, draft.file, format_, draft.document.lines, next(iter(draft.unaliased), None))
         except ConfigError as error:
             for problem in error.problems:
                 draft.report(problem)
     worst_first = sorted(dict.fromkeys(draft.problems), key=lambda problem: problem.severity != "error")
-    problems = sorted(worst_first[:_MAX_PROBLEMS], key=lambda problem: problem.line or 0)
+    problems = sorted(worst_first[:_MAX_PROBLEMS], key=lambda problem: (problem.file != draft.file, problem.line or 0))
     if more := len(worst_first) - len(problems):
-        problems.append(Problem(f"and {more:,} more findings", "info", file=file))
+        problems.append(Problem(f"and {more:,} more findings", "info", file=draft.file))
     return Reading(entry if draft.loads else None, tuple(problems))
 
 
@@ -84,13 +128,19 @@ def _without_front_matter(path: PurePath, text: str) -> Reading:
 
 
 def _format_of(path: PurePath, document: Document) -> Format:
-    keys = document.fields.keys()
+    keys, tools = document.fields.keys(), document.fields.get("tools")
     if path.suffix.lower() == ".toml":
         return "codex"
     if keys & {"id", "provider", "pool", "inheritRoute", "backend", "preset", "toolFilter", "sandbox"}:
         return "dsh"
-    if keys & {"mode", "permission", "permissions"} or isinstance(document.fields.get("tools"), dict):
+    if copilot.recognises(path, document):
+        return "copilot"
+    if keys & {"mode", "permission", "permissions"} or isinstance(tools, dict):
         return "opencode"
+    if gemini.recognises(document):
+        return "gemini"
+    if keys & {"readonly", "is_background"}:
+        return "cursor"
     if "name" in keys and keys & {"tools", "disallowedTools", "permissionMode", "maxTurns", "model", "color"}:
         return "claude-code"
     return "dsh"

@@ -1,13 +1,16 @@
 """A definition as its file spells it, before any format gives the keys a meaning."""
 
+import io
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ...core.config.catalog import Entry
+from ...core.config.models import ForeignFormat
+from ...core.errors import Problem
 
-Format = Literal["dsh", "claude-code", "opencode", "codex"]
+Format = Literal["dsh", ForeignFormat]
 KeyPath = tuple[str | int, ...]
 
 # Keys by which some agent tool limits an agent. Mistaking one for prose or for a harmless extra would
@@ -17,9 +20,9 @@ _RESTRICTION = re.compile(
     r"|(?:default)?permissions?(?:mode)?|sandbox(?:mode)?|readonly|max(?:turns|steps)|budget"
 )
 
-
+_TAB = r"^ *\t"
 _TYPING_MISTAKES = {
-    r"^ *\t": "indent with spaces, not tabs",
+    _TAB: "indent with spaces, not tabs",
     r"^\s*```": "remove the code fence",
     r"[\x00-\x08\x0b-\x1f\x7f]": "remove the control character",
     r"[\xa0\u3000]": "replace the no-break or wide space with a plain one",
@@ -48,11 +51,27 @@ class Document:
 
 
 @dataclass(frozen=True)
+class Unaliased:
+    """A model that has no alias: the names that it may go by, in lower case, and the warning about it."""
+
+    names: tuple[str, ...]
+    warning: Problem
+
+
+@dataclass(frozen=True)
 class FileEntry(Entry):
     """An entry that knows where in its file each key is."""
 
     format: Format = "dsh"
     lines: Mapping[KeyPath, int] = field(default_factory=dict, compare=False)
+    unaliased: Unaliased | None = None
+
+
+def decode(content: bytes) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        raise Unreadable("is not UTF-8 text: save it as UTF-8", content.count(b"\n", 0, error.start) + 1) from None
 
 
 def line_of(lines: Mapping[KeyPath, int], path: KeyPath) -> int:
@@ -60,12 +79,11 @@ def line_of(lines: Mapping[KeyPath, int], path: KeyPath) -> int:
     return next((lines[path[:end]] for end in range(len(path), 0, -1) if path[:end] in lines), 1)
 
 
-def remedy_for(text: str, index: int, otherwise: str) -> str:
+def remedy_for(text: str, index: int, otherwise: str, *, indented: bool = True) -> str:
     """Names a typing or pasting mistake on the line where a parser stopped, or on the one before."""
     near = text.split("\n")[max(index - 1, 0) : index + 1]
-    found = (
-        remedy for line in reversed(near) for sign, remedy in _TYPING_MISTAKES.items() if re.search(sign, line[:500])
-    )
+    mistakes = [(sign, remedy) for sign, remedy in _TYPING_MISTAKES.items() if indented or sign != _TAB]
+    found = (remedy for line in reversed(near) for sign, remedy in mistakes if re.search(sign, line[:500]))
     return next(found, otherwise)
 
 

@@ -1,4 +1,4 @@
-"""TOML from an untrusted file, with the line of every top-level key."""
+"""TOML from an untrusted file, with the line of every key and table down to the second level."""
 
 import re
 import tomllib
@@ -8,7 +8,8 @@ from .document import Document, KeyPath, Unreadable, remedy_for
 # The parser's time and memory grow with the square of a dotted key's length.
 _ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{0,200}+')[ \t]*+){32}""")
 _KEY_OR_LONG_TEXT = re.compile(
-    r"""^[ \t]*+(?P<table>\[++)?[ \t]*+["']?(?P<key>[\w-]++)["']?[ \t]*+[=.\]]|"{3}.*?"{3}|'{3}.*?'{3}""",
+    r"""^[ \t]*+(?P<table>\[++)?[ \t]*+["']?(?P<key>[\w-]++)["']?[ \t]*+"""
+    r"""(?:[=\]]|\.[ \t]*+["']?(?P<inner>[\w-]*+))|"{3}.*?"{3}|'{3}.*?'{3}""",
     re.MULTILINE | re.DOTALL,
 )
 
@@ -31,11 +32,16 @@ def parse(text: str) -> Document:
 def _lines(text: str) -> dict[KeyPath, int]:
     """The parser keeps no positions, so they are found again in the text."""
     lines: dict[KeyPath, int] = {}
-    line, position, in_table = 1, 0, False
+    line, position = 1, 0
+    table: KeyPath = ()
     for found in _KEY_OR_LONG_TEXT.finditer(text):
         line += text.count("\n", position, found.start())
         position = found.start()
-        if found["key"] and (found["table"] or not in_table):
-            in_table = bool(found["table"])
-            lines.setdefault((found["key"],), line)
+        path = tuple(filter(None, (found["key"], found["inner"])))
+        if found["table"]:
+            table = path
+        elif path:
+            path = (*table, *path)
+        for end in range(1, len(path) + 1):
+            lines.setdefault(path[:end], line)
     return lines
