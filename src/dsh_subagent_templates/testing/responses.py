@@ -19,7 +19,7 @@ def parse(body: Json) -> Conversation:
         if kind == "function_call":
             # The text and the calls of one answer are separate items here.
             said = messages.pop() if messages and messages[-1].role == "assistant" else Message("assistant", "")
-            call = Call(item["name"], **json.loads(item["arguments"]))
+            call = Call(".".join(filter(None, [item.get("namespace"), item["name"]])), **json.loads(item["arguments"]))
             messages.append(Message("assistant", said.text, (*said.calls, call)))
         elif kind == "function_call_output":
             messages.append(Message("tool", "\n".join(texts(item["output"]))))
@@ -71,7 +71,10 @@ def whole(request: Request, reply: Reply) -> Json:
 
 def _function_call(call: Call) -> Json:
     ids = {"id": new_id("fc"), "call_id": new_id("call")}
-    return {"type": "function_call", **ids, "name": call.name, "arguments": json.dumps(call.arguments)}
+    # Codex puts the tools of an MCP server in a namespace, which a script names as `mcp__server.tool`.
+    namespace, _, name = call.name.rpartition(".")
+    names = {"namespace": namespace, "name": name} if namespace else {"name": name}
+    return {"type": "function_call", **ids, **names, "arguments": json.dumps(call.arguments)}
 
 
 def usage_in(payload: Json) -> Tally | None:
