@@ -102,6 +102,12 @@ class Checkout:
         async with self._open("The changes could not be read") as bench:
             return await bench.shadow.patch(bench.record.base, await self._snapshot(bench), binary=binary)
 
+    async def review(self) -> tuple[list[Change], bytes]:
+        """The changes and their patch, of one instant."""
+        async with self._open("The changes could not be read") as bench:
+            base, now = bench.record.base, await self._snapshot(bench)
+            return await bench.shadow.changes(base, now), await bench.shadow.patch(base, now, binary=False)
+
     async def merge(self, *, within: Path | None = None, key: str | None = None) -> Merge:
         """Refuses to write outside `within`. A repeat with the same `key` gives the same result, and does nothing."""
         async with self._open("Nothing was merged") as bench:
@@ -207,7 +213,9 @@ class Checkout:
                 yield bench
 
     def _gone(self) -> CheckoutError:
-        return CheckoutError(f"The checkout at {self.root} is gone. Delete this subagent, and start another.")
+        return CheckoutError(
+            f"The checkout at {self.root} is gone. Delete this subagent, and start another.", code="checkout-gone"
+        )
 
 
 async def _settle(journals: Path, top: Path) -> None:

@@ -44,7 +44,9 @@ class Origin:
             if ((self.git_dir or self.top / ".git") / marker).exists():
                 raise CheckoutError(
                     f"A {operation} is in progress in {self.top}. "
-                    f"Finish it, or run `git {operation} --abort`, and try again."
+                    f"Finish it, or run `git {operation} --abort`, and try again.",
+                    code="git-busy",
+                    subject=operation,
                 )
 
     async def left_out(self) -> set[str]:

@@ -44,6 +44,11 @@ class ConfigError(SubagentError):
 class CallError(SubagentError):
     """A call was refused, and changed nothing."""
 
+    def __init__(self, *args: object, code: str = "", subject: str = "") -> None:
+        """As with a `Problem`, `code` names the kind for translations, and `subject` is what they fill in."""
+        super().__init__(*args)
+        self.code, self.subject = code, subject
+
 
 class HostError(SubagentError):
     """DSH refused a request, failed to start or went away."""

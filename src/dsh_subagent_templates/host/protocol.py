@@ -3,10 +3,13 @@
 from typing import Any, Literal, Self
 
 from ..core.children.child import Caller, Rights, Sandbox
+from ..core.children.usage import money
 from ..core.config.models import Model, Route
 from ..core.delivery import wording
 from ..core.delivery.log import MESSAGE_SOURCE, NOTICE_SOURCE, Event
 from ..core.delivery.messages import Kind, Message
+from ..core.delivery.reports import Report
+from ..core.delivery.troubles import TroubleCode, trouble
 from .calls import Complete
 
 PROTOCOL = 2
@@ -151,6 +154,42 @@ class TextBlock(Model):
     text: str
 
 
+class Gist(Model):
+    """What the lines around a report's text tell a model, for the chat to say in a person's language."""
+
+    before: int
+    after: int
+    """How many such lines there are."""
+    trouble: TroubleCode | None = None
+    route: str | None = None
+    moved_from: list[str] | None = None
+    tokens: int
+    cost: str | None = None
+    """None if a price is unknown."""
+    seconds: float
+    verified: bool | None = None
+    files: int | None = None
+    """How many it had changed and not merged."""
+    jobs: int | None = None
+
+    @classmethod
+    def of(cls, report: Report) -> Self:
+        before, after = wording.frame(report)
+        return cls(
+            before=before,
+            after=after,
+            trouble=trouble(report),
+            route=report.route,
+            moved_from=list(report.moved_from) or None,
+            tokens=report.usage.total,
+            cost=None if report.cost is None else money(report.cost),
+            seconds=report.seconds,
+            verified=report.verified,
+            files=len(report.changes or ()) or None,
+            jobs=len(report.jobs) or None,
+        )
+
+
 class Source(Model):
     kind: str
     form: Literal["relay", "notice"]
@@ -160,6 +199,7 @@ class Source(Model):
     summary: str | None = None
     stalled: bool | None = None
     """It says that its sender has stalled."""
+    gist: Gist | None = None
 
     @classmethod
     def of(cls, message: Message) -> Self:
@@ -172,6 +212,7 @@ class Source(Model):
             recipient_name=message.name if is_prompt else None,
             summary=wording.opening(message) if is_result else None,
             stalled=message.kind is Kind.STALL or None,
+            gist=Gist.of(message.body) if isinstance(message.body, Report) else None,
         )
 
 
@@ -278,6 +319,8 @@ class DelegationMeta(Model):
     route: str | None = None
     receipt: str | None = None
     """The id of the message that a foreground call returned."""
+    returned: list["Returned"] | None = None
+    """That message, as in the `meta` of a wait."""
 
 
 class Returned(Model):
@@ -285,6 +328,10 @@ class Returned(Model):
 
     source: Source
     lines: int
+
+    @classmethod
+    def of(cls, message: Message, text: str) -> Self:
+        return cls(source=Source.of(message), lines=text.count("\n") + 1)
 
 
 class WaitMeta(Model):

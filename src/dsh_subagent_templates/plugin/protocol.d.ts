@@ -148,6 +148,7 @@ export interface DelegationMeta {
   template: string;
   route?: string | null;
   receipt?: string | null;
+  returned?: Array<Returned> | null;
 }
 
 export interface Export {
@@ -227,6 +228,20 @@ export interface ForeignRun {
 export interface Fork {
   of: string;
   before: number;
+}
+
+export interface Gist {
+  before: number;
+  after: number;
+  trouble?: "interrupted" | "restart" | "max-tokens" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "check" | "schema" | "start" | "gone" | "pool" | "context" | "quota" | "rate-limit" | "key" | "server" | "network" | "rejected" | "failed" | null;
+  route?: string | null;
+  movedFrom?: Array<string> | null;
+  tokens: number;
+  cost?: string | null;
+  seconds: number;
+  verified?: boolean | null;
+  files?: number | null;
+  jobs?: number | null;
 }
 
 export interface Hello {
@@ -438,6 +453,7 @@ export interface Source {
   recipientName?: string | null;
   summary?: string | null;
   stalled?: boolean | null;
+  gist?: Gist | null;
 }
 
 export interface StepError {

@@ -11,10 +11,12 @@ def check_may_work(engine: Engine, parent: str, *, by_person: bool = False) -> N
     for bound in engine.budgets.over_children(parent):
         if bound.spent:
             renewal = " Only a new message from the user renews it." if bound.kind == "tree" else ""
-            raise CallError(f"Nothing was started: {bound.shared_cause} is used up.{renewal}")
+            raise CallError(
+                f"Nothing was started: {bound.shared_cause} is used up.{renewal}", code=f"spent.{bound.kind}"
+            )
     stop = engine.store.accounts.get(parent).stop
     if stop and not (by_person and stop.done):
-        raise CallError("Nothing was started, because this session was stopped.")
+        raise CallError("Nothing was started, because this session was stopped.", code="stopped")
 
 
 def check_room(engine: Engine, parent: str) -> None:
@@ -23,7 +25,10 @@ def check_room(engine: Engine, parent: str) -> None:
     if config.when_full == "refuse" and engine.ledger.is_full(parent):
         raise CallError(
             f"{config.max_active_subagents} subagents are working, which is the limit. "
-            "Nothing was started. Try again after the next result arrives, or interrupt one."
+            "Nothing was started. Try again after the next result arrives, or interrupt one.",
+            code="full",
         )
     if engine.store.children.count(parent, ChildState.QUEUED) >= QUEUED_PER_PARENT:
-        raise CallError(f"{QUEUED_PER_PARENT:,} subagents are queued, which is the limit. Wait for results first.")
+        raise CallError(
+            f"{QUEUED_PER_PARENT:,} subagents are queued, which is the limit. Wait for results first.", code="full"
+        )

@@ -75,7 +75,9 @@ class Delegation:
         engine, caller, entry = self._engine, order.caller, order.template
         me = engine.store.children.get(caller.id)
         if not may_delegate(engine.settings.config, me):
-            raise CallError("This session may not delegate any deeper (`maxDepth`). Do the task yourself.")
+            raise CallError(
+                "This session may not delegate any deeper (`maxDepth`). Do the task yourself.", code="too-deep"
+            )
         if isinstance(entry, str):
             entry = checks.find_template(await engine.settings.catalog(caller.root), entry)
         if namesake := engine.store.children.named(caller.id, order.name):
@@ -99,7 +101,7 @@ class Delegation:
         async with ledger.write():
             if namesake := children.named(child.parent, child.name):
                 if not namesake.ended:
-                    raise CallError(wording.name_taken(child.name))
+                    raise CallError(wording.name_taken(child.name), code="name-taken", subject=child.name)
                 self._forget(namesake.id, order.key)
             check_may_work(engine, child.parent, by_person=order.by_person)
             check_room(engine, child.parent)

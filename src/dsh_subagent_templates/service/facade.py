@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..backends import Registry
+from ..core.changes import Change as FileChange
 from ..core.changes import Merge
 from ..core.children.approvals import Approval
 from ..core.children.child import Caller, Child
@@ -167,7 +168,19 @@ class Service:
         """With the rights of `caller` or, without one, of the person who asks."""
         # No message may start a turn in the child while its files are read or written.
         async with self._engine.sessions.current(child.id):
-            return await self._work.merge(self.views.child(child.id) or child, caller, key)
+            merge = await self._work.merge(self.views.child(child.id) or child, caller, key)
+        self._engine.feed.publish(Change("log", child.id))
+        return merge
+
+    async def review(self, child: Child) -> tuple[list[FileChange], bytes]:
+        """The files that `diff` is about, and the patch."""
+        return await self._work.review(child)
+
+    async def discard(self, child: Child) -> None:
+        """Drop an isolated child's changes. Its next task starts from its parent's files of that time."""
+        async with self._engine.sessions.current(child.id):
+            await self._work.discard(self.views.child(child.id) or child)
+        self._engine.feed.publish(Change("log", child.id))
 
     # Messages to a parent
 

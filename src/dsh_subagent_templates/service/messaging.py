@@ -28,7 +28,8 @@ class Messaging:
         if not isinstance(provider, ContinuableProvider):
             raise CallError(
                 f"Subagent {name} runs on `{provider.name}`, which answers once and "
-                "takes no follow-up. Start a new subagent with the whole task."
+                "takes no follow-up. Start a new subagent with the whole task.",
+                code="answers-once",
             )
         if planning and child.spec.rights.sandbox != "read-only":
             raise CallError(f"You are in plan mode, and subagent {name} can change files. Start a new one instead.")
@@ -60,7 +61,7 @@ class Messaging:
             if engine.store.outbox.has(message.id):
                 return True
             if child is None or child.ended:
-                raise CallError(wording.has_ended(message.name))
+                raise CallError(wording.has_ended(message.name), code="ended")
             if child.state is ChildState.STOPPING:
                 return False
             self._check_backlog(message)
@@ -78,4 +79,6 @@ class Messaging:
         else:
             waiting = outbox.count_undelivered(message.recipient)
         if waiting >= QUEUED_PER_PARENT:
-            raise CallError(f"{QUEUED_PER_PARENT:,} messages already wait for this recipient, which is the limit.")
+            raise CallError(
+                f"{QUEUED_PER_PARENT:,} messages already wait for this recipient, which is the limit.", code="backlog"
+            )

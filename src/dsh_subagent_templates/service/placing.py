@@ -26,7 +26,11 @@ async def place(checkouts: Checkouts, id_: str, spec: Spec, caller: Caller, cwd:
     try:
         origin = await checkouts.origin_of(folder)
     except CheckoutError as error:
-        raise CallError(f"Template `{spec.template.id}` needs a private Git checkout. {error}") from None
+        raise CallError(
+            f"Template `{spec.template.id}` needs a private Git checkout. {error}",
+            code=error.code or "no-checkout",
+            subject=error.subject,
+        ) from None
     root, isolation = checkouts.of(id_).root, Isolation(source=str(folder), top=str(origin.top))
     return spec.model_copy(update={"root": str(root), "cwd": str(root / origin.subfolder), "isolation": isolation})
 

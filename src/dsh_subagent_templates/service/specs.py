@@ -55,7 +55,11 @@ class Specs:
     async def check_prices(self, what: str, limits: list[TreeBudget], routes: list[Route]) -> None:
         for route in routes if any(limit.cost for limit in limits) else ():
             if not await self._engine.parts.prices.knows(str(route)):
-                raise CallError(f"{what} is under a cost budget, but {accounts.no_price(str(route))}.")
+                raise CallError(
+                    f"{what} is under a cost budget, but {accounts.no_price(str(route))}.",
+                    code="no-price",
+                    subject=str(route),
+                )
 
     async def _preset(self, template: str, preset: str) -> str | None:
         try:

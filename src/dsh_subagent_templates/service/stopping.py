@@ -99,7 +99,8 @@ class Stopping:
                 await self._engine.feed.until(is_quiet)
         except TimeoutError:
             raise CallError(
-                "The stop is on record and no new request can start, but DSH has not confirmed it."
+                "The stop is on record and no new request can start, but DSH has not confirmed it.",
+                code="unconfirmed",
             ) from None
 
     async def _stop(self, session: str, *, itself: bool) -> list[Child]:
@@ -119,7 +120,8 @@ class Stopping:
             if await self._engine.provisioning.reopen(child) == "elsewhere":
                 raise CallError(
                     f"Subagent {wording.quote(child.name)} is open in another DSH process. "
-                    "Stop it there, or close that process, and try again."
+                    "Stop it there, or close that process, and try again.",
+                    code="elsewhere",
                 )
 
     async def _collect(self, child: Child) -> None:

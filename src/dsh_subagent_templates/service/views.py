@@ -1,25 +1,31 @@
 """What people and models are shown, read from the store alone. It needs no host, so commands can use it too."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from ..core.children import lifecycle
 from ..core.children.accounts import Account
 from ..core.children.child import Child
 from ..core.children.lifecycle import ChildState, Status
+from ..core.children.marks import Mark
 from ..core.children.pools import Quota
 from ..core.children.usage import Spend
+from ..core.delivery.log import PERSON_SOURCE
 from ..core.delivery.messages import Kind, Message, State
 from ..core.delivery.reports import Report
+from ..core.errors import StoreError
 from ..store import Store
 from .history import History, RunSummary, short_id
-from .session_logs import SessionLog
+from .session_logs import SessionLog, SessionLogs
 
 __all__ = ["Overview", "RunSummary", "SessionLog", "Views", "open_views", "short_id"]
 
 _PREVIEW_CHARS = 2000
+_WHOLE = 2**31
 _WAITS = {
     State.HELD: "it is kept for the call that waits for it",
     State.QUEUED: "it is in the recipient's inbox, for its next step",
@@ -44,6 +50,10 @@ class Overview:
     stalled: bool
     activity: str | None
     """Its latest tool call."""
+    calling: bool
+    """That call is still running."""
+    checking: bool
+    """Its template's `verify` is."""
     active_at: float | None
     jobs: tuple[str, ...]
     busy_below: int
@@ -120,6 +130,30 @@ class Views:
         """Of the last answer that had any."""
         return self._store.answers.latest_text(child.id)
 
+    def long_text(self, file: str) -> str | None:
+        """The whole of a result that was cut for its size, until the file is pruned."""
+        return self._store.long_texts.read(file)
+
+    def marks(self, child: Child) -> list[Mark]:
+        return self._store.marks.of(child.id)
+
+    async def tasks(self, children: Iterable[Child], most: int | None = None) -> dict[str, list[str]]:
+        """What each was told by its parent or a person, in order. A delivered message is only in its log."""
+        outbox, logs = self._store.outbox, SessionLogs(self._store.home)
+        unread = {
+            child.id: [
+                str(message.body)
+                for message in (*outbox.undelivered(child.id), *outbox.dropped(child.id))
+                if message.id == f"{child.id}/prompt"
+            ]
+            for child in children
+        }
+
+        def read() -> dict[str, list[str]]:
+            return {id_: list(islice(_told(logs, id_), most)) or first for id_, first in unread.items()}
+
+        return await asyncio.to_thread(read)
+
     def quota(self, provider: str) -> Quota:
         return self._store.quotas.quota(provider)
 
@@ -131,16 +165,18 @@ class Views:
         route = self._store.cursors.fold(child.id).route or child.spec.route
         return str(route) if route else None
 
-    def overview(self, child: Child) -> Overview:
-        store = self._store
+    def overview(self, child: Child, *, whole: bool = False) -> Overview:
+        """With `whole`, the text of its last answer is not cut."""
+        store, chars = self._store, _WHOLE if whole else _PREVIEW_CHARS
         fold, account = store.cursors.fold(child.id), store.accounts.get(child.id)
-        last = store.answers.last(child.id, _PREVIEW_CHARS)
+        last = store.answers.last(child.id, chars)
         orphan = self._is_orphan(child)
         if orphan and child.state is not ChildState.JOBS_LEFT:
             said = fold.turn.said(finished=False) if fold.turn else ""
-            last = Report(outcome="interrupted" if account.stop else "restart", text=said[:_PREVIEW_CHARS])
+            last = Report(outcome="interrupted" if account.stop else "restart", text=said[:chars])
         turn = fold.turn if child.state is ChildState.WORKING and not orphan else None
         below = store.children.unfinished_below(child.id)
+        called = turn and turn.called_in_step
         return Overview(
             child=child,
             status="idle" if orphan else child.status,
@@ -151,6 +187,9 @@ class Views:
             waiting_for=next(iter(turn.waits.values()), None) if turn else None,
             stalled=bool(turn and turn.stalled),
             activity=fold.activity,
+            # An outside agent's call is over at once in the log, while its tool goes on.
+            calling=bool(turn and called and (called == turn.steps or child.spec.outside)),
+            checking=bool(turn and turn.last_check.running),
             active_at=fold.active_at,
             jobs=tuple(fold.jobs.values()) if child.state in lifecycle.RUNNING and not orphan else (),
             busy_below=sum(one.state in lifecycle.ACTIVE and self._has_process(one) for one in below),
@@ -212,6 +251,15 @@ class Views:
                 return True
             return message.kind is not Kind.PROMPT and not self._is_open(message.recipient)
         return message.state not in (State.HELD, State.CLAIMED)
+
+
+def _told(logs: SessionLogs, session: str) -> Iterator[str]:
+    with suppress(StoreError, OSError):  # one bad log must not hide a whole tree
+        log = logs.find(session)
+        for event in log.read() if log else ():
+            source = event["data"]["source"] if event["type"] == "user/message" else {}
+            if source.get("kind") == PERSON_SOURCE or source.get("recipientName"):
+                yield "".join(block.get("text", "") for block in event["data"]["content"])
 
 
 @asynccontextmanager

@@ -1,5 +1,8 @@
 """Shows, merges and drops the work in children's checkouts. It needs no host, so commands use it too."""
 
+import contextlib
+import json
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,8 +11,9 @@ from ..core import tool_names
 from ..core.changes import Change, Merge
 from ..core.children import lifecycle
 from ..core.children.child import Caller, Child
+from ..core.children.marks import Mark
 from ..core.delivery.wording import quote
-from ..core.errors import CallError
+from ..core.errors import CallError, StoreError
 from ..store import Store
 from .reconciler.isolating import Isolating
 from .views import Views
@@ -49,6 +53,10 @@ class Work:
         checkout = self._checkout(child)
         return await checkout.diff(binary=binary) if checkout else b""
 
+    async def review(self, child: Child) -> tuple[list[Change], bytes]:
+        checkout = self._checkout(child)
+        return await checkout.review() if checkout else ([], b"")
+
     async def merge(self, child: Child, caller: Caller | None, key: str | None = None) -> Merge:
         """With the rights of `caller` or, without one, of the person who asks."""
         checkout, within = self._checkout(child), None
@@ -58,7 +66,11 @@ class Work:
         if caller and (caller.rights.sandbox == "workspace-write" or caller.rights.reviewed):
             within = Path(caller.root)
         self._require_rest(child)
-        return await checkout.merge(within=within, key=key) if checkout else Merge("nothing")
+        merge = await checkout.merge(within=within, key=key) if checkout else Merge("nothing")
+        now = time.time()
+        conflict = merge.status == "conflict"
+        await self._mark(child, Mark("conflict", now, json.dumps(merge.files)) if conflict else Mark("merged", now))
+        return merge
 
     async def discard(self, child: Child) -> None:
         self._require_rest(child)
@@ -66,13 +78,23 @@ class Work:
             it for it in self._store.children.isolated_below(child.id) if it.spec.isolation and it.spec.isolation.made
         ]
         if below:
-            raise CallError(f"Its own subagent {quote(below[0].name)} has a checkout too. Merge or discard that first.")
+            raise CallError(
+                f"Its own subagent {quote(below[0].name)} has a checkout too. Merge or discard that first.",
+                code="checkout-below",
+                subject=below[0].name,
+            )
         await self._isolating.discard(child)
+        await self._mark(child, Mark("discarded", time.time()))
 
     async def tidy(self, child: Child) -> None:
         """Remove its checkout if that has nothing to merge, and no DSH has the child open."""
         if (now := self._views.child(child.id)) and not self._store.leases.lives(now.holder):
             await self._isolating.tidy(now)
+
+    async def _mark(self, child: Child, mark: Mark) -> None:
+        with contextlib.suppress(StoreError):  # the files have changed, and an error would deny it
+            async with self._store.write(durable=False):
+                self._store.marks.add(child.id, mark)
 
     def _checkout(self, child: Child) -> Checkout | None:
         """None if it has none at present."""
@@ -90,5 +112,7 @@ class Work:
             if it.state in lifecycle.BUSY and self._store.leases.lives(it.holder):
                 raise CallError(
                     f"Nothing was done: subagent {quote(it.name)} still works. "
-                    f"Wait for its result, or stop it with {tool_names.INTERRUPT}."
+                    f"Wait for its result, or stop it with {tool_names.INTERRUPT}.",
+                    code="still-works",
+                    subject=it.name,
                 )

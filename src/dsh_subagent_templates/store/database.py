@@ -19,6 +19,7 @@ from .connection import DAMAGED, Connection, LockedError
 from .cursors import Cursors
 from .leases import Leases
 from .long_texts import LongTexts
+from .marks import Marks
 from .outbox import Outbox
 from .quotas import Quotas
 from .runs import Runs
@@ -38,6 +39,7 @@ class Store:
         self.sql = sql
         self.accounts = Accounts(sql)
         self.answers = Answers(sql)
+        self.marks = Marks(sql)
         self.runs = Runs(sql)
         self.totals = Totals(sql)
         self.leases = Leases(data_dir(home) / "leases")
@@ -94,6 +96,7 @@ class Store:
     def remove_child(self, child: Child) -> None:
         """For one whose call failed, and so never was."""
         self.accounts.remove(child.id)  # first, while the totals can still tell its template
+        self.marks.remove(child.id)
         self.children.remove(child.id)
         if not self.children.is_parent(child.top):
             self.sql.all("DELETE FROM runs WHERE session = ? AND kind = 'session'", child.top)

@@ -1,4 +1,4 @@
-"""From format 1 to 2: lineage, accounts, usage per request, whole answers and runs.
+"""From format 1 to 2: lineage, accounts, usage per request, whole answers, marks and runs.
 
 It works on plain JSON, so that no later change to our models can change what it does.
 """
@@ -51,6 +51,8 @@ STATEMENTS = (
         key TEXT)""",
     "CREATE INDEX usage_by_session ON usage (session)",
     "CREATE UNIQUE INDEX usage_by_key ON usage (key) WHERE key IS NOT NULL",
+    "CREATE TABLE marks (session TEXT NOT NULL, kind TEXT NOT NULL, at REAL NOT NULL, note TEXT NOT NULL)",
+    "CREATE INDEX marks_by_session ON marks (session)",
     "CREATE TABLE answers (session TEXT PRIMARY KEY, report TEXT NOT NULL, text TEXT NOT NULL, earlier TEXT)",
     """INSERT INTO answers (session, report, text)
         SELECT session, json_remove(json_extract(fold, '$.last'), '$.text'),

@@ -33,6 +33,11 @@ class LongTexts:
     def path_for(self, text: str) -> Path:
         return self._folder / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.txt"
 
+    def read(self, file: str) -> str | None:
+        """Only the file's name counts, so nothing outside our folder can be asked for."""
+        path = next((path for path in self.files() if path.name == Path(file).name), None)
+        return path.read_bytes().decode() if path else None
+
     def files(self) -> list[Path]:
         return list(self._folder.glob("*.txt"))
 

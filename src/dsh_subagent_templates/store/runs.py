@@ -73,7 +73,7 @@ class Runs:
     def remove(self, sessions: list[str]) -> None:
         """All that any table has about these sessions, which must make up whole trees."""
         # Usage goes before the children, while the totals can still tell its template.
-        keys = dict.fromkeys(("usage", "accounts", "answers", "cursors", "runs"), "session")
+        keys = dict.fromkeys(("usage", "accounts", "answers", "marks", "cursors", "runs"), "session")
         for table, key in {**keys, "outbox": "recipient", "children": "id"}.items():
             self._sql.all(f"DELETE FROM {table} WHERE {key} IN (SELECT value FROM json_each(?))", json.dumps(sessions))
 

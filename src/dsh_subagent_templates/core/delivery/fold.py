@@ -37,12 +37,19 @@ class Turn(_State):
     moved_from: list[str] = []
     waits: dict[str, Literal["approval", "answer"]] = {}
     stalled: bool = False
+    called_in_step: int | None = None
+    """The step of its latest tool call."""
     check: Check | None = None
 
     @property
     def last_check(self) -> Check:
         """One that no step came after, or else one that failed for not having run."""
         return self.check if self.check and self.check.step == self.steps else Check(step=self.steps)
+
+    @property
+    def pause(self) -> str | None:
+        """Why it does not get on."""
+        return "person" if self.waits else "stalled" if self.stalled else None
 
     @property
     def closing_text(self) -> str:

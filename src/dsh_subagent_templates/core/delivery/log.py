@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from .. import tool_names
 from ..children.child import OUTSIDE_PROVIDER
+from ..children.marks import Mark
 from ..children.usage import Charge, Tokens
 from ..config.models import Route
 from ..config.schemas import looks_like_json
@@ -91,12 +92,13 @@ class JobsLost:
     labels: tuple[str, ...]
 
 
-Fact = Receipt | Ending | PersonSpoke | PersonTyped | Step | Charge | JobsLost
+Fact = Receipt | Ending | PersonSpoke | PersonTyped | Step | Charge | JobsLost | Mark
 
 
 def read(fold: Fold, event: Event) -> Iterator[Fact]:
     """Apply one event to `fold`, in place."""
     kind, data, time = event["type"], event["data"], event["time"] / 1000
+    pause = fold.turn and fold.turn.pause
     match kind:
         case "agent/inbox/spliced":
             yield from _splice(fold, data)
@@ -110,6 +112,8 @@ def read(fold: Fold, event: Event) -> Iterator[Fact]:
         case "session/end-seed":
             jobs, fold.jobs, fold.parked = fold.jobs, {}, True
             yield Receipt(Signal.RESTARTED)
+            if fold.active_at:
+                yield from (Mark("paused", fold.active_at, "down"), Mark("resumed", time))
             if jobs:
                 yield JobsLost(tuple(jobs.values()))
         case "turn/start":
@@ -130,6 +134,7 @@ def read(fold: Fold, event: Event) -> Iterator[Fact]:
             # A person's pick is logged first, so a change that is not is a move within the pool.
             if fold.turn and fold.route and str(fold.route) != str(route):
                 fold.turn.moved_from.append(fold.ran_on or str(fold.route))
+                yield Mark("moved", time, fold.turn.moved_from[-1])
             fold.route, fold.ran_on = route, str(route)
         case "assistant/message":
             yield from _charge(fold, data.get("usage"), time)
@@ -147,6 +152,8 @@ def read(fold: Fold, event: Event) -> Iterator[Fact]:
             fold.jobs.pop(data["jobId"], None)
     if fold.turn:
         _progress(fold, fold.turn, kind, data, time)
+    if (now := fold.turn and fold.turn.pause) != pause:
+        yield Mark("paused", time, now) if now else Mark("resumed", time)
 
 
 def tokens_of(counts: Mapping[str, Any]) -> Tokens:
@@ -242,6 +249,7 @@ def _said(fold: Fold, turn: Turn, blocks: list[Event]) -> None:
     turn.denied = next((aside for aside in asides if aside.startswith(DENIED)), turn.denied)
     if calls:
         fold.activity = describe_call(calls[-1]["name"], calls[-1].get("arguments", ""))
+        turn.called_in_step = turn.steps
     if turn.text_is_answer:
         turn.earlier_answers += [*turn.before_bookkeeping, turn.text]
         turn.text, turn.text_is_last, turn.before_bookkeeping = "", False, []

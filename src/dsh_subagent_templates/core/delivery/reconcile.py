@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ..children.accounts import Account
 from ..children.child import Child
 from ..children.lifecycle import ChildState
+from ..children.marks import Mark
 from ..children.usage import Charge, Spend
 from ..config.schemas import Verdict
 from . import log, wording
@@ -26,6 +27,7 @@ class Findings:
     """Results for its parent, and repair requests for itself."""
     charges: list[tuple[Charge, float | None]] = field(default_factory=list)
     """Each with its cost."""
+    marks: list[Mark] = field(default_factory=list)
     addressed: bool = False
     """A person began a task that we had not been asked about."""
     halted: bool = False
@@ -88,6 +90,8 @@ class Reconciliation:
                 found.halted = fact.kind in ("stopped", "halted")
                 found.stopped_by_person |= fact.kind == "stopped"
                 self._conclude(fact)
+            case Mark() if self.child:
+                found.marks.append(fact)
             case JobsLost():
                 self._lose_jobs(fact)
 

@@ -66,7 +66,22 @@ def render(message: Message) -> str:
     return f"{opening(message)}\n{defuse(body)}"
 
 
+def frame(report: Report) -> tuple[int, int]:
+    """How many lines of `render` stand before the child's text, and how many after it and the note of a cut."""
+    before, after = (sum(line.count("\n") + 1 for line in lines) for lines in (_head(report), _foot(report)))
+    return 1 + before, after
+
+
 def _account(report: Report) -> str:
+    lines = _head(report)
+    if report.text or (report.outcome == "completed" and report.whole_text_file):
+        lines.append(report.text)
+    if report.whole_text_file:
+        lines.append(cut_here(report.whole_text_file, len(report.text)))
+    return "\n".join([*lines, *_foot(report)])
+
+
+def _head(report: Report) -> list[str]:
     lines = []
     if report.outcome == "failed":
         lines.append(f"Cause: {report.cause}")
@@ -76,14 +91,15 @@ def _account(report: Report) -> str:
         lines.append(report.cause)
     if report.outcome in ("budget", "restart", "max-tokens", "interrupted"):
         lines.append(f"{tool_names.MESSAGE} continues it.")
-    if report.outcome == "completed":
-        lines.append(report.text or ("" if report.whole_text_file else "Its answer was empty."))
-    elif report.text:
-        lines += ["What it last said:", report.text]
-    if report.whole_text_file:
-        lines.append(cut_here(report.whole_text_file, len(report.text)))
-    if report.denied:
-        lines.append(report.denied)
+    if report.outcome == "completed" and not (report.text or report.whole_text_file):
+        lines.append("Its answer was empty.")
+    elif report.outcome != "completed" and report.text:
+        lines.append("What it last said:")
+    return lines
+
+
+def _foot(report: Report) -> list[str]:
+    lines = [report.denied] if report.denied else []
     lines += work_wording.footer(report)
     if report.jobs:
         lines.append(f"[Its background jobs still run: {_jobs(report.jobs)}. It reports again when they end.]")
@@ -92,7 +108,7 @@ def _account(report: Report) -> str:
         lines.append(
             f"[{report.route}{moved}; {report.usage.total:,} tokens; {money(report.cost)}; {report.seconds:g} s]"
         )
-    return "\n".join(lines)
+    return lines
 
 
 def budget_phrase(cause: str | None) -> str:

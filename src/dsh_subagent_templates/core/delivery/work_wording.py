@@ -68,6 +68,18 @@ def merged(name: str, merge: Merge) -> str:
     return "\n".join([f"Nothing was merged: the changes of {name} conflict with yours in:", *files, remedy])
 
 
+def hand_back(files: Sequence[str]) -> str:
+    """What a child is told when a person returns a conflict to it."""
+    listed = _some([f"- {_path(path)}" for path in files[:FILES_SHOWN]], len(files))
+    return "\n".join(
+        [
+            "Your changes conflict with your parent's files, so they were not merged. Resolve the conflicts that are "
+            "now marked in these files of your checkout, and any in MERGE_CONFLICTS.txt:",
+            *listed,
+        ]
+    )
+
+
 def kept(name: str, branches: Sequence[str]) -> str:
     return f"The unmerged work of {name} is kept on the Git branch {', '.join(branches)}."
 

@@ -8,6 +8,7 @@ from ...core.children import lifecycle
 from ...core.children.accounts import Stop
 from ...core.children.child import Child
 from ...core.children.lifecycle import ChildState, Trigger
+from ...core.children.marks import Mark
 from ...core.children.usage import Charge, Spend
 from ...core.delivery.messages import REPAIR_SUFFIX, Kind, Message, State
 from ...core.delivery.reports import Report
@@ -58,6 +59,7 @@ class Ledger:
             state = lifecycle.after(state, Trigger.GOT_SLOT)
         child = replace(old, state=state, holder=self._parts.epoch)
         children.set_state(child)
+        self._store.marks.add(id_, Mark("state", self._parts.clock.wall(), state))
         self.announce(Change("state", id_, child, was=old.state))
         self.review_queue(child.parent)
         self.keep_time(child)
@@ -149,6 +151,7 @@ class Ledger:
             return None
         if isinstance(report := message.body, Report):
             store.answers.put(message.sender, report)
+            store.marks.add(message.sender, Mark("reported", message.changed_at, report.outcome))
             if report.outcome == "interrupted":
                 return self.announce(Change("log", message.sender))
             message = replace(message, body=store.long_texts.shorten(report))

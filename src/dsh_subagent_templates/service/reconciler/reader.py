@@ -116,6 +116,8 @@ class Reader:
             ledger.pass_up(session, account.own - before.own)
         for charge, cost in found.charges:
             store.accounts.add_charge(session, charge, cost)
+        for mark in found.marks:
+            store.marks.add(session, mark)
         for message in found.advanced:
             store.outbox.update(message)
         if found.addressed:

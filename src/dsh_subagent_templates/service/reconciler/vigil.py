@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...core.children.child import Child
 from ...core.children.lifecycle import ChildState, Trigger
+from ...core.children.marks import Mark
 from ...core.config.models import Config
 from ...core.delivery import wording
 from ...core.delivery.messages import Kind, Message
@@ -72,7 +73,8 @@ class Vigil:
             cursor.fold.turn.stalled = stalled
             store.cursors.put(child.id, cursor)
             ledger.announce(Change("log", child.id))
+            now, seconds = self._parts.clock.wall(), self._parts.settings.config.stall_seconds
+            store.marks.add(child.id, Mark("paused", now - seconds, "stalled") if stalled else Mark("resumed", now))
             if stalled:
-                text = wording.stalled(self._parts.settings.config.stall_seconds, cursor.fold.activity)
-                id_, now = f"{child.id}/turn-{turn}/stall", self._parts.clock.wall()
+                id_, text = f"{child.id}/turn-{turn}/stall", wording.stalled(seconds, cursor.fold.activity)
                 ledger.post(Message(id_, Kind.STALL, child.id, child.parent, child.name, text, now))

@@ -44,7 +44,9 @@ class Routing:
         try:
             return await self._resolve(route, template.reasoning_effort or route.reasoning_effort, spec)
         except HostError as error:
-            raise CallError(f"Template `{template.id}` cannot use its route {route}: {error}") from None
+            raise CallError(
+                f"Template `{template.id}` cannot use its route {route}: {error}", code="route", subject=str(route)
+            ) from None
 
     async def draw(self, spec: Spec, ruled_out: Mapping[str, str] = {}, *, despite_bars: bool = False) -> Route:
         """A usable route of the template's pool. `ruled_out` has routes to skip, each with the reason."""
@@ -64,7 +66,9 @@ class Routing:
                 return await self._resolve(route, route.reasoning_effort or template.reasoning_effort, spec)
             except HostError as error:
                 skipped[route] = str(error)
-        raise CallError(pools.no_route(template.id, str(template.pool), skipped))
+        raise CallError(
+            pools.no_route(template.id, str(template.pool), skipped), code="pool", subject=str(template.pool)
+        )
 
     async def bar(self, provider: str, error: str, resets_at: float | None) -> None:
         bar = pools.Bar(self._now(), error, resets_at)
@@ -92,7 +96,7 @@ class Routing:
             why = f"it is not in `pools`; the nearest is `{close[0]}`"
         else:
             why = "it is not in `pools`; the user must define it"
-        raise CallError(f"Template `{template.id}` cannot use pool `{pool}`: {why}.")
+        raise CallError(f"Template `{template.id}` cannot use pool `{pool}`: {why}.", code="pool", subject=pool)
 
     async def _resolve(self, route: Route, effort: str | None, spec: Spec) -> Route:
         if effort and spec.nearest_effort:
