@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-fast test-acp lint lint-python lint-js check-install soak benchmark programs
+.PHONY: demo test test-fast test-acp lint lint-python lint-js check-install soak soak-batch benchmark benchmark-batch programs
 
 demo: $(VENV)/.product
 	@$(BIN)/dsh-subagents demo
@@ -38,6 +38,12 @@ check-install: $(VENV)/.dev
 
 soak: $(VENV)/.dev
 	$(BIN)/python -m tests.soak $(ARGS)
+
+soak-batch: $(VENV)/.dev
+	$(BIN)/python -m tests.api.killed_batch $(ARGS)
+
+benchmark-batch: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.batches $(ARGS)
 
 benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.compare $(ARGS)

@@ -15,10 +15,11 @@ from tests.stage import template
 
 TEMPLATES = [
     template("plain"),
-    template("steps", budget={"steps": 3}),
+    template("lasting", onRestart="continue"),
+    template("steps", budget={"steps": 3}, onRestart="continue"),
     template("tokens", budget={"tokens": 45}),
     template("timed", budget={"seconds": 1.5}),
-    template("json", outputSchema={"type": "array"}, budget={"steps": 4}),
+    template("json", outputSchema={"type": "array"}, budget={"steps": 4}, onRestart="continue"),
 ]
 STALL_SECONDS = 3
 
@@ -36,6 +37,7 @@ class Chaos(SimulatedDsh):
             **({"treeBudget": {"tokens": 90}} if random.random() < 0.2 else {}),
         }
         super().__init__(home, self._model, config, lambda: random.choice([0, 0, 0, 0, 0.001, 0.04]))
+        self.attended = random.random() < 0.5
         self.judge, self.moves, self.names = Judge(self), random.randint(4, 9), 0
 
     def play(self):
@@ -50,6 +52,7 @@ class Chaos(SimulatedDsh):
             self._wind_down()
             self._raise_failures()
             self.judge.final()
+            self.judge.seen["unloads"] = self.unloads
             return self.judge.seen
         finally:
             self.close()

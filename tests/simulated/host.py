@@ -28,6 +28,9 @@ class SimulatedDsh:
         self.loop, self.database = VirtualLoop(), new_database()
         self.logs, self.agents, self.failures = {}, {}, []
         self.sidecar, self.epoch, self.locked, self.trap = None, None, False, None
+        self.attended = True
+        """Whether it has a session controller, as the web profile does."""
+        self.unloads = 0
         self.skew = 0
         """How far the wall clock has been set."""
         self._tasks, self._watched, self._hints, self._up = set(), set(), {}, None
@@ -217,7 +220,8 @@ class SimulatedDsh:
     async def before_step(self, agent, step):
         """The messages of this step, or None if it is refused."""
         is_child = agent.id.startswith("subagent-")
-        scope = await self._try("scope", {"id": agent.id, "route": ROUTE, "attended": True}, 60 if is_child else 5)
+        outlook = {"id": agent.id, "route": ROUTE, "attended": self.attended}
+        scope = await self._try("scope", outlook, 60 if is_child else 5)
         agent.scope = scope or agent.scope
         if agent.log.archived:
             return None
@@ -342,12 +346,26 @@ class SimulatedDsh:
             await asyncio.sleep(0)
         return killed
 
+    def _unload(self, params):
+        agent = self.agents.get(params["id"])
+        if agent is None or agent.running or agent.jobs or any(agent.inbox.values()):
+            return False
+        if any(event["type"] == "turn/end" for event in agent.log.events[params["after"] :]):
+            return False
+        self.unloads += 1
+        self._watched.discard(agent.id)
+        self._dispose(agent)
+        return True
+
+    def _dispose(self, agent):
+        agent.flush()
+        if self.agents.pop(agent.id, None) and self.sidecar and self._up.is_set():
+            self.sidecar.notify("detach", {"id": agent.id})
+
     async def _close(self, params):
         if log := self.logs.get(params["id"]):
             log.archived = True
         if agent := self.agents.get(params["id"]):
             agent.clear()
             await self._stop({"id": agent.id, "reason": None, "turn": True})
-            agent.flush()
-            if self.agents.pop(agent.id, None) and self.sidecar and self._up.is_set():
-                self.sidecar.notify("detach", {"id": agent.id})
+            self._dispose(agent)

@@ -26,7 +26,7 @@ class Judge:
         host.database.create_function("spoken", 1, self._note_prompt)
         host.database.execute(
             "CREATE TEMP TRIGGER prompts AFTER INSERT ON outbox WHEN NEW.kind = 'prompt' AND NEW.id NOT LIKE '%/repair'"
-            " BEGIN SELECT spoken(NEW.recipient); END"
+            " AND NEW.id NOT LIKE '%/resume' BEGIN SELECT spoken(NEW.recipient); END"
         )
 
     def now(self):
@@ -135,6 +135,10 @@ class Judge:
             assert count or excused or (state == "stopped" and row["state"] != "seen"), "a message was lost"
             if row["kind"] == "result":
                 self.seen["budget reports" if "/stop-" in id_ else "results"] += count
+            elif id_.endswith("/resume"):
+                assert id_.removesuffix("/resume") not in mail, "a cut turn was reported, and went on too"
+                assert json.loads(children[recipient]["spec"])["template"].get("onRestart"), "it went on unasked"
+                self.seen["turns that went on"] += count
         place = {id_: index for index, id_ in enumerate(mail)}
         for ids in logged.values():
             by_sender = defaultdict(list)

@@ -13,7 +13,7 @@ from dsh_subagent_templates.core.config.schemas import read_answer
 from dsh_subagent_templates.core.errors import HostError, SubagentError
 from dsh_subagent_templates.service import commit_points
 from dsh_subagent_templates.service.facade import Clock
-from dsh_subagent_templates.service.reconciler import scheduler
+from dsh_subagent_templates.service.reconciler import scheduler, unloading
 from dsh_subagent_templates.service.schema_checks import SchemaChecks
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.store.connection import Connection, LockedError
@@ -41,6 +41,7 @@ def install(monkeypatch):
         return read_answer(text, schema)
 
     monkeypatch.setattr(scheduler, "_POLL_SECONDS", 1000)  # it looks for other processes, and there are none
+    monkeypatch.setattr(unloading, "KEPT", 0)
     monkeypatch.setattr(validation, "schema_mistake", lambda schema: None)  # a tenth of all the time
     monkeypatch.setattr(Store, "open", open_store)
     monkeypatch.setattr(Leases, "hold", lambda self, holder: None)
@@ -109,8 +110,13 @@ class Sidecar:
         self.host.loop.call_soon(lambda: self.dead or self._handlers[method](params), context=self.context)
 
     async def ask(self, method, params):
+        return await self.do(lambda: self._handlers[method](params))
+
+    async def do(self, work):
+        """Within this process, as a program that embeds it would."""
+
         async def answer():
-            result = self._handlers[method](params)
+            result = work()
             return await result if inspect.isawaitable(result) else result
 
         task = self.host.loop.create_task(answer(), context=self.context.copy())

@@ -35,8 +35,9 @@ def test_every_promise_holds(simulation, tmp_path, caplog):
 
     assert [record.getMessage() for record in caplog.records if record.levelno >= logging.ERROR] == []
     # A run that did nothing would break no promise either.
-    rare = ("depth 3", "stops", "budget reports", "results", "python kills", "host kills")
+    rare = ("depth 3", "stops", "budget reports", "results", "python kills", "host kills", "unloads")
     assert min(seen[kind] for kind in rare) > SEQUENCES / 10, seen
+    assert seen["turns that went on"] > SEQUENCES / 20, seen
 
 
 def complaints(home):

@@ -52,12 +52,12 @@ class Terminal:
 
 
 @contextmanager
-def on_terminal(command, *args, piped=None):
+def on_terminal(command, *args, piped=None, program=(sys.executable, "-m", "dsh_subagent_templates")):
     """`piped` is text for standard input, in place of the keyboard."""
     master, slave = os.openpty()
     fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 40, 160, 0, 0))
     with subprocess.Popen(
-        [sys.executable, "-c", _LOGIN, sys.executable, "-m", "dsh_subagent_templates", *args],
+        [sys.executable, "-c", _LOGIN, *program, *args],
         stdin=slave if piped is None else subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=slave,

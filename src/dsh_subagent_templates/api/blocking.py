@@ -3,8 +3,9 @@
 import asyncio
 import queue
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
+from functools import partial
 from typing import Any, Generic, Self, TypeVar, overload
 
 from ..core.changes import Merge
@@ -12,9 +13,11 @@ from ..core.children.lifecycle import Status
 from ..core.config.models import Template
 from ..core.errors import CallError
 from .answers import Answer, T_co
+from .batch import Batch, Ended
+from .batch_input import BatchInput
 from .events import Event
 from .subagent import Subagent
-from .subagents import Folder, M, Subagents
+from .subagents import Folder, K, Keyed, M, Subagents
 from .totals import Totals
 
 T = TypeVar("T")
@@ -45,9 +48,9 @@ class BlockingSubagents:
             raise
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, raised: type[BaseException] | None = None, *_: object) -> None:
         try:
-            self._call(self._subagents.__aexit__)
+            self._call(lambda: self._subagents.__aexit__(raised))
         finally:
             self._end_loop()
 
@@ -77,6 +80,37 @@ class BlockingSubagents:
     def spawn(self, template: str | Template, prompt: str, **options: Any) -> "BlockingSubagent[Any]":
         return BlockingSubagent(self, self._call(lambda: self._subagents.spawn(template, prompt, **options)))
 
+    @overload
+    def map(  # type: ignore[overload-overlap]  # a mapping is also an iterable of its keys
+        self, template: str | Template, prompts: Keyed[K], *, output: type[M], retries: int = 0, progress: bool = True
+    ) -> Generator[tuple[K, Answer[M]], None, None]: ...
+
+    @overload
+    def map(
+        self,
+        template: str | Template,
+        prompts: Iterable[str],
+        *,
+        output: type[M],
+        retries: int = 0,
+        progress: bool = True,
+    ) -> Generator[tuple[int, Answer[M]], None, None]: ...
+
+    @overload
+    def map(
+        self, template: str | Template, prompts: Keyed[Any] | Iterable[str], *, retries: int = 0, progress: bool = True
+    ) -> Generator[tuple[Any, Answer[Any]], None, None]: ...
+
+    def map(
+        self, template: str | Template, prompts: Keyed[Any] | Iterable[str], **options: Any
+    ) -> Generator[Ended, None, None]:
+        """`prompts` is read on the thread that iterates."""
+
+        async def begin() -> tuple[Batch, BatchInput]:
+            return self._subagents._batch(template, prompts, **options)
+
+        return self._answers(*self._call(begin))
+
     def events(self) -> Iterator[Event]:
         """It can still be read after the block has ended."""
         inbox: queue.Queue[Event | None] = queue.Queue()
@@ -86,6 +120,17 @@ class BlockingSubagents:
 
         self._call(subscribe)
         return iter(inbox.get, None)
+
+    def _answers(self, batch: Batch, source: BatchInput) -> Generator[Ended, None, None]:
+        try:
+            while ended := self._call(partial(batch.next, source.take(batch.room))):
+                yield ended
+            source.finish()
+        finally:
+            source.close()
+            # A loop that was left may be collected after the block, or on any thread.
+            if self._loop and threading.current_thread() is not self._thread:
+                self._call(batch.close)
 
     def _call(self, start: Callable[[], Awaitable[T]]) -> T:
         async def work() -> T:

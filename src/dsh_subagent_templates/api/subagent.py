@@ -7,7 +7,7 @@ from typing import Any, Generic
 from pydantic import BaseModel
 
 from ..core.changes import Merge
-from ..core.children.child import Child
+from ..core.children.child import Caller, Child
 from ..core.children.lifecycle import Status
 from ..core.delivery import wording
 from ..core.delivery.messages import Kind
@@ -19,12 +19,12 @@ from .runtime import Runtime
 class Subagent(Generic[T_co]):
     """Made by `Subagents.spawn`."""
 
-    def __init__(self, runtime: Runtime, child: Child, output: type[BaseModel] | None) -> None:
+    def __init__(self, runtime: Runtime, child: Child, output: type[BaseModel] | None, parent: Caller) -> None:
         self.name = child.name
         self.session_id = child.id
         self._runtime = runtime
         self._service = runtime.service
-        self._parent = child.parent
+        self._parent, self._caller = child.parent, parent
         self._output = output
         self._questions: dict[str, str] = {}
         """Those since it was last spoken to, by id."""
@@ -87,8 +87,7 @@ class Subagent(Generic[T_co]):
         await self._service.interrupt(self._child())
 
     async def _merge(self) -> Merge:
-        caller = await self._service.lookups.caller(self._parent)
-        return await self._service.merge(self._child(), caller, key=str(uuid.uuid4()))
+        return await self._service.merge(self._child(), self._caller, key=str(uuid.uuid4()))
 
     async def _delete(self) -> tuple[str, ...]:
         # By now the name may be another child's.

@@ -6,7 +6,8 @@ import inspect
 import json
 import os
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Mapping
+import weakref
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -16,10 +17,12 @@ from pydantic import BaseModel
 
 from ..backends import Conversation, Provider, Registry, Request
 from ..backends.sessions import session_providers
-from ..core.children import checks
+from ..core.children import checks, run_ids
+from ..core.children.child import Child
 from ..core.config.catalog import ROW, Entry
 from ..core.config.models import Budget, Model, Route, Template
 from ..core.config.validation import parse
+from ..core.delivery import wording
 from ..core.delivery.reports import Outcome
 from ..core.errors import CallError, ConfigError, HostError, Problem
 from ..profile import embedded, host
@@ -28,6 +31,9 @@ from ..profile.patches import default_route, read_row
 from . import runtime
 from .answers import Answer
 from .approvals import QUESTION_TOOL, Answerer, OnApproval
+from .batch import Batch, Ended
+from .batch_input import BatchInput
+from .batch_progress import Bar, Bars
 from .events import Event, EventStream
 from .mailbox import Mailbox
 from .session_conversation import SessionConversation
@@ -36,7 +42,9 @@ from .top_agent import TopAgent
 from .totals import Totals
 
 M = TypeVar("M", bound=BaseModel)
+K = TypeVar("K")
 Folder = str | os.PathLike[str]
+Keyed = Mapping[K, str] | Iterable[tuple[K, str]]
 
 
 class Subagents:
@@ -46,6 +54,7 @@ class Subagents:
     those of that configuration, `patch` adds rows to it, and `env` adds to DSH's environment.
     `route` is that of the agent of `run`, and of templates that inherit theirs. `budget` bounds all that
     is done within the block, together. `on_approval` answers every agent's approvals and questions.
+    With a `run_id`, a later process with the same id has the children of `spawn` and `map`, and their answers.
     """
 
     def __init__(
@@ -61,6 +70,7 @@ class Subagents:
         patch: Iterable[Mapping[str, Any]] = (),
         budget: Budget | Mapping[str, Any] | None = None,
         on_approval: OnApproval | None = None,
+        run_id: str | None = None,
     ) -> None:
         if not (on_approval is None or callable(on_approval)):
             raise CallError(f"`on_approval` must be a function of an `Approval`, not {on_approval!r}.")
@@ -79,7 +89,11 @@ class Subagents:
         self._running: dict[str, TopAgent] = {}
         self._latest: TopAgent | None = None
         self._run_ids: list[str] = []
+        self._parent_id = None if run_id is None else run_ids.named(run_id)
         self._mailbox: Mailbox | None = None
+        self._passing: Mailbox | None = None
+        self._batches: weakref.WeakSet[Batch] = weakref.WeakSet()
+        self._bars = Bars()
 
     async def __aenter__(self) -> Self:
         if self._started:
@@ -89,6 +103,8 @@ class Subagents:
             started.service.set_cap(self._budget)
             await started.guard(started.service.take_approvals(self._answerer))
             await started.guard(self._initialize())
+            if self._parent_id:
+                await started.guard(self._own_mailbox().caller())
             self._stack = stack.pop_all()
         return self
 
@@ -97,8 +113,10 @@ class Subagents:
         async with self._stack:
             for agent in list(self._running.values()):
                 await agent.end("interrupted")
-            if self._mailbox:
-                await self._mailbox.close(outcome)
+            for batch in list(self._batches):
+                await batch.close()
+            for mailbox in filter(None, (self._passing, self._mailbox)):
+                await mailbox.close(outcome)
 
     @property
     def totals(self) -> Totals:
@@ -121,12 +139,7 @@ class Subagents:
         checks.check_text("task", task)
         running, agent = self._runtime, TopAgent(self._runtime, self._top_route)
         await running.guard(running.service.begin_run(agent.id, task, str(self._cwd), self._top_route))
-        self._running[agent.id] = self._latest = agent
-        self._run_ids.append(agent.id)
-        try:
-            return await agent.run(task)
-        finally:
-            del self._running[agent.id]
+        return await self._follow(agent, task)
 
     @overload
     async def spawn(
@@ -154,9 +167,45 @@ class Subagents:
         output: type[M] | None = None,
     ) -> Subagent[Any]:
         """Start a child of your own, or queue it at the cap. With `output`, it must answer in that shape."""
-        if output and not (inspect.isclass(output) and issubclass(output, BaseModel)):
-            raise CallError(f"`output` must be a pydantic model, not {output!r}: make that a field of one.")
+        _check_output(output)
         return await self._runtime.guard(self._spawn(template, prompt, name, output, cwd))
+
+    @overload
+    def map(  # type: ignore[overload-overlap]  # a mapping is also an iterable of its keys
+        self, template: str | Template, prompts: Keyed[K], *, output: type[M], retries: int = 0, progress: bool = True
+    ) -> AsyncGenerator[tuple[K, Answer[M]], None]: ...
+
+    @overload
+    def map(
+        self,
+        template: str | Template,
+        prompts: Iterable[str],
+        *,
+        output: type[M],
+        retries: int = 0,
+        progress: bool = True,
+    ) -> AsyncGenerator[tuple[int, Answer[M]], None]: ...
+
+    @overload
+    def map(
+        self, template: str | Template, prompts: Keyed[Any] | Iterable[str], *, retries: int = 0, progress: bool = True
+    ) -> AsyncGenerator[tuple[Any, Answer[Any]], None]: ...
+
+    def map(
+        self,
+        template: str | Template,
+        prompts: Keyed[Any] | Iterable[str],
+        *,
+        output: type[BaseModel] | None = None,
+        retries: int = 0,
+        progress: bool = True,
+    ) -> AsyncGenerator[Ended, None]:
+        """Give each prompt to a child of its own, and yield each key with its `Answer` as they end.
+
+        `prompts` is a mapping, or an iterable of prompts or of `(key, prompt)` pairs, and is read lazily. An item that
+        does not complete is given to a new child, `retries` times. Leaving the loop stops those at work.
+        """
+        return _answers(*self._batch(template, prompts, output=output, retries=retries, progress=progress))
 
     def events(self) -> AsyncIterator[Event]:
         """What happens to every child from this call on. It ends when DSH stops."""
@@ -216,25 +265,63 @@ class Subagents:
         output: type[BaseModel] | None,
         cwd: Folder | None,
     ) -> Subagent[Any]:
-        async def entry() -> Entry:
-            if not isinstance(template, str):
-                found = Entry(template, ROW)
-            else:
-                found = checks.find_template(await self._runtime.service.settings.catalog(str(self._cwd)), template)
-            schema = {"output_schema": output.model_json_schema()} if output else {}
-            return replace(found, template=found.template.model_copy(update=schema))
+        mailbox, find = self._own_mailbox(), lambda: self._entry(template, output)
+        child = await mailbox.spawn(find, prompt, name, None if cwd is None else os.fspath(cwd))
+        return Subagent(self._runtime, child, output, await mailbox.caller())
 
-        return Subagent(
-            self._runtime,
-            await self._own_mailbox().spawn(entry, prompt, name, None if cwd is None else os.fspath(cwd)),
-            output,
-        )
+    def _batch(
+        self,
+        template: str | Template,
+        prompts: Keyed[Any] | Iterable[str],
+        *,
+        output: type[BaseModel] | None = None,
+        retries: int = 0,
+        progress: bool = True,
+    ) -> tuple[Batch, BatchInput]:
+        _check_output(output)
+        if type(retries) is not int or retries < 0:
+            raise CallError(f"`retries` must be a whole number, 0 or more, not {retries!r}.")
+        mailbox = self._own_mailbox()
+        source = BatchInput(prompts, durable=mailbox.is_durable)
+        bar = Bar(self._bars, source.size, wanted=progress)
+        batch = Batch(self._runtime, mailbox, lambda: self._entry(template, output), output, retries, bar)
+        self._batches.add(batch)
+        return batch, source
+
+    async def _entry(self, template: str | Template, output: type[BaseModel] | None) -> Entry:
+        if not isinstance(template, str):
+            found = Entry(template, ROW)
+        else:
+            found = checks.find_template(await self._runtime.service.settings.catalog(str(self._cwd)), template)
+        schema = {"output_schema": output.model_json_schema()} if output else {}
+        return replace(found, template=found.template.model_copy(update=schema))
+
+    async def _follow(self, agent: TopAgent, task: str) -> Answer[str]:
+        self._running[agent.id] = self._latest = agent
+        self._run_ids.append(agent.id)
+        try:
+            return await agent.run(task)
+        finally:
+            del self._running[agent.id]
+
+    async def _resume(self, session: str, task: str | None) -> Answer[str]:
+        """For the command line: give the agent of an earlier `run` a further task, or have it finish its last."""
+        running, agent = self._runtime, TopAgent(self._runtime, self._top_route, session)
+        await running.guard(running.service.resume_run(session, self._top_route, finish=task is None))
+        return await self._follow(agent, task or wording.GO_ON)
+
+    async def _adopt(self, child: Child) -> Subagent[Any]:
+        """For the command line: the child of an earlier `run --template`."""
+        self._mailbox = Mailbox(self._runtime, self._run_ids.append, child.parent)
+        return Subagent(self._runtime, child, None, await self._runtime.guard(self._mailbox.caller()))
 
     async def _open_conversation(self, backend: str, request: Request) -> Conversation:
-        return SessionConversation(self._runtime, self._own_mailbox(), backend, request)
+        if self._parent_id:  # no later process could take up a run of the registry
+            self._passing = self._passing or Mailbox(self._runtime, self._run_ids.append)
+        return SessionConversation(self._runtime, self._passing or self._own_mailbox(), backend, request)
 
     def _own_mailbox(self) -> Mailbox:
-        self._mailbox = self._mailbox or Mailbox(self._runtime, self._run_ids.append)
+        self._mailbox = self._mailbox or Mailbox(self._runtime, self._run_ids.append, self._parent_id)
         return self._mailbox
 
     def _on_session_event(self, params: Any) -> None:
@@ -243,6 +330,21 @@ class Subagents:
             agent.read(event)
         elif self._started:
             self._started.events.on_logged(session, event)
+
+
+async def _answers(batch: Batch, source: BatchInput) -> AsyncGenerator[Ended, None]:
+    try:
+        while ended := await batch.next(source.take(batch.room)):
+            yield ended
+        source.finish()
+    finally:
+        source.close()
+        await batch.close()
+
+
+def _check_output(output: object) -> None:
+    if output and not (inspect.isclass(output) and issubclass(output, BaseModel)):
+        raise CallError(f"`output` must be a pydantic model, not {output!r}: make that a field of one.")
 
 
 def _as_json(value: Any) -> Any:

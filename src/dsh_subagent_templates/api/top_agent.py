@@ -19,8 +19,11 @@ from .runtime import Runtime
 class TopAgent:
     """It keeps what it has seen, so that `answer` also works after a cancel or the death of DSH."""
 
-    def __init__(self, runtime: Runtime, route: Route) -> None:
-        self.id = f"session-{uuid.uuid4()}"
+    def __init__(self, runtime: Runtime, route: Route, earlier: str | None = None) -> None:
+        """`earlier` is the session of one that has run before. Its answer then counts only what it spends now."""
+        self.id = earlier or f"session-{uuid.uuid4()}"
+        self._is_new = earlier is None
+        self._before = runtime.service.views.account(self.id)
         self._runtime = runtime
         self._route = route
         self._fold = Fold()
@@ -68,10 +71,13 @@ class TopAgent:
 
     def _keep_account(self, change: Change) -> None:
         if change.session == self.id:
-            self._account = self._runtime.service.views.account(self.id)
+            now, before = self._runtime.service.views.account(self.id), self._before
+            self._account = Account(own=now.own - before.own, below=now.below - before.below, stop=now.stop)
 
     async def _prompt_and_wait(self, text: str) -> None:
         process, content = self._runtime.process, [{"type": "text", "text": text}]
+        if not self._is_new:
+            await process.call("session/resume", sessionId=self.id)
         prompting = asyncio.ensure_future(process.call("session/prompt", sessionId=self.id, contentBlocks=content))
         try:
             await asyncio.shield(prompting)

@@ -187,6 +187,8 @@ class Registry:
             reasons["budget"] = "does not count tokens as it works: use `steps` or `seconds`"
         if isinstance(provider, DshProvider):
             reasons |= provider.budget_objections(template)
+        if template.on_restart == "continue" and not isinstance(provider, ContinuableProvider):
+            reasons["onRestart"] = "answers once, so it cannot go on after a restart: remove `onRestart`"
         if template.preset and not isinstance(provider, SessionProvider):
             reasons["preset"] = "runs outside this DSH and has no presets: remove `preset`"
         return reasons

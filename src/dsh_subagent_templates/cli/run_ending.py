@@ -20,6 +20,7 @@ from .approvals import summary
 from .render.output import one_line, say, say_json, warn
 from .render.progress import Progress, ending
 from .render.run_result import result_json, total_line
+from .run_earlier import Earlier
 from .run_options import WrongOption
 from .signals import Signalled, ignore_signals
 from .task_runner import TaskRunner
@@ -45,8 +46,10 @@ class RunEnding:
     def __enter__(self) -> Self:
         return self
 
-    def run(self, subagents: Subagents, progress: Progress, task: str, template: str | None) -> None:
-        self._subagents, self._progress, self._runner = subagents, progress, TaskRunner(subagents, progress)
+    def run(
+        self, subagents: Subagents, progress: Progress, task: str, template: str | None, earlier: Earlier | None
+    ) -> None:
+        self._subagents, self._progress, self._runner = subagents, progress, TaskRunner(subagents, progress, earlier)
         self._verdict = _judge(self._runner.run(task, template), progress)
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:

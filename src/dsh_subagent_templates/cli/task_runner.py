@@ -8,17 +8,21 @@ from dataclasses import replace
 from typing import Any
 
 from ..api.answers import Answer
+from ..api.subagent import Subagent
 from ..api.subagents import Subagents
+from ..core.delivery import wording
 from ..core.delivery.reports import Outcome
 from ..core.errors import SubagentError
 from .render.progress import Progress
+from .run_earlier import Earlier
 from .signals import STOP_SIGNALS, Signalled, ignore_signals
 
 _STOP_SECONDS = 15
 
 
 class TaskRunner:
-    def __init__(self, subagents: Subagents, progress: Progress) -> None:
+    def __init__(self, subagents: Subagents, progress: Progress, earlier: Earlier | None = None) -> None:
+        self._earlier = earlier
         self._overdue = False
         self._subagents = subagents
         self._progress = progress
@@ -27,7 +31,10 @@ class TaskRunner:
         self._began = time.monotonic()
 
     def run(self, task: str, template: str | None = None) -> Answer[Any]:
-        """A signal stops every agent and DSH, and then raises `Signalled`."""
+        """An empty `task` has the earlier run finish its last.
+
+        A signal stops every agent and DSH, and then raises `Signalled`.
+        """
         try:
             return asyncio.run(self._until_signalled(task, template))
         except asyncio.CancelledError:
@@ -63,7 +70,7 @@ class TaskRunner:
                 following = asyncio.create_task(self._progress.follow(subagents.events(), lambda: subagents.totals))
                 following.add_done_callback(self._stop_if_unread)
                 watching = asyncio.create_task(self._enforce_timeout())
-                self._answer = await (subagents.run(task) if template is None else self._delegate(task, template))
+                self._answer = await self._give(task, template)
                 return self._answer
         finally:
             if watching:
@@ -84,8 +91,19 @@ class TaskRunner:
         if not following.cancelled() and following.exception() and not self._signals:
             self._stop(signal.SIGPIPE)
 
-    async def _delegate(self, task: str, template: str) -> Answer[Any]:
-        child = await self._subagents.spawn(template, task, name=template)
+    async def _give(self, task: str, template: str | None) -> Answer[Any]:
+        subagents, earlier = self._subagents, self._earlier
+        if earlier and earlier.child:
+            child = await subagents._adopt(earlier.child)
+            await child.message(task or wording.GO_ON)
+            return await self._result(child)
+        if earlier:
+            return await subagents._resume(earlier.session, task or None)
+        if template is None:
+            return await subagents.run(task)
+        return await self._result(await subagents.spawn(template, task, name=template))
+
+    async def _result(self, child: Subagent[Any]) -> Answer[Any]:
         try:
             return await child.result()
         except asyncio.CancelledError:

@@ -27,6 +27,7 @@ from .protocol import (
     Source,
     StopSession,
     TextBlock,
+    UnloadSession,
 )
 from .rpc import Peer
 
@@ -79,6 +80,10 @@ class Host:
         No message is lost: the inbox is kept, and those that a step had taken go back to it.
         """
         return await methods.SESSION_STOP.ask(self.call, StopSession(id=session, reason=reason, turn=turn))
+
+    async def unload(self, session: str, after: int) -> bool:
+        """Free what an idle session holds, unless a turn has ended past `after` or anything of it runs."""
+        return await methods.SESSION_UNLOAD.ask(self.call, UnloadSession(id=session, after=after))
 
     async def close(self, session: str) -> None:
         """Stop it for good, archive it where the profile can, and unload it."""

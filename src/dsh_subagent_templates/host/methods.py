@@ -43,6 +43,7 @@ SESSION_READ = ToBridge[wire.ReadLog, wire.Page | None]("session.read")
 SESSION_SEND = ToBridge[wire.SendMessages, bool]("session.send")
 SESSION_PEEK = ToBridge[wire.PeekLog, list[Event]]("session.peek")
 SESSION_STOP = ToBridge[wire.StopSession, list[str]]("session.stop")
+SESSION_UNLOAD = ToBridge[wire.UnloadSession, bool]("session.unload")
 SESSION_CLOSE = ToBridge[wire.SessionId, None]("session.close")
 SESSION_CALLER = ToBridge[wire.SessionId, Caller]("session.caller")
 

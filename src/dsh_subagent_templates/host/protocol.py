@@ -397,6 +397,11 @@ class SendMessages(Model):
     after: int
 
 
+class UnloadSession(Model):
+    id: str
+    after: int
+
+
 class StopSession(Complete):
     id: str
     reason: str | None

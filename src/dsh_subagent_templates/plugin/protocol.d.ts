@@ -41,6 +41,7 @@ export interface BridgeMethods {
   "session.send": { params: SendMessages; result: boolean };
   "session.peek": { params: PeekLog; result: Array<Record<string, unknown>> };
   "session.stop": { params: StopSession; result: Array<string> };
+  "session.unload": { params: UnloadSession; result: boolean };
   "session.close": { params: SessionId; result: null };
   "session.caller": { params: SessionId; result: Caller };
   "route.resolve": { params: Route; result: Route };
@@ -520,6 +521,11 @@ export interface ToolResult {
   text: string;
   meta?: Record<string, unknown>;
   endsTurn?: boolean;
+}
+
+export interface UnloadSession {
+  id: string;
+  after: number;
 }
 
 export interface UsageChunk {

@@ -1,4 +1,4 @@
-/** Creates, resumes, stops and closes sessions for Python. */
+/** Creates, resumes, stops, unloads and closes sessions for Python. */
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { archivedIds, runningJobs, select } from "./logs.mjs";
@@ -44,6 +44,7 @@ export class Sessions {
       "session.create": (params) => this.#inOrder(params.id, () => this.#create(params)),
       "session.open": ({ id, route }) => this.#inOrder(id, () => this.#open(id, route)),
       "session.close": ({ id }) => this.#inOrder(id, () => this.#close(id)),
+      "session.unload": ({ id, after }) => this.#inOrder(id, () => this.#unload(id, after)),
       "session.stop": (params) => this.#stop(params),
       "session.peek": (params) => this.#peek(params),
       "session.ended": async ({ ids }) =>
@@ -312,6 +313,24 @@ export class Sessions {
       await ended;
       return String(job.label);
     });
+  }
+
+  /**
+   * Disposing ends the turn and the jobs and empties the inbox, so all that is looked at in the same tick.
+   * @param {string} id
+   * @param {number} after
+   */
+  async #unload(id, after) {
+    const agent = this.#agent(id);
+    const handle = agent && this.#handles.get(agent);
+    if (!handle || agent.status !== "idle") return false;
+    if (select(agent.session.snapshotEvents(after), { "turn/end": [] }).length) return false; // Python has yet to read it
+    const agents = /** @type {any[]} */ (this.#root.get("agents").list());
+    const below = agents.filter(({ session }) => session.header.parentSession === id);
+    if ([agent.inbox.nextStep, agent.inbox.nextTurn, runningJobs(this.#root, id), below].some(({ length }) => length))
+      return false;
+    await handle.dispose();
+    return true;
   }
 
   /** @param {string} id */

@@ -6,14 +6,17 @@ from ..core.limits import QUEUED_PER_PARENT
 from .engine import Engine
 
 
+class BudgetSpent(CallError):
+    """Nothing more can be started under the budget that `subject` names."""
+
+
 def check_may_work(engine: Engine, parent: str, *, by_person: bool = False) -> None:
     """Within a write, so that nothing can be started below a stop or past a budget."""
     for bound in engine.budgets.over_children(parent):
         if bound.spent:
             renewal = " Only a new message from the user renews it." if bound.kind == "tree" else ""
-            raise CallError(
-                f"Nothing was started: {bound.shared_cause} is used up.{renewal}", code=f"spent.{bound.kind}"
-            )
+            text = f"Nothing was started: {bound.shared_cause} is used up.{renewal}"
+            raise BudgetSpent(text, code=f"spent.{bound.kind}", subject=bound.shared_cause)
     stop = engine.store.accounts.get(parent).stop
     if stop and not (by_person and stop.done):
         raise CallError("Nothing was started, because this session was stopped.", code="stopped")

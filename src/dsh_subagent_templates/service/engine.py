@@ -10,6 +10,7 @@ from .reconciler.provisioning import Provisioning
 from .reconciler.reader import Reader
 from .reconciler.scheduler import Scheduler
 from .reconciler.sessions import Sessions
+from .reconciler.unloading import Unloading
 from .reconciler.vigil import Vigil
 from .routing.balances import Balances
 from .routing.failover import Failover
@@ -37,7 +38,8 @@ class Engine:
         self.provisioning = Provisioning(parts, ledger, sessions, self.routing, isolating)
         self.halting = Halting(parts, ledger, sessions, self.provisioning, isolating)
         vigil = Vigil(parts, ledger, self.budgets)
-        self.scheduler = Scheduler(parts, ledger, sessions, self.provisioning, self.halting, vigil)
+        self.unloading = Unloading(parts, sessions)
+        self.scheduler = Scheduler(parts, ledger, sessions, self.provisioning, self.halting, vigil, self.unloading)
         self.feed.listen(lambda change: self.failover.forget(change.child.id) if change.child else None)
 
     def now(self) -> float:

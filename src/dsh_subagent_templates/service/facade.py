@@ -13,7 +13,6 @@ from ..core.children.child import Caller, Child
 from ..core.children.usage import Spend
 from ..core.config.models import Budget, Route
 from ..core.delivery import room, transcript
-from ..core.delivery.fold import Fold
 from ..core.delivery.messages import Message
 from ..core.delivery.reports import Outcome
 from ..core.delivery.transcript import Utterance
@@ -21,9 +20,8 @@ from ..host.client import Host
 from ..host.protocol import Configure, Configured
 from ..host.rpc import Handler, Peer
 from ..store import Store
-from ..store.cursors import Cursor
 from ..store.earlier import import_earlier
-from ..store.runs import Run
+from .admission import BudgetSpent
 from .approvals import Answerer
 from .delegation import Delegation, Order
 from .engine import Engine
@@ -36,18 +34,28 @@ from .outside.route import Outside
 from .parents import Mode, Parents, Waited
 from .parts import Clock, Parts
 from .prices import Prices
+from .programs import Programs
 from .provider_events import ProviderEvents
 from .reconciler.feed import Change
 from .scopes import Standing
 from .settings import Settings
-from .specs import Specs
 from .stopping import Deletion, Stopping
 from .views import Views
 from .work import Work
 
-__all__ = ["Change", "Clock", "Deletion", "Lookups", "Mode", "Order", "Service", "Settings", "Standing", "Waited"]
-
-_TASK_CHARS = 2000
+__all__ = [
+    "BudgetSpent",
+    "Change",
+    "Clock",
+    "Deletion",
+    "Lookups",
+    "Mode",
+    "Order",
+    "Service",
+    "Settings",
+    "Standing",
+    "Waited",
+]
 
 
 class Service:
@@ -62,6 +70,7 @@ class Service:
         self._stopping = Stopping(engine)
         self._messaging = Messaging(engine, self._stopping)
         self._parents = Parents(engine, self.views)
+        self._programs = Programs(engine, self._stopping, self._parents)
         self._fitting = Fitting(engine)
         self._outside = Outside(engine, self._messaging)
         self._provider_events = ProviderEvents(engine)
@@ -86,7 +95,9 @@ class Service:
         """`offer` says which of our tools a session gets."""
         store, settings = await Store.open(home), Settings(home, registry, overrides)
         store.leases.hold(epoch)
-        return cls(Parts(home, Host(peer), store, settings, Prices(settings), clock, epoch), offer)
+        service = cls(Parts(home, Host(peer), store, settings, Prices(settings), clock, epoch), offer)
+        await service._programs.settle_abandoned()
+        return service
 
     async def configure(self, edit: Configure) -> Configured:
         engine, settings = self._engine, self.settings
@@ -233,46 +244,24 @@ class Service:
         return self._engine.ledger.spent, self._engine.approvals.denied
 
     async def open_mailbox(self, caller: Caller, task: str = "") -> None:
-        """Make Python code the parent of the children that it starts as `caller`."""
-        self._engine.scheduler.add_mailbox(caller.id)
-        await self._add_top(
-            Run(
-                caller.id,
-                "program",
-                task[:_TASK_CHARS],
-                caller.root,
-                self._engine.now(),
-                holder=self._engine.parts.epoch,
-            )
-        )
+        """Make Python code the parent of the children that it starts as `caller`, and of those that it had."""
+        await self._programs.open_mailbox(caller, task)
 
     async def begin_run(self, session: str, task: str, cwd: str, route: Route) -> None:
         """Before its prompt: follow a new session from its first request on."""
-        engine = self._engine
-        await Specs(engine).check_prices("This run", [bound.budget for bound in engine.budgets.over(session)], [route])
-        await self._add_top(Run(session, "run", task[:_TASK_CHARS], cwd, engine.now(), holder=engine.parts.epoch))
+        await self._programs.begin_run(session, task, cwd, route)
+
+    async def resume_run(self, session: str, route: Route, *, finish: bool) -> None:
+        """The same for one that has run before. With `finish`, the work that its end stopped goes on."""
+        await self._programs.resume_run(session, route, finish=finish)
+
+    async def pause(self, mailbox: str, children: Sequence[Child]) -> None:
+        """Stop them until the mailbox is next opened, or they are ordered again."""
+        await self._stopping.pause(mailbox, [child.id for child in children])
 
     async def end_run(self, session: str, outcome: Outcome) -> None:
         """Stop a run or a mailbox and all below it, so that nothing spends or is left as working."""
-        engine = self._engine
-        stop = engine.store.accounts.get(session).stop
-        try:
-            await self._stopping.stop_top(session)
-        finally:
-            engine.budgets.remove_top(session)
-            async with engine.ledger.write(durable=False):
-                engine.store.runs.end(session, stop.outcome if stop else outcome, engine.now())
-        if engine.scheduler.is_mailbox(session):
-            await self.acknowledge(engine.store.outbox.undelivered(session))
-        await engine.isolating.tidy_below(session)
-
-    async def _add_top(self, run: Run) -> None:
-        engine = self._engine
-        async with engine.ledger.write(durable=False):
-            engine.store.runs.add(run)
-            engine.store.cursors.put(run.session, Cursor(0, Fold()))
-        engine.budgets.add_top(run.session)
-        engine.scheduler.poke(run.session)
+        await self._programs.end(session, outcome)
 
     # News
 

@@ -9,7 +9,9 @@ from typing import Literal
 from ..core.children import lifecycle
 from ..core.children.child import Child
 from ..core.children.lifecycle import ChildState
+from ..core.children.run_ids import NAMED_PREFIX, PROGRAM_PREFIX, is_named
 from ..core.children.usage import Spend
+from ..core.config.models import Route
 from ..core.delivery import dispatch, transcript
 from ..core.delivery.messages import Message
 from ..core.delivery.reports import Outcome
@@ -18,8 +20,7 @@ from ..store import Store
 from ..store.runs import Run
 from .session_logs import SessionLog, SessionLogs
 
-PROGRAM_PREFIX = "python-"
-_PREFIXES = ("session-", PROGRAM_PREFIX)
+_PREFIXES = ("session-", PROGRAM_PREFIX, NAMED_PREFIX)
 _USUAL_ID = re.compile(r"(?:session-|python-)?([0-9a-f]{8})-[0-9a-f-]{27}")
 _TASK_CHARS = 2000
 
@@ -38,7 +39,7 @@ class RunSummary:
 
 
 def short_id(session: str) -> str:
-    return match[1] if (match := _USUAL_ID.fullmatch(session)) else session
+    return match[1] if (match := _USUAL_ID.fullmatch(session)) else session.removeprefix(NAMED_PREFIX)
 
 
 class History:
@@ -80,6 +81,21 @@ class History:
             one, other, *_ = sorted(run.session for run in found)
             raise CallError(f"Several runs begin with `{shown}`, such as {one} and {other}. Give more of the id.")
         return self._summary(found[0])
+
+    def to_continue(self, folder: str) -> RunSummary | None:
+        """The latest run of this folder that has one agent at its top."""
+        found = (run for run in self._store.runs.owned_in(_storable(folder)) if self.top_agent(run))
+        return next(map(self._summary, found), None)
+
+    def top_agent(self, run: Run) -> str | None:
+        """The session that got the run's task. Of `run --template`, that is a program's only child."""
+        if run.kind != "program" or is_named(run.session):
+            return run.session if run.kind == "run" else None
+        children = self._store.children.of(run.session, 2)
+        return children[0].id if len(children) == 1 and not children[0].ended else None
+
+    def route(self, session: str) -> Route | None:
+        return self._store.cursors.fold(session).route
 
     def tree(self, top: str) -> list[Child]:
         """Deleted ones too, oldest first."""
@@ -124,7 +140,7 @@ class History:
         store = self._store
         account, children = store.accounts.get(run.session), store.children.count_all_below(run.session)
         first = store.children.first_id(run.session) if run.kind == "program" else None  # a program has no prompt
-        task = run.task or self._first_prompt(first or run.session)
+        task = run.task or self.first_prompt(first or run.session)
         return RunSummary(run, self._outcome(run), task, account.own, account.total, children)
 
     def _outcome(self, run: Run) -> RunOutcome:
@@ -148,7 +164,7 @@ class History:
         coming = [message for message in store.outbox.undelivered(session) if not message.reason]
         return bool(fold.turn) or (dispatch.has_work(coming, fold) and not store.accounts.get(session).stop)
 
-    def _first_prompt(self, session: str) -> str:
+    def first_prompt(self, session: str) -> str:
         # One bad log must not hide the list of runs; `log` names the fault.
         with contextlib.suppress(StoreError, OSError):
             if log := self._logs.find(session):

@@ -48,6 +48,7 @@ class Hooks:
         return self._with_tools(*self._scopes.lasting(Outlook(id=attach.id)))
 
     async def _scope(self, outlook: Outlook) -> Scope:
+        self._engine.unloading.is_safe = not outlook.attended
         return self._with_tools(*await self._scopes.before_request(outlook))
 
     def _with_tools(self, standing: Standing, scope: Scope) -> Scope:

@@ -9,16 +9,17 @@ from pathlib import Path
 from ..core.children import lifecycle
 from ..core.children.child import Child
 from ..core.children.lifecycle import ChildState
+from ..core.children.run_ids import PROGRAM_PREFIX, is_named
 from ..core.delivery.reports import Report
 from ..store import Store
 from ..store.runs import Run
-from .history import PROGRAM_PREFIX
 from .session_logs import SessionLogs
 
 _BATCH_RUNS = 50  # a running DSH cannot write while a batch is removed
 _PAUSE_SECONDS = 0.06  # longer than a DSH that waits for the database sleeps between its tries
 _CLOCK_SLACK_SECONDS = 1
 _OPEN_IT = "Open the session in `dsh-subagents web` to let that finish."
+_RESUMABLE = "its program has not finished, or not read every result. Start it again with that run id."
 
 
 @dataclass
@@ -78,7 +79,10 @@ class Pruning:
             return "open in a running DSH."
         if any(child.spec.isolation and child.spec.isolation.keeps_files for child in children):
             return "a subagent still has a checkout. `dsh-subagents diff` lists it, to merge or discard."
-        # Nothing can take the place of a program that is gone, and its children's answers stay in their logs.
+        if is_named(run.session):
+            unfinished = children and (run.outcome != "completed" or store.outbox.count_undelivered(run.session))
+            return _RESUMABLE if unfinished else None
+        # Nothing can take the place of a program without an id, and its children's answers stay in their logs.
         if run.session.startswith(PROGRAM_PREFIX):
             return None
         if any(child.state in lifecycle.BUSY or child.state is ChildState.DELETING for child in children):

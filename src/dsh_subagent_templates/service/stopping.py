@@ -13,7 +13,7 @@ from ..core.children.lifecycle import ChildState, Trigger
 from ..core.delivery import wording
 from ..core.errors import CallError, HostError
 from ..host.rpc import log_failure
-from . import commit_points
+from . import commit_points, pausing
 from .engine import Engine
 
 _PATIENCE_SECONDS = 30
@@ -42,9 +42,14 @@ class Stopping:
             await self._take_hold(child)
         return await self._stop(child.id, itself=True)
 
-    async def stop_top(self, session: str) -> list[Child]:
-        """The session at the top of a tree, and all below it. Nothing wakes it until a person speaks to it."""
-        return await self._stop(session, itself=True)
+    async def pause(self, top: str, sessions: Sequence[str]) -> None:
+        """Stop these, and all below them, in such a way that `pausing.resume` can undo it."""
+        ledger = self._engine.ledger
+        async with ledger.write():
+            for session in sessions:
+                ledger.stop(session, Stop(paused=True), Stop(paused=True))
+        commit_points.reached("stop-recorded", top)
+        await self.until_quiet(top)
 
     async def stop_below(self, session: str) -> list[Child]:
         return await self._stop(session, itself=False)
@@ -106,6 +111,7 @@ class Stopping:
     async def _stop(self, session: str, *, itself: bool) -> list[Child]:
         ledger = self._engine.ledger
         async with ledger.write():
+            pausing.keep_stopped(self._engine, session, itself=itself)
             reached = (ledger.stop if itself else ledger.stop_below)(session, Stop())
         commit_points.reached("stop-recorded", session)
         await self.until_quiet(session)

@@ -13,6 +13,7 @@ from ..core.children.child import Child
 from ..core.children.lifecycle import ChildState, Status
 from ..core.children.marks import Mark
 from ..core.children.pools import Quota
+from ..core.children.run_ids import PROGRAM_PREFIX
 from ..core.children.usage import Spend
 from ..core.delivery.log import PERSON_SOURCE
 from ..core.delivery.messages import Kind, Message, State
@@ -110,6 +111,12 @@ class Views:
         now = children.get(child.id)
         return now is not None and (now.state in lifecycle.BUSY or children.any_below(child.id, lifecycle.BUSY))
 
+    def has_work_left(self, parent: str) -> bool:
+        """Whether anything below it is at work, or is paused and will go on."""
+        store = self._store
+        stops = (store.accounts.get(id_).stop for id_ in store.children.ids_in(parent, ChildState.STOPPED))
+        return store.children.any_below(parent, lifecycle.BUSY) or any(stop and stop.paused for stop in stops)
+
     def expected(self, parent: str) -> list[Child]:
         """The children that still have work in or below them, or a message on its way."""
         store = self._store
@@ -203,8 +210,9 @@ class Views:
         return not self._is_orphan(child)
 
     def _is_orphan(self, child: Child) -> bool:
-        """The record says that it runs, but the process that ran it is dead."""
+        """The record says that it runs, or that a program without an id will start it, but that process is dead."""
         runs = child.state in lifecycle.RUNNING or child.state is ChildState.STOPPING
+        runs = runs or (child.state is ChildState.QUEUED and child.parent.startswith(PROGRAM_PREFIX))
         return runs and not self._is_open(child.id) and not self._store.leases.lives(child.holder)
 
     # Messages

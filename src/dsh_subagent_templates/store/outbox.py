@@ -106,6 +106,10 @@ class Outbox:
     def explain(self, id_: str, reason: str) -> None:
         self._sql.all("UPDATE outbox SET reason = ? WHERE id = ? AND state = 'pending'", reason, id_)
 
+    def withdraw(self, id_: str) -> None:
+        """If it has not been sent."""
+        self._sql.all("DELETE FROM outbox WHERE id = ? AND state IN ('pending', 'held')", id_)
+
     def remove_all_to(self, recipient: str) -> None:
         self._sql.all(f"DELETE FROM outbox WHERE recipient = ? AND {_UNDELIVERED}", recipient)
 

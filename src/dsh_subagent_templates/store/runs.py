@@ -46,6 +46,10 @@ class Runs:
         )
         self._sql.all(f"{query} WHERE session = ?", now, holder, session)
 
+    def reopen(self, session: str, cwd: str, holder: str, now: float) -> None:
+        query = "UPDATE runs SET ended_at = NULL, outcome = NULL, cwd = ?, holder = ?, active_at = ? WHERE session = ?"
+        self._sql.all(query, cwd, holder, now, session)
+
     def end(self, session: str, outcome: Outcome, now: float) -> None:
         query = "UPDATE runs SET ended_at = ?1, active_at = ?1, outcome = ?2 WHERE session = ?3"
         self._sql.all(query, now, outcome, session)
@@ -59,6 +63,10 @@ class Runs:
 
     def latest_in(self, cwd: str) -> list[Run]:
         return self._where("cwd = ? ORDER BY active_at DESC LIMIT 1", cwd)
+
+    def owned_in(self, cwd: str) -> list[Run]:
+        """Those that a program began, by their last activity, newest first."""
+        return self._where("cwd = ? AND kind <> 'session' ORDER BY active_at DESC", cwd)
 
     def beginning_with(self, prefix: str, limit: int) -> list[Run]:
         return self._where("session >= ?1 AND session < ?1 || char(1114111) LIMIT ?2", prefix, limit)

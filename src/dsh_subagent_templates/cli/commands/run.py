@@ -1,7 +1,9 @@
 """`run`."""
 
+import contextlib
 import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,7 +18,13 @@ _APPROVALS = "Ask you, refuse, or end the run when an agent needs a person. Defa
 
 
 def run(
-    task: Annotated[str, typer.Argument(metavar="TASK", help="What to do. `-` reads it from standard input.")],
+    task: Annotated[
+        str | None, typer.Argument(metavar="TASK", help="What to do. `-` reads it from standard input.")
+    ] = None,
+    latest: Annotated[
+        bool, typer.Option("--continue", help="Go on with the last run in this folder. With no TASK, finish its last.")
+    ] = False,
+    resume: Annotated[str | None, typer.Option(metavar="ID", help="The same for this run, in its own folder.")] = None,
     template: Annotated[
         str | None, typer.Option(metavar="ID", help="Give the task straight to this template, with no agent above it.")
     ] = None,
@@ -38,20 +46,26 @@ def run(
     from ...core.children.checks import check_text
     from ..approvals import choose
     from ..render.progress import Progress
+    from ..run_earlier import check_choice, find_earlier
     from ..run_ending import RunEnding
     from ..run_options import read_caps, read_route
 
     with RunEnding(as_json=as_json, stream=stream_json, home=home) as ending:
         raise_on_signals()
         budget, route = read_caps(tokens=max_tokens, cost=max_cost, seconds=timeout), read_route(model)
+        check_choice(task, template, latest=latest, resume=resume)
         profile = open_profile(home)
-        progress = Progress(profile, direct=template is not None, stream=stream_json)
+        earlier = find_earlier(profile.home, resume, has_task=task is not None) if latest or resume else None
+        direct = template is not None or bool(earlier and earlier.child)
+        progress = Progress(profile, direct=direct, stream=stream_json)
         on_approval = choose(approvals, progress.paused, task_on_stdin=task == "-")
-        task = _read_task(task)
-        check_text("task", task)
-        check_configuration(profile)
-        subagents = Subagents(home=profile.home, route=route, budget=budget, on_approval=on_approval)
-        ending.run(subagents, progress, task, template)
+        if task is not None:
+            check_text("task", task := _read_task(task))
+        folder, route = (earlier.folder, earlier.choose_route(route)) if earlier else (Path(), route)
+        with contextlib.chdir(folder):
+            check_configuration(profile)
+        subagents = Subagents(home=profile.home, cwd=folder, route=route, budget=budget, on_approval=on_approval)
+        ending.run(subagents, progress, task or "", template, earlier)
 
 
 def _read_task(argument: str) -> str:

@@ -27,6 +27,8 @@ class Stop:
     """Work is known to have been cut short, in it or below it."""
     done: bool = False
     """The host has carried it out."""
+    paused: bool = False
+    """Only its run's end or cap stopped it, so it goes on if that run is taken up again."""
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,8 @@ class Spec(Stored):
     """A program started it as a run of the provider registry, which then fires the events itself."""
     isolation: Isolation | None = None
     """With it, `root` and `cwd` are in its checkout."""
+    order: str | None = None
+    """A digest of its prompt and folder, where a repeated call must find it again."""
 
     @property
     def parents_folder(self) -> str:

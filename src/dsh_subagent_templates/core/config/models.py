@@ -180,6 +180,15 @@ class Template(Model):
             zh=("检查时限（秒）", f"模板的 `verify` 命令最多运行多久，默认 {limits.VERIFY_SECONDS}。"),
         ),
     ] = None
+    on_restart: Annotated[
+        Literal["report", "continue"] | None,
+        About(
+            "What happens to a turn that a restart cuts off. Default: `report`, and in `map`, `continue`.",
+            "After a restart",
+            zh=("重启之后", "被重启打断的轮次如何处理。默认为 `report`，在 `map` 中默认为 `continue`。"),
+            choices={"report": ("Tell the parent", "通知父会话"), "continue": ("Go on by itself", "自动继续")},
+        ),
+    ] = None
     skills: Annotated[
         list[Text] | None,
         About(

@@ -101,6 +101,14 @@ class Fold(_State):
     put_off_repair: str | None = None
     """It ended its turn to wait, with no answer yet. It is sent this if nothing else wakes it."""
     failed_checks: int = 0
+    restarts: int = 0
+    """How often it has gone on by itself after one."""
     reported: bool = False
     said: str = ""
     """Its last words, for a report that no turn's end brings."""
+
+    def skip_downtime(self, now: float) -> None:
+        """The time until its work goes on is no part of how long that took."""
+        if self.began_at and self.active_at:
+            self.began_at += max(now - self.active_at, 0)
+            self.active_at = max(now, self.active_at)

@@ -12,6 +12,8 @@ from .reports import Report
 RESENDS = 3
 REPAIR_SUFFIX = "/repair"
 """Ends the id of a prompt that we wrote ourselves, to have the child mend its work."""
+RESUME_SUFFIX = "/resume"
+"""The same, to have it go on with work that was cut off."""
 
 
 class Kind(StrEnum):
@@ -85,7 +87,7 @@ class Message:
 
     @property
     def begins_task(self) -> bool:
-        return self.kind is Kind.PROMPT and not self.id.endswith(REPAIR_SUFFIX)
+        return self.kind is Kind.PROMPT and not self.id.endswith((REPAIR_SUFFIX, RESUME_SUFFIX))
 
     @property
     def due_at(self) -> float:

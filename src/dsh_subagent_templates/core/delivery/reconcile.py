@@ -12,9 +12,9 @@ from ..config.schemas import Verdict
 from . import log, wording
 from .fold import Fold
 from .log import Ending, Event, JobsLost, PersonSpoke, PersonTyped, Receipt, Step
-from .messages import REPAIR_SUFFIX, Kind, Message, Signal, State, advance
+from .messages import REPAIR_SUFFIX, RESUME_SUFFIX, Kind, Message, Signal, State, advance
 from .reports import Report
-from .results import Repair, Reporter
+from .results import Repair, Reporter, Resume
 
 _ONE_STEP = Spend(steps=1)
 
@@ -24,7 +24,7 @@ class Findings:
     advanced: list[Message] = field(default_factory=list)
     """Messages to this session whose state changed."""
     written: list[Message] = field(default_factory=list)
-    """Results for its parent, and repair requests for itself."""
+    """Results for its parent, and requests to itself to repair or go on."""
     charges: list[tuple[Charge, float | None]] = field(default_factory=list)
     """Each with its cost."""
     marks: list[Mark] = field(default_factory=list)
@@ -55,7 +55,7 @@ class Reconciliation:
         self._current = current = {message.id: message for message in messages}
         child = self.child
         self._reporter = (
-            Reporter(child.spec, self.fold, self.account, self.has_busy_children)
+            Reporter(child.spec, self.fold, self.account, self.has_busy_children, may_go_on=not child.ended)
             if child and not child.deleted
             else None
         )
@@ -122,22 +122,35 @@ class Reconciliation:
             text = verdict.request
             request = Message(id_ + REPAIR_SUFFIX, Kind.PROMPT, child.parent, child.id, child.name, text, self.now)
             self._found.written.append(request)
+        elif isinstance(verdict, Resume):
+            self._go_on(id_, child)
         elif verdict:
             self._found.written.append(result_message(id_, child, verdict, self.now))
 
     def _lose_jobs(self, lost: JobsLost) -> None:
         child, fold = self.child, self.fold
         if child and self._reporter and child.state in (ChildState.WORKING, ChildState.AWAITING_JOBS):
-            report = self._reporter.report("restart", wording.lost_jobs(lost.labels), fold.active_at or self.now)
-            self._found.written.append(
-                result_message(f"{child.id}/turn-{fold.last_turn}/jobs", child, report, self.now)
-            )
+            id_ = f"{child.id}/turn-{fold.last_turn}/jobs"
+            if self._reporter.resume():
+                self._go_on(id_, child)
+            else:
+                report = self._reporter.report("restart", wording.lost_jobs(lost.labels), fold.active_at or self.now)
+                self._found.written.append(result_message(id_, child, report, self.now))
+
+    def _go_on(self, cause: str, child: Child) -> None:
+        self.fold.skip_downtime(self.now)
+        self._found.written.append(resume_message(cause, child, self.now))
 
 
 def closing_texts(fold: Fold, events: Iterable[Event]) -> list[str]:
     """The last words of each turn that these events complete. This changes `fold`, so pass a copy."""
     facts = (fact for event in events for fact in log.read(fold, event))
     return [fact.turn.closing_text for fact in facts if isinstance(fact, Ending) and fact.kind == "completed"]
+
+
+def resume_message(cause: str, child: Child, now: float) -> Message:
+    """`cause` is the id that the report of the cut work has, or would have had."""
+    return Message(cause + RESUME_SUFFIX, Kind.PROMPT, child.parent, child.id, child.name, wording.GO_ON, now)
 
 
 def result_message(id_: str, child: Child, report: Report, now: float) -> Message:

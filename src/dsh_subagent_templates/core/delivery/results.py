@@ -13,6 +13,7 @@ from .messages import State
 from .reports import Outcome, Report
 
 REPAIRS = 2
+RESTARTS = 3
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class Repair:
 
 
 @dataclass(frozen=True)
+class Resume:
+    """The child is told to go on instead."""
+
+
+@dataclass(frozen=True)
 class Reporter:
     """Changes `fold` and `account` in place."""
 
@@ -30,8 +36,11 @@ class Reporter:
     fold: Fold
     account: Account
     has_busy_children: bool = False
+    may_go_on: bool = True
 
-    def judge(self, ending: Ending, answers: Mapping[str, Verdict], fates: Set[State]) -> Report | Repair | None:
+    def judge(
+        self, ending: Ending, answers: Mapping[str, Verdict], fates: Set[State]
+    ) -> Report | Repair | Resume | None:
         """`answers` has the verdict of the schema on the closing text.
 
         `fates` are the new states of messages that this turn took and never logged.
@@ -57,14 +66,25 @@ class Reporter:
                 return self._structured(turn, answers[turn.closing_text])
             case "completed":
                 return self._of(turn, "completed", turn.said(finished=True))
+            case "restart":
+                cause = f"It had gone on by itself {RESTARTS} times." if self.fold.restarts >= RESTARTS else None
+                return self.resume() or self._of(turn, "restart", said, cause)
             case kind:
                 return self._of(turn, kind, said, ending.cause or None)
+
+    def resume(self) -> Resume | None:
+        """After a restart, if its template wants that. The limit ends work that itself brings the host down."""
+        if self.may_go_on and self.spec.template.on_restart == "continue" and self.fold.restarts < RESTARTS:
+            self.fold.restarts += 1
+            return Resume()
+        return None
 
     def report(self, outcome: Outcome, cause: str | None, at: float) -> Report:
         """For work that something other than the end of a turn has ended."""
         fold = self.fold
         spend = self.account.close_report()
         fold.repairs, fold.failed_checks, fold.reported, fold.put_off_repair = 0, 0, True, None
+        fold.restarts = 0
         return Report(
             outcome=outcome,
             text=(fold.turn and fold.turn.said(finished=False)) or fold.said,
@@ -78,7 +98,7 @@ class Reporter:
     def begin_task(self) -> None:
         """Its parent's or a person's message has reached it. Work that no report has covered yet carries over."""
         fold = self.fold
-        self.account.report_from = self.account.reported
+        self.account.report_from, fold.restarts = self.account.reported, 0
         if fold.reported:
             fold.began_at, fold.said, fold.reported = fold.turn.started_at if fold.turn else None, "", False
 

@@ -17,6 +17,11 @@ QUEUED_BEHIND_STALLED = (
     "It has not started: the subagents ahead of it in the queue have stalled. Its result will come as a message. "
     f"Stopping one of those with {tool_names.INTERRUPT} frees a slot."
 )
+GO_ON = (
+    "Your work was cut off by a restart, which also ended any background jobs. Go on from where you were. "
+    "Your last tool call may have run, so check its effect before you repeat it. "
+    "End with your whole answer, even if you had already written it."
+)
 _JOBS_SHOWN = 3
 
 _BREAKS = "\n\r\v\f\x1c-\x1e\x85\u2028\u2029"

@@ -14,6 +14,7 @@ from ...backends import BackendError, ContinuableProvider, Conversation, Progres
 from ...backends.needs import request_for
 from ...core.children.child import Child
 from ...core.delivery import wording, work_wording
+from ...core.delivery.messages import RESUME_SUFFIX
 from ...core.errors import CallError, SubagentError
 from ...host.outside_protocol import Chunk, Finish
 from ...host.rpc import log_failure
@@ -74,12 +75,19 @@ class OutsideChild:
         """While the agent is answering."""
         self._unchecked = False
 
+    @property
+    def is_irreplaceable(self) -> bool:
+        """Its conversation exists only for as long as it stays open."""
+        return bool(self._conversation and not self._conversation.resumable)
+
     async def step(self, messages: Mapping[str, str], *, continuing: bool, again: bool) -> AsyncIterator[Chunk]:
         memory = self._memory
         if self._resting:
             self._resting.cancel()
         if news := [text for id_, text in messages.items() if id_ not in memory.heard]:
-            memory.heard, memory.waiting = list(messages), [*memory.waiting, *news]
+            # An agent that was cut off before it did anything may have kept nothing of the task to go on with.
+            anew = not memory.began and any(id_.endswith(RESUME_SUFFIX) for id_ in messages)
+            memory.heard, memory.waiting = list(messages), [*messages.values()] if anew else [*memory.waiting, *news]
             await self._save()
         if self._steps is None and (continuing or (again and not memory.waiting)):
             yield failure(f"{_CUT_OFF} {self._way_on()}")
@@ -192,7 +200,7 @@ class OutsideChild:
     async def _idle(self, unloaded: bool) -> None:
         children = self._engine.store.children
         if not unloaded:
-            keep = self._conversation and not self._conversation.resumable
+            keep = self.is_irreplaceable
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(None if keep else self._registry.idle_seconds(self._backend)):
                     await self._engine.feed.until(lambda: (children.get(self._child.id) or self._child).ended)

@@ -28,6 +28,7 @@ class Outside:
         self.handlers: dict[str, Handler] = dict(served)
         self._engine, self._messaging = engine, messaging
         self._children: dict[str, OutsideChild] = {}
+        engine.unloading.spare(lambda id_: id_ in self._children and self._children[id_].is_irreplaceable)
 
     async def close(self) -> None:
         """End every agent process."""

@@ -71,7 +71,7 @@ class Budgets:
         async with ledger.write():
             if not (bound := next((bound for bound in self.over(session) if bound.spent), None)):
                 return None  # a message renewed it meanwhile
-            shared = Stop("budget", bound.shared_cause)
+            shared = Stop("budget", bound.shared_cause, paused=bound.kind != "task")
             if bound.kind == "task":
                 ledger.stop(bound.holder, Stop("budget", bound.spent), shared)
             elif bound.kind == "tree":

@@ -7,6 +7,7 @@ from pathlib import Path
 from ...checkouts import Checkout, CheckoutError, Checkouts
 from ...core.children import lifecycle
 from ...core.children.child import Child
+from ...core.children.run_ids import is_named
 from ...core.delivery.messages import Message
 from ...core.delivery.reports import Report
 from ...host.rpc import log_failure
@@ -72,6 +73,9 @@ class Isolating:
         children = self._store.children
         if not (child.spec.isolation and child.spec.isolation.made) or child.state in lifecycle.ACTIVE:
             return
+        stop = self._store.accounts.get(child.id).stop
+        if stop and stop.paused and is_named(child.top):
+            return  # it goes on there, with the files that Git ignores too
         below = children.below(child.id)
         if any(it.state in lifecycle.ACTIVE or (it.spec.isolation and it.spec.isolation.made) for it in below):
             return

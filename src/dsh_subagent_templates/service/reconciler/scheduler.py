@@ -19,6 +19,7 @@ from .ledger import Ledger
 from .provisioning import Provisioning
 from .reader import restored
 from .sessions import Round, Sessions
+from .unloading import Unloading
 from .vigil import Vigil
 from .workers import Workers
 
@@ -40,6 +41,7 @@ class Scheduler:
     _provisioning: Provisioning
     _halting: Halting
     _vigil: Vigil
+    _unloading: Unloading
     _mailboxes: set[str] = field(default_factory=set)
     _starting: set[str] = field(default_factory=set)
 
@@ -75,12 +77,16 @@ class Scheduler:
         self._sessions.opened(session)
         if not resumed or not self.concerns_us(session):
             return
+        await self.take_over(session)
+        await self._sessions.exchange(session)
+
+    async def take_over(self, session: str) -> None:
+        """See to all that another process left unfinished in and below it."""
         self._workers.poke(session)
         if unfinished := self._store.children.unfinished_below(session):
             for child in unfinished:
                 self._workers.poke(child.id)
             await self.review_queues([child.parent for child in unfinished])
-        await self._sessions.exchange(session)
 
     def detach(self, session: str) -> None:
         self._sessions.closed(session)
@@ -182,6 +188,7 @@ class Scheduler:
                 raise
             log_failure(f"session {session} is given up", error)
             await self._halting.fail(session, repeated(error))
+        await self._unloading.review(session, self._mailboxes)
 
     async def _reconcile(self, session: str) -> None:
         if session in self._starting or not self.concerns_us(session):

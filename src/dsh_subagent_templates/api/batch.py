@@ -1,0 +1,128 @@
+"""One `map`: a few children at a time, each of which is an ordinary child of the program's mailbox."""
+
+import asyncio
+import uuid
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from ..core.children import checks
+from ..core.children.child import Caller
+from ..core.config.catalog import Entry
+from ..core.errors import CallError, SubagentError
+from ..service.facade import BudgetSpent, Order
+from .answers import Answer
+from .batch_input import Item
+from .batch_progress import Bar
+from .mailbox import Mailbox, digest, numbered
+from .runtime import Runtime
+from .subagent import Subagent
+
+_LABEL_CHARS = 200
+Ended = tuple[Any, Answer[Any]]
+
+
+class Batch:
+    def __init__(
+        self,
+        runtime: Runtime,
+        mailbox: Mailbox,
+        find: Callable[[], Awaitable[Entry]],
+        output: type[BaseModel] | None,
+        retries: int,
+        bar: Bar,
+    ) -> None:
+        self._runtime, self._mailbox, self._find = runtime, mailbox, find
+        self._output, self._retries, self._bar = output, retries, bar
+        self._entry: Entry | None = None
+        self._salt = None if mailbox.is_durable else str(uuid.uuid4())
+        """Without a run id, a second `map` of the same items asks again."""
+        self._open: set[asyncio.Task[Ended]] = set()
+        self._ended: asyncio.Queue[asyncio.Task[Ended]] = asyncio.Queue()
+        self._names: set[str] = set()
+        """Of the children at work."""
+        self._proven = self._closed = False
+
+    @property
+    def room(self) -> int:
+        """As many wait as work, so that no slot stands empty while the caller handles an answer."""
+        return 2 * self._runtime.service.settings.config.max_active_subagents - len(self._open)
+
+    async def next(self, more: Sequence[Item]) -> Ended | None:
+        """Takes on `more`, and gives the item that ends next. None when there is none left."""
+        if self._closed:
+            raise CallError("The block of this `map` has ended: read its answers within the block.")
+        return await self._runtime.guard(self._next(more))
+
+    async def close(self) -> None:
+        """Nothing may go on spending for a loop that has been left."""
+        self._closed = True
+        self._bar.close()
+        names, self._names, tasks = self._names, set(), [*self._open]
+        for task in tasks:
+            task.cancel()
+        with suppress(SubagentError):
+            if names:
+                await self._runtime.guard(self._mailbox.pause(names))
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _next(self, more: Sequence[Item]) -> Ended | None:
+        entry = self._entry = self._entry or await self._find()
+        for item in () if self._closed else more:
+            self._open.add(task := asyncio.create_task(self._settle(entry, item)))
+            task.add_done_callback(self._ended.put_nowait)
+        if not self._open:
+            return None
+        self._bar.open(entry.template.id)
+        self._open.remove(task := await self._ended.get())
+        if task.cancelled():
+            raise CallError("The block of this `map` ended while its items were at work.")
+        self._bar.advance(task.result()[1])
+        return task.result()
+
+    async def _settle(self, entry: Entry, item: Item) -> Ended:
+        """The name holds all that was asked, so an item that has changed never gets the answer to what it was."""
+        try:
+            if not isinstance(prompt := item.prompt, str):
+                raise CallError(f"The prompt is a {type(prompt).__name__}. Give a text, or a pair of key and text.")
+            checks.check_text("prompt", prompt)
+        except CallError as refusal:
+            return item.key, Answer(outcome="failed", cause=str(refusal), cost=0)
+        label = item.label[:_LABEL_CHARS].encode(errors="replace").decode()
+        stem = f"{label}-{digest(entry, item.label, prompt, self._salt)}"
+        answer = Answer[Any](outcome="failed", cost=0)
+        for attempt in range(1, self._retries + 2):
+            try:
+                answer = _after(answer, await self._try(entry, numbered(stem, attempt), prompt))
+            except BudgetSpent as refusal:
+                return item.key, replace(answer, outcome="budget", cause=refusal.subject)
+            except CallError as refusal:
+                if not self._proven:
+                    raise  # such as a route that cannot be used, which would fail every item alike
+                answer = replace(answer, outcome="failed", cause=str(refusal))
+            if answer.ok:
+                break
+        return item.key, answer
+
+    async def _try(self, entry: Entry, name: str, prompt: str) -> Answer[Any]:
+        async def order(caller: Caller) -> Order:
+            manner: dict[str, Any] = {"repeatable": self._mailbox.is_durable, "continues": True, "paced": True}
+            return Order(caller=caller, name=name, template=entry, prompt=prompt, key=str(uuid.uuid4()), **manner)
+
+        self._names.add(name)
+        try:
+            child = await self._mailbox.start(order, prompt)
+            self._proven = True
+            return await Subagent[Any](self._runtime, child, self._output, await self._mailbox.caller()).result()
+        finally:
+            self._names.discard(name)
+
+
+def _after(earlier: Answer[Any], answer: Answer[Any]) -> Answer[Any]:
+    """An item has cost what all its attempts did."""
+    usage = earlier.usage + answer.usage
+    cost = None if earlier.cost is None or answer.cost is None else earlier.cost + answer.cost
+    return replace(answer, usage=usage, total_usage=usage, cost=cost, seconds=earlier.seconds + answer.seconds)

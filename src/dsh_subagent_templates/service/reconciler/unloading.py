@@ -1,0 +1,62 @@
+"""Unloads idle children, each of which costs DSH memory and a file descriptor. A message loads one again."""
+
+from collections.abc import Callable, Collection
+
+from ...core import tool_names
+from ...core.children import lifecycle
+from ...core.children.lifecycle import ChildState
+from ...core.errors import HostError
+from ...host.rpc import log_failure
+from ..parts import Parts
+from .sessions import Sessions
+
+KEPT = 16
+"""So many of the latest stay loaded, since those are the likeliest to be spoken to."""
+
+
+class Unloading:
+    def __init__(self, parts: Parts, sessions: Sessions) -> None:
+        self.is_safe = False
+        """Not where people open sessions: a page that shows one would lose it."""
+        self._parts = parts
+        self._sessions = sessions
+        self._idle: dict[str, None] = {}
+        """Oldest first."""
+        self._spared: list[Callable[[str], bool]] = []
+
+    def spare(self, is_needed: Callable[[str], bool]) -> None:
+        """Sessions for which this is true stay loaded."""
+        self._spared.append(is_needed)
+
+    async def review(self, session: str, mailboxes: Collection[str]) -> None:
+        """After each round with a session."""
+        if not self.is_safe:
+            return
+        self._idle.pop(session, None)
+        if self._can_go(session, mailboxes):
+            self._idle[session] = None
+        while len(self._idle) > KEPT:
+            del self._idle[oldest := next(iter(self._idle))]
+            async with self._sessions.locked(oldest):
+                if self._can_go(oldest, mailboxes):
+                    await self._unload(oldest)
+
+    async def _unload(self, session: str) -> None:
+        try:
+            await self._parts.host.unload(session, self._parts.store.cursors.next_seq(session) or 0)
+        except HostError as error:
+            log_failure(f"{session} stays loaded", error)
+
+    def _can_go(self, session: str, mailboxes: Collection[str]) -> bool:
+        store, open_ = self._parts.store, self._sessions.open
+        child = store.children.get(session) if session in open_ else None
+        if child is None or child.state not in (ChildState.IDLE, ChildState.STOPPED):
+            return False
+        allowed = (child.spec.template.tool_filter and child.spec.template.tool_filter.allow) or ()
+        return (
+            (child.top in open_ or child.top in mailboxes)  # or nothing here would load it again
+            and store.cursors.has(session)
+            and not any(name in allowed for name in tool_names.ESCAPES)  # it may have arranged a later turn
+            and not store.children.any_below(session, lifecycle.ACTIVE)
+            and not any(is_needed(session) for is_needed in self._spared)
+        )

@@ -1,0 +1,117 @@
+"""A program with a run id as the parent, across its processes."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from dsh_subagent_templates import CallError, Subagents, Template
+from dsh_subagent_templates.backends import Capabilities, ContinuableProvider, Conversation, Provider, Result, Run
+from dsh_subagent_templates.core.delivery.wording import GO_ON
+from dsh_subagent_templates.service.upkeep import prune_runs
+from dsh_subagent_templates.testing import Call
+from tests.stage import Gate, template
+
+slow = pytest.mark.slow
+TEMPLATES = [template("plain"), template("coder", isolation="worktree")]
+
+
+class Once(Provider):
+    name, capabilities = "once", Capabilities(sandbox=True)
+
+    async def start(self, request):
+        return Run(asyncio.Event().wait())
+
+
+class Forgetful(ContinuableProvider):
+    """Its first turn hangs, and it keeps nothing."""
+
+    name, capabilities = "forgetful", Capabilities(sandbox=True)
+
+    def __init__(self):
+        self.prompts = []
+
+    async def prepare_continuable(self, request):
+        prompts = self.prompts
+
+        class Talk(Conversation):
+            id = "talk"
+
+            async def turn(self, prompt):
+                prompts.append(prompt)
+                return Result("Done.") if len(prompts) > 1 else await asyncio.Event().wait()
+
+        return Talk()
+
+
+def outside(name, **keys):
+    return {"id": name, "name": name, "description": "Outside.", "backend": name, **keys}
+
+
+def shown(*words):
+    return subprocess.check_output([sys.executable, "-m", "dsh_subagent_templates", *words], text=True)
+
+
+@pytest.mark.parametrize("run_id", ["", "two words", "-x", "a" * 129, "a\x1b", "\ud800", 7])
+def test_an_id_that_could_not_be_typed_is_refused(run_id):
+    with pytest.raises(CallError, match="such as `reviews-1`"):
+        Subagents(run_id=run_id)
+
+
+@slow
+async def test_a_later_process_has_the_children_their_answers_and_their_checkouts(scratch, shared_stage):
+    stage, hang, forgetful = shared_stage, Gate(), Forgetful()
+    Path(".gitignore").write_text("cache\n")
+    for words in ("init -q", "add .", "-c user.name=T -c user.email=t@example.com commit -qm First"):
+        subprocess.run(["git", *words.split()], check=True)
+    done, wrote = stage.cue("The answer."), stage.cue(Call("write", file_path="new.txt", content="new"), "Written.")
+    cut = stage.cue(Call("write", file_path="cache", content="warm"), hang, Call("read", file_path="cache"), "Went on.")
+
+    def program(**more):
+        templates = [*TEMPLATES, outside("forgetful")]
+        return Subagents(templates, providers=[forgetful, Once()], run_id="周报/1", **more)
+
+    async with program() as first:
+        one, unnamed = await first.spawn("plain", done, name="one"), await first.spawn("coder", wrote)
+        answers = [await one.result(), await unnamed.result()]
+        await first.spawn("coder", cut, name="cut")
+        await first.spawn("forgetful", "Remember this.", name="outside")
+        await asyncio.to_thread(hang.wait)
+        with pytest.raises(CallError, match=r"`周报/1` is in use by another process.*another run id"):
+            await program().__aenter__()
+    asked = len(stage.model.requests)
+
+    (run,) = json.loads(shown("runs", "--json"))
+    assert run["outcome"] == "interrupted" and "周报/1 " in shown("runs") and "cut" in shown("log", "--run", "周报/1")
+    with pytest.raises(CallError, match=f"belongs to the folder {Path.cwd()}"):
+        await program(cwd=scratch).__aenter__()
+
+    async with program() as second:
+        assert second.totals.usage.total == first.totals.usage.total > 0
+        again = [await second.spawn("coder", wrote), await second.spawn("plain", done, name="one")][::-1]
+        assert [await child.result() for child in again] == answers
+        assert (await again[1].merge()).files == ("new.txt",) and Path("new.txt").read_text() == "new"
+        with pytest.raises(CallError, match="another prompt"):
+            await second.spawn("plain", "Something else.", name="one")
+        with pytest.raises(CallError, match="answers once, so it cannot go on"):
+            await second.spawn(Template(**outside("once", onRestart="continue")), "Hello.")
+
+        assert (await (await second.spawn("coder", cut, name="cut")).result()).text == "Went on."
+        assert (await (await second.spawn("forgetful", "Remember this.", name="outside")).result()).ok
+    told, read = stage.model.requests[asked:]
+    assert GO_ON in told.new_text and "warm" in read.results[0]
+    assert forgetful.prompts == ["Remember this.", f"Remember this.\n\n{GO_ON}"]
+    assert json.loads(shown("runs", "--json"))[0]["outcome"] == "completed"
+
+    # What a later process would have to pay for again is not pruned.
+    with pytest.raises(KeyError):
+        async with Subagents(TEMPLATES, run_id="broken") as third:
+            await (await third.spawn("plain", "Hello.")).result()
+            raise KeyError
+    pruned = await prune_runs(scratch / "home", time.time() + 10)
+    ((reason, kept),) = pruned.kept.items()
+    assert (pruned.runs, kept) == ([run["id"]], list(third.totals.run_ids)) and "that run id" in reason

@@ -1,0 +1,277 @@
+"""Work that goes on after a restart: by `onRestart`, and under a program that has a run id."""
+
+import asyncio
+import contextlib
+import uuid
+from collections import Counter
+from random import Random
+
+import pytest
+
+from dsh_subagent_templates.core.children.child import Caller
+from dsh_subagent_templates.core.config.models import Budget
+from dsh_subagent_templates.core.delivery.wording import GO_ON
+from dsh_subagent_templates.service.facade import Order
+from dsh_subagent_templates.testing import Call
+from tests.simulated.agent import HANG
+from tests.simulated.host import SimulatedDsh
+from tests.simulated.sidecar import Died, Refused
+from tests.simulated.test_long_life import notices
+from tests.stage import template, text_of
+
+pytestmark = pytest.mark.usefixtures("simulation")
+
+TEMPLATES = [
+    template("plain"),
+    template("reports", onRestart="report"),
+    template("lasting", onRestart="continue"),
+    template("steps", onRestart="continue", budget={"steps": 3}),
+    template("timed", onRestart="continue", budget={"seconds": 10}),
+]
+
+
+def delegate(name, kind, background=True):
+    return Call("subagent", name=name, template=kind, prompt=name, run_in_background=background)
+
+
+class Machine(SimulatedDsh):
+    """Each session has its replies under its first prompt. A reply takes a tenth of a second."""
+
+    def __init__(self, home, replies, config=(), jitter=lambda: 0):
+        super().__init__(home, self._model, {"templates": TEMPLATES, "maxDepth": 2, **dict(config)}, jitter)
+        self.replies, self.asked, self.top = replies, Counter(), None
+
+    async def _model(self, agent):
+        self.asked[agent.log.prompt] += 1
+        left = self.replies.get(agent.log.prompt)
+        reply = left(agent) if callable(left) else left.pop(0) if left else "ok"
+        await asyncio.sleep(0.1)
+        return reply
+
+    def session(self, prompt):
+        return next(id_ for id_, log in self.logs.items() if log.prompt == prompt)
+
+    def heard(self, prompt):
+        return [text_of(event["data"]) for event in self.log(self.session(prompt), "user/message")]
+
+    def restart(self, end=SimulatedDsh.kill, down_for=0):
+        self.sleep(1)
+        end(self)
+        self.sleep(down_for)
+        self.start()
+        if self.top:
+            self.open(self.top)
+
+    # As a program
+
+    def do(self, work):
+        return self.run(self.sidecar.do(lambda: work(self.sidecar.app.service)))
+
+    def enter(self, id_="named-job", cap=None):
+        self.attended, self.caller = False, Caller.model_validate({**self._caller({"id": id_}), "attended": False})
+        self.do(lambda service: service.set_cap(cap))
+        self.do(lambda service: service.open_mailbox(self.caller))
+
+    def leave(self):
+        self.do(lambda service: service.end_run(self.caller.id, "interrupted"))
+        self.stop()
+
+    def order(self, name, kind="plain", **more):
+        more = {"prompt": name, "repeatable": True, **more}
+        order = Order(caller=self.caller, name=name, template=kind, key=str(uuid.uuid4()), **more)
+        return self.do(lambda service: service.start(order))
+
+    def result(self, child):
+        self.wait_until(lambda: not self.do(lambda service: service.views.is_busy(child)))
+        return self.do(lambda service: service.views.last_answer(child))
+
+
+@pytest.fixture
+def machine(tmp_path):
+    def start(config=(), **replies):
+        host = stack.enter_context(contextlib.closing(Machine(tmp_path, replies, config).start()))
+        if "top" in replies:
+            host.top = host.create_session()
+            host.prompt(host.top, "top")
+        return host
+
+    with contextlib.ExitStack() as stack:
+        yield start
+
+
+@pytest.mark.parametrize("end", [SimulatedDsh.kill, SimulatedDsh.stop])
+def test_a_cut_turn_goes_on_and_its_parent_hears_only_the_end(machine, end):
+    host = machine(top=[delegate("a", "lasting")], a=[Call("glob"), HANG, "Done."])
+    host.restart(end, down_for=3600)
+
+    (notice,) = notices(host, 1)
+    assert notice.startswith('subagent "a" finished.\nDone.') and "30 tokens" in notice and " 0.2 s" in notice
+    assert host.heard("a") == ["a", GO_ON]
+
+
+def test_it_goes_on_three_times_at_most_for_one_task(machine):
+    host = machine(top=[delegate("a", "lasting")], a=[*[HANG] * 5, "Done."])
+    for _ in range(4):
+        host.restart()
+
+    assert "stopped by a restart.\nIt had gone on by itself 3 times." in notices(host, 1)[0]
+    host.sleep(5)
+    assert host.asked["a"] == 4
+    host.panel(action="message", child=host.session("a"), text="Again.")
+    host.restart()
+    assert "Done." in notices(host, 2)[1]
+
+
+def test_going_on_renews_no_budget(machine):
+    host = machine(top=[delegate("a", "steps"), delegate("b", "timed")], a=[HANG] * 9, b=[Call("glob")] * 999)
+    for _ in range(3):
+        host.restart(down_for=100)
+
+    assert "step budget of 3" in notices(host, 2)[0] and host.asked["a"] == 3
+    assert "time budget of 10 s" in notices(host, 2)[1] and 90 <= host.asked["b"] <= 125
+
+
+def test_a_stop_that_the_crash_caught_halfway_still_holds(machine):
+    host = machine(top=[delegate("a", "lasting")], a=[delegate("b", "lasting"), HANG], b=[HANG])
+    host.sleep(1)
+    host.trap = ("stop-recorded", host.kill)
+    host.spawn(host.click(action="interrupt", child=host.session("a")))
+    host.wait_until(lambda: host.epoch is None)
+    host.start().open(host.top)
+    host.sleep(30)
+
+    assert (host.asked["a"], host.asked["b"], notices(host, 0)) == (2, 1, [])
+
+
+def test_a_child_whose_job_died_with_the_host_goes_on_too(machine):
+    host = machine(top=[delegate("a", "lasting")], a=[Call("bash", command="sleep 500"), "Waiting.", "Done."])
+    host.restart()
+
+    assert notices(host, 2)[1].startswith('subagent "a" finished.\nDone.') and host.heard("a")[-1] == GO_ON
+
+
+def test_only_a_template_that_says_nothing_takes_the_default_of_its_order(machine):
+    host = machine(a=[HANG, "Done."], b=[HANG], c=[HANG])
+    host.enter()
+    children = [host.order("a", continues=True), host.order("b", "reports", continues=True), host.order("c")]
+    host.restart()
+    host.enter()
+
+    assert [host.result(child).outcome for child in children] == ["completed", "restart", "restart"]
+
+
+def test_leaving_pauses_a_whole_tree_and_uses_up_no_restart(machine):
+    replies = {"a": [delegate("b", "plain"), "Waiting.", "All done."], "b": [*[HANG] * 5, "Done."], "c": [HANG]}
+    host = machine({"maxActiveSubagents": 1}, **replies)
+    host.enter()
+    a, c, queued = host.order("a"), host.order("c"), host.order("queued")
+    host.sleep(1)
+    host.do(lambda service: service.interrupt(queued))
+    host.do(lambda service: service.interrupt(c))
+    for _ in range(5):
+        host.restart(Machine.leave)
+        host.enter()
+
+    assert host.result(a).text == "All done." and host.asked == {"a": 3, "b": 6, "c": 1}
+    assert [host.result(child).outcome for child in (c, queued)] == ["interrupted"] * 2
+
+
+def test_a_cap_counts_earlier_processes_and_a_wider_one_lets_work_go_on(machine):
+    host = machine(a=[*[Call("glob")] * 5, "Done."], b=[Call("glob")] * 9)
+    host.enter(cap=Budget(steps=2))
+    a = host.order("a")
+    assert host.result(a).outcome == "budget"
+
+    host.restart(Machine.leave)
+    host.enter(cap=Budget(steps=2))
+    assert host.result(host.order("a")).outcome == "budget" and host.asked["a"] == 2
+    with pytest.raises(Refused, match="used up"):
+        host.order("b")
+
+    host.restart(Machine.leave)
+    host.enter(cap=Budget(steps=50))
+    assert host.result(a).text == "Done." and host.result(a).usage.total == 6 * 15
+    assert [message.body.outcome for message in host.do(lambda s: s.views.unread_from(a))] == ["completed"]
+
+    b = host.order("b", "steps")
+    assert host.result(b).outcome == "budget"
+    host.restart(Machine.leave)
+    host.enter()
+    assert host.result(b).outcome == "budget" and host.asked["b"] == 3  # its own budget is not the run's
+
+
+def test_a_name_is_given_again_only_for_the_same_order(machine):
+    host = machine()
+    host.enter()
+    first = host.order("a")
+
+    assert host.order("a").id == first.id
+    for change, what in (({"kind": "steps"}, "template"), ({"prompt": "x"}, "prompt"), ({"cwd": "."}, "prompt")):
+        with pytest.raises(Refused, match=f"another {what}.*Choose another name"):
+            host.order("a", **change)
+    host.do(lambda service: service.delete(first.parent, ["a"], key="k"))
+    assert host.order("a", prompt="x").id != first.id
+
+
+def test_the_children_of_a_killed_program_are_settled_unless_it_had_an_id(machine):
+    host = machine({"maxActiveSubagents": 1}, a=[HANG], c=[HANG])
+    host.enter("python-1")
+    lost = [host.order("a", "lasting"), host.order("b")]
+    host.enter("named-job")
+    kept = [host.order("c"), host.order("d")]
+    host.restart()
+    host.sleep(5)
+
+    views = host.sidecar.app.service.views
+    assert [views.child(it.id).state for it in (*lost, *kept)] == ["stopped", "stopped", "working", "queued"]
+    assert [views.last_answer(child).outcome for child in lost] == ["restart"] * 2 and host.asked == {"a": 1, "c": 1}
+
+
+def test_only_where_nobody_can_look_at_a_child_is_it_unloaded(machine):
+    for attended, loaded in ((True, {"top", "a", "b", "c"}), (False, {"top", "b", "c"})):
+        job = Call("bash", command="sleep 500")
+        host = machine(top=[delegate("a", "plain"), delegate("b", "plain")], b=[delegate("c", "plain")], c=[job])
+        host.attended = attended
+        host.sleep(5)
+        assert {agent.log.prompt for agent in host.agents.values()} == loaded
+
+
+def test_a_program_gets_every_answer_whatever_ends_its_processes(tmp_path):
+    seen, seeds = Counter(), range(60)
+    for seed in seeds:
+        random = Random(seed)
+        names = [f"n{number}" for number in range(5)]
+        replies = dict.fromkeys(names, lambda agent: "Done." if agent.log.of_type("tool/result") else Call("glob"))
+        jitter = lambda random=random: random.choice([0, 0, 0.001, 0.04])  # noqa: E731
+        with contextlib.closing(Machine(tmp_path, replies, {"maxActiveSubagents": 2}, jitter)) as host:
+            for _ in range(3):
+                _live_and_die(host.start(), random, names)
+            host.start().enter()
+            children = [host.order(name, continues=True) for name in names]
+
+            assert [host.result(child).text for child in children] == ["Done."] * 5, seed
+            assert len(host.logs) == 5 and not host.failures, seed
+            for child in children:
+                *cut, last = [event["data"]["reason"]["kind"] for event in host.log(child.id, "turn/end")]
+                assert last == "completed" and "completed" not in cut, seed
+                assert host.asked[child.name] <= 2 + len(cut) and host.heard(child.name).count(child.name) == 1, seed
+                assert len(host.do(lambda service, child=child: service.views.unread_from(child))) == 1, seed
+                seen.update(cut)
+    assert min(seen["aborted"], seen["interrupted"]) > len(seeds) / 2, seen
+
+
+def _live_and_die(host, random, names):
+    def kill():
+        host.kill(random.choice([0, 1, 100]))
+
+    host.trap = (random.choice(["child-recorded", "session-created", "stop-recorded", "turn-halted", "never"]), kill)
+    with contextlib.suppress(Refused, Died):
+        host.enter(cap=random.choice([None, Budget(steps=random.randint(1, 8))]))
+        for name in names[: random.randint(1, 5)]:
+            if host.sidecar:
+                host.order(name, continues=True)
+    host.sleep(random.choice([0.001, 0.05, 0.15, 0.3]))
+    with contextlib.suppress(Died):
+        if host.sidecar:
+            random.choice([kill, host.stop, host.leave])()
+    host.trap = None
