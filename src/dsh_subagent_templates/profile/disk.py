@@ -1,41 +1,21 @@
 """Writes that a running DSH, or a second installer, never sees half done."""
 
-import fcntl
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
+from ..files.atomic import locked, write_file
+
+__all__ = ["Files", "locked", "read_folder", "remove_folder", "write_file", "write_folder"]
+
 Files = Mapping[str, bytes]
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def read_folder(folder: Path) -> dict[str, bytes]:
     paths = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-
-
-def write_file(path: Path, text: str) -> None:
-    """Replace the content, keeping the file's mode and any link that leads to it."""
-    path = path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".staging-") as staging:
-        fresh = Path(staging, path.name)
-        fresh.write_text(text, encoding="utf-8")
-        if path.exists():
-            shutil.copymode(path, fresh)
-        fresh.replace(path)
 
 
 def write_folder(folder: Path, files: Files) -> bool:

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import ConfigError, Problem
-
-BUNDLE = "dsh-subagent-templates"
-ROW = "subagent-templates"
-PATCH_FILE = "cordis.patch.yml"
+from ..core.names import BUNDLE as BUNDLE
+from ..core.names import PATCH_FILE as PATCH_FILE
+from ..core.names import ROW as ROW
 
 OWN_PROFILE = "subagents"
 """What `dsh-subagents web` starts. Its patch is the configuration of our other commands too."""

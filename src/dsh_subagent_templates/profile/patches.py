@@ -6,34 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import SafeConstructor
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import Node
 
 from ..core.config.models import Config, Route
-from ..core.config.problems import is_unknown_key
+from ..core.config.raw import checkable
 from ..core.config.validation import parse, parse_config
 from ..core.errors import ConfigError, Problem
-from ..files.syntax.document import KeyPath, remedy_for
+from ..files.patch.reading import children, load, read_text
 from .layout import BUNDLE, PATCH_FILE, ROW, Profile
 
 # YAML does not count these as spaces, so they become an invisible part of a key or a value.
 _ODD_SPACE = re.compile(r"\A[\xa0\u3000]|[\xa0\u3000]\Z")
 _ODD_SPACE_REMEDY = "replace the no-break or wide space with a plain one"
-
-
-class Expression(str):
-    """The source of a `!!js` value, which only DSH can evaluate."""
-
-
-class _Constructor(SafeConstructor):
-    pass
-
-
-_Constructor.add_constructor("tag:yaml.org,2002:js", lambda _, node: Expression(node.value))
-# DSH's YAML has no dates.
-_Constructor.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 @dataclass(frozen=True)
@@ -53,7 +37,7 @@ class Row:
             return problem
         node, line = self._node, self._node.start_mark.line
         for part in problem.path:
-            if (found := _children(node).get(part)) is None:
+            if (found := children(node).get(part)) is None:
                 break
             line, node = found[0].start_mark.line, found[1]
         if any(map(_has_odd_space, (*problem.path, node.value))):
@@ -61,20 +45,11 @@ class Row:
         return replace(problem, file=str(self.file), line=line + 1)
 
     def parse(self) -> Config:
-        """Validate `raw` as our configuration, or raise `ConfigError` with files and lines.
-
-        An expression stands for its own source where text fits, and elsewhere counts as absent.
-        """
-        raw = self.raw
-        while True:
-            try:
-                return parse_config(raw)
-            except ConfigError as error:
-                faulty = {p.path for p in error.problems if not is_unknown_key(p)}
-                unknowable = {path for path in _expressions(raw) if path in faulty}
-                if not unknowable:
-                    raise ConfigError(map(self.locate, error.problems)) from None
-                raw = _without(raw, unknowable)
+        """Validate `raw` as our configuration, or raise `ConfigError` with files and lines."""
+        try:
+            return parse_config(checkable(self.raw))
+        except ConfigError as error:
+            raise ConfigError(map(self.locate, error.problems)) from None
 
 
 def read_row(profile: Profile, row_id: str = ROW) -> Row:
@@ -90,7 +65,7 @@ def read_row(profile: Profile, row_id: str = ROW) -> Row:
             if entry.get("id") != row_id or (row_id == ROW and entry.get("name", BUNDLE) != BUNDLE):
                 continue
             if "config" in entry:
-                row = replace(row, raw=entry["config"], file=file, _node=_children(node)["config"][1])
+                row = replace(row, raw=entry["config"], file=file, _node=children(node)["config"][1])
             if "disabled" in entry:
                 row = replace(row, disabled=entry["disabled"] is True)
     return row
@@ -143,70 +118,10 @@ def _why_ignored(entry: dict[str, Any]) -> str | None:
 
 
 def _entries(file: Path) -> Iterator[tuple[dict[str, Any], Node]]:
-    if not file.exists():
-        return
-    yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _Constructor
-    try:
-        text = file.read_text(encoding="utf-8-sig")
-        root = yaml.compose(text)
-        entries = yaml.constructor.construct_document(root) if root else None
-        _visit(root, set())
-    except UnicodeDecodeError:
-        raise ConfigError([Problem("is not UTF-8: save it in that encoding", file=str(file))]) from None
-    except YAMLError as error:
-        if "[]" in (lines := text.splitlines()):
-            message = "this line says that there are no rows, and there are: remove the `[]`"
-            raise ConfigError([Problem(message, file=str(file), line=lines.index("[]") + 1)]) from None
-        mark = getattr(error, "problem_mark", None)
-        remedy = remedy_for(text, mark.line if mark else 0, "check the indentation and quotes")
-        message = f"is not valid YAML: {getattr(error, 'problem', None) or error}; {remedy}"
-        raise ConfigError([Problem(message, file=str(file), line=mark and mark.line + 1)]) from None
-    except (ValueError, KeyError) as error:
-        message = f"has a value that is not the number or boolean it looks like ({error}): put it in quotes"
-        raise ConfigError([Problem(message, file=str(file))]) from None
-    except RecursionError:
-        message = "is nested too deeply, or has an alias inside its own anchor: flatten it"
-        raise ConfigError([Problem(message, file=str(file))]) from None
-    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-        message = f"must be a list of rows, each like `- id: {ROW}`, or `[]` for none"
-        raise ConfigError([Problem(message, file=str(file))])
+    entries, root = load(read_text(file), file)
     for entry, node in zip(entries, root.value, strict=True):
         if isinstance(entry.get("insert"), list):
-            inserted = zip(entry["insert"], _children(node)["insert"][1].value, strict=True)
+            inserted = zip(entry["insert"], children(node)["insert"][1].value, strict=True)
             yield from (pair for pair in inserted if isinstance(pair[0], dict))
         else:
             yield entry, node
-
-
-def _visit(node: Node, done: set[int]) -> None:
-    """Raises `RecursionError` for a node that holds itself, as every later walk would."""
-    if id(node) not in done:
-        for _, child in _children(node).values():
-            _visit(child, done)
-        done.add(id(node))
-
-
-def _children(node: Node) -> dict[str | int, tuple[Node, Node]]:
-    """For each key or index, the node that marks its line and the node of its value."""
-    if isinstance(node, MappingNode):
-        return {str(key.value): (key, value) for key, value in node.value}
-    if isinstance(node, SequenceNode):
-        return {index: (item, item) for index, item in enumerate(node.value)}
-    return {}
-
-
-def _expressions(value: Any, path: KeyPath = ()) -> Iterator[KeyPath]:
-    if isinstance(value, Expression):
-        yield path
-    elif isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _expressions(item, (*path, key))
-
-
-def _without(value: Any, paths: set[KeyPath], at: KeyPath = ()) -> Any:
-    if isinstance(value, dict):
-        return {k: _without(item, paths, (*at, k)) for k, item in value.items() if (*at, k) not in paths}
-    if isinstance(value, list):
-        return [_without(item, paths, (*at, i)) for i, item in enumerate(value) if (*at, i) not in paths]
-    return None if at in paths else value
