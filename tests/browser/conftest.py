@@ -17,14 +17,18 @@ ARGUMENTS = [
 ONLINE = "Object.defineProperty(Navigator.prototype, 'onLine', {get: () => true})"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    """Not for the whole session: Playwright's event loop would be in the way of asyncio tests."""
+def launch(playwright):
     path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     assert path, "The browser tests need `chromium` on PATH"
     expect.set_options(timeout=TIMEOUT_MS)
+    return playwright.chromium.launch(executable_path=path, args=ARGUMENTS)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole session: Playwright's event loop would be in the way of asyncio tests."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=ARGUMENTS)
+        yield launch(playwright)
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from urllib.parse import urljoin, urlsplit
 
 import psutil
 import pytest
@@ -26,8 +27,7 @@ CONFIG = {
 def host(shared_dsh):
     # Code runs in DSH's own binary, which its sandbox hides when the checkout is under /tmp.
     env = {"DSH_PERMISSION_MODE": "danger-full-access"}
-    # With hot reloading, an open page goes blank when the host restarts, with or without the plugin.
-    return shared_dsh(config=CONFIG, rows=[*ROWS, {"id": "client-hmr", "disabled": True}], env=env)
+    return shared_dsh(config=CONFIG, rows=ROWS, env=env)
 
 
 def test_a_card_is_live_during_the_call_and_stays_when_the_turn_folds(app):
@@ -35,14 +35,15 @@ def test_a_card_is_live_during_the_call_and_stays_when_the_turn_folds(app):
     app.plans["Think"] = [gate]
     calls = [delegate("thinker", "Think", background=False, tool=TOOL), delegate("lost", template="fixd", tool=TOOL)]
     app.start("Cards", calls, "All done.")
-    expect(app.card("thinker")).to_have_text("thinkerfixeda/xWorking")
+    expect(app.card("thinker")).to_contain_text("thinkerfixeda/xWorking")
 
     gate.open()
     expect(app.page.get_by_role("button", name=re.compile("^Completed in"))).to_be_visible()
     app.page.reload()
-    expect(app.card("thinker")).to_have_text("thinkerfixeda/xIdle")
+    expect(app.card("thinker")).to_contain_text("thinkerfixeda/xIdleThink")
     expect(app.card("thinker")).to_be_visible()
-    expect(app.card("lost")).to_contain_text(re.compile("No result.*fixed"))
+    expect(app.card("lost")).to_contain_text(re.compile("Not started.*nearest ids are: fixed"))
+    expect(app.report("thinker").locator(".sat-markdown")).to_have_text("Forty-two.")
 
     press(app.card("thinker"), "thinker")
     app.expect_session("thinker")
@@ -57,7 +58,7 @@ def test_a_delegation_made_by_code_gets_a_card_too(app):
     code = Call("run_code", code=f"return await tools.{TOOL}({arguments});", description="Delegate")
     app.start("By code", code, preset="ptc")
 
-    expect(app.card("scripted")).to_have_text("scriptedfixeda/xIdle")
+    expect(app.card("scripted")).to_contain_text("scriptedfixeda/xIdle")
     press(app.card("scripted"), "scripted")
     app.expect_session("scripted")
 
@@ -78,6 +79,45 @@ def test_messages_that_join_a_running_turn_show_under_the_childs_name(app):
         expect(app.page.get_by_role("article", name=label)).to_contain_text(text)
     kinds = [event["data"]["source"]["kind"] for event in app.host.log(session, "user/message")]
     assert [kinds.count(kind) for kind in ("user", "agent-message", "subagent-settled")] == [1, 1, 1]
+
+
+def test_answers_are_whole_markdown_and_load_no_image_unasked(app):
+    address = urljoin(app.host.url, "/favicon.svg?asked")
+    pictures = f"![inline]({address}1) [![linked][ref]]({address})\n\n| a |\n|---|\n| ![cell]({address}3) |"
+    start = f"**Bold** [run](javascript:alert(1)) `vec![1]`\n\n{pictures}\n\n[ref]: {address}2\n\n"
+    app.plans["Write up"] = [start + f"{'word ' * 200}\n\n" * 110 + "The very end."]
+    fetched = []
+    app.page.on("request", lambda request: fetched.append(request.url) if "?asked" in request.url else None)
+    app.start("Markdown", delegate("author", "Write up", tool=TOOL))
+    app.open_panel()
+
+    for place in (app.report("author"), app.expand("author").get_by_role("group", name="Answer")):
+        expect(place.locator("strong")).to_have_text("Bold")
+        expect(place.locator("code")).to_have_text("vec![1]")
+        expect(place.locator(".sat-image")).to_have_text(["inline", "linked", "cell"])
+        press(place, "Show more")
+        expect(place.get_by_text("The very end.")).to_be_visible()
+        expect(place.locator("img, [href^=javascript]")).to_have_count(0)
+        press(place, "Show less")
+    assert "Cut for its size" in app.request_with('subagent "author" finished.').new_text and fetched == []
+    with app.page.expect_request(f"{address}1"):
+        press(app.report("author"), f"Load images from {urlsplit(address).netloc}")
+
+
+def test_a_stop_during_a_foreground_call_leaves_the_card_true(app):
+    gate = Gate()
+    app.plans["Ponder"] = [gate]
+    session = app.start("Stopped call", delegate("ponderer", "Ponder", background=False, tool=TOOL))
+    assert gate.reached.wait(60)
+    app.host.cancel(session)
+    expect(app.card("ponderer")).to_contain_text(re.compile("Stopped before it finished"))
+
+    app.plans["Ponder"] = ["Later after all."]
+    press(app.card("ponderer"), "Show in the panel")
+    app.say("ponderer", "Go on")
+    expect(app.report("ponderer")).to_contain_text("Later after all.")
+    expect(app.card("ponderer")).to_contain_text("Idle")
+    expect(app.card("ponderer").get_by_role("button", name="ponderer")).to_be_enabled()
 
 
 def test_a_view_that_throws_leaves_the_app_working(app):
@@ -108,30 +148,38 @@ def test_the_panel_outlives_a_crash_of_python(app):
     expect(app.row("steady")).to_contain_text("Still here.")
 
 
-def test_the_panel_reconnects_after_a_host_restart(app):
-    gate = Gate()
+def test_an_open_page_outlives_a_kill_keeps_what_was_typed_and_then_shows_the_truth(app):
+    gate, again = Gate(), Gate("Picked up again.")
     app.plans["Outlast"] = [gate]
-    app.start("Restart", delegate("survivor", "Outlast", tool=TOOL))
+    app.start("Restart", delegate("survivor", "Outlast", background=False, tool=TOOL))
     app.open_panel()
     assert gate.reached.wait(60)
-    expect(app.row("survivor")).to_contain_text("Working")
+    row, composer = app.expand("survivor"), app.page.locator("[data-composer-input]")
+    expect(app.state("survivor")).to_have_text("Working")
+    composer.fill("Half a thought")
+    app.page.evaluate("window.sameLoad = true")
 
-    app.host.stop()
+    app.host.kill()
     expect(app.panel).to_contain_text("Reconnecting")
-    press(app.row("survivor"), "Delete")
-    press(app.row("survivor").locator("form"), "Delete")
-    expect(app.row("survivor").get_by_role("alert")).to_be_visible()
-    press(app.row("survivor"), "Cancel")
-    app.plans["Outlast"] = ["Picked up again."]
+    app.say("survivor", "Go on")
+    expect(row.get_by_role("alert").last).to_be_visible()
+    app.plans["Outlast"] = [again]
     gate.open()
 
     app.host.start()
     expect(app.panel).not_to_contain_text("Reconnecting")
-    expect(app.row("survivor")).to_contain_text("restart")
-    press(app.row("survivor"), "Send a message")
-    app.row("survivor").get_by_role("textbox").fill("Go on")
-    press(app.row("survivor"), "Send")
-    expect(app.row("survivor")).to_contain_text("Picked up again.")
+    for place in (row, app.card("survivor"), app.report("survivor")):
+        expect(place).to_contain_text("Stopped by a restart")
+    expect(composer).to_have_text("Half a thought")
+    expect(row.get_by_role("textbox")).to_have_value("Go on")
+    assert app.page.evaluate("window.sameLoad")
+
+    press(row, "Send")
+    expect(app.state("survivor")).to_have_text("Working")
+    expect(row).not_to_contain_text("restart")
+    again.open()
+    expect(row).to_contain_text("Picked up again.")
+    expect(app.card("survivor")).to_contain_text("Idle")
 
 
 def test_with_200_children_a_change_costs_one_row_and_nothing_polls(app):
@@ -149,18 +197,17 @@ def test_with_200_children_a_change_costs_one_row_and_nothing_polls(app):
     app.page.reload()
     app.show(session)
     app.open_panel()
-    expect(app.panel).to_contain_text("200 subagents · 2 working · 198 queued")
+    app.expect_counts("200 subagents", "2 working", "198 queued")
     expect(app.page.locator(".sat-card")).to_have_count(6)
 
     requests.clear()
     app.page.clock.fast_forward(150_000)
-    expect(app.row("child 0")).to_contain_text(re.compile(r"[2-9]m ago"))
+    expect(app.row("child 0")).to_contain_text(re.compile(r"[2-9]m( \d+s)?"))
     assert [request for request in requests if "subagentTemplates" in request] == []
 
     frames.clear()
-    press(app.row("child 199"), "Send a message")
-    app.row("child 199").get_by_role("textbox").fill("One more thing")
-    press(app.row("child 199"), "Send")
+    app.say("child 199", "One more thing")
     expect(app.row("child 199").locator("q").last).to_have_text("One more thing")
     assert {name for frame in frames for name in re.findall(r'"name":"(child \d+)"', frame)} == {"child 199"}
+    assert not any('"order":[' in frame for frame in frames)
     assert any("subagentTemplates/call" in request for request in requests)

@@ -39,15 +39,17 @@ def test_rows_follow_their_children_live(app):
     app.open_panel()
 
     scout = app.row("scout")
-    expect(scout).to_contain_text(re.compile(r"fixedWorkinga/x0 tok(just now|\dm ago)"))
-    expect(app.row("unlucky")).to_contain_text(re.compile("Failed.*The disk is on fire"))
+    expect(scout).to_contain_text(re.compile(r"fixedLookWorkingWaiting for the model[\d.]+s"))
+    expect(app.row("unlucky")).to_contain_text(re.compile("Failed.*The provider refused the request"))
+    app.expand("unlucky").get_by_text("Original text").click()
+    expect(app.row("unlucky").get_by_text("The disk is on fire")).to_be_visible()
     expect(app.row("junior")).to_have_attribute("aria-level", "2")
-    expect(app.row("junior")).to_contain_text(re.compile("carefulIdleb/x15 tok"))
+    expect(app.expand("junior")).to_contain_text(re.compile("Idle.*carefulb/x15 tok"))
     expect(app.panel.locator(".sat-name")).to_have_text(["scout", "unlucky", "senior", "junior"])
-    expect(app.page.get_by_role("button", name="4 subagents")).to_be_visible()
+    expect(app.page.get_by_role("button", name="4 subagents · 1 failed")).to_be_visible()
 
     gate.open()
-    expect(scout).to_contain_text(re.compile(r"Idlea/x1\.5K tok.*Found 3 faults\."))
+    expect(app.expand("scout")).to_contain_text(re.compile(r"IdleFound 3 faults\..*a/x1\.5K tok"))
     app.panel.get_by_text("Usage by template").click()
     expect(app.panel.get_by_role("row", name="careful")).to_have_text("careful1 subagent15 tokcost unknown")
     expect(app.panel.get_by_role("row", name="fixed")).to_contain_text("3 subagents1.5K tok")
@@ -57,7 +59,7 @@ def test_markup_in_a_name_or_a_result_stays_text(app):
     app.plans["Echo"] = [MARKUP]
     app.start("Markup", delegate(MARKUP, "Echo"))
     app.open_panel()
-    expect(app.row(MARKUP).locator(".sat-excerpt")).to_have_text(MARKUP)
+    expect(app.expand(MARKUP).locator(".sat-markdown")).to_have_text(["Echo", MARKUP])
     expect(app.card(MARKUP)).to_contain_text(MARKUP)
     expect(app.page.get_by_role("article", name=f"Report from {MARKUP}")).to_be_visible()
     press(app.row(MARKUP), "Delete")
@@ -68,8 +70,8 @@ def test_markup_in_a_name_or_a_result_stays_text(app):
 def test_a_child_links_back_and_its_own_picker_changes_the_route(app):
     app.start("Picker parent", delegate("mover", "Move"))
     app.open_panel()
-    expect(app.row("mover")).to_contain_text("Idlea/x")
-    press(app.row("mover"), "mover")
+    expect(app.expand("mover")).to_contain_text(re.compile("Idle.*a/x"))
+    press(app.row("mover"), "Open session")
     app.expect_session("mover")
 
     app.page.get_by_role("button", name=re.compile("^Select model")).click()
@@ -95,19 +97,20 @@ def test_interrupt_then_message_by_keyboard(app):
     assert gate.reached.wait(60)
     expect(app.row("spinner")).to_contain_text("Working")
 
-    app.row("first").get_by_role("button", name="first").focus()
-    for key in ["ArrowDown", "Tab", "Tab", "Tab", "Enter"]:
+    expect(app.row("first").get_by_role("button", name="first")).to_be_focused()
+    for key in ["ArrowDown", "Tab", "Enter"]:
         app.page.keyboard.press(key)
     expect(app.row("spinner")).to_contain_text("Stopped")
 
     app.plans["Spin"] = ["Back at it."]
     gate.open()
-    app.page.keyboard.press("Shift+Tab")
     app.page.keyboard.press("Enter")
+    app.page.keyboard.press("Tab")
     app.page.keyboard.type("Carry on")
     app.page.keyboard.press("Enter")
     assert "Spin" in app.request_with("Carry on").prompt
     expect(app.row("spinner")).to_contain_text("Back at it.")
+    app.page.keyboard.press("Escape")
     expect(app.row("spinner").get_by_role("button", name="spinner")).to_be_focused()
 
 
@@ -115,13 +118,11 @@ def test_queued_children_and_undelivered_messages_say_why(app):
     gates = app.plans["Hold one"], app.plans["Hold two"] = [Gate()], [Gate()]
     app.start("Queue", [delegate("one", "Hold one"), delegate("two", "Hold two"), delegate("three", "Later")])
     app.open_panel()
-    expect(app.row("three")).to_contain_text(re.compile("Queued.*Waiting to reach it · .*slot.*Later"))
-    expect(app.panel.get_by_role("status")).to_have_text("3 subagents · 2 working · 1 queued")
+    expect(app.row("three")).to_contain_text("LaterQueuedWaiting for a free slot")
+    app.expect_counts("3 subagents", "2 working", "1 queued")
 
     assert gates[0][0].reached.wait(60)
-    press(app.row("one"), "Send a message")
-    app.row("one").get_by_role("textbox").fill("Also check the docs")
-    press(app.row("one"), "Send")
+    app.say("one", "Also check the docs")
     expect(app.row("one")).to_contain_text(re.compile("Waiting to reach it · .*next step.*Also check the docs"))
 
     child = app.child_id("one")
@@ -157,18 +158,19 @@ def test_delete_asks_first_and_frees_the_name(app):
     expect(app.row("twice")).to_contain_text("Working")
     child = app.child_id("twice")
 
-    press(app.row("twice"), "Delete")
+    press(app.expand("twice"), "Delete")
     app.page.keyboard.press("Escape")
-    expect(app.row("twice").locator("form")).to_have_count(0)
-    press(app.row("twice"), "Delete")
-    press(app.row("twice").locator("form"), "Delete")
+    expect(app.row("twice").get_by_role("form", name="Delete")).to_have_count(0)
+    app.delete("twice")
+    expect(app.card("twice")).to_contain_text("Deleted")
+    press(app.panel, "1 subagent")
     expect(app.row("twice")).to_have_count(0)
-    expect(app.card("twice")).to_contain_text("Ended")
     expect(app.page.locator(f'[data-row-key="session:{child}"]')).to_have_count(0)
     assert app.host.wait_for_turns(child)[0]["data"]["reason"]["kind"] == "aborted"
 
     app.type("/subagent fixed:twice Start over")
     expect(app.row("twice")).to_contain_text("Idle")
+    expect(app.card("twice").locator(".sat-state")).to_have_text(["Deleted", "Idle"])
 
     expect(app.row("elsewhere")).to_contain_text("Idle")
     app.host.api("workspace/archiveSession", {"request": {"sessionId": app.child_id("elsewhere")}})
@@ -178,20 +180,87 @@ def test_delete_asks_first_and_frees_the_name(app):
 def test_a_refusal_shows_on_the_row_and_keeps_the_text(app):
     app.start("Refusal", delegate("picky"))
     app.open_panel()
-    press(app.row("picky"), "Send a message")
-    box = app.row("picky").get_by_role("textbox")
+    box = app.expand("picky").get_by_role("textbox")
     box.fill("字" * 350_000)
     press(app.row("picky"), "Send")
     expect(app.row("picky").get_by_role("alert")).to_contain_text("MiB")
     assert len(box.input_value()) == 350_000
-    press(app.row("picky"), "Cancel")
+    box.fill("Shorter")
+    press(app.row("picky"), "Send")
+    expect(box).to_have_value("")
     expect(app.row("picky").get_by_role("alert")).to_have_count(0)
+
+
+def test_typed_text_outlives_other_tabs_sessions_and_second_thoughts(app):
+    session = app.start("Drafts", delegate("reader"))
+    app.open_panel()
+    message, task = app.expand("reader").get_by_role("textbox"), app.panel.get_by_role("textbox", name="Task")
+    message.fill("Half a message")
+    press(app.panel, "New subagent")
+    task.fill("Half a task")
+
+    for button in ("Delete", "Cancel", "reader", "reader"):
+        press(app.row("reader"), button)
+    for _ in range(2):
+        press(app.panel, "New subagent")
+    press(app.row("reader"), "Open beside")
+    expect(app.panel).to_be_hidden()
+    press(app.card("reader"), "reader")
+    app.expect_session("reader")
+    app.show(session)
+    app.open_panel()
+
+    expect(message).to_have_value("Half a message")
+    expect(task).to_have_value("Half a task")
+
+
+def test_deleting_leaves_those_below_in_sight_and_no_link_to_nowhere(app):
+    app.plans["Lead"], app.plans["Toil"] = [delegate("worker", "Toil"), "Handed on."], [Gate()]
+    app.start("Orphans", delegate("boss", "Lead"))
+    app.open_panel()
+    expect(app.state("worker")).to_have_text("Working")
+    expect(app.report("boss").get_by_role("button", name="Open session")).to_be_visible()
+    press(app.expand("boss"), "Open beside")
+    expect(app.page.locator(".sat-beside")).to_contain_text("Handed on.")
+    app.open_panel()
+
+    press(app.row("boss"), "Delete")
+    expect(app.row("boss")).to_contain_text("The subagent below it is stopped, not deleted")
+    app.delete("boss")
+    app.expect_counts("1 subagent", "1 stopped", "1 ended")
+    press(app.panel, "1 subagent")
+    expect(app.panel.locator(".sat-state")).to_have_text(["Deleted", "Stopped"])
+    expect(app.report("boss").get_by_role("button", name="Open session")).to_have_count(0)
+    expect(app.card("boss").get_by_role("button", name="boss")).to_be_disabled()
+
+    app.page.locator(".sat-tab-title:has([data-icon=message])").click()
+    expect(app.page.get_by_text("This subagent was deleted or archived.")).to_be_visible()
+    expect(app.page.get_by_role("alert")).to_have_count(0)
+    app.open_panel()
+    press(app.expand("worker"), "Open session")
+    expect(app.page.get_by_role("button", name="Its parent was deleted or archived")).to_be_disabled()
+
+
+def test_a_parent_stays_above_its_many_children_in_the_list_of_sessions(app):
+    app.plans["Brood"] = [Reply(*(delegate(f"chick {n}") for n in range(6)))]
+    (folder := app.host.root / "nest").mkdir()
+    workspace = app.host.api("workspace/create", {"request": {"path": str(folder)}})["workspace"]["workspaceId"]
+    session = app.host.api("session/create", {"request": {"workspaceId": workspace}})["sessionId"]
+    app.host.prompt(session, "Brood")
+    app.show(session)
+    expect(app.card("chick 5")).to_contain_text("Idle")
+
+    press(app.card("chick 5"), "chick 5")
+    app.expect_session("chick 5")
+    rows = app.page.locator(f'[data-row-key="workspace:{workspace}"], [data-row-key^="session:"]')
+    keys = rows.evaluate_all("rows => rows.map(row => row.dataset.rowKey)")
+    assert keys[keys.index(f"workspace:{workspace}") + 1] == f"session:{session}"
 
 
 def test_an_outside_backend_is_a_row_like_any_other_and_no_provider_to_pick(app):
     app.start("Outside", delegate("seer", template="outside"))
     app.open_panel()
-    expect(app.row("seer")).to_contain_text(re.compile("Idleoracle/wise0 tokcost unknown.*Yes, says wise"))
+    expect(app.expand("seer")).to_contain_text(re.compile("IdleYes, says wise.*cost unknown.*oracle/wise0 tok"))
 
     app.open_settings()
     app.item("Fixed").get_by_role("button").first.click()
@@ -212,15 +281,20 @@ def test_starting_by_hand(app):
 
     form.get_by_label("Template").select_option("careful")
     press(form, "Start")
-    expect(app.row("my helper")).to_contain_text("carefulIdleb/x")
+    expect(app.card("my helper")).to_contain_text("carefulb/xIdleCount the files")
     assert app.request_with("Count the files").provider == "b"
     assert "By hand" in app.request_with('subagent "my helper" finished.').prompt
 
     app.type("/subagent fixed Read https://example.invalid: all of it")
     assert app.request_with("Read https://example.invalid: all of it").provider == "a"
     expect(app.row("fixed")).to_contain_text("Idle")
+    expect(app.card("fixed")).to_contain_text("Idle")
     app.type("/subagent fixd Anything")
-    expect(app.page.locator('[data-chat-flow-kind="command"]').last).to_contain_text("nearest ids are: fixed")
+    refused = app.card("/subagent").last
+    expect(refused).to_contain_text("fixd AnythingThere is no such template. Try: fixed.")
+    press(refused, "Edit and try again")
+    expect(app.page.locator("[data-composer-input]")).to_have_text("/subagent fixd Anything")
+    app.page.locator("[data-composer-input]").fill("")
     expect(app.panel.locator(".sat-name")).to_have_text(["my helper", "fixed"])
 
 
@@ -228,4 +302,5 @@ def test_the_slash_command_works_as_a_sessions_first_input(app):
     app.page.get_by_role("button", name="New Session").first.click()
     expect(app.page.locator(".sat-chip")).to_have_count(0)
     app.type("/subagent fixed:opener Get going")
+    expect(app.card("opener")).to_be_visible()
     expect(app.page.get_by_role("article", name="Report from opener")).to_be_visible()

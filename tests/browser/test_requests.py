@@ -16,6 +16,8 @@ from dsh_subagent_templates.panel import requests
         (" worker:审查 看看：这个", "审查", "看看：这个"),
         ("worker：审查\u3000看看", "审查", "看看"),
         (" worker: do it", "", "do it"),
+        (' worker:"my \\"own\\" helper" say "hi" twice', 'my "own" helper', 'say "hi" twice'),
+        (' worker:"open do it', '"open', "do it"),
     ],
 )
 def test_a_command_loses_no_word_of_its_task(text, name, prompt):
@@ -32,7 +34,11 @@ def test_an_incomplete_command_gets_the_usage(text):
 def test_the_commands_in_the_manual_are_understood():
     manual = (Path(__file__).parents[2] / "docs" / "web.md").read_text(encoding="utf-8")
     starts = [requests.parse_command("session", text) for text in re.findall(r"^/subagent(.*)", manual, re.M)]
-    assert [(start.template, start.name) for start in starts] == [("explorer", ""), ("reviewer", "second-opinion")]
+    assert [(start.template, start.name) for start in starts] == [
+        ("explorer", ""),
+        ("reviewer", "second-opinion"),
+        ("worker", "release notes"),
+    ]
 
 
 @pytest.mark.parametrize("params", [None, {"action": "reboot"}, {"action": "delete", "child": 7}])

@@ -36,16 +36,20 @@ class Gate:
 
 
 class Plans(dict):
-    """A script. A conversation whose first prompt holds a key gets that key's replies, then "Done."."""
+    """A script. A conversation whose first prompt holds a key gets that key's replies, then "Done.".
+
+    In place of the replies, a function can give each."""
 
     def __call__(self, request):
         plan = next((plan for key, plan in list(self.items()) if key in request.prompt), [])
+        if callable(plan):
+            return plan(request)
         reply = plan[request.step] if request.step < len(plan) else "Done."
         return reply() if isinstance(reply, Gate) else reply
 
     def open_gates(self):
         for plan in self.values():
-            for step in plan:
+            for step in () if callable(plan) else plan:
                 if isinstance(step, Gate):
                     step.open()
 
@@ -78,7 +82,9 @@ class App:
         expect(self.page.get_by_role("navigation", name="Session hierarchy")).to_contain_text(title)
 
     def open_panel(self):
-        self.page.get_by_role("button", name=re.compile(r"^\d+ subagents?")).click()
+        self.page.get_by_role("button", name=re.compile(r"^\d+ subagents?")).and_(
+            self.page.locator(".sat-chip")
+        ).click()
         expect(self.panel).to_be_visible()
 
     def open_panel_from_guide(self):
@@ -94,6 +100,36 @@ class App:
 
     def row(self, name):
         return self.panel.get_by_role("listitem", name=name, exact=True)
+
+    def state(self, name):
+        return self.row(name).locator(".sat-state")
+
+    def expand(self, name):
+        """Its row, with the details open."""
+        row = self.row(name)
+        if row.get_attribute("data-open") != "true":
+            row.locator(".sat-name").click()
+        return row
+
+    def say(self, name, text):
+        box = self.expand(name).get_by_role("textbox")
+        box.fill(text)
+        box.press("Enter")
+
+    def delete(self, name):
+        press(self.expand(name), "Delete")
+        press(self.row(name).get_by_role("form", name="Delete"), "Delete")
+
+    def expect_counts(self, *counts):
+        expect(self.panel.locator(".sat-filters button")).to_have_text(list(counts))
+
+    def report(self, name):
+        return self.page.get_by_role("article", name=f"Report from {name}")
+
+    def speak(self, language):
+        rows = [row for row in self.host.rows if row.get("id") != "locale"]
+        self.host.set_rows([*rows, {"id": "locale", "config": {"preference": language}}])
+        expect(self.page.locator("html")).to_have_attribute("lang", re.compile(f"^{language}"))
 
     def card(self, name):
         return self.page.locator(".sat-cards").get_by_role("listitem", name=name, exact=True)

@@ -1,136 +1,161 @@
-"""A session's descendants as the page draws them."""
+"""A session's descendants as the page draws them. Only the rows that a change can touch are worked out again."""
 
-from collections import defaultdict
+import asyncio
+import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Literal
+from typing import get_args
 
 from ..core.children.child import Child
-from ..core.children.lifecycle import ChildState
 from ..core.children.scope import may_delegate
 from ..core.children.usage import Spend, money
-from ..core.delivery.messages import Kind, Message, State
-from ..core.delivery.reports import Report
-from ..core.delivery.wording import budget_phrase
-from ..service.facade import Service
-from ..service.views import Overview
-from .shapes import ChildRow, Family, Mail, Parentage, RowState, TemplateTotal, Used
+from ..core.delivery.messages import Kind, Message
+from ..service.facade import Change, Service
+from .rows import brief, row_of, spend_of, used
+from .shapes import Allowance, ChildRow, Count, Family, Group, Parentage, TemplateTotal
 
-_MAIL_SHOWN = 5
-_MAIL_CHARS = 200
-_CAUSES = {
-    "max-tokens": "Ran out of tokens, so the answer is cut off.",
-    "budget": "Used up {budget}.",
-    "restart": "Stopped by a restart. Send a message to continue.",
-    "interrupted": "Stopped. Send a message to continue.",
-    "failed": "{cause}",
-}
-_STATES: dict[str, RowState] = {
-    "queued": "queued",
-    "working": "working",
-    "stalled": "stalled",
-    "approval": "approval",
-    "answer": "answer",
-    "waiting for its subagents": "subagents",
-    "waiting for its jobs": "jobs",
-    "stopped": "stopped",
-    "idle": "idle",
-}
+_SESSIONS_LISTED = 5
+"""DSH lists so many sessions of a workspace, the newest first, and folds the rest away."""
+_ROWS_AT_ONCE = 25
 
 
-def family(service: Service, session: str) -> Family:
-    listed = list(_rows(service, session, 0))
-    spends = defaultdict(list)
-    for row, spend in listed:
-        spends[row.template].append(spend)
-    totals = [TemplateTotal(template=id_, children=len(each), used=_used(*each)) for id_, each in spends.items()]
-    me = service.views.child(session)
-    return Family(
-        origin=Parentage(parent=me.parent, name=me.name, template=me.spec.template.id) if me else None,
-        may_delegate=may_delegate(service.settings.config, me),
-        order=[row.id for row, _ in listed],
-        children={row.id: row for row, _ in listed},
-        ended=service.views.gone(session),
-        by_template=sorted(totals, key=lambda total: -total.used.tokens),
-        used=_used(*(spend for _, spend in listed)),
-    )
+class Follower:
+    def __init__(self, service: Service, session: str) -> None:
+        self.changed = asyncio.Event()
+        self._service = service
+        self._views = service.views
+        self._session = session
+        self._children: dict[str, Child] = {}
+        self._rows: dict[str, ChildRow] = {}
+        self._spends: dict[str, Spend] = {}
+        self._tasks: dict[str, str] = {}
+        self._held_up: dict[str, list[Message]] = {}
+        """By recipient."""
+        self._stale: dict[str, None] | None = None
+        """In the order in which children were made. None stands for all."""
+        self._order: list[str] | None = None
+        self._sent: Family | None = None
 
+    @property
+    def is_active(self) -> bool:
+        return bool(self._sent and self._sent.stoppable)
 
-def _rows(service: Service, parent: str, depth: int) -> Iterator[tuple[ChildRow, Spend]]:
-    views = service.views
-    children = [child for child in views.children(parent) if not child.ended]
-    upward = defaultdict(list)
-    for message in views.held_up(parent) if children else ():
-        upward[message.sender].append(message)
-    for child in children:
-        seen = views.overview(child)
-        mail = [*(m for m in views.held_up(child.id) if m.kind is Kind.PROMPT), *upward[child.id]]
-        spend = _spend(seen)
-        row = ChildRow(
-            id=child.id,
-            depth=depth,
-            name=child.name,
-            template=child.spec.template.id,
-            route=_route(seen),
-            state=_state(seen),
-            stoppable=seen.status != "idle" or bool(seen.jobs or seen.busy_below),
-            has_session=seen.has_session,
-            created=round(child.created_at * 1000),
-            used=_used(spend),
-            last=_summary(seen.last) if seen.last else "",
-            mail=[_mail(service, child, message) for message in mail[-_MAIL_SHOWN:]],
+    def notice(self, change: Change) -> None:
+        if change.kind == "other":
+            self._stale = None
+        elif change.child and self._session in (line := change.child.ancestors):
+            self._doubt(*line[line.index(self._session) + 1 :], change.child.id)
+        elif change.session and (change.session == self._session or change.session in self._children):
+            self._doubt(change.session)
+        else:
+            return
+        self.changed.set()
+
+    def doubt_the_active(self) -> None:
+        self._doubt(*(row.id for row in self._rows.values() if row.stoppable))
+
+    async def update(self) -> Family | None:
+        """None if the page has it all."""
+        self.changed.clear()
+        stale = self._read_children()
+        stale |= self._read_mail(stale)
+        rows = await self._read_rows([child for child in self._children.values() if child.id in stale])
+        order, summary = list(self._descend()), self._summary()
+        if not rows and order == self._order and summary == self._sent:
+            return None
+        news = {"children": rows, "order": None if order == self._order else order, "now": round(time.time() * 1000)}
+        self._order, self._sent = order, summary
+        return summary.model_copy(update=news)
+
+    def _doubt(self, *sessions: str) -> None:
+        if self._stale is not None:
+            self._stale.update(dict.fromkeys(sessions))
+
+    def _read_children(self) -> set[str]:
+        """Returns the sessions of which something may have changed."""
+        stale, self._stale = self._stale, {}
+        if stale is None:
+            self._children = {child.id: child for child in self._views.history.tree(self._session)}
+            stale = dict.fromkeys((self._session, *self._children))
+        else:
+            for id_ in stale:
+                if id_ != self._session and (child := self._views.child(id_)):
+                    self._children[id_] = child
+                else:
+                    self._children.pop(id_, None)  # its start failed
+        self._rows = {id_: row for id_, row in self._rows.items() if id_ in self._children}
+        return set(stale)
+
+    def _read_mail(self, recipients: set[str]) -> set[str]:
+        """Returns the senders whose messages fare differently now."""
+        senders = set()
+        for recipient in recipients:
+            mail, before = self._views.held_up(recipient), self._held_up.pop(recipient, [])
+            known = {message.id: message for message in before}
+            senders |= {message.sender for message in mail if known.pop(message.id, None) != message}
+            senders |= {message.sender for message in known.values()}
+            if mail:
+                self._held_up[recipient] = mail
+        return senders
+
+    async def _read_rows(self, children: list[Child]) -> dict[str, ChildRow]:
+        """Returns those that changed."""
+        if unknown := [child for child in children if child.id not in self._tasks]:
+            tasks = await self._views.tasks(unknown, 1)
+            self._tasks.update((id_, brief(told[0])) for id_, told in tasks.items() if told)
+        below = Counter(id_ for child in self._children.values() if not child.ended for id_ in child.ancestors)
+        mail = defaultdict(list)
+        for message in (message for messages in self._held_up.values() for message in messages):
+            mail[message.recipient if message.kind is Kind.PROMPT else message.sender].append(message)
+        news = {}
+        for count, child in enumerate(children, 1):
+            seen = self._views.overview(self._views.child(child.id) or child)
+            depth = child.depth - child.ancestors.index(self._session) - 1
+            row = row_of(self._views, seen, depth, below[child.id], self._tasks.get(child.id, ""), mail[child.id])
+            self._spends[child.id] = spend_of(seen)
+            if row != self._rows.get(child.id):
+                news[child.id] = self._rows[child.id] = row
+            if count % _ROWS_AT_ONCE == 0:
+                await asyncio.sleep(0)  # children's steps wait for this loop too
+        return news
+
+    def _descend(self) -> Iterator[str]:
+        under = defaultdict(list)
+        for child in self._children.values():
+            under[child.parent].append(child.id)
+        pending = under[self._session][::-1]
+        while pending:
+            yield (id_ := pending.pop())
+            pending += under[id_][::-1]
+
+    def _summary(self) -> Family:
+        rows, me = self._rows.values(), self._views.child(self._session)
+        groups, spends = Counter(row.group for row in rows), defaultdict(list)
+        for row in rows:
+            spends[row.template].append(self._spends[row.id])
+        sums = {template: sum(each, Spend()) for template, each in spends.items()}
+        totals = [TemplateTotal(template=id_, children=len(spends[id_]), used=used(sums[id_])) for id_ in sums]
+        listed = self._views.count(me.top) if me else sum(row.has_session and row.group != "ended" for row in rows)
+        return Family(
+            origin=Parentage(parent=me.parent, name=me.name, template=me.spec.template.id) if me else None,
+            may_delegate=may_delegate(self._service.settings.config, me),
+            order=None,
+            children={},
+            living=len(rows) - groups["ended"],
+            counts=[Count(group=group, count=groups[group]) for group in get_args(Group) if groups[group]],
+            stoppable=any(row.stoppable for row in rows),
+            by_template=sorted(totals, key=lambda total: -total.used.tokens),
+            used=used(sum(sums.values(), Spend())),
+            budget=[] if me else list(self._budget()),
+            crowded_out=(me.top if me else self._session) if listed >= _SESSIONS_LISTED else None,
+            now=0,
         )
-        yield row, spend
-        yield from _rows(service, child.id, depth + 1)
 
-
-def _route(seen: Overview) -> str:
-    template = seen.child.spec.template
-    if seen.child.spec.outside and seen.route == str(seen.child.spec.route):
-        return "/".join(filter(None, (template.backend, template.model)))
-    return seen.route or ""
-
-
-def _state(seen: Overview) -> RowState:
-    state = _STATES[seen.waiting_for or seen.standing]
-    outcome = seen.last.outcome if seen.last else "completed"
-    if state == "idle" and outcome not in ("completed", "interrupted"):
-        return "failed"
-    return "failed" if state == "stopped" and outcome == "failed" else state
-
-
-def _spend(seen: Overview) -> Spend:
-    """An outside agent that reports no usage has not worked for free."""
-    silent = seen.child.spec.outside and seen.has_session and not (seen.own.tokens.total or seen.own.dollars)
-    return replace(seen.own, unpriced=1) if silent else seen.own
-
-
-def _used(*spends: Spend) -> Used:
-    spend = sum(spends, Spend())
-    tokens = spend.tokens.total
-    if spend.cost is None:
-        return Used(tokens=tokens, cost=None)
-    return Used(tokens=tokens, cost=money(spend.cost) if tokens or spend.cost else "")
-
-
-def _summary(report: Report) -> str:
-    cause = _CAUSES.get(report.outcome, "").format(cause=report.cause, budget=budget_phrase(report.cause))
-    return "\n".join(filter(None, (cause, report.text.strip())))
-
-
-def _mail(service: Service, child: Child, message: Message) -> Mail:
-    upward = message.kind is not Kind.PROMPT
-    wait: Literal["slot", "step"] | None = None
-    if message.state is State.PENDING and not upward and child.state is ChildState.QUEUED:
-        wait = "slot"
-    elif message.state is State.QUEUED and not service.views.is_stopped(message.recipient):
-        wait = "step"
-    text = message.body if isinstance(message.body, str) else _summary(message.body)
-    return Mail(
-        id=message.id,
-        dropped=message.state is State.DROPPED,
-        to_parent=upward,
-        wait=wait,
-        reason=service.views.why_unseen(message),
-        text=text[:_MAIL_CHARS],
-    )
+    def _budget(self) -> Iterator[Allowance]:
+        if limit := self._service.settings.config.tree_budget:
+            spend = self._views.account(self._session).task_below
+            if most := limit.cost:
+                yield Allowance(kind="cost", used=money(spend.dollars), limit=money(most), share=spend.dollars / most)
+            if most := limit.tokens:
+                count = spend.tokens.total
+                yield Allowance(kind="tokens", used=f"{count:,}", limit=f"{most:,}", share=count / most)

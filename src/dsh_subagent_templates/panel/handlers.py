@@ -1,17 +1,19 @@
 """The three methods that `plugin/remote.mjs` passes on."""
 
 import itertools
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager
 
 from ..core.children.child import Child
-from ..core.delivery import wording
+from ..core.delivery import wording, work_wording
 from ..core.errors import CallError
 from ..host.protocol import PanelCall, PanelCommand
 from ..service.facade import Order, Service
 from . import requests
+from .review import review
+from .rows import conflicts, result_of
 from .setup import verdict
-from .shapes import Family, Setup, ShownProblem, TemplateChoice
+from .shapes import Details, Family, Setup, TemplateChoice
 from .streams import watch_family, watch_setup
 
 
@@ -21,17 +23,26 @@ class Panel:
     def __init__(self, service: Service) -> None:
         self._service = service
 
-    async def call(self, call: PanelCall) -> list[TemplateChoice] | list[str] | list[ShownProblem] | None:
+    async def call(self, call: PanelCall) -> object:
+        """`requests.ANSWERS` has the type of each answer."""
+        with _coded():
+            return await self._answer(call)
+
+    async def _answer(self, call: PanelCall) -> object:
         service, key = self._service, call.key
         match request := requests.parse(requests.CALL, call.request):
             case requests.StartChild():
                 await self._start(request, key)
-            case requests.MessageChild():
-                await service.send(self._child(request.child), request.text, key=key, by_person=True)
-            case requests.InterruptChild():
-                await service.interrupt(self._child(request.child))
-            case requests.DeleteChild():
-                await self._delete(self._child(request.child), key)
+            case _ if isinstance(request, requests.ChildAction):
+                await self._act(request, key)
+            case requests.ShowDetails():
+                return await self._details(self._child(request.child, ended=True))
+            case requests.ShowChanges():
+                return review(*await service.review(self._child(request.child, ended=True)))
+            case requests.ReadLongText():
+                if (text := service.views.long_text(request.file)) is None:
+                    raise CallError("The whole text is no longer kept.", code="text-gone")
+                return text
             case requests.StopAll():
                 await service.interrupt_all(request.session)
             case requests.ListTemplates():
@@ -45,7 +56,8 @@ class Panel:
         return None
 
     async def command(self, command: PanelCommand) -> str:
-        child = await self._start(requests.parse_command(command.session, command.text), command.key)
+        with _coded():
+            child = await self._start(requests.parse_command(command.session, command.text), command.key)
         verb = "Queued" if child.status == "queued" else "Started"
         return f"{verb} {wording.quote(child.name)}. Its result comes to this session."
 
@@ -60,11 +72,37 @@ class Panel:
             async for view in views:
                 yield view
 
-    def _child(self, id_: str) -> Child:
+    def _child(self, id_: str, *, ended: bool = False) -> Child:
         child = self._service.views.child(id_)
-        if child is None or child.ended:
-            raise CallError("This subagent has ended.")
+        if child is None or (child.ended and not ended):
+            raise CallError("This subagent has ended.", code="ended")
         return child
+
+    async def _act(self, request: requests.ChildAction, key: str) -> None:
+        service = self._service
+        # An archived child still has its checkout.
+        child = self._child(request.child, ended=request.action in ("merge", "discard"))
+        match request:
+            case requests.MessageChild():
+                await service.send(child, request.text, key=key, by_person=True)
+            case requests.InterruptChild():
+                await service.interrupt(child)
+            case requests.DeleteChild():
+                deletion = await service.delete(child.parent, [child.name], key=key)
+                if refusal := deletion.refused.get(child.name):
+                    raise CallError(refusal, code="elsewhere")
+            case requests.MergeChild():
+                await service.merge(child, None, key=key)
+            case requests.DiscardChanges():
+                await service.discard(child)
+            case requests.HandBack():
+                if files := conflicts(service.views.marks(child)):
+                    await service.send(child, work_wording.hand_back(files), key=key, by_person=True)
+
+    async def _details(self, child: Child) -> Details:
+        tasks = (await self._service.views.tasks([child]))[child.id]
+        last = result_of(self._service.views.overview(self._child(child.id, ended=True), whole=True))
+        return Details(tasks=tasks, answer=last.text if last else "")
 
     async def _start(self, request: requests.StartChild, key: str) -> Child:
         service = self._service
@@ -76,7 +114,14 @@ class Panel:
             Order(caller=caller, name=name, template=request.template, prompt=request.prompt, key=key, by_person=True)
         )
 
-    async def _delete(self, child: Child, key: str) -> None:
-        deletion = await self._service.delete(child.parent, [child.name], key=key)
-        if refusal := deletion.refused.get(child.name):
-            raise CallError(refusal)
+
+@contextmanager
+def _coded() -> Iterator[None]:
+    """The code ends the message, since DSH logs only text for a command and the chat is drawn from that log."""
+    try:
+        yield
+    except CallError as error:
+        if not error.code:
+            raise
+        subject = f" {wording.quote(error.subject)}" if error.subject else ""
+        raise CallError(f"{error} [{error.code}{subject}]") from None

@@ -1,5 +1,7 @@
 """What the page and the slash command may ask."""
 
+import contextlib
+import json
 import re
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -7,12 +9,14 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from ..core.config.models import Model
 from ..core.errors import CallError
-from .shapes import Family, Setup, ShownProblem, TemplateChoice
+from .shapes import Details, Family, Review, Setup, ShownProblem, TemplateChoice
 
 T = TypeVar("T")
 
 # A template's id has no colon, so no word of the task can be taken for a name.
-_COMMAND = re.compile(r"\s*(?P<template>[^\s:：]+)(?:[:：](?P<name>\S*))?\s+(?P<prompt>\S.*)", re.DOTALL)
+_COMMAND = re.compile(
+    r'\s*(?P<template>[^\s:：]+)(?:[:：](?P<name>"(?:[^"\\\n]|\\.)*"|\S*))?\s+(?P<prompt>\S.*)', re.DOTALL
+)
 _USAGE = "Write /subagent <template>[:<name>] <task>, such as: /subagent explorer Find the cache key"
 
 
@@ -38,6 +42,36 @@ class InterruptChild(Model):
 class DeleteChild(Model):
     action: Literal["delete"]
     child: str
+
+
+class ShowDetails(Model):
+    action: Literal["details"]
+    child: str
+
+
+class ShowChanges(Model):
+    action: Literal["changes"]
+    child: str
+
+
+class MergeChild(Model):
+    action: Literal["merge"]
+    child: str
+
+
+class DiscardChanges(Model):
+    action: Literal["discard"]
+    child: str
+
+
+class HandBack(Model):
+    action: Literal["hand-back"]
+    child: str
+
+
+class ReadLongText(Model):
+    action: Literal["long-text"]
+    file: str
 
 
 class StopAll(Model):
@@ -70,11 +104,25 @@ class WatchSetup(Model):
     project: str | None
 
 
-Action = StartChild | MessageChild | InterruptChild | DeleteChild | StopAll | ListTemplates | ListTools | CheckDraft
+ChildAction = MessageChild | InterruptChild | DeleteChild | MergeChild | DiscardChanges | HandBack
+Action = (
+    StartChild
+    | ChildAction
+    | ShowDetails
+    | ShowChanges
+    | ReadLongText
+    | StopAll
+    | ListTemplates
+    | ListTools
+    | CheckDraft
+)
 Subscription = WatchFamily | WatchSetup
 CALL: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="action")])
 WATCH: TypeAdapter[Subscription] = TypeAdapter(Annotated[Subscription, Field(discriminator="topic")])
 ANSWERS: dict[type[Model], object] = {
+    ShowDetails: Details,
+    ShowChanges: Review,
+    ReadLongText: str,
     ListTemplates: list[TemplateChoice],
     ListTools: list[str],
     CheckDraft: list[ShownProblem],
@@ -90,10 +138,16 @@ def parse(shape: TypeAdapter[T], params: object) -> T:
     except ValidationError as error:
         first = error.errors()[0]
         mistake = " ".join([*map(str, first["loc"]), first["msg"]])
-        raise CallError(f"The page sent a request that is not understood ({mistake}). Reload it.") from None
+        raise CallError(
+            f"The page sent a request that is not understood ({mistake}). Reload it.", code="outdated"
+        ) from None
 
 
 def parse_command(session: str, text: str) -> StartChild:
     if not (match := _COMMAND.fullmatch(text)):
-        raise CallError(_USAGE)
-    return StartChild(action="start", session=session, **match.groupdict(""))
+        raise CallError(_USAGE, code="usage")
+    name = match["name"] or ""
+    if name.startswith('"'):  # so that it can have spaces
+        with contextlib.suppress(ValueError):
+            name = json.loads(name, strict=False)
+    return StartChild(action="start", session=session, template=match["template"], name=name, prompt=match["prompt"])

@@ -2,11 +2,30 @@
 
 from typing import Any, Literal
 
+from ..core.children.marks import Phase
 from ..core.config.keys import Kind
+from ..core.delivery.troubles import TroubleCode
 from ..host.calls import Complete
 
 RowState = Literal[
-    "queued", "working", "stalled", "approval", "answer", "subagents", "jobs", "stopped", "idle", "failed"
+    "queued",
+    "working",
+    "stalled",
+    "approval",
+    "answer",
+    "stopping",
+    "subagents",
+    "jobs",
+    "stopped",
+    "idle",
+    "failed",
+    "ended",
+    "deleted",
+]
+Group = Literal["you", "stalled", "failed", "working", "waiting", "queued", "stopped", "idle", "ended"]
+"""What the counts and filters go by, the most pressing first."""
+MailReason = Literal[
+    "slot", "step", "stopped", "batch", "closed", "archived", "deleted", "discarded", "removed", "unread", "other"
 ]
 
 
@@ -16,9 +35,9 @@ class Mail(Complete):
     id: str
     dropped: bool
     to_parent: bool
-    wait: Literal["slot", "step"] | None
-    """An everyday `reason`, which the page can say in its own language."""
+    why: MailReason
     reason: str
+    """The same in English, and more exact."""
     text: str
 
 
@@ -26,6 +45,44 @@ class Used(Complete):
     tokens: int
     cost: str | None
     """As `status` prints it. None if a price is unknown, and empty while nothing is spent."""
+    dollars: float
+    """The known part."""
+
+
+class Doing(Complete):
+    kind: Literal["tool", "thinking", "checking", "jobs", "subagents", "slot", "approval", "answer"]
+    subject: str
+    """The tool with its argument, or the jobs' labels."""
+
+
+class Trouble(Complete):
+    code: TroubleCode | Literal["never-ran"]
+    raw: str
+
+
+class Stretch(Complete):
+    """All times are in milliseconds since 1970."""
+
+    phase: Phase
+    start: int
+    end: int | None
+
+
+class Moment(Complete):
+    kind: Literal["moved", "stopped", "failed", "merged"]
+    at: int
+    subject: str
+
+
+class Checkout(Complete):
+    """Where an isolated child's work stood when we last saw it."""
+
+    status: Literal["open", "unmerged", "conflict", "merged", "discarded", "kept", "left", "removed"]
+    """`open` has no changes that we know of. `kept` and `left` are unmerged work of a deleted child."""
+    added: int
+    removed: int
+    names: list[str]
+    """The files that conflict, the branches that keep its work, or why it was left."""
 
 
 class ChildRow(Complete):
@@ -34,20 +91,76 @@ class ChildRow(Complete):
     name: str
     template: str
     route: str
+    pool: str | None
     state: RowState
+    group: Group
+    below: int
+    """Its descendants that have not ended."""
     stoppable: bool
     """A stop has something to end, in it or below it."""
     has_session: bool
     created: int
     used: Used
+    task: str
+    """The start of the one that it was made for."""
+    doing: Doing | None
+    trouble: Trouble | None
     last: str
+    """The start of its answer. Like `trouble` and `verified`, it is left out while later work goes on."""
+    verified: bool | None
+    checkout: Checkout | None
     mail: list[Mail]
+    stretches: list[Stretch]
+    moments: list[Moment]
+    revision: str
+    """Changes when its `Details` may have."""
+
+
+class Details(Complete):
+    tasks: list[str]
+    answer: str
+
+
+class Hunk(Complete):
+    old: str
+    new: str
+
+
+class ChangedFile(Complete):
+    path: str
+    old_path: str | None
+    kind: Literal["added", "modified", "deleted", "renamed"]
+    added: int
+    removed: int
+    binary: bool
+    hunks: list[Hunk] | None
+    """None if they are too long to show."""
+
+
+class Review(Complete):
+    files: list[ChangedFile]
+    more: int
+    """How many further files there are."""
+
+
+class Count(Complete):
+    group: Group
+    count: int
 
 
 class TemplateTotal(Complete):
     template: str
     children: int
     used: Used
+
+
+class Allowance(Complete):
+    """One limit of `treeBudget`, since a person last spoke."""
+
+    kind: Literal["cost", "tokens"]
+    used: str
+    limit: str
+    share: float
 
 
 class Parentage(Complete):
@@ -60,12 +173,20 @@ class Family(Complete):
     origin: Parentage | None
     """Set when the watched session is itself a child."""
     may_delegate: bool
-    order: list[str]
-    """Descendants, each after its parent."""
+    order: list[str] | None
+    """All descendants, each after its parent. An update leaves it out if it is the same."""
     children: dict[str, ChildRow]
-    ended: list[str]
+    """An update has only those that changed."""
+    living: int
+    counts: list[Count]
+    stoppable: bool
     by_template: list[TemplateTotal]
     used: Used
+    """Deleted children count too."""
+    budget: list[Allowance]
+    crowded_out: str | None
+    """The top session, if its descendants are enough to push it out of DSH's list of sessions."""
+    now: int
 
 
 class TemplateChoice(Complete):

@@ -1,16 +1,28 @@
 /** Connects the page and the slash command to Python. Nothing is decided here. */
 
 import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { Remote, RemoteError, TypertRemoteService } from "@deepseek-ai/dsh-typert-protocol";
 
 /** @param {unknown} error */
 const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** @param {unknown} language */
+function wordsIn(language) {
+  const file = new URL(`./locale/${language === "zh" ? "zh" : "en"}.json`, import.meta.url);
+  return JSON.parse(readFileSync(file, "utf8")).messages;
+}
+
+/** @type {unknown} That of the page which spoke last. It outlives a restart of the row. */
+let language = "en";
 
 /**
  * @param {any} ctx The row's context.
  * @param {import("./bridge.mjs").Bridge} bridge
  */
 export function mount(ctx, bridge) {
+  let describeCommand = () => {};
+
   // DSH reads the names on the wire from the text of these methods: keep the parameters plain.
   class Panel extends TypertRemoteService {
     /** @param {any} scope */
@@ -25,6 +37,14 @@ export function mount(ctx, bridge) {
       } catch (error) {
         throw new RemoteError("subagent-templates/refused", messageOf(error), {});
       }
+    }
+
+    /** @param {unknown} request */
+    async speak(request) {
+      if (request === language) return null;
+      language = request;
+      describeCommand();
+      return null;
     }
 
     /**
@@ -43,21 +63,28 @@ export function mount(ctx, bridge) {
   // Plain JavaScript has no decorators, so they are applied by hand.
   const addInitializer = (/** @type {Function} */ run) => run.call(Object.create(Panel.prototype));
   Remote("call")(null, { name: "call", addInitializer });
+  Remote("speak")(null, { name: "speak", addInitializer });
   Remote({ mode: "stream" })(null, { name: "watch", addInitializer });
   ctx.plugin(Panel);
 
   ctx.inject(["commands"], (/** @type {any} */ scope) => {
-    scope.effect(() =>
-      scope.commands.register({
+    const register = () => {
+      const words = wordsIn(language);
+      return scope.commands.register({
         name: "subagent",
-        description: "Start a subagent from a template",
-        input: { hint: "<template>[:<name>] <task>" },
+        description: words["command.start"],
+        input: { hint: words["command.start.hint"] },
         handler: (/** @type {any} */ { agent, rawInput, signal }) =>
           bridge.call("panel.command", { key: randomUUID(), session: agent.session.id, text: rawInput }, signal).then(
             (text) => ({ kind: "success", text }),
             (error) => ({ kind: "error", text: messageOf(error) }),
           ),
-      }),
-    );
+      });
+    };
+    let undo = scope.effect(register);
+    describeCommand = () => {
+      undo();
+      undo = scope.effect(register);
+    };
   });
 }

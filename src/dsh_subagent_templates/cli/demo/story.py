@@ -23,6 +23,12 @@ FILES = {
 
 PROVIDERS = {"scripted": ["planner", "quick", "careful"]}
 CONFIG = {
+    # Made up, so that the demo has costs to show.
+    "prices": {
+        f"scripted/{model}": {"input": dollars, "output": 4 * dollars}
+        for model, dollars in {"planner": 1, "quick": 0.3, "careful": 3}.items()
+    },
+    "treeBudget": {"cost": 1},
     "templates": [
         {
             "id": "explorer",
@@ -44,9 +50,10 @@ CONFIG = {
         },
         {"id": "worker", "name": "Worker", "description": "Makes changes.", "inheritRoute": True},
         writers.TEMPLATE,
-    ]
+    ],
 }
 
+_BYTES_PER_TOKEN = 4
 _FIND = "Find where an order's total is worked out."
 _FOLLOW_UP = "Thanks. Who calls it?"
 _PROMISE = "What discount do the docs promise?"
@@ -58,6 +65,12 @@ _OFF_SCRIPT = "I am a script, not a model, and know only one story. Start a new 
 
 def script(request: Request) -> Reply:
     time.sleep(0.5)  # slow enough to watch
+    reply = _reply(request)
+    reply.input_tokens = len(str(request.body)) // _BYTES_PER_TOKEN
+    return reply
+
+
+def _reply(request: Request) -> Reply:
     if reply := writers.script(request):
         return reply
     if "ask_parent" not in request.tools:

@@ -38,11 +38,13 @@ def serve(
                 if announced := URL_LINE.search(line):
                     client = WebClient(announced[1])
                     if with_writers:
-                        _start_story(client, project, writers.TITLE, writers.TASK)
+                        _start_story(client, project, writers.TITLE, writers.WEB_TASK)
                     _start_story(client, project, TITLE, TASK)
                     say(announced[0])
-                    say(f'Open the session "{TITLE}" and its Subagents panel,')
-                    say("or send any message in a new session to watch from the start. Ctrl-C ends the demo.")
+                    say(f'Open the session "{TITLE}", its Subagents panel, and the Timeline there.')
+                    if with_writers:
+                        say(f'The session "{writers.TITLE}" ends with a diff for you to merge or discard.')
+                    say("Send any message in a new session to watch from the start. Ctrl-C ends the demo.")
                     if open_browser:
                         webbrowser.open(announced[1])
         finally:

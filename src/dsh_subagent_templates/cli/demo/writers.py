@@ -12,6 +12,7 @@ from ...testing import Call, Reply, Request
 TITLE = "Two changes at once"
 TASK = "Make shipping free from 50, and raise the tax to 20%. Do both at once."
 DONE = "Both changes are merged."
+WEB_TASK = f"{TASK} Then add a fee for gift wrap, and leave that for me to review."
 
 FILE = "fees.py"
 FILES = {
@@ -28,6 +29,8 @@ TEMPLATE = {
     "verify": [sys.executable, "-B", "check.py"],
 }
 _PROMPTS = {"shipping": "Make shipping free from 50.", "tax": "Raise the tax to 20%."}
+_WRAP = "Add a fee of 2 for each item that is wrapped as a gift."
+_YOURS = "**gift wrap** is yours to review: click *1 file changed* in its report, then merge or discard it."
 
 
 def make_repository(project: Path) -> str | None:
@@ -48,12 +51,15 @@ def make_repository(project: Path) -> str | None:
 
 def script(request: Request) -> Reply | None:
     """None for a conversation that is not part of this story."""
-    if request.prompt == TASK:
+    if request.prompt in (TASK, WEB_TASK):
         return _parent(request)
-    if request.prompt not in _PROMPTS.values():
+    if request.prompt not in (*_PROMPTS.values(), _WRAP):
         return None
     if request.step == 0:
         return Reply(Call("read", file_path=FILE))
+    if request.prompt == _WRAP:
+        added = "def gift_wrap(items):\n    return 2 * items\n\n\ndef tax"
+        return _edit("def tax", added) if request.step == 1 else Reply("I added `gift_wrap(items)`, at **2** an item.")
     if request.prompt == _PROMPTS["shipping"]:
         return _edit("return 5", "return 0 if amount >= 50 else 5") if request.step == 1 else Reply("Shipping is free.")
     if request.step == 1:
@@ -65,15 +71,17 @@ def script(request: Request) -> Reply | None:
 
 def _parent(request: Request) -> Reply:
     if request.step == 0:
-        calls = (
-            Call("subagent", name=name, template="coder", prompt=prompt, run_in_background=False)
-            for name, prompt in _PROMPTS.items()
-        )
-        return Reply("Each gets a checkout of its own.", *calls)
+        return Reply("Each gets a checkout of its own.", *(_delegate(*pair) for pair in _PROMPTS.items()))
     if request.step == 1:
         return Reply(*(Call("merge_subagent", name=name) for name in _PROMPTS))
+    if request.prompt == WEB_TASK:
+        return Reply(_delegate("gift wrap", _WRAP)) if request.step == 2 else Reply(f"{DONE} {_YOURS}")
     merged = [result.splitlines()[0] for result in request.results if result.startswith("Merged")]
     return Reply("\n- ".join([DONE, *merged]) if len(merged) == len(_PROMPTS) else "\n".join(request.results) or DONE)
+
+
+def _delegate(name: str, prompt: str) -> Call:
+    return Call("subagent", name=name, template="coder", prompt=prompt, run_in_background=False)
 
 
 def _edit(old: str, new: str) -> Reply:

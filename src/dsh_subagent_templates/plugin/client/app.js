@@ -1,11 +1,14 @@
 /** What every view needs from the host, and the one way in which a view enters a slot. */
 
 import { Component, createContext, createElement, useContext, useMemo, useSyncExternalStore } from "react";
+import { setServerTime } from "./clock.js";
 import { Feed, REMOTE, messageOf, unwrap } from "./connection.js";
+import { keep } from "./kept.js";
 
 /** @import { Actions, Family, Setup, Topics } from "./shapes.js" */
 /** @import { Json, Translate } from "./types.js" */
 /** @typedef {ReturnType<typeof createApp>} App */
+/** @typedef {Family & {order: string[]}} Tree */
 
 export const PACKAGE = "dsh-subagent-templates";
 export const NAMESPACE = "subagentTemplates";
@@ -28,13 +31,15 @@ export function useFamily(session) {
  * An update holds only the children that changed. The others keep their identity, so their rows are not
  * drawn again.
  *
- * @param {Family | null} known
+ * @param {Tree | null} known
  * @param {Family} update
- * @returns {Family}
+ * @returns {Tree}
  */
 function mergeFamily(known, update) {
-  const all = { ...known?.children, ...update.children };
-  return { ...update, children: Object.fromEntries(update.order.map((id) => [id, all[id]])) };
+  setServerTime(update.now);
+  const order = update.order ?? known?.order ?? [];
+  const rows = order.map((id) => [id, update.children[id] ?? known?.children[id]]);
+  return { ...update, order, children: Object.fromEntries(rows) };
 }
 
 /** @extends {Component<{t: Translate, children?: import("react").ReactNode}, {error: string | null}>} */
@@ -62,11 +67,12 @@ class Boundary extends Component {
 /** @param {any} ctx */
 export function createApp(ctx) {
   /**
-   * @type {{call(request: unknown): Promise<unknown>, watch<T extends keyof Topics>(
+   * @type {{call(request: unknown): Promise<unknown>, speak(language: string): Promise<unknown>,
+   *   watch<T extends keyof Topics>(
    *   request: {topic: T} & Topics[T]["params"], signal: AbortSignal): AsyncIterable<Topics[T]["result"]>}}
    */
   const remote = ctx.remote[REMOTE];
-  /** @type {Map<string, Feed<Family>>} */
+  /** @type {Map<string, Feed<Tree, Family>>} */
   const families = new Map();
   const onLocale = (/** @type {() => void} */ listener) => ctx.locale.subscribe(listener);
 
@@ -102,7 +108,14 @@ export function createApp(ctx) {
         (_known, update) => update,
       ),
 
-    openPanel: () => ctx.get("sidebarRight")?.openTab(PANEL_TAB),
+    /** DSH's menu of commands shows the host's own words, so the host must know the page's language. */
+    tellLanguage: () => void remote.speak(ctx.locale.getSnapshot().active),
+
+    /** @param {string} [child] The one to open and focus. */
+    openPanel(child = "") {
+      keep("focus", child);
+      ctx.get("sidebarRight")?.openTab(PANEL_TAB);
+    },
 
     /** @param {string} session */
     openSession: (session) => ctx.get("uiWorkspace")?.openSession(session),

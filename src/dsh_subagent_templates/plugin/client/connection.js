@@ -26,7 +26,8 @@ export async function mountRemote(ctx) {
     result: { mode: "src-json" },
   });
   const watch = { ...describe("watch"), mode: "stream", cancellation: { parameter: "signal" } };
-  await ctx.remote.$mount({ package: "dsh-subagent-templates", descriptors: [describe("call"), watch] });
+  const descriptors = [describe("call"), describe("speak"), watch];
+  await ctx.remote.$mount({ package: "dsh-subagent-templates", descriptors });
 }
 
 /**
@@ -34,6 +35,7 @@ export async function mountRemote(ctx) {
  * a lost connection it is simply opened again.
  *
  * @template View
+ * @template [Update=View]
  */
 export class Feed {
   /** @type {{view: View | null, error: string | null}} */
@@ -46,8 +48,8 @@ export class Feed {
   #merge;
 
   /**
-   * @param {(signal: AbortSignal) => AsyncIterable<View>} open
-   * @param {(view: View | null, update: View) => View} merge
+   * @param {(signal: AbortSignal) => AsyncIterable<Update>} open
+   * @param {(view: View | null, update: Update) => View} merge
    */
   constructor(open, merge) {
     this.#open = open;

@@ -7,6 +7,7 @@ import en from "../locale/en.json";
 import zh from "../locale/zh.json";
 import { NAMESPACE, PACKAGE, createApp } from "./app.js";
 import chatCss from "./chat/chat.css";
+import { mountCommandCards, mountCommands } from "./chat/commands.js";
 import { mountDelegations } from "./chat/delegations.js";
 import { mountMessages } from "./chat/messages.js";
 import { REMOTE, mountRemote } from "./connection.js";
@@ -14,15 +15,20 @@ import { mountBeside } from "./panel/beside.js";
 import { mountHeader } from "./panel/header.js";
 import panelCss from "./panel/panel.css";
 import { mountPanel } from "./panel/panel.js";
+import rowCss from "./panel/row.css";
+import timelineCss from "./panel/timeline.css";
 import { mountSettings } from "./settings/page.js";
 import settingsCss from "./settings/settings.css";
 import controlsCss from "./ui/controls.css";
+import statusCss from "./ui/status.css";
 
 /** @type {[(ctx: any, app: import("./app.js").App) => void, string[]][]} */
 const FEATURES = [
   [mountPanel, ["sidebarRightTabs"]],
   [mountBeside, ["sidebarRightTabs", "sessions"]],
-  [mountHeader, []],
+  [mountHeader, ["sessions", "workspaces"]],
+  [mountCommands, ["commandUi"]],
+  [mountCommandCards, ["uiConversation"]],
   [mountDelegations, ["uiConversation"]],
   [mountMessages, ["uiConversation"]],
   [mountSettings, ["configForms", "remote.settings"]],
@@ -31,7 +37,7 @@ const FEATURES = [
 function addStyles() {
   const style = document.createElement("style");
   style.dataset.plugin = PACKAGE;
-  style.textContent = [controlsCss, panelCss, chatCss, settingsCss].join("\n");
+  style.textContent = [controlsCss, statusCss, panelCss, rowCss, timelineCss, chatCss, settingsCss].join("\n");
   document.head.append(style);
   return () => style.remove();
 }

@@ -5,6 +5,12 @@ export interface Actions {
   "message": { params: MessageChild; result: null };
   "interrupt": { params: InterruptChild; result: null };
   "delete": { params: DeleteChild; result: null };
+  "merge": { params: MergeChild; result: null };
+  "discard": { params: DiscardChanges; result: null };
+  "hand-back": { params: HandBack; result: null };
+  "details": { params: ShowDetails; result: Details };
+  "changes": { params: ShowChanges; result: Review };
+  "long-text": { params: ReadLongText; result: string };
   "stop-all": { params: StopAll; result: null };
   "templates": { params: ListTemplates; result: Array<TemplateChoice> };
   "tools": { params: ListTools; result: Array<string> };
@@ -16,9 +22,33 @@ export interface Topics {
   "setup": { params: WatchSetup; result: Setup };
 }
 
+export interface Allowance {
+  kind: "cost" | "tokens";
+  used: string;
+  limit: string;
+  share: number;
+}
+
+export interface ChangedFile {
+  path: string;
+  oldPath: string | null;
+  kind: "added" | "modified" | "deleted" | "renamed";
+  added: number;
+  removed: number;
+  binary: boolean;
+  hunks: Array<Hunk> | null;
+}
+
 export interface CheckDraft {
   action: "check";
   config: Record<string, unknown>;
+}
+
+export interface Checkout {
+  status: "open" | "unmerged" | "conflict" | "merged" | "discarded" | "kept" | "left" | "removed";
+  added: number;
+  removed: number;
+  names: Array<string>;
 }
 
 export interface ChildRow {
@@ -27,13 +57,29 @@ export interface ChildRow {
   name: string;
   template: string;
   route: string;
-  state: "queued" | "working" | "stalled" | "approval" | "answer" | "subagents" | "jobs" | "stopped" | "idle" | "failed";
+  pool: string | null;
+  state: "queued" | "working" | "stalled" | "approval" | "answer" | "stopping" | "subagents" | "jobs" | "stopped" | "idle" | "failed" | "ended" | "deleted";
+  group: "you" | "stalled" | "failed" | "working" | "waiting" | "queued" | "stopped" | "idle" | "ended";
+  below: number;
   stoppable: boolean;
   hasSession: boolean;
   created: number;
   used: Used;
+  task: string;
+  doing: Doing | null;
+  trouble: Trouble | null;
   last: string;
+  verified: boolean | null;
+  checkout: Checkout | null;
   mail: Array<Mail>;
+  stretches: Array<Stretch>;
+  moments: Array<Moment>;
+  revision: string;
+}
+
+export interface Count {
+  group: "you" | "stalled" | "failed" | "working" | "waiting" | "queued" | "stopped" | "idle" | "ended";
+  count: number;
 }
 
 export interface DeclaredChoice {
@@ -61,19 +107,49 @@ export interface DeleteChild {
   child: string;
 }
 
+export interface Details {
+  tasks: Array<string>;
+  answer: string;
+}
+
+export interface DiscardChanges {
+  action: "discard";
+  child: string;
+}
+
+export interface Doing {
+  kind: "tool" | "thinking" | "checking" | "jobs" | "subagents" | "slot" | "approval" | "answer";
+  subject: string;
+}
+
 export interface Family {
   origin: Parentage | null;
   mayDelegate: boolean;
-  order: Array<string>;
+  order: Array<string> | null;
   children: Record<string, ChildRow>;
-  ended: Array<string>;
+  living: number;
+  counts: Array<Count>;
+  stoppable: boolean;
   byTemplate: Array<TemplateTotal>;
   used: Used;
+  budget: Array<Allowance>;
+  crowdedOut: string | null;
+  now: number;
 }
 
 export interface FileTemplate {
   template: Record<string, unknown>;
   source: string;
+}
+
+export interface HandBack {
+  action: "hand-back";
+  child: string;
+}
+
+export interface Hunk {
+  old: string;
+  new: string;
 }
 
 export interface InterruptChild {
@@ -95,9 +171,14 @@ export interface Mail {
   id: string;
   dropped: boolean;
   toParent: boolean;
-  wait: "slot" | "step" | null;
+  why: "slot" | "step" | "stopped" | "batch" | "closed" | "archived" | "deleted" | "discarded" | "removed" | "unread" | "other";
   reason: string;
   text: string;
+}
+
+export interface MergeChild {
+  action: "merge";
+  child: string;
 }
 
 export interface MessageChild {
@@ -106,10 +187,26 @@ export interface MessageChild {
   text: string;
 }
 
+export interface Moment {
+  kind: "moved" | "stopped" | "failed" | "merged";
+  at: number;
+  subject: string;
+}
+
 export interface Parentage {
   parent: string;
   name: string;
   template: string;
+}
+
+export interface ReadLongText {
+  action: "long-text";
+  file: string;
+}
+
+export interface Review {
+  files: Array<ChangedFile>;
+  more: number;
 }
 
 export interface SessionBackend {
@@ -128,6 +225,16 @@ export interface Setup {
   files: Array<FileTemplate>;
   problems: Array<ShownProblem>;
   rejectedBecause: Array<ShownProblem>;
+}
+
+export interface ShowChanges {
+  action: "changes";
+  child: string;
+}
+
+export interface ShowDetails {
+  action: "details";
+  child: string;
 }
 
 export interface ShownProblem {
@@ -155,6 +262,12 @@ export interface StopAll {
   session: string;
 }
 
+export interface Stretch {
+  phase: "queued" | "working" | "person" | "stalled" | "jobs";
+  start: number;
+  end: number | null;
+}
+
 export interface TemplateChoice {
   id: string;
   name: string;
@@ -167,9 +280,15 @@ export interface TemplateTotal {
   used: Used;
 }
 
+export interface Trouble {
+  code: "interrupted" | "restart" | "max-tokens" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "check" | "schema" | "start" | "gone" | "pool" | "context" | "quota" | "rate-limit" | "key" | "server" | "network" | "rejected" | "failed" | "never-ran";
+  raw: string;
+}
+
 export interface Used {
   tokens: number;
   cost: string | null;
+  dollars: number;
 }
 
 export interface WatchFamily {

@@ -7,6 +7,11 @@
 - id: office-to-pdf
   disabled: !!js "process.env.DSH_BUNDLED_OFFICE_CLI === ''"
 
+# It tells modules apart by their files' times, which in this executable are those of each start. So after a restart it
+# would swap every module of an open page, which blanks it.
+- id: client-hmr
+  disabled: true
+
 - insert:
     - id: web-repair
       name: dsh-subagents-web-repair

@@ -3,16 +3,17 @@
  * tool calls of a finished turn two clicks deep.
  */
 
-import { useState } from "react";
 import { h, useApp, useFamily } from "../app.js";
-import { IconButton, Tag } from "../ui/controls.js";
-import { Dot, StateLabel } from "../ui/status.js";
+import { useFirst } from "../ui/controls.js";
+import { Explained } from "../ui/explained.js";
+import { Card, madeBetween } from "./card.js";
 import { chatNode, textOf } from "./nodes.js";
 
 /** @import { DelegationMeta } from "../../protocol.js" */
-/** @import { Family } from "../shapes.js" */
+/** @import { Tree } from "../app.js" */
 /**
- * @typedef {{call: string, name: string, template: string, route?: string, childId?: string, error?: string}} Call
+ * @typedef {{call: string, name: string, template: string, began: number, ended?: number, childId?: string,
+ *   error?: string}} Call
  * @typedef {{seq: number, calls: Call[]}} Step
  */
 
@@ -39,20 +40,20 @@ function delegationIn(given) {
  * @param {any} event
  * @returns {Step}
  */
-function fold(step, { type, seq, data }) {
+function fold(step, { type, seq, time, data }) {
   const call = String(data.subCallId ?? data.callId ?? data.message?.toolCallId);
   if (type === "tool/call" || type === "tool/ptc-dispatch-start") {
     const asked = delegationIn(data.arguments);
-    return asked ? { seq, calls: [...step.calls, { call, ...asked }] } : step;
+    return asked ? { seq, calls: [...step.calls, { call, ...asked, began: time }] } : step;
   }
   if (!step.calls.some((known) => known.call === call)) return step;
   const { isError, content } = data.message ?? data;
   /** @type {DelegationMeta | undefined} */
   const meta = data.meta;
-  const outcome = isError ? { error: textOf(content) } : { childId: meta?.childId, route: meta?.route ?? undefined };
+  const outcome = isError ? { error: textOf(content) } : { childId: meta?.childId };
   return {
     ...step,
-    calls: step.calls.map((known) => (known.call === call ? { ...known, ...outcome } : known)),
+    calls: step.calls.map((known) => (known.call === call ? { ...known, ...outcome, ended: time } : known)),
   };
 }
 
@@ -77,61 +78,44 @@ const definition = {
     context.state?.calls.length ? chatNode(context, context.state.seq + 0.01, "turn") : null,
 };
 
-/** @param {{call: Call, family: Family | null}} props */
-function Card({ call, family }) {
-  const { t, openSession, openBeside } = useApp();
-  const pending = call.childId === undefined && call.error === undefined;
-  // A foreground call has no result yet, but its child is already listed under its unique name.
-  const child = pending
-    ? Object.values(family?.children ?? {}).find(({ depth, name }) => depth === 0 && name === call.name)
-    : family?.children[call.childId ?? ""];
-  /** @type {import("../ui/status.js").Shown | undefined} */
-  let state = child?.state;
-  if (call.error !== undefined) state = "refused";
-  else if (family?.ended.includes(call.childId ?? "")) state = "ended";
-  else if (pending) state ??= "starting";
-
-  const name = { type: "button", className: "sat-name", title: t("open"), disabled: !child?.hasSession };
-  return h(
-    "li",
-    { className: "sat-card", "aria-label": call.name, "data-state": state },
-    h(Dot, { state }),
-    h("button", { ...name, onClick: () => child && openSession(child.id) }, call.name),
-    h(Tag, null, call.template),
-    h("span", { className: "sat-route" }, child?.route || (typeof call.route === "string" && call.route)),
-    state && h(StateLabel, { state }),
-    child &&
-      h(IconButton, {
-        icon: "beside",
-        label: t("beside"),
-        off: !child.hasSession,
-        onClick: () => openBeside(child.id),
-      }),
-    call.error && h("p", null, call.error),
-  );
+/**
+ * A call that still runs, or that a stop or a restart cut short, has no `meta`. It may have made a child all the same.
+ *
+ * @param {Call[]} calls
+ * @param {Tree | null} family
+ */
+function childrenOf(calls, family) {
+  const taken = new Set(calls.map(({ childId }) => childId));
+  return calls.map(({ childId, name, template, began, ended }) => {
+    if (childId) return family?.children[childId];
+    const child = madeBetween(family, began, ended).find(
+      (made) => made.name === name && made.template === template && !taken.has(made.id),
+    );
+    taken.add(child?.id);
+    return child;
+  });
 }
 
 /** @param {{sessionId: string, node: {data: Step}}} props */
 function Cards({ sessionId, node }) {
   const { t } = useApp();
   const { view } = useFamily(sessionId);
-  const [all, setAll] = useState(false);
-  const { calls } = node.data;
-  const shown = all ? calls : calls.slice(0, CARDS_SHOWN);
+  const [calls, toggle] = useFirst(node.data.calls, CARDS_SHOWN);
+  const children = childrenOf(calls, view);
+  const card = (/** @type {Call} */ { name, template, ended, error }, /** @type {number} */ index) => {
+    const child = children[index];
+    const refused = view && !child && error !== undefined;
+    return h(
+      Card,
+      { key: index, name, template, child, otherwise: refused ? "refused" : ended ? undefined : "starting" },
+      refused && h(Explained, { sentence: t("chat.refused"), raw: error }),
+    );
+  };
   return h(
     "div",
     { className: "sat sat-cards" },
-    h(
-      "ul",
-      { "aria-label": t("chat.delegations") },
-      shown.map((call, index) => h(Card, { key: index, call, family: view })),
-    ),
-    calls.length > CARDS_SHOWN &&
-      h(
-        "button",
-        { type: "button", className: "sat-link", "aria-expanded": all, onClick: () => setAll(!all) },
-        all ? t("less") : t("all", { count: calls.length }),
-      ),
+    h("ul", { "aria-label": t("chat.delegations") }, calls.map(card)),
+    toggle,
   );
 }
 

@@ -1,14 +1,11 @@
 /**
  * Messages between agents, under their sender's name. DSH itself names no sender, and hides a message
- * that joins a running turn unless it comes from the user. It folds away those that a wait returns.
+ * that joins a running turn unless it comes from the user. It folds away those that a call returns.
  */
 
-import { useState } from "react";
-import { h, useApp } from "../app.js";
-import { IconButton } from "../ui/controls.js";
-import { Excerpt } from "../ui/excerpt.js";
-import { Icon } from "../ui/icons.js";
-import { Dot } from "../ui/status.js";
+import { h } from "../app.js";
+import { useFirst } from "../ui/controls.js";
+import { MessageBox } from "./message.js";
 import { chatNode, textOf } from "./nodes.js";
 
 /** @import { Source, WaitMeta } from "../../protocol.js" */
@@ -27,7 +24,7 @@ const isOurs = (source) =>
   typeof (source?.senderName ?? source?.recipientName) === "string";
 
 /**
- * The messages in the result of a wait. Any tool of any plugin may have written this `meta`.
+ * The messages in the result of a wait or of a foreground call. Any tool of any plugin may have written this `meta`.
  *
  * @param {{meta?: WaitMeta, content?: unknown, message?: {content: unknown}}} data
  * @returns {Message[]}
@@ -86,47 +83,15 @@ const waitedFor = {
   }),
 };
 
-/** @param {Message & {time: number}} props */
-function MessageRow({ source, text, time }) {
-  const { t, language, openSession } = useApp();
-  const { senderName: name, senderSessionId: sender } = source;
-  const report = source.kind === "subagent-settled";
-  let label = t(report ? "chat.report" : "chat.message", { name });
-  if (name === undefined) label = t("chat.parent");
-  else if (source.stalled) label = t("chat.stalled", { name });
-  const date = new Date(time);
-  const clock = date.toLocaleTimeString(language, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
-  return h(
-    "article",
-    { className: "sat sat-message", "aria-label": label },
-    h(
-      "header",
-      null,
-      source.stalled ? h(Dot, { state: "stalled" }) : h(Icon, { name: report ? "agents" : "message", size: 14 }),
-      h("span", null, label),
-      h("time", { dateTime: date.toISOString() }, clock),
-      sender && h(IconButton, { icon: "open", label: t("open"), onClick: () => openSession(sender) }),
-    ),
-    h(Excerpt, { text, lines: 4 }),
-  );
-}
-
 /** @param {{node: {data: Arrival}}} props */
 function Messages({ node }) {
-  const { t } = useApp();
-  const [all, setAll] = useState(false);
   const { messages, time } = node.data;
-  const shown = all ? messages : messages.slice(0, MESSAGES_SHOWN);
+  const [shown, toggle] = useFirst(messages, MESSAGES_SHOWN);
   return h(
     "div",
     { className: "sat sat-messages" },
-    shown.map((message, index) => h(MessageRow, { key: index, ...message, time })),
-    messages.length > MESSAGES_SHOWN &&
-      h(
-        "button",
-        { type: "button", className: "sat-link", "aria-expanded": all, onClick: () => setAll(!all) },
-        all ? t("less") : t("all", { count: messages.length }),
-      ),
+    shown.map((message, index) => h(MessageBox, { key: index, ...message, time })),
+    toggle,
   );
 }
 

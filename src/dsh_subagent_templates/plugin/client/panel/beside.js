@@ -2,8 +2,8 @@
 
 import { useEffect, useState } from "react";
 import { CHAT_ADDRESS, CHAT_TAB, h, useApp } from "../app.js";
+import { useOpenable, useTitle } from "../sessions.js";
 import { Icon } from "../ui/icons.js";
-import { useTitle } from "./header.js";
 
 const SLOT = "subagent-templates.chat";
 
@@ -11,9 +11,21 @@ const SLOT = "subagent-templates.chat";
 const sessionOf = (tab) => decodeURIComponent(tab.contentId.slice(CHAT_ADDRESS.length));
 
 /** @param {any} props */
-function Tab({ useTabInfo, SessionProvider, renderSlot }) {
+function Tab(props) {
+  const { t } = useApp();
+  const id = sessionOf(props.useTabInfo().tab);
+  if (useOpenable(id)) return h(Chat, { ...props, id });
+  return h(
+    "div",
+    { className: "sat sat-empty" },
+    h(Icon, { name: "message", size: 32 }),
+    h("p", null, t("beside.gone")),
+  );
+}
+
+/** @param {any} props */
+function Chat({ id, SessionProvider, renderSlot }) {
   const { service } = useApp();
-  const id = sessionOf(useTabInfo().tab);
   const [session, setSession] = useState(null);
   useEffect(() => {
     const held = service("sessions").retain(id, { source: "sidebarChat" });

@@ -1,53 +1,33 @@
 /** Beside a session's title: the count of its children, and whose child it is. */
 
-import { Fragment, useCallback, useSyncExternalStore } from "react";
+import { Fragment } from "react";
 import { PANEL_TAB, h, useApp, useFamily } from "../app.js";
+import { useOpenable, useTitle } from "../sessions.js";
 import { Icon } from "../ui/icons.js";
-import { Dot, needsYou } from "../ui/status.js";
+import { Dot } from "../ui/status.js";
+import { usePin } from "./pin.js";
 
-/** @import { Family } from "../shapes.js" */
+/** @import { Count, Family } from "../shapes.js" */
 /** @import { Translate } from "../types.js" */
 
 /**
- * A family in a few words, and the state in it that most deserves a look.
- *
- * @param {Family} family
  * @param {Translate} t
+ * @param {number} count
  */
-export function tally(family, t) {
-  const states = Object.values(family.children).map((child) => child.state);
-  const waiting = states.filter(needsYou).length;
-  const parts = [t(states.length === 1 ? "count.one" : "count.other", { count: states.length })];
-  for (const kind of /** @type {const} */ (["working", "jobs", "stalled", "queued"])) {
-    const count = states.filter((state) => state === kind).length;
-    if (count) parts.push(t(`count.${kind}`, { count }));
-  }
-  if (waiting) parts.push(t("count.waiting", { count: waiting }));
-  const running = /** @type {const} */ (["stalled", "working", "jobs"]).find((kind) => states.includes(kind));
-  const state = states.find(needsYou) ?? running;
-  return { parts, state };
-}
-
-/**
- * @param {string} session
- * @returns {string | undefined}
- */
-export function useTitle(session) {
-  const list = useApp().service("sessions")?.list;
-  const subscribe = useCallback((/** @type {() => void} */ listener) => list.subscribe(listener), [list]);
-  return useSyncExternalStore(subscribe, () => list.getSnapshot().byId[session]?.title);
-}
+export const subagents = (t, count) => t(count === 1 ? "count.one" : "count.other", { count });
 
 /** @param {{origin: NonNullable<Family["origin"]>}} props */
 export function ParentLink({ origin }) {
   const { t, openSession } = useApp();
   const parent = useTitle(origin.parent) || t("origin.untitled");
+  const openable = useOpenable(origin.parent);
   const title = t("origin.hint", { name: origin.name, template: origin.template });
+  const props = { type: "button", className: "sat-chip sat-origin", title, disabled: !openable };
   return h(
     "button",
-    { type: "button", className: "sat-chip sat-origin", title, onClick: () => openSession(origin.parent) },
+    { ...props, onClick: () => openSession(origin.parent) },
     h(Icon, { name: "back", size: 14 }),
-    h("span", null, t("origin", { parent })),
+    h("span", null, openable ? t("origin", { parent }) : t("origin.gone")),
   );
 }
 
@@ -55,20 +35,22 @@ export function ParentLink({ origin }) {
 function Chips({ sessionId }) {
   const { t, openPanel } = useApp();
   const { view } = useFamily(sessionId);
+  usePin(view?.crowdedOut);
   if (!view) return null;
-  const { parts, state } = tally(view, t);
-  const urgent = state && needsYou(state);
-  const chip = { type: "button", className: "sat-chip", title: parts.join(" · "), "data-urgent": urgent };
+  const said = (/** @type {Count} */ { group, count }) => t(`count.${group}`, { count });
+  const [first] = view.counts;
+  const pressing = first && ["you", "stalled", "failed"].includes(first.group);
+  const chip = { type: "button", className: "sat-chip", title: view.counts.map(said).join(" · ") };
   return h(
     Fragment,
     null,
     view.origin && h(ParentLink, { origin: view.origin }),
-    view.order.length > 0 &&
+    first &&
       h(
         "button",
-        { ...chip, onClick: openPanel },
-        state ? h(Dot, { state }) : h(Icon, { name: "agents", size: 14 }),
-        h("span", null, urgent ? `${parts[0]} · ${parts.at(-1)}` : parts[0]),
+        { ...chip, "data-urgent": first.group === "you", onClick: () => openPanel() },
+        pressing || view.stoppable ? h(Dot, { group: first.group }) : h(Icon, { name: "agents", size: 14 }),
+        h("span", null, subagents(t, view.living), pressing && ` · ${said(first)}`),
       ),
   );
 }

@@ -1,46 +1,58 @@
 /** The Subagents tab of the right sidebar. */
 
-import { useRef, useState } from "react";
+import { useEffect, useRef } from "react";
 import { PANEL_TAB, h, useApp, useFamily } from "../app.js";
-import { Button, Note, useAction } from "../ui/controls.js";
+import { keep, useKept } from "../kept.js";
+import { Button, Note, Segments, useAction } from "../ui/controls.js";
+import { Refusal } from "../ui/explained.js";
 import { Icon } from "../ui/icons.js";
-import { Cost, Tokens } from "../ui/status.js";
-import { ParentLink, tally } from "./header.js";
+import { Filters, NO_FILTER, passes } from "./filters.js";
+import { ParentLink } from "./header.js";
+import { List } from "./list.js";
 import { Row } from "./row.js";
 import { StartForm } from "./start.js";
+import { Timeline } from "./timeline.js";
+import { Usage } from "./usage.js";
 
-/** @import { Family, TemplateTotal } from "../shapes.js" */
+/** @import { RefObject } from "react" */
+/** @import { Tree } from "../app.js" */
 
-/** @param {import("react").KeyboardEvent<HTMLElement>} event */
-function moveBetweenRows(event) {
-  const names = [...event.currentTarget.querySelectorAll(/** @type {"button"} */ (".sat-name"))];
-  const at = names.findIndex((name) => name === event.target);
-  /** @type {Record<string, number>} */
-  const targets = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: names.length - 1 };
-  if (at < 0 || !(event.key in targets)) return;
-  event.preventDefault();
-  names[targets[event.key]]?.focus();
-}
+const FOCUS_FRAMES = 30;
 
-/** @param {{family: Family}} props */
-function Usage({ family }) {
-  const { t } = useApp();
-  const cells = (/** @type {TemplateTotal} */ { template, children, used }) =>
-    h(
-      "tr",
-      { key: template },
-      h("th", { scope: "row" }, template),
-      h("td", null, t(children === 1 ? "count.one" : "count.other", { count: children })),
-      h("td", null, h(Tokens, { used })),
-      h("td", null, h(Cost, { used })),
-    );
-  const total = h("span", { className: "sat-facts" }, h(Tokens, { used: family.used }), h(Cost, { used: family.used }));
-  return h(
-    "details",
-    { className: "sat-usage" },
-    h("summary", null, h(Icon, { name: "chevron", size: 14 }), t("usage"), total),
-    h("table", null, h("tbody", null, family.byTemplate.map(cells))),
-  );
+/**
+ * Whoever opens the panel lands in it: on the child that they asked for, or else on the first thing to use.
+ *
+ * @param {RefObject<HTMLElement | null>} panel
+ * @param {string} session
+ * @param {boolean} ready
+ */
+function useArrival(panel, session, ready) {
+  const [wanted] = useKept("focus", /** @type {string | null} */ (null));
+  useEffect(() => {
+    // Picked in the sidebar's own menu, which leaves the focus on the pane.
+    const focused = document.activeElement;
+    if (ready && focused !== document.body && focused?.contains(panel.current)) keep("focus", "");
+  }, [panel, ready]);
+
+  useEffect(() => {
+    if (wanted === null || !ready) return undefined;
+    if (wanted) {
+      for (const key of ["view", "filter"]) keep(`${key}:${session}`, null);
+      keep(`current:${session}`, wanted);
+      keep(`open:${wanted}`, true);
+    }
+    let [tries, frame] = [0, 0];
+    // The sidebar takes no focus until it has opened.
+    function focus() {
+      const find = (/** @type {string} */ selector) => panel.current?.querySelector(/** @type {"a"} */ (selector));
+      const target = find('.sat-name[tabindex="0"]') ?? find(".sat-new");
+      target?.focus();
+      if (target === document.activeElement || ++tries > FOCUS_FRAMES) keep("focus", null);
+      else frame = requestAnimationFrame(focus);
+    }
+    frame = requestAnimationFrame(focus);
+    return () => cancelAnimationFrame(frame);
+  }, [panel, session, ready, wanted]);
 }
 
 /** @param {{mayDelegate: boolean}} props */
@@ -55,55 +67,67 @@ function Empty({ mayDelegate }) {
   );
 }
 
-/** @param {{sessionId: string}} props */
-function Panel({ sessionId }) {
+/** @param {{session: string, family: Tree, timeline: boolean}} props */
+function Children({ session, family, timeline }) {
+  const { t } = useApp();
+  const [filter] = useKept(`filter:${session}`, NO_FILTER);
+  const [current] = useKept(`current:${session}`, "");
+  // The row that one is at stays, so that it does not vanish under the keyboard when its state changes.
+  const rows = family.order
+    .map((id) => family.children[id])
+    .filter((child) => child.id === current || passes(child, filter, timeline));
+  if (rows.length === 0) return h("p", { className: "sat-none", role: "status" }, t("filter.none"));
+  return timeline ? h(Timeline, { session, family, rows }) : h(List, { session, rows, Item: Row, label: t("title") });
+}
+
+/** @param {{session: string}} props */
+function Panel({ session }) {
   const { t, call } = useApp();
-  const { view, error } = useFamily(sessionId);
-  const [starting, setStarting] = useState(false);
-  const bar = useRef(/** @type {HTMLDivElement | null} */ (null));
-  const closeForm = () => {
-    setStarting(false);
-    bar.current?.querySelector(/** @type {"button"} */ ("[aria-expanded]"))?.focus();
-  };
+  const { view: family, error } = useFamily(session);
+  const [view, setView] = useKept(`view:${session}`, "list");
+  const [starting, setStarting] = useKept(`starting:${session}`, false);
+  const panel = useRef(/** @type {HTMLElement | null} */ (null));
   const stop = useAction();
-  // It stays focusable, so that the keyboard keeps its place when a press leaves nothing to stop.
-  const stopping = Object.values(view?.children ?? {}).some((child) => child.stoppable)
-    ? { title: t("stop.all.hint"), onClick: () => stop.run(() => call({ action: "stop-all", session: sessionId })) }
-    : { "aria-disabled": true };
-  const rows = view?.order.map((id) => h(Row, { key: id, child: view.children[id] })) ?? [];
+  useArrival(panel, session, family !== null);
+
+  function closeForm() {
+    setStarting(null);
+    panel.current?.querySelector(/** @type {"button"} */ (".sat-new"))?.focus();
+  }
+  const any = family !== null && family.order.length > 0;
+  const views = /** @type {const} */ (["list", "timeline"]).map((value) => ({ value, label: t(`view.${value}`) }));
+  const stopAll = () => stop.run(() => call({ action: "stop-all", session }));
+  const start = { className: "sat-button sat-new", "aria-expanded": starting, onClick: () => setStarting(!starting) };
 
   return h(
     "section",
-    { className: "sat sat-panel", "aria-label": t("title") },
-    view?.origin && h(ParentLink, { origin: view.origin }),
+    { ref: panel, className: "sat sat-panel", "aria-label": t("title"), "data-stale": error !== null },
+    family?.origin && h(ParentLink, { origin: family.origin }),
     h(
       "div",
-      { className: "sat-bar", ref: bar },
-      h("span", { role: "status" }, view ? tally(view, t).parts.join(" · ") : t("loading")),
-      rows.length > 0 && h(Button, { icon: "stop", "aria-busy": stop.busy, ...stopping }, t("stop.all")),
-      h(
-        Button,
-        {
-          icon: "add",
-          disabled: !view?.mayDelegate,
-          "aria-expanded": starting,
-          onClick: () => setStarting(!starting),
-        },
-        t("start"),
-      ),
+      { className: "sat-bar" },
+      any && h(Segments, { label: t("view"), value: view, options: views, onChange: setView }),
+      h("span", null, !family && t("loading")),
+      any &&
+        h(Button, { icon: "stop", title: t("stop.all.hint"), off: !family.stoppable, onClick: stopAll }, t("stop.all")),
+      h(Button, { ...start, icon: "add", off: !family?.mayDelegate }, t("start")),
     ),
-    error !== null && h(Note, { tone: "warning" }, t("reconnecting"), " ", error),
-    stop.error && h(Note, { tone: "error" }, stop.error),
+    error !== null && h(Note, { tone: "warning" }, t("reconnecting")),
+    stop.error && h(Refusal, { error: stop.error }),
+    starting && h(StartForm, { session, onClose: closeForm }),
+    any && h(Filters, { session, family }),
     h(
       "div",
       { className: "sat-scroll" },
-      starting && h(StartForm, { session: sessionId, onClose: closeForm }),
-      rows.length > 0 && h("ul", { className: "sat-rows", onKeyDown: moveBetweenRows }, rows),
-      view && rows.length === 0 && !starting && h(Empty, { mayDelegate: view.mayDelegate }),
+      any && h(Children, { session, family, timeline: view === "timeline" }),
+      family && !any && !starting && h(Empty, { mayDelegate: family.mayDelegate }),
     ),
-    view && rows.length > 0 && h(Usage, { family: view }),
+    any && h(Usage, { family }),
   );
 }
+
+/** @param {{sessionId: string}} props */
+const Tab = ({ sessionId }) => h(Panel, { key: sessionId, session: sessionId });
 
 /** @param {{size?: number}} props */
 const Glyph = ({ size }) => h(Icon, { name: "agents", size });
@@ -121,6 +145,6 @@ export function mountPanel(ctx, app) {
   const title = () => app.t("title");
   const guide = [{ id: PANEL_TAB, order: 40, icon: Glyph, title, description: () => app.t("guide") }];
   ctx.effect(() => ctx.sidebarRightTabs.register({ id: PANEL_TAB, kind: PANEL_TAB, title, guide }));
-  app.place(ctx, { name: "sidebar.right.pane.tab", key: PANEL_TAB }, Panel);
+  app.place(ctx, { name: "sidebar.right.pane.tab", key: PANEL_TAB }, Tab);
   app.place(ctx, { name: "sidebar.right.pane.tab.title", key: PANEL_TAB }, Title);
 }

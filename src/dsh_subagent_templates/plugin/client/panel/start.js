@@ -2,24 +2,28 @@
 
 import { useEffect, useState } from "react";
 import { h, useApp } from "../app.js";
-import { messageOf } from "../connection.js";
+import { messageOf, unwrap } from "../connection.js";
+import { useKept } from "../kept.js";
 import { Button, Field, Note, Select, formKeys, useAction } from "../ui/controls.js";
+import { Refusal } from "../ui/explained.js";
 
 /** @import { TemplateChoice } from "../shapes.js" */
 
+const BLANK = { template: "", name: "", prompt: "" };
+
 /** @param {{session: string, onClose: () => void}} props */
 export function StartForm({ session, onClose }) {
-  const { t, call } = useApp();
+  const { t, call, service } = useApp();
   const [choices, setChoices] = useState(/** @type {TemplateChoice[] | null} */ (null));
   const [failure, setFailure] = useState("");
-  const [form, setForm] = useState({ template: "", name: "", prompt: "" });
+  const [form, setForm] = useKept(`start:${session}`, BLANK);
   const { busy, error, run } = useAction();
 
   useEffect(() => {
     call({ action: "templates", session }).then(setChoices, (cause) => setFailure(messageOf(cause)));
   }, [call, session]);
 
-  if (failure) return h(Note, { tone: "error" }, failure);
+  if (failure) return h(Refusal, { error: failure });
   if (!choices) return null;
   if (choices.length === 0) return h(Note, null, t("start.none"));
 
@@ -29,9 +33,17 @@ export function StartForm({ session, onClose }) {
     value: form[key],
     onChange: (/** @type {any} */ event) => setForm({ ...form, [key]: event.target.value }),
   });
+  // As a command, because DSH logs those, and the chat draws its card from the log.
+  async function start() {
+    const line = `/subagent ${chosen.id}${form.name && `:${JSON.stringify(form.name)}`} ${form.prompt}`;
+    const { result } = unwrap(await service("remote.commands").execute(session, line, []));
+    if (result.kind === "error") throw new Error(result.text);
+    setForm({ ...BLANK, template: chosen.id });
+  }
+  const off = busy || !form.prompt.trim();
   async function onSubmit(/** @type {import("react").FormEvent} */ event) {
     event.preventDefault();
-    if (!busy && (await run(() => call({ action: "start", session, ...form, template: chosen.id })))) onClose();
+    if (!off && (await run(start))) onClose();
   }
 
   return h(
@@ -43,7 +55,7 @@ export function StartForm({ session, onClose }) {
       control: (props) =>
         h(Select, {
           ...props,
-          autoFocus: true,
+          autoFocus: document.activeElement?.matches(".sat-new"),
           value: chosen.id,
           options: choices.map(({ id, name }) => ({ value: id, label: name })),
           onChange: (template) => setForm({ ...form, template }),
@@ -58,12 +70,12 @@ export function StartForm({ session, onClose }) {
       hint: t("start.task.hint"),
       control: (props) => h("textarea", { ...props, ...typed("prompt"), required: true }),
     }),
-    error && h(Note, { tone: "error" }, error),
+    error && h(Refusal, { error }),
     h(
       "div",
       { className: "sat-inline" },
       h(Button, { onClick: onClose }, t("cancel")),
-      h(Button, { type: "submit", tone: "primary", disabled: busy || !form.prompt.trim() }, t("start.go")),
+      h(Button, { type: "submit", tone: "primary", off }, t("start.go")),
     ),
   );
 }

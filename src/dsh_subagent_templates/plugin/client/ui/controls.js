@@ -1,27 +1,29 @@
 /** Buttons, notes and pickers. DSH asks plugins not to import its own, so these share only its tokens. */
 
-import { useId, useState } from "react";
+import { useEffect, useId, useState } from "react";
 import { h, useApp } from "../app.js";
 import { messageOf } from "../connection.js";
 import { Icon } from "./icons.js";
 
 /** @import { ReactNode, ButtonHTMLAttributes } from "react" */
-/** @import { ShownProblem } from "../shapes.js" */
+/** @import { Actions, ShownProblem } from "../shapes.js" */
 /** @import { Json, Option } from "../types.js" */
 /** @import { IconName } from "./icons.js" */
 /** @typedef {ButtonHTMLAttributes<HTMLButtonElement>} ButtonProps */
 
-/** @param {ButtonProps & {tone?: "primary" | "danger" | "quiet", icon?: IconName}} props */
-export function Button({ tone, icon, children, ...rest }) {
-  const props = { type: "button", className: "sat-button", "data-tone": tone, ...rest };
-  return h("button", props, icon && h(Icon, { name: icon, size: 14 }), children);
-}
-
 /**
  * `off` leaves the button focusable, so that the keyboard keeps its place when a press switches it off.
  *
- * @param {ButtonProps & {icon: IconName, label: string, off?: boolean}} props
+ * @param {ButtonProps & {tone?: "primary" | "danger" | "quiet", icon?: IconName, off?: boolean}} props
  */
+export function Button({ tone, icon, off, onClick, children, ...rest }) {
+  /** @type {ButtonProps} */
+  const state = off ? { "aria-disabled": true } : { onClick };
+  const props = { type: "button", className: "sat-button", "data-tone": tone, ...state, ...rest };
+  return h("button", props, icon && h(Icon, { name: icon, size: 14 }), children);
+}
+
+/** @param {ButtonProps & {icon: IconName, label: string, off?: boolean}} props */
 export function IconButton({ icon, label, off, onClick, ...rest }) {
   const state = off ? { "aria-disabled": true } : { onClick };
   const props = { type: "button", className: "sat-icon-button", title: label, "aria-label": label };
@@ -137,6 +139,62 @@ export function useAction() {
     }
   }
   return { busy, error, run, clear: () => setError("") };
+}
+
+/**
+ * Asks Python about a child, and again when `revision` changes. The last answer stays until the next is in.
+ *
+ * @template {"details" | "changes"} A
+ * @param {A} action
+ * @param {string} child
+ * @param {string} revision
+ */
+export function useAnswer(action, child, revision) {
+  const { call } = useApp();
+  const [state, setState] = useState({ value: /** @type {Actions[A]["result"] | null} */ (null), error: "" });
+  const [round, setRound] = useState(0);
+  useEffect(() => {
+    let wanted = true;
+    call(/** @type {any} */ ({ action, child })).then(
+      (/** @type {any} */ value) => wanted && setState({ value, error: "" }),
+      (cause) => wanted && setState(({ value }) => ({ value, error: messageOf(cause) })),
+    );
+    return () => void (wanted = false);
+  }, [call, action, child, revision, round]);
+  return { ...state, again: () => setRound(round + 1) };
+}
+
+/**
+ * Asks before something that cannot be undone.
+ *
+ * @param {{verb: string, busy: boolean, onYes: () => void, onNo: () => void, children?: ReactNode}} props
+ */
+export function Question({ verb, busy, onYes, onNo, children }) {
+  const { t } = useApp();
+  const id = useId();
+  return h(
+    "form",
+    { className: "sat-inline sat-question", "aria-label": verb, onKeyDown: formKeys(onNo) },
+    h("p", { id }, children),
+    h(Button, { autoFocus: true, "aria-describedby": id, onClick: onNo }, t("cancel")),
+    h(Button, { tone: "danger", off: busy, onClick: onYes }, verb),
+  );
+}
+
+/**
+ * The first few of a list, and the rest on request.
+ *
+ * @template T
+ * @param {T[]} items
+ * @param {number} most
+ * @returns {[T[], ReactNode]}
+ */
+export function useFirst(items, most) {
+  const { t } = useApp();
+  const [all, setAll] = useState(false);
+  const props = { type: "button", className: "sat-link", "aria-expanded": all, onClick: () => setAll(!all) };
+  const toggle = items.length > most && h("button", props, all ? t("less") : t("all", { count: items.length }));
+  return [all ? items : items.slice(0, most), toggle];
 }
 
 /**

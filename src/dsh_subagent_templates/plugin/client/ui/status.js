@@ -1,65 +1,97 @@
 /** A child's state and figures, drawn alike in the panel, the header and the chat. */
 
-import { useSyncExternalStore } from "react";
 import { h, useApp } from "../app.js";
+import { useNow } from "../clock.js";
+import { toneOf } from "./explained.js";
 
-/** @import { ChildRow, Used } from "../shapes.js" */
-/** @typedef {ChildRow["state"] | "starting" | "refused" | "ended"} Shown */
+/** @import { ChildRow, Count, Stretch, Used } from "../shapes.js" */
+/** @import { Translate } from "../types.js" */
+/** @typedef {ChildRow["state"] | "starting" | "refused"} Shown */
 
-/** @param {Shown} state */
-export const needsYou = (state) => state === "approval" || state === "answer";
-
-/** @param {{state?: Shown}} props */
-export function Dot({ state }) {
-  return h("span", { className: "sat-dot", "data-state": state, "aria-hidden": true });
+/** @param {{group?: Count["group"]}} props */
+export function Dot({ group }) {
+  return h("span", { className: "sat-dot", "data-group": group, "aria-hidden": true });
 }
 
-/** @param {{state: Shown}} props */
-export function StateLabel({ state }) {
-  return h("span", { className: "sat-state", "data-state": state }, useApp().t(`state.${state}`));
+/** @param {{state: Shown, group?: Count["group"], id?: string}} props */
+export function StateLabel({ state, group, id }) {
+  return h("span", { id, className: "sat-state", "data-group": group }, useApp().t(`state.${state}`));
+}
+
+/**
+ * What it is doing, or else how its work ended.
+ *
+ * @param {{child: ChildRow, id?: string}} props
+ */
+export function Latest({ child: { doing, trouble, checkout, last, group }, id }) {
+  const { t } = useApp();
+  const line = (/** @type {import("react").ReactNode[]} */ parts, /** @type {string | undefined} */ tone = undefined) =>
+    h("span", { id, className: "sat-latest", "data-tone": tone }, ...parts);
+  if (doing?.kind === "subagents") return line([t("doing.subagents", { count: doing.subject })]);
+  if (doing) {
+    const call = doing.subject && h("code", null, doing.subject);
+    return line(doing.kind === "tool" ? [call] : [t(`doing.${doing.kind}`), " ", call]);
+  }
+  if (checkout?.status === "kept") return line([t("checkout.kept", { names: checkout.names.join(", ") })]);
+  if (trouble && group !== "ended") return line([t(`trouble.${trouble.code}`)], toneOf(trouble.code));
+  return line([last]);
 }
 
 // DSH writes K and M in every language.
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
-/** @param {{used: Used}} props */
+/** @param {{used: Pick<Used, "tokens">}} props */
 export function Tokens({ used: { tokens } }) {
   const { t, language } = useApp();
   return h("span", { title: tokens.toLocaleString(language) }, t("tokens", { count: compact.format(tokens) }));
 }
 
-/** @param {{used: Used}} props */
+/** @param {{used: Pick<Used, "cost">}} props */
 export function Cost({ used: { cost } }) {
   const { t } = useApp();
   if (cost === null) return h("span", { title: t("cost.unknown.hint") }, t("cost.unknown"));
   return cost ? h("span", null, cost) : null;
 }
 
-/** @type {Set<() => void>} */
-const clocks = new Set();
-let timer = 0;
-
 /**
- * One timer for all ages. It touches no network.
- *
- * @param {() => void} listener
+ * @param {Translate} t
+ * @param {number} ms
  */
-function onTick(listener) {
-  if (clocks.size === 0) timer = setInterval(() => clocks.forEach((tick) => tick()), 15_000);
-  clocks.add(listener);
-  return () => {
-    clocks.delete(listener);
-    if (clocks.size === 0) clearInterval(timer);
-  };
+export function duration(t, ms) {
+  const seconds = Math.round(Math.max(ms, 0) / 1000);
+  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
+  if (hours) return t(minutes ? "time.hm" : "time.h", { hours, minutes });
+  if (minutes) return t(seconds % 60 ? "time.ms" : "time.m", { minutes, seconds: seconds % 60 });
+  return t("time.s", { seconds: ms > 0 && ms < 950 ? Math.max(ms / 1000, 0.1).toFixed(1) : seconds });
 }
 
-/** @param {{since: number}} props */
-export function Age({ since }) {
+/**
+ * @param {Stretch[]} stretches
+ * @param {number} now
+ */
+export const lengthOf = (stretches, now) => stretches.reduce((sum, { start, end }) => sum + (end ?? now) - start, 0);
+
+/**
+ * All its time but that in the queue.
+ *
+ * @param {{child: ChildRow}} props
+ */
+export function Worked({ child }) {
   const { t } = useApp();
-  const minutes = useSyncExternalStore(onTick, () => Math.floor((Date.now() - since) / 60_000));
-  let text = t("age.now");
-  if (minutes >= 1440) text = t("age.days", { count: Math.floor(minutes / 1440) });
-  else if (minutes >= 60) text = t("age.hours", { count: Math.floor(minutes / 60) });
-  else if (minutes >= 1) text = t("age.minutes", { count: minutes });
-  return h("time", { dateTime: new Date(since).toISOString() }, text);
+  const stretches = child.stretches.filter(({ phase }) => phase !== "queued");
+  const now = useNow(stretches.at(-1)?.end === null);
+  return stretches.length ? h("span", null, duration(t, lengthOf(stretches, now))) : null;
+}
+
+/** @param {{at: number}} props */
+export function Clock({ at }) {
+  const { language } = useApp();
+  const date = new Date(at);
+  const text = date.toLocaleTimeString(language, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+  return h("time", { dateTime: date.toISOString(), title: date.toLocaleString(language) }, text);
+}
+
+/** @param {{added: number, removed: number}} props */
+export function Lines({ added, removed }) {
+  return h("span", { className: "sat-lines" }, h("span", null, `+${added}`), " ", h("span", null, `−${removed}`));
 }

@@ -1,0 +1,128 @@
+"""What Python works out for the page, and that the page has words for all of it."""
+
+import json
+import re
+from itertools import pairwise
+from pathlib import Path
+from typing import get_args
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dsh_subagent_templates
+from dsh_subagent_templates.core.changes import Change
+from dsh_subagent_templates.core.children.lifecycle import ChildState
+from dsh_subagent_templates.core.children.marks import Mark, Span, spans
+from dsh_subagent_templates.core.delivery import wording
+from dsh_subagent_templates.core.delivery.messages import Kind, Message
+from dsh_subagent_templates.core.delivery.reports import Outcome, Report
+from dsh_subagent_templates.core.delivery.troubles import trouble
+from dsh_subagent_templates.panel import review
+from dsh_subagent_templates.panel.rows import MAIL_REASONS
+
+PACKAGE = Path(dsh_subagent_templates.__file__).parent
+QUICK = settings(derandomize=True, max_examples=100, deadline=None)
+
+
+def source_of(*folders):
+    return "".join(path.read_text(encoding="utf-8") for it in folders for path in (PACKAGE / it).rglob("*.py"))
+
+
+def test_a_wait_for_a_person_and_a_dead_host_are_not_work():
+    marks = [
+        Mark("state", 0, "queued"),
+        Mark("state", 2, "working"),
+        Mark("paused", 3, "person"),
+        Mark("resumed", 5),
+        Mark("state", 99, "idle"),
+        Mark("paused", 6, "down"),  # learnt only after the restart
+        Mark("resumed", 98),
+        Mark("state", 100, "working"),
+    ]
+    assert spans(marks) == [
+        Span("queued", 0, 2),
+        Span("working", 2, 3),
+        Span("person", 3, 5),
+        Span("working", 5, 6),
+        Span("working", 98, 99),
+        Span("working", 100),
+    ]
+
+
+KINDS = [*(("state", it) for it in ChildState), *(("paused", it) for it in ("person", "stalled", "down"))]
+
+
+@QUICK
+@given(st.lists(st.tuples(st.sampled_from([*KINDS, ("resumed", ""), ("moved", "a/x")]), st.integers(0, 20))))
+def test_spans_never_overlap_and_none_goes_on_after_a_rest(events):
+    marks = [Mark(kind, at, note) for (kind, note), at in events]
+    assert all(one.start < one.end <= other.start for one, other in pairwise(spans(marks)))
+    assert all(span.end is not None for span in spans([*marks, Mark("state", 21, "idle"), Mark("resumed", 22)]))
+
+
+@QUICK
+@given(
+    st.sampled_from(get_args(Outcome)),
+    st.text("a\n[]", min_size=1),
+    st.none() | st.text("b\n"),
+    st.sampled_from(
+        [{}, {"denied": "No\nway", "verified": True}, {"changes": (Change("a\nb", 1, 2),), "route": "a/x"}]
+    ),
+)
+def test_the_frame_of_a_report_leaves_exactly_the_childs_text(outcome, text, cause, rest):
+    report = Report(outcome=outcome, text=text, cause=cause, **rest)
+    lines = wording.render(Message("id", Kind.RESULT, "child", "parent", "a\nname", report, 0)).split("\n")
+    before, after = wording.frame(report)
+    assert "\n".join(lines[before : len(lines) - after]) == text
+
+
+@pytest.mark.parametrize(
+    ("outcome", "cause", "code"),
+    [
+        ("completed", None, None),
+        ("restart", None, "restart"),
+        ("budget", "step budget of 3", "budget.step"),
+        ("budget", "the cost budget of $1.00 of the whole tree (`treeBudget`)", "budget.tree"),
+        ("budget", 'the step budget of 3 of "lead"', "budget.shared"),
+        ("failed", "QUOTA 402: Insufficient Balance", "quota"),
+        ("failed", "RATE_LIMIT: 429: slow down", "rate-limit"),
+        ("failed", "401: no such key", "key"),
+        ("failed", "SERVER: 503: busy", "server"),
+        ("failed", "CONTEXT_WINDOW_EXCEEDED 400: too long", "context"),
+        ("failed", "Template `t` has no usable route in pool `p`. a/x: its quota is spent.", "pool"),
+        ("failed", "it could not be started. No preset.", "start"),
+        ("failed", "Something else", "failed"),
+    ],
+)
+def test_an_ending_gets_the_code_of_its_cause(outcome, cause, code):
+    assert trouble(Report(outcome=outcome, cause=cause)) == code
+
+
+def test_every_refusal_with_a_code_has_its_sentence():
+    words = json.loads((PACKAGE / "plugin/locale/en.json").read_text(encoding="utf-8"))["messages"]
+    raised = re.findall(r"raise C\w+Error\((?:.(?!raise ))*?code=(?:[\w.]+ or )?\"([\w.-]+)\"", source_of("."), re.S)
+    assert len(raised) > 20 and [code for code in raised if f"refused.{code}" not in words] == []
+
+
+def test_the_reasons_that_the_page_words_are_still_given():
+    given_ = source_of("core", "service")
+    assert [part for part in MAIL_REASONS if part not in given_] == []
+
+
+def test_a_patch_is_split_by_file_whatever_the_files_hold():
+    patch = (
+        b"diff --git a/link b/link\ndeleted file mode 100644\n--- a/link\n+++ /dev/null\n@@ -1 +0,0 @@\n-text\n"
+        b"diff --git a/link b/link\nnew file mode 120000\n--- /dev/null\n+++ b/link\n@@ -0,0 +1 @@\n+target\n"
+        b"\\ No newline at end of file\n"
+        b"diff --git a/logo b/logo\nBinary files a/logo and b/logo differ\n"
+        b"diff --git a/p b/p\n--- a/p\n+++ b/p\n@@ -1,2 +1,2 @@ f\n @@ kept\n--- a/x\n+diff --git a/x b/x \xff\n"
+        b"diff --git a/big b/big\n--- a/big\n+++ b/big\n@@ -0,0 +1 @@\n+" + b"x" * review.FILE_BYTES + b"\n"
+    )
+    files = review.review([Change(path, 1, 1) for path in ("link", "logo", "p", "big")], patch).files
+    assert {it.path: it.hunks and [(hunk.old, hunk.new) for hunk in it.hunks] for it in files} == {
+        "link": [("text\n", ""), ("", "target\n")],
+        "logo": [],
+        "p": [("@@ kept\n-- a/x\n", "@@ kept\ndiff --git a/x b/x \\xff\n")],
+        "big": None,
+    }
