@@ -11,9 +11,12 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
 from ...core import limits
+from ...core.children.child import CHILD_VARIABLE
 
 LAUNCHER = str(Path(__file__).with_name("launch"))
 _TAIL_BYTES = 1500
+_MARK = {CHILD_VARIABLE: "1"}
+"""By this our MCP server knows that it runs below an agent. The keeper has it too, as an agent may hide its own."""
 Peer = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
 
@@ -48,7 +51,7 @@ class Leash:
         self, command: Sequence[str], env: Mapping[str, str], *, inherit: Sequence[str] = (), peer: Peer | None = None
     ) -> dict[str, str]:
         """The agent gets `env` and, of all that the SDK hands down, only the variables in `inherit`."""
-        order = json.dumps({"command": list(command), "env": dict(env), "inherit": list(inherit)})
+        order = json.dumps({"command": list(command), "env": {**env, **_MARK}, "inherit": list(inherit)})
 
         async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             with contextlib.closing(writer), contextlib.suppress(ConnectionError):
@@ -61,7 +64,7 @@ class Leash:
                     await peer(reader, writer)
 
         self._server = await asyncio.start_unix_server(accept, self.address, limit=8 * limits.MESSAGE_BYTES)
-        return {"DSH_SUBAGENTS_PYTHON": sys.executable, "DSH_SUBAGENTS_LEASH": self.address}
+        return {"DSH_SUBAGENTS_PYTHON": sys.executable, "DSH_SUBAGENTS_LEASH": self.address, **_MARK}
 
     async def cut(self) -> None:
         """Kill the tree, and wait until it is gone."""

@@ -10,6 +10,8 @@ from .isolation import Isolation
 from .lifecycle import ChildState, Status
 
 ID_PREFIX = "subagent-"
+CHILD_VARIABLE = "SUBAGENT_TEMPLATES_CHILD"
+"""Set in the environment of what we start for a child. DSH would not pass on a name that begins with `DSH_`."""
 OUTSIDE_PROVIDER = "subagent-backend"
 """The model route that stands for outside backends; the model is the backend's name."""
 
