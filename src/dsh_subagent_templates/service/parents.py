@@ -80,6 +80,12 @@ class Parents:
             async with self._engine.ledger.write(durable=False):
                 self._engine.ledger.settle(messages, State.SEEN)
 
+    async def unacknowledge(self, messages: Iterable[Message]) -> None:
+        async with self._engine.ledger.write():
+            for message in messages:
+                self._engine.store.outbox.restore(message)
+                self._engine.ledger.announce(Change("message", message.recipient, message=message))
+
     async def _patiently(self, look: Callable[[], T | None], ids: set[str]) -> T | None:
         """The first true value of `look`, or None after `stallSeconds`."""
         with contextlib.suppress(TimeoutError):

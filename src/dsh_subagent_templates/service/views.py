@@ -228,6 +228,10 @@ class Views:
         """What it has sent that its parent has not read."""
         return self._store.outbox.undelivered_from(child.id, child.parent)
 
+    def unread_by(self, parent: str) -> list[Message]:
+        """The same from all its children, deleted ones too."""
+        return self._store.outbox.undelivered(parent)
+
     def held_up(self, recipient: str) -> list[Message]:
         """Those dropped or delayed. Every message is undelivered for a moment, and that is not worth showing."""
         outbox = self._store.outbox

@@ -29,6 +29,10 @@ def _message(row: sqlite3.Row) -> Message:
     )
 
 
+def _body(message: Message) -> str:
+    return json.dumps(message.body if isinstance(message.body, str) else message.body.dump(), ensure_ascii=False)
+
+
 class Outbox:
     def __init__(self, sql: Connection) -> None:
         self._sql = sql
@@ -86,12 +90,11 @@ class Outbox:
         return self._where(f"recipient = ? AND {_UNDELIVERED} AND state = 'held' AND call_key = ?", recipient, call_key)
 
     def add(self, message: Message) -> None:
-        body = message.body if isinstance(message.body, str) else message.body.dump()
         self._sql.all(
             "INSERT INTO outbox (id, kind, sender, recipient, name, body, state, call_key, failures, reason,"
             " changed_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(message.id, message.kind, message.sender, message.recipient, message.name),
-            *(json.dumps(body, ensure_ascii=False), message.state, message.call_key),
+            *(_body(message), message.state, message.call_key),
             *(message.failures, message.reason, message.changed_at),
         )
 
@@ -102,6 +105,11 @@ class Outbox:
             *(message.state, message.call_key, message.failures, message.reason, message.changed_at),
             *(message.state is State.SEEN, message.id),
         )
+
+    def restore(self, message: Message) -> None:
+        """One that was seen is pending again, in its old place."""
+        query = "UPDATE outbox SET state = 'pending', body = ? WHERE id = ? AND state = 'seen'"
+        self._sql.all(query, _body(message), message.id)
 
     def explain(self, id_: str, reason: str) -> None:
         self._sql.all("UPDATE outbox SET reason = ? WHERE id = ? AND state = 'pending'", reason, id_)
