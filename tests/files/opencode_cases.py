@@ -43,6 +43,7 @@ CASES = {
         {"project/opencode.json": settings(agent={"general": {"steps": 5}})},
         "todowrite question",
     ),
+    # OpenCode shows `edit` here, but its rules allow it only on plan files.
     "the built-in plan": ("plan", {f"{PROJECT}/agents/plan.md": opencode()}, "edit"),
     "rules for all": ("a", {**PLAIN, "project/opencode.json": settings(permission={"edit": "deny"})}, "edit question"),
     "the user's rules for all": (

@@ -180,6 +180,7 @@ RIGHTS = {
         ("tools: {bash: false}\npermission: {bash: allow}", opencode_deny(), ""),
         ("permission: deny", allow(), ""),
         ("permission: {edit: deny, write: allow}", opencode_deny(*EDITORS), ""),
+        ("permission: {bash: ' Deny '}", opencode_deny(*SHELLS), ""),
         ("permission: {bash: ask}", opencode_deny(*SHELLS), "cannot ask"),
         ("permission:\n  bash: {'*': deny, 'ls *': allow}", opencode_deny(*SHELLS), "all of `bash` is denied"),
         ("permission:\n  bash: {'*': allow, 'rm *': deny}", opencode_deny(*SHELLS), "all of `bash` is denied"),
@@ -284,6 +285,7 @@ def test_rights_are_carried_over_or_narrowed_with_a_warning(format, keys, expect
         ("gemini", "timeout_mins: soon", "whole number from 1"),
         ("cursor", "readonly: 'yes'", "must be true or false"),
         ("cursor", "readonly:", "must be true or false"),
+        ("cursor", "ｒｅａｄｏｎｌｙ: true", "did you mean `readonly`?"),
         ("cursor", "read_only: true", "did you mean `readonly`?"),
     ],
 )

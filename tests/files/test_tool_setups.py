@@ -1,5 +1,6 @@
 """Agents that depend on more than one file: other definitions of theirs, and their tool's settings."""
 
+import json
 import os
 
 import pytest
@@ -232,9 +233,9 @@ def test_a_restriction_in_a_codex_declaration_is_refused_at_its_line(world):
 
 
 def test_geminis_settings_switch_agents_off_and_override_their_limits(world):
-    overrides = {"a": {"enabled": False}, "b": {"runConfig": {"maxTurns": 3}, "modelConfig": {"model": "pro"}}}
+    overrides = {"a": {"enabled": False}, "b": {"runConfig": {"maxTurns": 3.0}, "modelConfig": {"model": "pro"}}}
     files = {
-        "user/.gemini/settings.json": settings(agents={"overrides": overrides}, tools={"exclude": ["web_fetch"]}),
+        "user/.gemini/settings.json": settings(agents={"overrides": overrides}, tools={"exclude": ["WebFetchTool"]}),
         "project/.gemini/settings.json": settings(tools={"core": ["read_file", "web_fetch", "run_shell_command(git)"]}),
         **{f"project/.gemini/agents/{file}.md": gemini("max_turns: 9", file[-1]) for file in ("a", "b", "_c", "old/d")},
     }
@@ -261,3 +262,25 @@ def test_check_of_one_file_shows_what_a_session_would_get(world):
     (template,) = world.check(world.write("other/.opencode/agents/a.md", opencode()))["templates"]
     assert "edit" in template["toolFilter"]["deny"]
     assert [it["id"] for it in world.check(world.root / "other/opencode.json")["templates"]] == ["b"]
+
+
+def test_a_model_that_one_route_has_needs_no_alias(world):
+    providers = {"a": {"models": [{"id": "qwen"}, {"id": "both"}]}, "b": {"models": [{"id": "both"}]}}
+    config = "    importFrom: [claude-code]\n    starters: false\n    modelAliases: {deepseek-flash: {pool: p}}\n"
+    config += "    pools: {p: {routes: [{provider: deepseek-official, model: pooled}]}}\n"
+    world.configure(f"{ROW}{config}- id: llm-pi-ai\n  config: {json.dumps({'providers': providers})}")
+    for index, model in enumerate(
+        ["Qwen", "vendor/qwen", "both", "b/both", "pooled", "deepseek-v4-pro", "deepseek-flash"]
+    ):
+        world.write(f"project/.claude/agents/{index}.md", claude(f"model: {model}", f"t{index}"))
+    report = world.check()
+    assert [it.get("provider") or it.get("pool") or it["inheritRoute"] for it in report["templates"]] == [
+        "a",
+        "a",
+        True,
+        "b",
+        "deepseek-official",
+        "deepseek-official",
+        "p",
+    ]
+    assert [it["file"][-4:] for it in report["problems"] if "modelAliases" in it["message"]] == ["2.md"]

@@ -9,7 +9,7 @@ from ..core.errors import ConfigError, Problem
 from ..profile.layout import Profile
 
 if TYPE_CHECKING:
-    from ..core.config.catalog import Entry
+    from ..core.config.catalog import Catalog, Entry
     from ..core.config.models import Config
     from ..files.broken_references import BackendCheck
     from ..files.syntax.document import Format
@@ -61,11 +61,11 @@ def load_templates(
     row_is_valid = not problems
     backend_problems, backend_check = _backends(config)
     if paths:
-        catalog = read_paths(paths, format_, profile.home, config, cwd)
+        catalog = _completed(read_paths(paths, format_, profile.home, config, cwd), config, profile)
         problems += catalog.problems
         problems += [problem for problem in broken_references(catalog, config, backend_check) if problem.file]
     else:
-        catalog = Library(profile.home).catalog(config, cwd)
+        catalog = _completed(Library(profile.home).catalog(config, cwd), config, profile)
         problems += [*row.problems, *backend_problems, *catalog.problems]
         if row_is_valid:
             problems += [*broken_references(catalog, config, backend_check), *not_imported(config, cwd)]
@@ -80,6 +80,18 @@ def load_templates(
         message = "no template in any source: add one to `templates`, or run `dsh-subagents new ID`"
         problems.append(Problem(message, "warning" if config.import_from else "error"))
     return LoadedTemplates(list(catalog.entries.values()), [row.locate(problem) for problem in problems], usable)
+
+
+def _completed(catalog: "Catalog", config: "Config", profile: Profile) -> "Catalog":
+    from ..files.known_models import lacks_aliases, with_known_models
+    from ..profile.routes import declared_routes
+
+    if not lacks_aliases(catalog):
+        return catalog
+    try:
+        return with_known_models(catalog, config, declared_routes(profile))
+    except ConfigError:  # Reading our own row has reported it.
+        return catalog
 
 
 def _backends(config: "Config") -> tuple[list[Problem], "BackendCheck"]:

@@ -97,6 +97,10 @@ class Host:
         """The route with its default effort; raises if it cannot be used."""
         return await methods.ROUTE_RESOLVE.ask(self.call, route)
 
+    async def routes(self) -> list[Route]:
+        """Those that DSH lists, which it does only for a provider whose key is there."""
+        return await methods.ROUTE_LIST.ask(self.call, Nothing())
+
     async def efforts(self, route: Route) -> list[str]:
         return await methods.ROUTE_EFFORTS.ask(self.call, route)
 

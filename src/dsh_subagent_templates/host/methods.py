@@ -48,6 +48,7 @@ SESSION_CLOSE = ToBridge[wire.SessionId, None]("session.close")
 SESSION_CALLER = ToBridge[wire.SessionId, Caller]("session.caller")
 
 ROUTE_RESOLVE = ToBridge[Route, Route]("route.resolve")
+ROUTE_LIST = ToBridge[wire.Nothing, list[Route]]("route.list")
 ROUTE_EFFORTS = ToBridge[Route, list[str]]("route.efforts")
 ROUTE_WINDOW = ToBridge[Route, int | None]("route.window")
 ROUTE_FOREIGN_POOL = ToBridge[wire.PoolName, wire.PoolPick]("route.foreignPool")

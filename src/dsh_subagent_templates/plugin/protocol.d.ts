@@ -45,6 +45,7 @@ export interface BridgeMethods {
   "session.close": { params: SessionId; result: null };
   "session.caller": { params: SessionId; result: Caller };
   "route.resolve": { params: Route; result: Route };
+  "route.list": { params: Nothing; result: Array<Route> };
   "route.efforts": { params: Route; result: Array<string> };
   "route.window": { params: Route; result: number | null };
   "route.foreignPool": { params: PoolName; result: PoolPick };

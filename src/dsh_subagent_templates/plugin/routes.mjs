@@ -15,6 +15,13 @@ export function routeMethods(root) {
     "route.resolve": async (route) =>
       /** @type {import("./protocol.js").Route} */ (routeOf(await root.get("llm").resolveCallConfig(route))),
 
+    "route.list": async () => {
+      const llm = root.get("llm");
+      // One provider's fault must not hide the others.
+      const lists = llm.listProviders().map((/** @type {any} */ { id }) => llm.listModels(id).catch(() => []));
+      return (await Promise.all(lists)).flat().map(({ provider, id }) => ({ provider, model: id }));
+    },
+
     "route.efforts": async ({ provider, model }) => {
       const { reasoning } = await root.get("llm").resolveModelInfo(provider, model);
       return reasoning?.efforts.map((/** @type {any} */ effort) => effort.id) ?? [];

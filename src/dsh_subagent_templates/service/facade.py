@@ -28,6 +28,7 @@ from .engine import Engine
 from .fitting import Fitting, size_of
 from .gate import Gate
 from .hooks import Hooks, Offer
+from .known_models import KnownModels
 from .lookups import Lookups
 from .messaging import Messaging
 from .outside.route import Outside
@@ -65,7 +66,7 @@ class Service:
         self._engine = engine = Engine(parts)
         self.settings = parts.settings
         self.views = Views(parts.store, lambda session: session in engine.sessions.open)
-        self.lookups = Lookups(parts.host)
+        self.lookups = Lookups(parts.host, parts.prices)
         self._delegation = Delegation(engine)
         self._stopping = Stopping(engine)
         self._messaging = Messaging(engine, self._stopping)
@@ -93,9 +94,10 @@ class Service:
         clock: Clock,
     ) -> Self:
         """`offer` says which of our tools a session gets."""
-        store, settings = await Store.open(home), Settings(home, registry, overrides)
+        host = Host(peer)
+        store, settings = await Store.open(home), Settings(home, registry, overrides, KnownModels(host.routes))
         store.leases.hold(epoch)
-        service = cls(Parts(home, Host(peer), store, settings, Prices(settings), clock, epoch), offer)
+        service = cls(Parts(home, host, store, settings, Prices(settings), clock, epoch), offer)
         await service._programs.settle_abandoned()
         return service
 

@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 
 from ..core.children.child import Caller
+from ..core.children.usage import Charge, Tokens
 from ..core.config.models import Route
 from ..host.client import Host
+from .prices import Prices
 
 
 @dataclass(frozen=True)
 class Lookups:
     _host: Host
+    _prices: Prices
 
     async def caller(self, session: str) -> Caller:
         """What a tool call from this session would carry now."""
@@ -21,6 +24,15 @@ class Lookups:
     async def resolve(self, route: Route) -> Route:
         """Raises `HostError` if the route cannot be used."""
         return await self._host.resolve(route)
+
+    async def routes(self) -> list[Route]:
+        return await self._host.routes()
+
+    async def price(self, route: Route) -> tuple[float, float] | None:
+        """Dollars for a million tokens of input and of output, at the rate of a small request made now."""
+        await self._prices.load()
+        given, made = (self._prices.cost(Charge(str(route), it, 0)) for it in (Tokens(input=1000), Tokens(output=1000)))
+        return None if given is None or made is None else (round(given * 1000, 6), round(made * 1000, 6))
 
     async def has_credential(self, name: str) -> bool:
         return bool(await self._host.credential(name))

@@ -13,12 +13,15 @@ from ..core.config.problems import problem
 from ..core.config.validation import parse_config
 from ..core.errors import ConfigError, Problem
 from ..files import Library
+from .known_models import KnownModels
 
 _log = logging.getLogger(__name__)
 
 
 class Settings:
-    def __init__(self, home: Path, registry: Registry, overrides: Mapping[str, Any]) -> None:
+    def __init__(
+        self, home: Path, registry: Registry, overrides: Mapping[str, Any], models: KnownModels | None = None
+    ) -> None:
         self.registry = registry
         self.config = Config()
         self.usable = False
@@ -27,6 +30,7 @@ class Settings:
         """Why the latest edit was not."""
         self._library = Library(home)
         self._overrides = overrides
+        self._models = models
 
     async def check(self, raw: Any) -> Config:
         """Validate a row's `config` without applying it. Raises `ConfigError`."""
@@ -57,4 +61,6 @@ class Settings:
                 _log.warning("%s", warning)
 
     async def catalog(self, project: str | None) -> Catalog:
-        return await asyncio.to_thread(self._library.catalog, self.config, Path(project) if project else None)
+        config = self.config
+        catalog = await asyncio.to_thread(self._library.catalog, config, Path(project) if project else None)
+        return await self._models.complete(catalog, config) if self._models else catalog

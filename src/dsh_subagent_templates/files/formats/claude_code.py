@@ -88,9 +88,9 @@ def read_tools(draft: Draft) -> None:
 
 def _denied_to_all(permissions: Draft) -> None:
     """A session's rule about part of a tool is only reported. One such as `Read(.env)` would cripple every agent."""
-    rules = permissions.fields.get("deny")
+    rules = permissions.fields.get("deny") or []
     in_part: dict[str, None] = {}
-    for rule in rules if isinstance(rules, list) else []:
+    for rule in rules if isinstance(rules, list) else [rules]:
         name, _, scope = str(rule).strip().removesuffix(")").partition("(")
         if scope in ("", "*"):
             # In these rules `Edit` stands for every tool that changes a file.

@@ -191,7 +191,9 @@ class Draft:
         if key not in self.fields:
             return None
         value = self.fields[key]
-        if isinstance(value, str) and value.isdecimal() and len(value) < 10:
+        digits = isinstance(value, str) and value.isdecimal() and len(value) < 10
+        # Programs write `20.0` into settings. In a file that a person wrote, `2.000` may mean two thousand.
+        if digits or (isinstance(value, float) and value.is_integer() and self.definition.at):
             value = int(value)
         if isinstance(value, bool) or not isinstance(value, int) or not 0 < value < 2**53:
             self.refuse(key, "must be a whole number from 1")

@@ -32,6 +32,19 @@ _TOOLS = {
     "read_mcp_resource": Ability(("read_mcp_resource",)),
     "complete_task": Ability(()),
 }
+# Settings may call a tool by these names too.
+_CLASS_NAMES = {
+    "ReadFileTool": "read_file",
+    "ReadManyFilesTool": "read_many_files",
+    "WriteFileTool": "write_file",
+    "EditTool": "replace",
+    "GlobTool": "glob",
+    "LSTool": "list_directory",
+    "GrepTool": "grep_search",
+    "ShellTool": "run_shell_command",
+    "WebFetchTool": "web_fetch",
+    "WebSearchTool": "google_web_search",
+}
 
 
 def recognises(document: Document) -> bool:
@@ -98,7 +111,7 @@ def _tools_for_all(tools: Draft) -> None:
             tools.deny(ability.withholds)
         if ability and scope:
             tools.warn("exclude", f"all of `{name}` is denied, because DSH cannot deny part of a tool")
-    if core := tool_list.rules_of(tools, "core", _EXAMPLE):
+    if (core := tool_list.rules_of(tools, "core", _EXAMPLE)) is not None:
         whole = {_ability(name) for name, scope in core if not scope}
         kept = {tool for ability in whole if ability for tool in ability.grants}
         tools.deny(tool for it in _TOOLS.values() if it not in whole for tool in it.withholds if tool not in kept)
@@ -110,4 +123,4 @@ def _ability(name: str) -> Ability | None:
         return Ability(abilities.mcp_tools(name.removeprefix("mcp_")) or (f"mcp__{name[4:]}__*",))
     if "__" in name:
         return Ability((f"mcp__{name}",))
-    return _TOOLS.get(name.casefold())
+    return _TOOLS.get(_CLASS_NAMES.get(name, name.casefold()))

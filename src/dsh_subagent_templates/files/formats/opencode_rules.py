@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..syntax.document import KeyPath
+from ..syntax.document import KeyPath, bare_key
 from .draft import Draft
 
 KEYS = ("tools", "permission", "permissions")
@@ -102,7 +102,7 @@ def _permission(draft: Draft, key: str) -> _Map:
 
 def _rules(draft: Draft, key: str) -> Iterator[Rule]:
     for path, action, resource, effect in _flatten(key, draft.fields.get(key, {})):
-        effect = effect.casefold() if isinstance(effect, str) else effect
+        effect = bare_key(effect) if isinstance(effect, str) else effect
         if effect not in _EFFECTS:
             draft.refuse(path, "needs an effect of `allow`, `ask` or `deny`")
         elif not (isinstance(action, str) and action.strip() and isinstance(resource, str)):

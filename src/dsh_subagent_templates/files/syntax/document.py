@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -88,8 +89,8 @@ def remedy_for(text: str, index: int, otherwise: str, *, indented: bool = True) 
 
 
 def bare_key(key: str) -> str:
-    """A key without its letter case and punctuation, so that its spellings compare equal."""
-    return re.sub(r"[\W_]", "", key).casefold()
+    """A key without its letter case, width and punctuation, so that its spellings compare equal."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", key)).casefold()
 
 
 def restricts(key: str) -> bool:
