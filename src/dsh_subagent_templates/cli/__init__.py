@@ -13,6 +13,7 @@ from .commands.doctor import doctor
 from .commands.install import install, uninstall
 from .commands.list_templates import list_templates
 from .commands.log import log
+from .commands.models import models
 from .commands.new import new
 from .commands.pools import pools
 from .commands.prune import prune
@@ -53,6 +54,7 @@ def _root(
 _RUNNING = (demo, web, run, diff, merge, discard, runs, log, status, prune)
 for _command in (*_RUNNING, list_templates, new, check, doctor, install, uninstall):
     app.command("list" if _command is list_templates else None)(_command)
+app.add_typer(models, name="models")
 app.add_typer(pools, name="pools")
 
 

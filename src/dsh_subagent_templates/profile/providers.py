@@ -1,0 +1,85 @@
+"""Adds a model provider to a profile's patch files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import ConfigError, Problem
+from ..files.patch import editing
+from . import install
+from .layout import Profile
+from .patches import read_row
+from .routes import PROVIDERS_ROW, table_of
+
+_DEFAULT_ROW = "agent-default-model"
+# DSH sends no request without a key or this header. A server that needs no key ignores it.
+_NO_KEY = ("Authorization", "Bearer none")
+_DSH_REPLY_TOKENS = 32_768
+
+
+@dataclass(frozen=True)
+class NewProvider:
+    name: str
+    base_url: str
+    models: Sequence[str]
+    api: str | None
+    key_variable: str | None
+    context_window: int | None
+
+
+def add_provider(profile: Profile, new: NewProvider, *, default: bool) -> list[Path]:
+    """Add it, or add to the one of that name. Returns the files that now hold it and the default."""
+    install.create(profile)
+    # A row in the home's patch replaces the profile's, where an edit would then do nothing.
+    file, default_file = (read_row(profile, row).file or profile.patch_file for row in (PROVIDERS_ROW, _DEFAULT_ROW))
+    route = {"provider": new.name, "model": new.models[0]}
+    with editing(file) as patch:
+        config = patch.config(PROVIDERS_ROW)
+        providers = _part(config, "providers", {}, file)
+        _update(_part(providers, new.name, {}, file), new, file)
+        patch.set_config(PROVIDERS_ROW, config)
+        if default and default_file == file:
+            patch.set_config(_DEFAULT_ROW, route)
+    if not default or default_file == file:
+        return [file]
+    with editing(default_file) as patch:
+        patch.set_config(_DEFAULT_ROW, route)
+    return [file, default_file]
+
+
+def _update(provider: dict[str, Any], new: NewProvider, file: Path) -> None:
+    headers = table_of(provider.get("headers"))
+    has_secret = provider.get("apiKeyEnv") or any(header != _NO_KEY for header in headers.items())
+    if has_secret and not new.key_variable and str(provider.get("baseURL")).rstrip("/") != new.base_url:
+        message = f"`{new.name}` has a key or headers for another address: choose another name, or give --key-env"
+        raise ConfigError([Problem(message, file=str(file))])
+    provider.update(api=new.api or provider.get("api") or "openai-completions", baseURL=new.base_url)
+    if new.key_variable:
+        provider["apiKeyEnv"] = new.key_variable
+        if _NO_KEY in headers.items():
+            del headers[_NO_KEY[0]]
+            if not headers:
+                del provider["headers"]
+    elif not has_secret:
+        provider["headers"] = dict([_NO_KEY])
+    models = _part(provider, "models", [], file)
+    for id_ in new.models:
+        model = next((it for it in models if table_of(it).get("id") == id_), None)
+        if model is None:
+            models.append(model := {"id": id_})
+        if new.context_window:
+            model["contextWindow"] = new.context_window
+            # Some servers refuse a request whose reply could overflow the window.
+            if model.get("maxTokens", _DSH_REPLY_TOKENS) > new.context_window // 4:
+                model["maxTokens"] = new.context_window // 4
+
+
+def _part(table: dict[str, Any], key: str, empty: Any, file: Path) -> Any:
+    if table.get(key) is None:
+        table[key] = empty
+    elif not isinstance(table[key], type(empty)):
+        kind = "list" if isinstance(empty, list) else "mapping"
+        message = f"`{key}` in the row `{PROVIDERS_ROW}` is not a plain {kind}: make it one, or edit the file yourself"
+        raise ConfigError([Problem(message, file=str(file))])
+    return table[key]
