@@ -7,7 +7,11 @@ from pathlib import Path
 import pytest
 
 import dsh_subagent_templates
+from dsh_subagent_templates.profile import install
 from dsh_subagent_templates.profile.client_script import client_script
+from dsh_subagent_templates.profile.layout import Profile
+from tests.released import home
+from tests.released.facts import RELEASES
 
 PLUGIN = Path(dsh_subagent_templates.__file__).with_name("plugin")
 
@@ -37,6 +41,15 @@ def test_syntax_that_cannot_be_joined_is_refused(tmp_path, line):
 def test_a_cycle_is_refused(tmp_path):
     with pytest.raises(ValueError, match="break the cycle"):
         join(tmp_path, index='import { a } from "./a.js";', a='import { b } from "./index.js";')
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_a_profile_of_an_earlier_release_loses_the_hot_reloading_that_blanks_a_page(release, tmp_path):
+    home.unpack(release / "home.tar.xz", tmp_path)
+    profile = Profile(tmp_path / "home", "web")
+    install.install(profile)
+    patch = profile.folder / "node_modules" / install.WEB_REPAIR / "cordis.patch.yml"
+    assert "- id: client-hmr\n  disabled: true\n" in patch.read_text(encoding="utf-8")
 
 
 def test_both_languages_have_the_same_keys_and_placeholders():

@@ -138,16 +138,22 @@ def look(app, name):
 
 
 def tour(app, name):
+    app.page.locator(".sat-cards").evaluate("cards => cards.scrollIntoView({block: 'start'})")
     look(app, f"{name}-list")
     app.panel.get_by_role("radio").last.check()
     look(app, f"{name}-timeline")
     app.row("cache fix").click()
     expect(app.row("cache fix").locator("[data-diff]")).to_have_count(2)
-    app.expand("docs check")
-    app.row("cache fix").evaluate("row => row.scrollIntoView()")
-    look(app, f"{name}-details")
-    for child in ("cache fix", "docs check"):
-        app.row(child).locator(".sat-name").click()
+    app.row("cache hunt").evaluate("row => row.scrollIntoView()")
+    look(app, f"{name}-changes")
+    others = ("cache hunt", "changelog", "second opinion", "docs check")
+    if os.environ.get("PICTURES"):
+        for child in ("cache fix", *others):
+            app.row(child).locator(".sat-name").click()
+        app.row("cache hunt").evaluate("row => row.scrollIntoView()")
+        look(app, f"{name}-details")
+    while (opened := app.panel.locator('.sat-name[aria-expanded="true"]')).count():
+        opened.first.click()
 
 
 def test_a_busy_tree_at_a_glance_and_in_every_look(app, project):

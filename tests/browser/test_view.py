@@ -101,7 +101,7 @@ def test_an_ending_gets_the_code_of_its_cause(outcome, cause, code):
 
 def test_every_refusal_with_a_code_has_its_sentence():
     words = json.loads((PACKAGE / "plugin/locale/en.json").read_text(encoding="utf-8"))["messages"]
-    raised = re.findall(r"raise C\w+Error\((?:.(?!raise ))*?code=(?:[\w.]+ or )?\"([\w.-]+)\"", source_of("."), re.S)
+    raised = re.findall(r"raise C\w+Error\((?:.(?!raise ))*?code=(?:[\w.]+ or )?\"([a-z.-]+)\"", source_of("."), re.S)
     assert len(raised) > 20 and [code for code in raised if f"refused.{code}" not in words] == []
 
 

@@ -62,10 +62,15 @@ def test_the_web_demo_plays_in_the_browser(command, page):
         page.goto(address(process))
         page.get_by_role("treeitem").filter(has_text="Why is the discount wrong").click()
         expect(page.get_by_text("only checkout.py uses it").last).to_be_visible(timeout=2 * TIMEOUT_MS)
+        expect(page.locator(".sat-cards").first).to_contain_text("scripted/careful")
         page.get_by_role("button", name="4 subagents").click()
-        expect(page.locator(".sat-panel")).to_contain_text("scripted/careful")
+        page.get_by_role("radio", name="Timeline").check()
+        expect(page.locator(".sat-lane").filter(has_text="$")).to_have_count(4)
+        expect(page.get_by_role("meter", name="Tree budget")).to_be_visible()
         page.get_by_role("treeitem").filter(has_text="Two changes at once").click()
         expect(page.get_by_text("Both changes are merged.").last).to_be_visible()
+        page.get_by_role("article", name="Report from gift wrap").get_by_role("button", name="1 file changed").click()
+        expect(page.locator(".sat-panel [data-diff]")).to_contain_text("def gift_wrap(items)")
         interrupt(process)
     assert list(command.home.parent.glob("tmp/*")) == []
 

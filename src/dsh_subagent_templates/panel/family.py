@@ -9,10 +9,10 @@ from typing import get_args
 from ..core.children.child import Child
 from ..core.children.scope import may_delegate
 from ..core.children.usage import Spend, money
-from ..core.delivery.messages import Kind, Message
+from ..core.delivery.messages import Kind
 from ..service.facade import Change, Service
-from .rows import brief, row_of, spend_of, used
-from .shapes import Allowance, ChildRow, Count, Family, Group, Parentage, TemplateTotal
+from .rows import brief, mail_of, row_of, spend_of, used
+from .shapes import Allowance, ChildRow, Count, Family, Group, Mail, Parentage, TemplateTotal
 
 _SESSIONS_LISTED = 5
 """DSH lists so many sessions of a workspace, the newest first, and folds the rest away."""
@@ -29,8 +29,8 @@ class Follower:
         self._rows: dict[str, ChildRow] = {}
         self._spends: dict[str, Spend] = {}
         self._tasks: dict[str, str] = {}
-        self._held_up: dict[str, list[Message]] = {}
-        """By recipient."""
+        self._held_up: dict[str, dict[str, list[Mail]]] = {}
+        """By recipient, and then by the child on whose row it shows."""
         self._stale: dict[str, None] | None = None
         """In the order in which children were made. None stands for all."""
         self._order: list[str] | None = None
@@ -90,10 +90,11 @@ class Follower:
         """Returns the senders whose messages fare differently now."""
         senders = set()
         for recipient in recipients:
-            mail, before = self._views.held_up(recipient), self._held_up.pop(recipient, [])
-            known = {message.id: message for message in before}
-            senders |= {message.sender for message in mail if known.pop(message.id, None) != message}
-            senders |= {message.sender for message in known.values()}
+            mail, before = dict[str, list[Mail]](), self._held_up.pop(recipient, {})
+            for message in self._views.held_up(recipient):
+                child = recipient if message.kind is Kind.PROMPT else message.sender
+                mail.setdefault(child, []).append(mail_of(self._views, message))
+            senders |= {child for child in {*mail, *before} if mail.get(child) != before.get(child)}
             if mail:
                 self._held_up[recipient] = mail
         return senders
@@ -104,14 +105,12 @@ class Follower:
             tasks = await self._views.tasks(unknown, 1)
             self._tasks.update((id_, brief(told[0])) for id_, told in tasks.items() if told)
         below = Counter(id_ for child in self._children.values() if not child.ended for id_ in child.ancestors)
-        mail = defaultdict(list)
-        for message in (message for messages in self._held_up.values() for message in messages):
-            mail[message.recipient if message.kind is Kind.PROMPT else message.sender].append(message)
         news = {}
         for count, child in enumerate(children, 1):
             seen = self._views.overview(self._views.child(child.id) or child)
             depth = child.depth - child.ancestors.index(self._session) - 1
-            row = row_of(self._views, seen, depth, below[child.id], self._tasks.get(child.id, ""), mail[child.id])
+            mail = [it for end in (child.id, child.parent) for it in self._held_up.get(end, {}).get(child.id, ())]
+            row = row_of(self._views, seen, depth, below[child.id], self._tasks.get(child.id, ""), mail)
             self._spends[child.id] = spend_of(seen)
             if row != self._rows.get(child.id):
                 news[child.id] = self._rows[child.id] = row

@@ -17,7 +17,7 @@ from .shapes import Checkout, ChildRow, Doing, Group, Mail, MailReason, Moment, 
 
 _MAIL_SHOWN = 5
 _BRIEF_CHARS = 160
-_MARKUP = re.compile(r"^(?:#+|>|[-*+]|```\w*)(?:\s|$)|\*\*|`", re.MULTILINE)
+_MARKUP = re.compile(r"^(?:#+|>|[-*+]|```\w*)(?:\s|$)|^\|.*\|$|\B\*+\b|\b\*+\B|`", re.MULTILINE)
 _STATES: dict[str, RowState] = {
     "queued": "queued",
     "working": "working",
@@ -60,10 +60,10 @@ MAIL_REASONS: dict[str, MailReason] = {
 """By a part of the reason, which is stored as a sentence."""
 
 
-def row_of(views: Views, seen: Overview, depth: int, below: int, task: str, mail: Sequence[Message]) -> ChildRow:
+def row_of(views: Views, seen: Overview, depth: int, below: int, task: str, mail: Sequence[Mail]) -> ChildRow:
     child, state, last, marks = seen.child, _state(seen), result_of(seen), views.marks(seen.child)
     # The first prompt is shown as its task, and the row says why that waits.
-    mail = [m for m in mail if m.id != f"{child.id}/prompt" or (m.state is State.DROPPED and not child.ended)]
+    mail = [m for m in mail if m.id != f"{child.id}/prompt" or (m.dropped and not child.ended)]
     return ChildRow(
         id=child.id,
         depth=depth,
@@ -81,10 +81,10 @@ def row_of(views: Views, seen: Overview, depth: int, below: int, task: str, mail
         task=task,
         doing=_doing(seen, state),
         trouble=_trouble(seen, last) if last else None,
-        last=brief(_MARKUP.sub("", last.text)) if last else "",
+        last=brief(_MARKUP.sub("", last.text).strip() or last.text) if last else "",
         verified=last.verified if last else None,
         checkout=_checkout(child, last, marks),
-        mail=[_mail(views, message) for message in mail[-_MAIL_SHOWN:]],
+        mail=mail[-_MAIL_SHOWN:],
         stretches=[_stretch(seen, span) for span in _spans(seen, marks)],
         moments=list(_moments(seen, marks)),
         revision=f"{len(marks)} {seen.died} {views.account(child.id).renewed_by} {len(mail)}",
@@ -186,7 +186,7 @@ def _checkout(child: Child, last: Report | None, marks: Sequence[Mark]) -> Check
     return plain.model_copy(update=news)
 
 
-def _mail(views: Views, message: Message) -> Mail:
+def mail_of(views: Views, message: Message) -> Mail:
     reason = views.why_unseen(message)
     return Mail(
         id=message.id,

@@ -72,8 +72,8 @@ export const Row = memo(function Row(/** @type {{child: ChildRow, current: boole
         "div",
         null,
         h("button", { ...toggle, "aria-describedby": `${about}-state ${about}` }, name),
-        h(Tag, null, child.template),
-        h("span", { className: "sat-task" }, !open && child.task),
+        !open && h(Tag, null, child.template),
+        h("span", { className: "sat-task" }, child.task),
         h(StateLabel, { state, group, id: `${about}-state` }),
       ),
       h(

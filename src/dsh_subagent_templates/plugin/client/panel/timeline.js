@@ -14,7 +14,7 @@ import { List, itemProps } from "./list.js";
 /** @import { Axis } from "./axis.js" */
 
 const PHASES = /** @type {const} */ (["working", "queued", "person", "stalled", "jobs"]);
-const SIGNS = /** @type {const} */ ({ moved: "move", stopped: "stop", failed: "close", merged: "merge" });
+const SIGNS = /** @type {const} */ ({ moved: "move", stopped: "square", failed: "close", merged: "merge" });
 const SHORTEST_MS = 1000;
 
 /**
