@@ -212,10 +212,11 @@ RIGHTS = {
         (
             "tools: [Write, shell, web, todo]",
             allow("write", "edit", "bash", "web_fetch", "web_search", "todo_write"),
-            "",
+            "cannot change a file",
         ),
         ("tools: [read/readFile, search/textSearch, web/fetch]", allow(*READS, "grep", "web_fetch"), ""),
         ("tools: [edit/createFile, execute/getTerminalOutput]", allow("write", "job_output", "job_list"), ""),
+        ("tools: [edit, search]", allow("write", "edit", "glob", "grep", "read"), ""),
         ("tools: [codebase, runCommands]", allow(*READS, "glob", "grep", "bash"), ""),
         ("tools: [fetch, execute/runTests, read/problems]", allow("web_fetch"), "has lost most of its tools"),
         ("tools: [fetch, ms-python.python/run]", allow("web_fetch"), "no match: `ms-python.python/run`"),

@@ -75,7 +75,9 @@ def test_each_api_a_key_a_window_and_an_imported_agents_model_reach_the_server(k
     add("paid", "--base-url", f"{model.url}/paid/v1", "--model", "tiny", "--key-env", "PAID_KEY")
     keyless.env["PAID_KEY"] = "dummy"
     (folder := keyless.workspace / ".claude/agents").mkdir(parents=True)
-    (folder / "a.md").write_text(claude("model: Tiny", "a"))
+    # The user's own agents are first read while DSH is still starting.
+    (own := Path(keyless.env["HOME"], ".claude/agents")).mkdir(parents=True)
+    (own / "a.md").write_text(claude("model: Tiny", "a"))
     (folder / "b.md").write_text(claude("model: next/mid", "b"))
     calls = iter(Call("subagent", name=it, template=it, prompt="Go.", run_in_background=False) for it in "ab")
     model.script = lambda request: "Done." if "ask_parent" in request.tools else next(calls, "All done.")
@@ -135,6 +137,12 @@ def test_adding_again_keeps_the_models_and_never_moves_a_key_unasked(world):
     assert isinstance(error, ConfigError) and "give --key-env" in str(error) and local(world) == expected
 
 
+def test_the_cap_on_a_reply_follows_the_window(world):
+    for window, cap in [(8000, {"maxTokens": 2000}), (64000, {"maxTokens": 16000}), (200000, {})]:
+        world.run(*ADD, "--context-window", str(window))
+        assert local(world)["models"] == [{"id": "qwen3", "contextWindow": window, **cap}]
+
+
 def test_the_file_that_outranks_is_the_one_edited(world):
     home = world.write("home/cordis.patch.yml", "- id: llm-pi-ai\n  config: {providers: {}}\n")
     world.run(*ADD, "--default")
@@ -168,7 +176,8 @@ def test_a_wrong_argument_writes_nothing_and_shows_no_secret(world, name, option
     assert not world.home.exists()
 
 
-@pytest.mark.parametrize("text", ["- id: [", "- id: llm-pi-ai\n  config: {providers: !!js mine()}\n"])
-def test_a_file_that_cannot_be_edited_stays_as_it_is(world, text):
+@pytest.mark.parametrize("providers", ["[", "!!js mine()", "{local: {displayName: From the catalogue}}"])
+def test_a_file_that_cannot_be_edited_without_a_loss_stays_as_it_is(world, providers):
+    text = f"- id: llm-pi-ai\n  config:\n    providers: {providers}\n"
     file = world.configure(text)
     assert isinstance(world.run(*ADD).exception, ConfigError) and file.read_text() == text

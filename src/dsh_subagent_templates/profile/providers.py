@@ -54,6 +54,9 @@ def _update(provider: dict[str, Any], new: NewProvider, file: Path) -> None:
     if has_secret and not new.key_variable and str(provider.get("baseURL")).rstrip("/") != new.base_url:
         message = f"`{new.name}` has a key or headers for another address: choose another name, or give --key-env"
         raise ConfigError([Problem(message, file=str(file))])
+    if provider and not provider.get("models"):
+        message = f"`{new.name}` has all of DSH's models for it, and a list would replace them: choose another name"
+        raise ConfigError([Problem(message, file=str(file))])
     provider.update(api=new.api or provider.get("api") or "openai-completions", baseURL=new.base_url)
     if new.key_variable:
         provider["apiKeyEnv"] = new.key_variable
@@ -69,10 +72,18 @@ def _update(provider: dict[str, Any], new: NewProvider, file: Path) -> None:
         if model is None:
             models.append(model := {"id": id_})
         if new.context_window:
-            model["contextWindow"] = new.context_window
-            # Some servers refuse a request whose reply could overflow the window.
-            if model.get("maxTokens", _DSH_REPLY_TOKENS) > new.context_window // 4:
-                model["maxTokens"] = new.context_window // 4
+            _set_window(model, new.context_window)
+
+
+def _set_window(model: dict[str, Any], tokens: int) -> None:
+    """Also caps a reply, since some servers refuse a request whose reply could overflow the window."""
+    earlier, reply = model.get("contextWindow"), model.get("maxTokens", _DSH_REPLY_TOKENS)
+    if isinstance(earlier, int) and reply == earlier // 4:
+        model.pop("maxTokens", None)
+        reply = _DSH_REPLY_TOKENS
+    model["contextWindow"] = tokens
+    if isinstance(reply, int) and reply > tokens // 4:
+        model["maxTokens"] = tokens // 4
 
 
 def _part(table: dict[str, Any], key: str, empty: Any, file: Path) -> Any:

@@ -1,5 +1,6 @@
 """DSH's routes, for imported agents whose model has no alias."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -14,6 +15,8 @@ _log = logging.getLogger(__name__)
 
 # DSH announces no change to its models or keys, and asking before every request would slow each one.
 _FRESH_SECONDS = 5
+# Another plugin's provider may list its models over the network.
+_ANSWER_SECONDS = 10
 
 
 class KnownModels:
@@ -27,7 +30,8 @@ class KnownModels:
         """While nothing changes, neither does the object returned."""
         if not lacks_aliases(catalog):
             return catalog
-        if time.monotonic() >= self._fresh_until:
+        # The first catalog is made while DSH still loads its providers, so a new one never relies on that answer.
+        if catalog not in self._completed or time.monotonic() >= self._fresh_until:
             await self._refresh()
         if catalog not in self._completed:
             completed = with_known_models(catalog, config, self._routes)
@@ -37,10 +41,10 @@ class KnownModels:
 
     async def _refresh(self) -> None:
         try:
-            routes = await self._ask()
-        except HostError as error:
-            _log.warning("DSH did not list its models: %s", error)
-            return
+            routes = await asyncio.wait_for(self._ask(), _ANSWER_SECONDS)
+        except (HostError, TimeoutError) as error:
+            _log.warning("DSH did not list its models: %r", error)
+            routes = self._routes
         self._fresh_until = time.monotonic() + _FRESH_SECONDS
         if routes != self._routes:
             self._routes = routes

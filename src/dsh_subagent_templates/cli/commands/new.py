@@ -33,6 +33,7 @@ inheritRoute: true
 # toolFilter: {{allow: [read, glob, grep]}}
 # budget: {{tokens: 200000, seconds: 900, steps: 50}}
 # outputSchema: {{type: object}}
+# memory: project
 # backend: fork
 
 # The text below the next line is the child's persona.

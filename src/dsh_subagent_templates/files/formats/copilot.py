@@ -73,6 +73,7 @@ def read(draft: Draft) -> None:
     tool_list.allow(draft, "tools", partial(_ability, draft, servers), "read, search")
     if missing := [server for server in servers if server not in draft.template.get("mcpServers", ())]:
         draft.warn("tools", f"has the tools of {quoted(missing)} only if DSH has an MCP server of that name")
+    _read_to_edit(draft)
     _subagents(draft)
     _hooks(draft)
     equipment.take_skills(draft, "skills")
@@ -110,6 +111,18 @@ def _ability(draft: Draft, servers: dict[str, None], name: str) -> Ability | Non
         return Ability((f"mcp__{group}__{tool}",))
     tool = (group if tool == "*" else tool).casefold()
     return abilities.delegation(draft.config) if tool in _DELEGATION else _TOOLS.get(tool)
+
+
+def _read_to_edit(draft: Draft) -> None:
+    """DSH edits only a file that the agent has read. One that can search may see any file's text already."""
+    allowed = draft.template.get("toolFilter", {}).get("allow", [])
+    if "edit" not in allowed or "read" in allowed:
+        return
+    if "grep" in allowed:
+        draft.allow_only([*allowed, "read"])
+        draft.say("info", "tools", "`read` is added, because DSH edits only a file that the agent has read")
+    else:
+        draft.warn("tools", "it cannot change a file, because DSH edits only one that the agent has read: add `read`")
 
 
 def _subagents(draft: Draft) -> None:
