@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import tools
-from .backends import Registry
+from .backends import Registry, Tool
 from .core.delivery import log
 from .core.errors import ConfigError, HostError, SubagentError
 from .host import methods
@@ -28,6 +28,7 @@ class App:
         registry: Registry | None = None,
         overrides: Mapping[str, Any] | None = None,
         clock: Clock | None = None,
+        functions: Mapping[str, Tool] | None = None,
     ) -> None:
         self.ready: asyncio.Future[Service | SubagentError] = asyncio.get_running_loop().create_future()
         """The service once it is configured, or what prevented that."""
@@ -35,6 +36,7 @@ class App:
         self._registry = registry or Registry()
         self._overrides = overrides or {}
         self._clock = clock or Clock()
+        self._functions = functions or {}
         self._service: Service | None = None
         self._handlers: dict[str, Handler] = dict([methods.INITIALIZE.served_by(self._initialize)])
 
@@ -76,6 +78,7 @@ class App:
                 self._overrides,
                 lambda standing: tools.offer(self.service, standing),
                 self._clock,
+                self._functions,
             )
         except SubagentError as error:
             self._announce(error)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..app import App
-from ..backends import Registry
+from ..backends import Registry, Tool
 from ..core.errors import HostError, SubagentError
 from ..host.rpc import LINE_LIMIT, Handler, Peer
 from ..service.facade import Service
@@ -52,6 +52,7 @@ async def start(
     *,
     registry: Registry | None = None,
     overrides: Mapping[str, Any] | None = None,
+    functions: Mapping[str, Tool] | None = None,
     notifications: Mapping[str, Handler] | None = None,
 ) -> AsyncIterator[Runtime]:
     """Enters once the plugin is configured. On leaving, DSH and every backend have stopped."""
@@ -73,7 +74,7 @@ async def start(
                 await _during_start(process, connected)
             finally:
                 server.close()
-        app = App(connected.result(), registry, overrides)
+        app = App(connected.result(), registry, overrides, functions=functions)
         serving = asyncio.create_task(app.serve())
         stack.push_async_callback(_stop, process, serving)
         await _during_start(process, app.ready)

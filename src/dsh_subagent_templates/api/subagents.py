@@ -7,7 +7,7 @@ import json
 import os
 import tempfile
 import weakref
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +25,7 @@ from ..core.config.validation import parse
 from ..core.delivery import wording
 from ..core.delivery.reports import Outcome
 from ..core.errors import CallError, ConfigError, HostError, Problem
+from ..equipment.functions import Functions
 from ..profile import embedded, host
 from ..profile.layout import Profile, find_home
 from ..profile.patches import default_route, read_row
@@ -55,6 +56,7 @@ class Subagents:
     `route` is that of the agent of `run`, and of templates that inherit theirs. `budget` bounds all that
     is done within the block, together. `on_approval` answers every agent's approvals and questions.
     With a `run_id`, a later process with the same id has the children of `spawn` and `map`, and their answers.
+    `functions` become tools of the templates that name them.
     """
 
     def __init__(
@@ -71,12 +73,14 @@ class Subagents:
         budget: Budget | Mapping[str, Any] | None = None,
         on_approval: OnApproval | None = None,
         run_id: str | None = None,
+        functions: Iterable[Callable[..., Any]] = (),
     ) -> None:
         if not (on_approval is None or callable(on_approval)):
             raise CallError(f"`on_approval` must be a function of an `Approval`, not {on_approval!r}.")
         overrides = {**(config or {}), **({} if templates is None else {"templates": list(templates)})}
         self._overrides: dict[str, Any] = json.loads(json.dumps(overrides, default=_as_json))
         self._registry = Registry([*session_providers(self._open_conversation), *providers])
+        self._functions = Functions(functions)
         self._budget = parse(Budget, dict(budget)) if isinstance(budget, Mapping) else budget
         self._settings = Profile(find_home(home))
         self._route = route
@@ -238,6 +242,7 @@ class Subagents:
             {**host.environment(profile), **self._env},
             registry=self._registry,
             overrides=self._overrides,
+            functions=self._functions,
             notifications=collections.defaultdict(lambda: _ignore, {"session.event": self._on_session_event}),
         )
         try:

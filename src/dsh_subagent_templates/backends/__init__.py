@@ -15,6 +15,7 @@ from .base import (
     Sandbox,
     StopReason,
     Text,
+    Tool,
     UnsupportedCapability,
     Usage,
 )
@@ -36,6 +37,7 @@ __all__ = [
     "Sandbox",
     "StopReason",
     "Text",
+    "Tool",
     "UnsupportedCapability",
     "Usage",
     "Utterance",

@@ -43,6 +43,20 @@ class Capabilities:
     """It writes no more than `Request.sandbox` allows. True of any agent that cannot write at all."""
     usage: bool = False
     """It reports `Usage` as it goes, without which a token budget would never run out."""
+    tools: bool = False
+    """It offers the agent `Request.tools`, which is how a template's functions and memory reach it."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool that runs in the plugin's process."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """A JSON Schema."""
+    call: Callable[[Any], Awaitable[str]]
+    """Checks the arguments. If it raises a `SubagentError`, that is the text for the model."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +138,8 @@ class Request:
     """Shows progress in the child's session and counts it against the budget. Call it on the event loop."""
     ask_parent: Callable[[str], Awaitable[None]] | None = None
     """Sends the parent a question. The reply comes as a later prompt."""
+    tools: tuple[Tool, ...] = ()
+    """Besides the agent's own, whatever `tool_filter` says."""
 
     @property
     def writable_root(self) -> Path:

@@ -100,6 +100,10 @@ class Acp(_Outside[AcpOptions]):
     kind, sdk, options_type = "acp", "acp", AcpOptions
     capabilities = replace(EVERYTHING, tool_filter=False, depth_limit=False, usage=False)
 
+    def __init__(self, name: str | None = None, **options: Any) -> None:
+        super().__init__(name, **options)
+        self.capabilities = replace(self.capabilities, tools=not self.options.remote)
+
     def objections(self, request: Request) -> Mapping[str, str]:
         found = _lacking(provider=request.provider, maxTokens=request.max_tokens)
         if request.isolated and self.options.remote:

@@ -47,6 +47,8 @@ def unmet(provider: Provider, request: Request) -> dict[str, str]:
         for key, field, capability in _NEEDS
         if getattr(request, field) is not None and not getattr(provider.capabilities, capability)
     }
+    if request.tools and not provider.capabilities.tools:
+        reasons["tools"] = "takes no tools of ours: leave `tools` out, or use another backend"
     if request.history and not provider.inherits_parent_context:
         reasons["history"] = "starts with no history: leave `history` out, or use a backend that inherits it"
     if request.sandbox != "danger-full-access" and not provider.capabilities.sandbox:
@@ -55,3 +57,16 @@ def unmet(provider: Provider, request: Request) -> dict[str, str]:
             "or, if the provider does keep to it, declare `Capabilities(sandbox=True)`"
         )
     return {**provider.objections(request), **reasons}
+
+
+def unequippable(provider: Provider, template: Template) -> dict[str, str]:
+    """The same for the equipment of a child that an outside agent runs."""
+    able = provider.capabilities
+    has = {
+        # Its own skills must go, and the text of ours travels with the persona.
+        "skills": template.skills is None or (able.tool_filter and able.persona),
+        "mcpServers": not template.mcp_servers,
+        "functions": not template.functions or able.tools,
+        "memory": not template.memory or (able.tools and able.persona),
+    }
+    return {key: f"does not support `{key}`: remove it, or use another backend" for key in has if not has[key]}

@@ -15,7 +15,7 @@ from ..core.errors import CallError, ConfigError, Problem
 from . import loading
 from .base import ContinuableProvider, Conversation, Provider, Request, Result, Run, Sandbox, UnsupportedCapability
 from .foreign import DshProvider, HostProviders, export_loops
-from .needs import request_for, unmet, with_defaults
+from .needs import request_for, unequippable, unmet, with_defaults
 from .sessions import SessionProvider, session_providers
 
 log = logging.getLogger(__name__)
@@ -189,8 +189,10 @@ class Registry:
             reasons |= provider.budget_objections(template)
         if template.on_restart == "continue" and not isinstance(provider, ContinuableProvider):
             reasons["onRestart"] = "answers once, so it cannot go on after a restart: remove `onRestart`"
-        if template.preset and not isinstance(provider, SessionProvider):
-            reasons["preset"] = "runs outside this DSH and has no presets: remove `preset`"
+        if not isinstance(provider, SessionProvider):
+            reasons |= unequippable(provider, template)
+            if template.preset:
+                reasons["preset"] = "runs outside this DSH and has no presets: remove `preset`"
         return reasons
 
     def _announce(self, name: str, run: Run) -> Run:

@@ -1,11 +1,15 @@
 """Tools as outside agents see them."""
 
+from typing import Any
+
 from ..core.children.scope import admits
 from ..core.config.models import ToolFilter
-from .base import Request
+from ..core.errors import CallError
+from ..core.tool_names import ASK_PARENT
+from .base import Request, Tool
 
-ASK_DESCRIPTION = "Send a question or a note to the agent that delegated to you. No reply comes within this turn."
-ASK_SCHEMA = {
+_ASK_DESCRIPTION = "Send a question or a note to the agent that delegated to you. No reply comes within this turn."
+_ASK_SCHEMA = {
     "type": "object",
     "properties": {"question": {"type": "string"}},
     "required": ["question"],
@@ -26,6 +30,21 @@ _CLAUDE = {
     "TodoWrite": "todo_write",
 }
 CLAUDE_EDITORS = ("Write", "Edit", "NotebookEdit")
+
+
+def our_tools(request: Request) -> dict[str, Tool]:
+    """By name: `ask_parent` if there is a parent, and the request's."""
+
+    async def ask(arguments: Any) -> str:
+        question = arguments.get("question") if isinstance(arguments, dict) else None
+        if not isinstance(question, str) or not question.strip():
+            raise CallError("`question` must be text, and not blank.")
+        assert request.ask_parent
+        await request.ask_parent(question)
+        return "Delivered. Any reply comes as a new message, after this turn."
+
+    asking = [Tool(ASK_PARENT, _ASK_DESCRIPTION, _ASK_SCHEMA, ask)] if request.ask_parent else []
+    return {tool.name: tool for tool in (*asking, *request.tools)}
 
 
 def claude_tools(request: Request) -> list[str]:

@@ -42,7 +42,7 @@ async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
 
 def write_durably(file: Path, text: str) -> None:
     draft = file.with_suffix(".draft")
-    with draft.open("w") as stream:
+    with draft.open("w", encoding="utf-8") as stream:
         stream.write(text)
         stream.flush()
         os.fsync(stream.fileno())

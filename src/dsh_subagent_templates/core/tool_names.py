@@ -12,6 +12,10 @@ ASK_PARENT = "ask_parent"
 SUBMIT_ANSWER = "submit_answer"
 RUN_CODE = "run_code"
 OUTSIDE_ACTIVITY = "backend_activity"
+MEMORY = "memory"
+SKILL = "skill"
+MCP_PREFIX = "mcp__"
+MCP_RESOURCES = ("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
 
 MANAGING = (LIST, MESSAGE, INTERRUPT, DELETE, WAIT, READ)
 NATIVE_CONTROLS = ("send_message", "list_agents", "interrupt_agent")
@@ -34,6 +38,6 @@ ASKING_A_PERSON = ("ask_user_question", "exit_plan_mode")
 
 _OUTSIDE_TO_DO_LISTS = ("TodoWrite", "TaskCreate", "TaskUpdate", "write_todos")
 BOOKKEEPING = frozenset(
-    {"todo_write", "present", "get_goal", "job_list", "schedule_list", LIST, DELETE, *_OUTSIDE_TO_DO_LISTS}
+    {"todo_write", "present", "get_goal", "job_list", "schedule_list", LIST, DELETE, MEMORY, *_OUTSIDE_TO_DO_LISTS}
 )
 """Calling these is no work, so what a child wrote before such a call can still be its answer."""

@@ -66,7 +66,8 @@ def _filter(template: Template, config: Config) -> Iterator[Problem]:
     if template.tool_filter is None:
         return
     ours = (config.tool_name, tool_names.LIST_TEMPLATES, tool_names.ASK_PARENT, *tool_names.MANAGING)
-    tools = sorted({*PRESET_TOOLS[preset], *ours})
+    equipment = (*(template.functions or ()), *[tool_names.MEMORY] * bool(template.memory))
+    tools = sorted({*PRESET_TOOLS[preset], *ours, *equipment, *tool_names.MCP_RESOURCES})
     for key, names in (("allow", template.tool_filter.allow), ("deny", template.tool_filter.deny)):
         for index, name in enumerate(names or []):
             if key == "allow" and name in tool_names.ESCAPES:

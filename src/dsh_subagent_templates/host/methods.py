@@ -3,6 +3,7 @@
 from ..core.children.child import Caller
 from ..core.config.models import Route
 from ..core.delivery.log import Event
+from . import equipment_protocol as equipment
 from . import outside_protocol as outside
 from . import protocol as wire
 from .calls import Notification, Stream, ToBridge, ToPython
@@ -21,6 +22,11 @@ REQUEST_ERROR = ToPython[wire.Failure, wire.Advice]("request-error")
 LINGER = ToPython[wire.SessionId, None]("linger")
 VERIFY = ToPython[wire.Verification, None]("verify")
 TOOL = ToPython[wire.ToolCall, wire.ToolResult]("tool")
+
+SKILLS_READ = ToBridge[equipment.SkillQuery, equipment.Skills]("skills.read")
+SERVER_LAUNCH = ToPython[equipment.ServerName, equipment.Launch]("server.launch")
+SERVERS_END = ToBridge[wire.SessionId, None]("servers.end")
+UNEQUIPPED = ToPython[equipment.Unequipped, str]("unequipped")
 
 APPROVALS_TAKE = ToBridge[wire.TakeApprovals, None]("approvals.take")
 APPROVALS_ASK = ToPython[wire.Asking, wire.Decision]("approvals.ask")

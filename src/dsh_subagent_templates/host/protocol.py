@@ -105,6 +105,14 @@ class Scope(Model):
     """Matches the names of the tools that the session may keep."""
     persona: str | None = None
     context: str | None = None
+    briefing: str | None = None
+    """Its skills and notes, for the system prompt."""
+    servers: list[str] | None = None
+    """MCP servers that must run before it makes a request."""
+    lent: list[str] | None = None
+    """Tools that it may use on those servers only."""
+    lack: str | None = None
+    """Why it cannot work in this process."""
     max_tokens: int | None = None
     failover: bool = False
     fenced: bool = False

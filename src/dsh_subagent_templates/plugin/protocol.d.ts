@@ -13,6 +13,8 @@ export interface PythonMethods {
   "linger": { params: SessionId; result: null };
   "verify": { params: Verification; result: null };
   "tool": { params: ToolCall; result: ToolResult };
+  "server.launch": { params: ServerName; result: Launch };
+  "unequipped": { params: Unequipped; result: string };
   "approvals.ask": { params: Asking; result: Decision };
   "panel.call": { params: PanelCall; result: unknown };
   "panel.command": { params: PanelCommand; result: string };
@@ -33,6 +35,8 @@ export interface PythonStreams {
 }
 
 export interface BridgeMethods {
+  "skills.read": { params: SkillQuery; result: Skills };
+  "servers.end": { params: SessionId; result: null };
   "approvals.take": { params: TakeApprovals; result: null };
   "session.create": { params: NewSession; result: "open" | "elsewhere" | "missing" | "archived" };
   "session.open": { params: OpenSession; result: "open" | "elsewhere" | "missing" | "archived" };
@@ -278,6 +282,21 @@ export interface KnownVersion {
   known: number | null;
 }
 
+export interface Launch {
+  command?: Array<string> | null;
+  keeper: Array<string>;
+  cwd: string;
+  sandbox: boolean;
+  url?: string | null;
+  given: Record<string, string>;
+  marks: Record<string, string>;
+  lookedUp: Record<string, string>;
+  token?: string | null;
+  startSeconds: number;
+  callSeconds: number;
+  idleSeconds: number;
+}
+
 export interface NativeUsage {
   key: string;
   owner: string;
@@ -424,6 +443,10 @@ export interface Scope {
   filter?: string | null;
   persona?: string | null;
   context?: string | null;
+  briefing?: string | null;
+  servers?: Array<string> | null;
+  lent?: Array<string> | null;
+  lack?: string | null;
   maxTokens?: number | null;
   failover?: boolean;
   fenced?: boolean;
@@ -439,12 +462,34 @@ export interface SendMessages {
   after: number;
 }
 
+export interface ServerName {
+  id: string;
+  name: string;
+}
+
 export interface SessionId {
   id: string;
 }
 
 export interface SessionIds {
   ids: Array<string>;
+}
+
+export interface Skill {
+  name: string;
+  text: string;
+  folder?: string | null;
+}
+
+export interface SkillQuery {
+  names: Array<string>;
+  folders: Array<string>;
+  preset?: string | null;
+}
+
+export interface Skills {
+  found: Array<Skill>;
+  known: Array<string>;
 }
 
 export interface Source {
@@ -522,6 +567,11 @@ export interface ToolResult {
   text: string;
   meta?: Record<string, unknown>;
   endsTurn?: boolean;
+}
+
+export interface Unequipped {
+  id: string;
+  cause: string;
 }
 
 export interface UnloadSession {

@@ -8,6 +8,9 @@
  * @property {(name: string) => boolean} admits
  */
 
+/** Late in the prompt, so that what comes before is cached for all children of a template. */
+const BRIEFING_ORDER = 9000;
+
 export class Registrations {
   /** @type {WeakMap<object, Fitted>} */
   #fitted = new WeakMap();
@@ -85,6 +88,16 @@ export class Registrations {
     );
     want("context", scope.context, (text) =>
       systemPrompt.context({ name: "subagent-templates", order: 120, text, interpolate: false, required: true }),
+    );
+    want("briefing", scope.briefing, (text) =>
+      systemPrompt.section({ name: "subagent-templates:equipment", order: BRIEFING_ORDER, text, interpolate: false }),
+    );
+    want("lent", scope.lent?.length && [scope.lent, scope.servers], ([names, servers]) =>
+      tools.guard((/** @type {any} */ call) =>
+        names.includes(call.name) && !servers.includes(call.arguments?.server)
+          ? `This subagent's template allows ${call.name} only for ${servers.join(", ")}.`
+          : undefined,
+      ),
     );
     for (const tool of scope.tools) want(`tool ${tool.name}`, tool, () => this.#register(tools, tool));
     for (const key of stale) {

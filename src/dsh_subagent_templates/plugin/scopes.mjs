@@ -1,5 +1,6 @@
 /** Before each request, asks Python what the session should have, and makes it so. */
 
+import { Equipment } from "./equipment.mjs";
 import { Registrations } from "./registrations.mjs";
 import { defineTool } from "./tools.mjs";
 
@@ -15,6 +16,7 @@ export class Scopes {
   /** Sessions that have called a tool of ours, in case the scope that would follow never arrives. */
   #callers = new WeakSet();
   #registrations;
+  #equipment;
   #settled = new WeakSet();
   /** Sessions whose last question went unanswered. */
   #stale = new WeakSet();
@@ -33,6 +35,7 @@ export class Scopes {
       (tool) => defineTool(bridge, tool, (agent) => this.#callers.add(agent)),
       bridge.warn,
     );
+    this.#equipment = new Equipment(bridge);
     root.on("system-prompt/assemble", this.#assemble.bind(this), FIRST);
     root.on("agent/request", this.#request.bind(this), FIRST);
     root.on("agent/turn-stopping", (/** @type {any} */ { agent, signal }) =>
@@ -127,7 +130,8 @@ export class Scopes {
         if (!known) throw error;
         return { ...known, route: undefined };
       });
-      return this.adopt(agent, scope);
+      const started = await this.#equipment.fit(agent, scope.servers, turn);
+      return this.adopt(agent, scope) || started;
     } catch (error) {
       // The one rule that cannot live in Python: a child does not run without its limits.
       if (bridge.isChild(agent) && bridge.row !== "off") throw error;

@@ -120,6 +120,7 @@ class Delegation:
         if order.continues and isinstance(engine.settings.registry.of(spec.template), ContinuableProvider):
             template = spec.template.model_copy(update={"on_restart": spec.template.on_restart or "continue"})
             spec = spec.model_copy(update={"template": template})
+        spec = await engine.equipping.settle(entry, spec, caller, ancestors[0])
         if order.from_registry:
             deepest = None if order.max_depth is None else len(ancestors) + order.max_depth
             spec = spec.model_copy(update={"from_registry": True, "deepest": deepest})

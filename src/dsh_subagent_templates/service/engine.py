@@ -1,6 +1,7 @@
 """Puts the reconciler together."""
 
 from .approvals import Approvals
+from .equipping import Equipping
 from .parts import Parts
 from .reconciler.budgets import Budgets
 from .reconciler.halting import Halting
@@ -27,6 +28,7 @@ class Engine:
         self.store = store = parts.store
         self.settings = settings = parts.settings
         self.feed = parts.feed
+        self.equipping = Equipping(parts)
         self.schemas = SchemaChecks()
         self.routing = Routing(host, store, settings, Balances(parts.home, host, store, settings, self.now), self.now)
         self.failover = Failover(store, self.routing, self.now)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from ..backends import Registry
+from ..backends import Registry, Tool
 from ..core.changes import Change as FileChange
 from ..core.changes import Merge
 from ..core.children.approvals import Approval
@@ -92,12 +92,13 @@ class Service:
         overrides: Mapping[str, Any],
         offer: Offer,
         clock: Clock,
+        functions: Mapping[str, Tool],
     ) -> Self:
         """`offer` says which of our tools a session gets."""
         host = Host(peer)
         store, settings = await Store.open(home), Settings(home, registry, overrides, KnownModels(host.routes))
         store.leases.hold(epoch)
-        service = cls(Parts(home, host, store, settings, Prices(settings), clock, epoch), offer)
+        service = cls(Parts(home, host, store, settings, Prices(settings), clock, epoch, functions), offer)
         await service._programs.settle_abandoned()
         return service
 
@@ -141,6 +142,10 @@ class Service:
 
     async def ask_parent(self, session: str, question: str, *, key: str) -> None:
         await self._messaging.ask_parent(session, question, key=key)
+
+    async def use_equipment(self, session: str, tool: str, arguments: str) -> str:
+        """Run a child's function or its memory tool, on arguments in JSON."""
+        return await self._engine.equipping.use(session, tool, arguments)
 
     async def interrupt(self, child: Child) -> list[Child]:
         """Returns, once it and all below it have stopped, the descendants that this reached."""

@@ -12,6 +12,7 @@ from .engine import Engine
 from .gate import Gate
 from .outside.route import Outside
 from .scopes import Scopes, Standing
+from .servers import Servers
 from .verifying import Verifying
 
 Offer = Callable[[Standing], list[ToolDefinition]]
@@ -26,7 +27,7 @@ class Hooks:
         scheduler = engine.scheduler
         served = [
             methods.ATTACH.served_by(self._attach),
-            methods.DETACH.served_by(lambda session: scheduler.detach(session.id)),
+            methods.DETACH.served_by(self._detach),
             methods.CHANGED.served_by(lambda hint: scheduler.hint(hint.id, urgent=hint.urgent)),
             methods.ARCHIVED.served_by(self._archived),
             methods.SCOPE.served_by(self._scope),
@@ -35,6 +36,8 @@ class Hooks:
             methods.REQUEST_ERROR.served_by(engine.failover.after_failure),
             methods.LINGER.served_by(self._linger),
             methods.VERIFY.served_by(Verifying(engine).run),
+            methods.SERVER_LAUNCH.served_by(Servers(engine).launch),
+            methods.UNEQUIPPED.served_by(Servers(engine).fail),
             methods.RETIRE.served_by(self._retire),
         ]
         self.handlers: dict[str, Handler] = dict(served) | outside.handlers | engine.approvals.handlers
@@ -46,6 +49,10 @@ class Hooks:
         if self._engine.store.children.get(attach.id) is None:
             return None
         return self._with_tools(*self._scopes.lasting(Outlook(id=attach.id)))
+
+    def _detach(self, session: SessionId) -> None:
+        self._engine.equipping.forget(session.id)
+        self._engine.scheduler.detach(session.id)
 
     async def _scope(self, outlook: Outlook) -> Scope:
         self._engine.unloading.is_safe = not outlook.attended

@@ -1,10 +1,11 @@
 """What every piece of the service works with."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..backends import Tool
 from ..host.client import Host
 from ..store import Store
 from .prices import Prices
@@ -29,4 +30,6 @@ class Parts:
     clock: Clock
     epoch: str
     """Names the DSH process that we serve."""
+    functions: Mapping[str, Tool] = field(default_factory=dict)
+    """Those of the program that started DSH."""
     feed: Feed = field(default_factory=Feed)

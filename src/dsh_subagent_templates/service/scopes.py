@@ -1,13 +1,14 @@
 """What a session should have in its next request, apart from our tools, and what decides which of those it gets."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from ..backends import Tool
 from ..core import tool_names
 from ..core.children.child import OUTSIDE_PROVIDER, Child
 from ..core.children.lifecycle import ChildState
-from ..core.children.scope import filter_pattern, may_delegate, without_escapes
+from ..core.children.scope import equipped_filter, filter_pattern, lent, may_delegate, without_escapes
 from ..core.config.catalog import Catalog
 from ..core.delivery import wording, work_wording
 from ..core.errors import StoreError
@@ -29,6 +30,8 @@ class Standing:
     """Set if it may delegate."""
     isolates: bool = False
     """One of its children is isolated."""
+    equipment: tuple[Tool, ...] = ()
+    """Its functions and its memory."""
 
 
 @dataclass
@@ -52,7 +55,7 @@ class Scopes:
         linger = not (child or outlook.attended or outlook.native)
         is_parent = engine.store.children.is_parent(outlook.id)
         isolates = is_parent and engine.store.children.any_isolated(outlook.id)
-        return Standing(outlook.id, standing.child, is_parent, catalog, isolates), scope.model_copy(
+        return replace(standing, is_parent=is_parent, catalog=catalog, isolates=isolates), scope.model_copy(
             update={"linger": linger, "route": route}
         )
 
@@ -77,13 +80,23 @@ class Scopes:
             "max_tokens": template.max_tokens,
             "failover": bool(spec.pool),
             "persona": template.persona if template.persona and template.persona.strip() else None,
-            "filter": filter_pattern(without_escapes(template.tool_filter, outlook.launchers)),
+            "filter": filter_pattern(without_escapes(equipped_filter(template), outlook.launchers)),
             "context": None
             if child.deleted
             else wording.child_context(child.name, inherits=inherits, structured=structured)
             + work_wording.context(spec),
         }
-        return Standing(outlook.id, child), scope.model_copy(update=limits)
+        scope = scope.model_copy(update=limits)
+        if spec.equipment is None or child.deleted:
+            return Standing(outlook.id, child), scope
+        lack = engine.equipping.lack(spec)
+        equipment = {
+            "briefing": engine.equipping.briefing(child),
+            "servers": list(dict.fromkeys(template.mcp_servers or ())),
+            "lent": lent(template),
+            "lack": lack and f"it {lack}",
+        }
+        return Standing(outlook.id, child, equipment=engine.equipping.tools(spec)), scope.model_copy(update=equipment)
 
     def _gate(self, session: str) -> Literal["light", "ask", "strict"]:
         """Most steps have nothing to be checked, and asking would only delay them."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..host.protocol import ToolCall, ToolDefinition, ToolResult
 from ..service.facade import Service, Standing
+from . import equipment
 from .delegate import NAME as DELEGATE
 from .tool import Tool
 
@@ -21,8 +22,10 @@ def offer(service: Service, standing: Standing) -> list[ToolDefinition]:
         # A user's `toolName` keeps working when a later release adds a tool of that name.
         if (name != taken or tool.name == DELEGATE) and tool.offered_to(standing, name):
             offered.append(tool.definition(service, standing))
-    return offered
+    return offered + equipment.definitions(standing)
 
 
 async def run_tool(service: Service, call: ToolCall) -> ToolResult:
+    if call.action.startswith(equipment.PREFIX):
+        return await equipment.run(service, call)
     return await TOOLS[call.action].call(service, call)

@@ -28,7 +28,6 @@ _STOP_REASONS: dict[str, StopReason] = {
     "cancelled": "aborted",
 }
 _SERVER = "parent"
-_ASK_TITLES = (f"mcp__{_SERVER}__{ASK_PARENT}", f"{ASK_PARENT} ({_SERVER} MCP Server)")
 
 
 @dataclass
@@ -69,7 +68,7 @@ class AgentDriver(Driver[AcpOptions]):
         )
         session = self._session = Session(self._agent, await self._agent.initialize(acp.PROTOCOL_VERSION), self._kind)
         relay = {"name": _SERVER, "command": leash.relay[0], "args": leash.relay[1:], "env": []}
-        servers = [relay] if request.ask_parent and not options.remote else []
+        servers = [relay] if self.tools and not options.remote else []
         self._instructed, self._awaits_server = self.has_history, bool(servers)
         # What a reopened session had cost before is unknown until the agent says.
         self._cost = self._cost_reported = None if self.id else 0.0
@@ -93,7 +92,7 @@ class AgentDriver(Driver[AcpOptions]):
             self._turn, self._instructed = None, self.has_history
         if self._awaits_server and result.stop_reason == "completed":
             self._awaits_server = False
-            turn.denied.append(f"{ASK_PARENT} was not available to it: {self._kind.no_server}")
+            turn.denied += [f"{name} was not available to it: {self._kind.no_server}" for name in self.tools]
         return replace(result, text="".join(turn.said), denied=tuple(turn.denied))
 
     async def interrupt(self) -> None:
@@ -134,7 +133,7 @@ class AgentDriver(Driver[AcpOptions]):
         announced = self._turn.calls.get(asked.tool_call_id)
         known = {name: value for name, value in announced or () if name in schema.ToolCallUpdate.model_fields}
         call = asked.model_copy(update={name: value for name, value in known.items() if not getattr(asked, name)})
-        if _asks_parent(call) or self._grants(call):
+        if _is_ours(call, {ASK_PARENT, *self.tools}) or self._grants(call):
             return True
         shown = activity(call.title or "a tool", call.raw_input)
         self._turn.denied.append(f"{shown.tool} {shown.detail}".strip())
@@ -181,7 +180,7 @@ class AgentDriver(Driver[AcpOptions]):
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._awaits_server = False
-        await mcp.serve(self.ask, reader, writer)
+        await mcp.serve(self.tools, self.call, reader, writer)
 
     def _command(self, leash: Leash) -> list[str]:
         sandbox, options = self.request.sandbox, self.options
@@ -218,12 +217,13 @@ class _Client:
         return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
 
-def _asks_parent(call: schema.ToolCallUpdate) -> bool:
+def _is_ours(call: schema.ToolCallUpdate, names: set[str]) -> bool:
     match call.field_meta:
         case {"gemini-cli": {"mcp": dict(tool)}}:
-            return (tool.get("server_name"), tool.get("tool_name")) == (_SERVER, ASK_PARENT)
+            return tool.get("server_name") == _SERVER and str(tool.get("tool_name")) in names
     # The title of a command is its text, which the model chooses.
-    return call.kind in (None, "other") and call.title in _ASK_TITLES
+    titles = [title for name in names for title in (f"mcp__{_SERVER}__{name}", f"{name} ({_SERVER} MCP Server)")]
+    return call.kind in (None, "other") and call.title in titles
 
 
 def _tokens(usage: schema.Usage, kind: AnyAgent) -> Usage:

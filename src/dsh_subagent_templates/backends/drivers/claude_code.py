@@ -12,11 +12,10 @@ from typing import Any, cast
 import claude_agent_sdk as sdk
 from claude_agent_sdk.types import EffortLevel
 
-from ...core.tool_names import ASK_PARENT
-from ..base import Request, Result
+from ..base import Request, Result, Tool
 from ..options import Options
 from ..process.leash import LAUNCHER, Leash
-from ..tools import ASK_DESCRIPTION, ASK_SCHEMA, CLAUDE_EDITORS, claude_tools
+from ..tools import CLAUDE_EDITORS, claude_tools
 from . import claude_settings
 from .claude_stream import Response
 from .driver import Driver
@@ -63,10 +62,10 @@ class AgentDriver(Driver[Options]):
             system_prompt={"type": "preset", "preset": "claude_code"},
             extra_args={"append-system-prompt-file": str(instructions)},
             tools=tools,
-            allowed_tools=[*_needing_no_approval(request, tools), f"mcp__{_SERVER}__{ASK_PARENT}"],
+            allowed_tools=[*_needing_no_approval(request, tools), *(f"mcp__{_SERVER}__{name}" for name in self.tools)],
             permission_mode="acceptEdits" if request.sandbox == "workspace-write" else "dontAsk",
             settings=str(settings_file),
-            mcp_servers={_SERVER: self._parent_server()} if request.ask_parent else {},
+            mcp_servers={_SERVER: self._parent_server()} if self.tools else {},
             # Its output tool takes only an object. Other schemas go by the instructions.
             output_format={"type": "json_schema", "schema": schema}
             if schema and schema.get("type") == "object"
@@ -137,12 +136,15 @@ class AgentDriver(Driver[Options]):
         return ["bwrap", "--dev-bind", "/", "/", "--ro-bind", str(cwd), str(cwd), "--"]
 
     def _parent_server(self) -> sdk.McpSdkServerConfig:
-        @sdk.tool(ASK_PARENT, ASK_DESCRIPTION, ASK_SCHEMA)
-        async def ask(arguments: dict[str, Any]) -> dict[str, Any]:
-            text, worked = await self.ask(arguments)
+        return sdk.create_sdk_mcp_server(_SERVER, tools=[self._served(tool) for tool in self.tools.values()])
+
+    def _served(self, tool: Tool) -> sdk.SdkMcpTool[Any]:
+        @sdk.tool(tool.name, tool.description, tool.parameters)
+        async def call(arguments: dict[str, Any]) -> dict[str, Any]:
+            text, worked = await self.call(tool.name, arguments)
             return {"content": [{"type": "text", "text": text}], "is_error": not worked}
 
-        return sdk.create_sdk_mcp_server(_SERVER, tools=[ask])
+        return call
 
 
 def _program() -> str:

@@ -16,16 +16,19 @@ from openai_codex.errors import CodexError, JsonRpcError
 from openai_codex.models import Notification
 from pydantic import BaseModel
 
-from ...core.tool_names import ASK_PARENT
-from ..base import Result, Text, Usage
+from ..base import BackendError, Result, Text, Usage
 from ..options import CodexOptions
 from ..process.leash import LAUNCHER, Leash
-from ..tools import ASK_DESCRIPTION, ASK_SCHEMA
-from . import codex_settings
-from .driver import Driver, in_thread
+from ..threads import in_thread
+from . import codex_settings, mcp
+from .driver import Driver
 
 Json = dict[str, Any]
 _NOT_TOOLS = ("userMessage", "agentMessage", "reasoning", "plan", "contextCompaction", "hookPrompt")
+_OWN_TOOLS = {
+    *("apply_patch", "exec", "exec_command", "shell", "shell_command", "wait", "write_stdin"),
+    *("request_user_input", "tool_search", "update_plan", "view_image"),
+}
 
 
 class _Settings(BaseModel):
@@ -59,6 +62,8 @@ class AgentDriver(Driver[CodexOptions]):
 
     async def connect(self, leash: Leash) -> None:
         request = self.request
+        for name in self.tools.keys() & _OWN_TOOLS:
+            raise BackendError(f"Codex has a tool of its own named `{name}`: rename the function")
         path = os.pathsep.join(map(str, filter(None, [bundled_path_dir(), self.env.get("PATH")])))
         env = self.env | {"PATH": path, "TMPDIR": str(leash.scratch)}
         no_git, git_for_commands = codex_settings.without_own_git(request, env)
@@ -90,9 +95,8 @@ class AgentDriver(Driver[CodexOptions]):
         if self.id:
             self._model = (await in_thread(lambda: client.thread_resume(self.id, thread))).model
             return
-        if request.ask_parent:
-            tool = {"name": ASK_PARENT, "description": ASK_DESCRIPTION, "inputSchema": ASK_SCHEMA}
-            thread["dynamicTools"] = [tool]
+        if self.tools:
+            thread["dynamicTools"] = mcp.listed(self.tools)
         started = await in_thread(lambda: client.thread_start(thread))
         self.id, self._model = started.thread.id, started.model
 
@@ -202,9 +206,10 @@ class AgentDriver(Driver[CodexOptions]):
             self.report_tool("unnamed", "A call that Codex does not show, such as a command that it refused.")
 
     def _answer(self, method: str, params: Json | None) -> Json:
-        """Runs on the SDK's only reader thread, so it must not wait for long."""
-        if method == "item/tool/call" and params and params.get("tool") == ASK_PARENT:
-            text, worked = asyncio.run_coroutine_threadsafe(self.ask(params.get("arguments")), self.loop).result()
+        """Runs on the SDK's only reader thread, so an interrupt first ends the call that this waits for."""
+        if method == "item/tool/call" and params:
+            call = self.call(params.get("tool"), params.get("arguments"))
+            text, worked = asyncio.run_coroutine_threadsafe(call, self.loop).result()
             return {"contentItems": [{"type": "inputText", "text": text}], "success": worked}
         return {"decision": "decline", "action": "decline", "permissions": {}, "answers": {}}
 

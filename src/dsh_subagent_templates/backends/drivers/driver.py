@@ -3,10 +3,7 @@
 import asyncio
 import contextlib
 import json
-import threading
 from abc import abstractmethod
-from collections.abc import Callable
-from concurrent.futures import Future
 from typing import Any, Generic, TypeVar
 
 from ...core.errors import SubagentError
@@ -14,28 +11,13 @@ from ..base import Activity, BackendError, Conversation, Progress, Request, Resu
 from ..options import Options
 from ..process.confinement import environment
 from ..process.leash import Leash
+from ..tools import our_tools
 
-T = TypeVar("T")
 OptionsT = TypeVar("OptionsT", bound=Options)
 
 _START_SECONDS = 90
 _INTERRUPT_SECONDS = 10
 _EXIT_SECONDS = 3
-
-
-async def in_thread(call: Callable[[], T]) -> T:
-    """Like `asyncio.to_thread`, whose few threads would all be taken by long turns."""
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            outcome.set_result(call())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return await asyncio.wrap_future(outcome)
 
 
 def activity(tool: str, arguments: object) -> Activity:
@@ -52,6 +34,8 @@ class Driver(Conversation, Generic[OptionsT]):
         self.env = environment(options.pass_env, options.env)
         self.loop = asyncio.get_running_loop()
         self.has_history = bool(self.id)
+        self.tools = our_tools(request)
+        self._calls: set[asyncio.Future[str]] = set()
         self._leash: Leash | None = None
         self._closing: asyncio.Task[None] | None = None
 
@@ -82,18 +66,22 @@ class Driver(Conversation, Generic[OptionsT]):
     def report_tool(self, tool: str, arguments: object) -> None:
         self.report(activity(tool, arguments))
 
-    async def ask(self, arguments: Any) -> tuple[str, bool]:
-        """Run `ask_parent`: the text for the model, and whether it worked."""
-        question = arguments.get("question") if isinstance(arguments, dict) else None
-        if not isinstance(question, str) or not question.strip():
-            return "`question` must be text, and not blank.", False
-        if self.request.ask_parent is None:
-            return "There is no parent to ask.", False
+    async def call(self, name: object, arguments: Any) -> tuple[str, bool]:
+        """Run one of `tools`: the text for the model, and whether it worked."""
+        if (tool := self.tools.get(str(name))) is None:
+            return f"There is no tool `{name}`.", False
+        running = asyncio.ensure_future(tool.call({} if arguments is None else arguments))
+        self._calls.add(running)
         try:
-            await self.request.ask_parent(question)
+            await asyncio.wait([running])
+            return ("The call was stopped.", False) if running.cancelled() else (running.result(), True)
         except SubagentError as error:
             return str(error), False
-        return "Delivered. Any reply comes as a new message, after this turn.", True
+        except Exception as error:  # the agent waits for an answer of some kind
+            return f"`{name}` raised {type(error).__name__}: {error}", False
+        finally:
+            self._calls.discard(running)
+            running.cancel()
 
     async def open(self) -> None:
         if not self.request.cwd.is_dir():
@@ -124,10 +112,16 @@ class Driver(Conversation, Generic[OptionsT]):
             return Result(stop_reason="error", error=f"the agent's process ended mid-turn: {cause}")
 
     async def close(self) -> None:
+        self._end_calls()
         if self._leash:
             self._closing, self._leash = asyncio.create_task(self._shut(self._leash)), None
         if self._closing:
             await asyncio.shield(self._closing)
+
+    def _end_calls(self) -> None:
+        """An agent that waits for one may not hear an interrupt."""
+        for call in self._calls:
+            call.cancel()
 
     async def _reopen(self) -> None:
         await self.close()
@@ -146,6 +140,7 @@ class Driver(Conversation, Generic[OptionsT]):
                 async with asyncio.timeout(_INTERRUPT_SECONDS):
                     # Repeated, because an interrupt that overtakes the prompt stops nothing.
                     while not work.done():
+                        self._end_calls()
                         with contextlib.suppress(Exception):
                             await self.interrupt()
                         await asyncio.wait([work], timeout=0.5)

@@ -11,7 +11,7 @@ export const inject = ["agents", "tools", "systemPrompt"];
 /**
  * @param {any} ctx
  * @param {{address: string, sandbox: string, instructions: string, limits: import("./dsh_tools.mjs").Limits,
- *   fenced: boolean, ask: {name: string} | null}} config
+ *   fenced: boolean, tools: {name: string}[]}} config
  */
 export function apply(ctx, config) {
   let linked = false;
@@ -25,7 +25,10 @@ export function apply(ctx, config) {
     }
     agent.session.append("sandbox/mode", { mode: config.sandbox, source: "delegation" });
     agent.session.append("approval/policy", { policy: "never", source: "delegation" });
-    limit(ctx, agent, config.limits);
+    const ours = linked ? [] : config.tools.map(({ name }) => name);
+    const taken = ours.find((name) => agent.ctx.tools.get(name, agent));
+    if (taken) throw new Error(`it has a tool of its own named ${taken}: rename the function`);
+    limit(ctx, agent, config.limits, ours);
     // Any later agent was started by a tool that the template allows.
     if (linked) return;
     linked = true;
@@ -39,15 +42,15 @@ export function apply(ctx, config) {
       });
     }
     // Connecting comes last: it tells Python that all of the above holds.
-    const ask = await link(config.address, agent);
-    if (config.ask) {
+    const call = await link(config.address, agent);
+    for (const tool of config.tools) {
       agent.ctx.tools.register({
-        ...config.ask,
+        ...tool,
         output: {
           schema: { type: "string" },
           render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: "text", text }],
         },
-        execute: ask,
+        execute: (/** @type {unknown} */ args) => call(tool.name, args),
       });
     }
   });
@@ -56,7 +59,7 @@ export function apply(ctx, config) {
 /**
  * @param {string} address
  * @param {any} agent
- * @returns {Promise<(args: unknown) => Promise<string>>} Sends a question. Python answers in order.
+ * @returns {Promise<(tool: string, args: unknown) => Promise<string>>} Calls a tool. Python answers in order.
  */
 async function link(address, agent) {
   const interrupt = () => agent.cancel({ kind: "parent" });
@@ -72,10 +75,10 @@ async function link(address, agent) {
       else if ("steer" in message) socket.write(`${JSON.stringify({ steered: steer(agent, message.steer) })}\n`);
       else waiting.shift()?.(message);
     });
-  return (args) =>
+  return (tool, args) =>
     new Promise((resolve, reject) => {
       waiting.push(({ text, worked }) => (worked ? resolve(text) : reject(new Error(text))));
-      socket.write(`${JSON.stringify({ ask: args })}\n`);
+      socket.write(`${JSON.stringify({ tool, arguments: args })}\n`);
     });
 }
 

@@ -10,13 +10,12 @@ from typing import Any
 from deepseek_harness import DeepSeekHarness, DeepSeekHarnessConfig, Notification, Session
 from deepseek_harness_runtime import resolve_bundled_launch_args
 
-from ...core.tool_names import ASK_PARENT
 from ..base import BackendError, Result, StopReason, Text, Usage
 from ..options import DshSdkOptions
 from ..process.leash import LAUNCHER, Leash
-from ..tools import ASK_DESCRIPTION, ASK_SCHEMA
+from ..threads import in_thread
 from . import dsh_patch
-from .driver import Driver, in_thread
+from .driver import Driver
 
 # These attach the session's log and the list of plugins to model requests.
 _ROWS_OFF = ("session-log-deepseek", "plugin-package-inventory-deepseek")
@@ -110,7 +109,7 @@ class AgentDriver(Driver[DshSdkOptions]):
                 if "steered" in (message := json.loads(line)):
                     self._settle_steer(message["steered"])
                 else:
-                    text, worked = await self.ask(message.get("ask"))
+                    text, worked = await self.call(message.get("tool"), message.get("arguments"))
                     writer.write(f"{json.dumps({'text': text, 'worked': worked})}\n".encode())
         finally:
             self._plugin = None
@@ -129,13 +128,15 @@ class AgentDriver(Driver[DshSdkOptions]):
 
     def _patch(self, leash: Leash) -> list[dict[str, Any]]:
         request, only = self.request, self.request.tool_filter
-        ask = {"name": ASK_PARENT, "description": ASK_DESCRIPTION, "parameters": ASK_SCHEMA}
         config = {
             "address": leash.address,
             "sandbox": request.sandbox,
             "fenced": request.isolated,
             "instructions": self.instructions,
             "limits": dsh_patch.limits(only),
-            "ask": ask if request.ask_parent else None,
+            "tools": [
+                {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+                for tool in self.tools.values()
+            ],
         }
         return [*({"id": row, "disabled": True} for row in _ROWS_OFF), *dsh_patch.rows(only, "dsh_child.mjs", config)]

@@ -24,15 +24,17 @@ export function apply(ctx, limits) {
  * @param {any} ctx
  * @param {any} agent
  * @param {Limits} limits
+ * @param {string[]} [ours] Tools that pass whatever the limits say.
  */
-export function limit(ctx, agent, limits) {
+export function limit(ctx, agent, limits, ours = []) {
   const [filter, harmless] = [new RegExp(limits.filter), new RegExp(limits.harmless)];
   const renamed = [...ctx.get("loader").entries()]
     .filter(({ options }) => DELEGATING.test(options.name))
     .map(({ options }) => options.config?.toolName);
   /** @param {{name: string}} tool */
   const kept = ({ name }) =>
-    filter.test(name) && (limits.named.includes(name) || (harmless.test(name) && !renamed.includes(name)));
+    ours.includes(name) ||
+    (filter.test(name) && (limits.named.includes(name) || (harmless.test(name) && !renamed.includes(name))));
 
   const { tools } = agent.ctx;
   tools.restrict({ deny: [...tools.view(agent).restrictableNames].filter((name) => !kept({ name })) });

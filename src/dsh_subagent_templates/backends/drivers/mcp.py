@@ -1,27 +1,32 @@
-"""An MCP server with one tool, `ask_parent`. It runs in our process, at the far end of `relay.py`."""
+"""An MCP server with our tools. It runs in our process, at the far end of `relay.py`."""
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from ...core.tool_names import ASK_PARENT
-from ..tools import ASK_DESCRIPTION, ASK_SCHEMA
+from ..base import Tool
 
-Ask = Callable[[Any], Awaitable[tuple[str, bool]]]
+Call = Callable[[object, Any], Awaitable[tuple[str, bool]]]
 _VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 
 
-async def serve(ask: Ask, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+def listed(tools: Mapping[str, Tool]) -> list[dict[str, Any]]:
+    return [{"name": it.name, "description": it.description, "inputSchema": it.parameters} for it in tools.values()]
+
+
+async def serve(
+    tools: Mapping[str, Tool], call: Call, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
     async for line in reader:
         message = json.loads(line)
         if "id" in message and "method" in message:
-            reply = {"jsonrpc": "2.0", "id": message["id"], **await _answer(ask, message)}
+            reply = {"jsonrpc": "2.0", "id": message["id"], **await _answer(tools, call, message)}
             writer.write(f"{json.dumps(reply)}\n".encode())
             await writer.drain()
 
 
-async def _answer(ask: Ask, message: dict[str, Any]) -> dict[str, Any]:
+async def _answer(tools: Mapping[str, Tool], call: Call, message: dict[str, Any]) -> dict[str, Any]:
     params = message.get("params") or {}
     match message["method"]:
         case "initialize":
@@ -32,9 +37,8 @@ async def _answer(ask: Ask, message: dict[str, Any]) -> dict[str, Any]:
         case "ping":
             return {"result": {}}
         case "tools/list":
-            tool = {"name": ASK_PARENT, "description": ASK_DESCRIPTION, "inputSchema": ASK_SCHEMA}
-            return {"result": {"tools": [tool]}}
-        case "tools/call" if params.get("name") == ASK_PARENT:
-            text, worked = await ask(params.get("arguments"))
+            return {"result": {"tools": listed(tools)}}
+        case "tools/call":
+            text, worked = await call(params.get("name"), params.get("arguments"))
             return {"result": {"content": [{"type": "text", "text": text}], "isError": not worked}}
     return {"error": {"code": -32601, "message": "Method not found"}}

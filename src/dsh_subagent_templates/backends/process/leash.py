@@ -14,6 +14,8 @@ from ...core import limits
 from ...core.children.child import CHILD_VARIABLE
 
 LAUNCHER = str(Path(__file__).with_name("launch"))
+STDIO_KEEPER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")), "--stdio"]
+"""For a process that DSH starts itself."""
 _TAIL_BYTES = 1500
 _MARK = {CHILD_VARIABLE: "1"}
 """By this our MCP server knows that it runs below an agent. The keeper has it too, as an agent may hide its own."""

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from ..config.models import Model, Route, Template
 from ..stored import AS_JSON, Stored, unchecked
 from . import lifecycle
+from .equipment import Equipment
 from .isolation import Isolation
 from .lifecycle import ChildState, Status
 
@@ -66,6 +67,7 @@ class Spec(Stored):
     """A program started it as a run of the provider registry, which then fires the events itself."""
     isolation: Isolation | None = None
     """With it, `root` and `cwd` are in its checkout."""
+    equipment: Equipment | None = None
     order: str | None = None
     """A digest of its prompt and folder, where a repeated call must find it again."""
 

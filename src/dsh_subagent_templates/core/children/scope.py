@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from .. import tool_names
-from ..config.models import Config, ToolFilter
+from ..config.models import Config, Template, ToolFilter
 from .child import Child
 
 
@@ -26,6 +26,28 @@ def filter_pattern(tool_filter: ToolFilter) -> str:
 
 def admits(tool_filter: ToolFilter | None, name: str) -> bool:
     return tool_filter is None or re.match(filter_pattern(tool_filter), name) is not None
+
+
+def denies(tool_filter: ToolFilter | None, name: str) -> bool:
+    """For tools that a template gets by naming them elsewhere, so that they need no `allow`."""
+    return tool_filter is not None and not admits(ToolFilter(deny=tool_filter.deny or []), name)
+
+
+def equipped_filter(template: Template) -> ToolFilter | None:
+    """The template's filter, which lets its servers' tools through and, with `skills`, no other skill."""
+    only = template.tool_filter
+    if template.skills is None and not (template.mcp_servers and only):
+        return only
+    allow, deny = (only.allow, only.deny or []) if only else (None, [])
+    if allow is not None and template.mcp_servers:
+        allow = [*allow, *(f"{tool_names.MCP_PREFIX}{name}__*" for name in template.mcp_servers), *lent(template)]
+    return ToolFilter.model_construct(allow=allow, deny=[*deny, *[tool_names.SKILL] * (template.skills is not None)])
+
+
+def lent(template: Template) -> list[str]:
+    """The tools for resources that it has only because of its servers. They must not reach any other server."""
+    only = template.tool_filter
+    return [name for name in tool_names.MCP_RESOURCES if template.mcp_servers and not admits(only, name)]
 
 
 def without_escapes(tool_filter: ToolFilter | None, launchers: Iterable[str] = ()) -> ToolFilter:

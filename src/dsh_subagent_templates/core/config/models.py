@@ -225,6 +225,10 @@ class Template(Model):
         """Whether another agent, not DSH's own loop, does the work."""
         return is_outside(self.backend)
 
+    @property
+    def is_equipped(self) -> bool:
+        return self.skills is not None or bool(self.mcp_servers or self.functions or self.memory)
+
     @field_validator("tool_filter", mode="before")
     @classmethod
     def _is_not_empty(cls, value: object, info: ValidationInfo) -> object:

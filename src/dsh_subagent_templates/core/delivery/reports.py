@@ -40,5 +40,7 @@ class Report(Stored):
     verified: bool | None = None
     """Whether the template's `verify` passed. None if it was not run."""
     check_put_off: bool = False
+    missing_skills: tuple[str, ...] | None = None
+    """Those of an imported agent that were not found."""
     whole_text_file: str | None = None
     """Set when `text` was cut for its size."""

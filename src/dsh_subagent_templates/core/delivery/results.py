@@ -130,6 +130,7 @@ class Reporter:
             "route": self.fold.ran_on if turn.heard else None,
             "moved_from": tuple(dict.fromkeys(turn.moved_from)) if template.pool else (),
             "denied": turn.denied,
+            "missing_skills": self.spec.equipment.missing_skills if self.spec.equipment else None,
             "jobs": tuple(self.fold.jobs.values()),
             "verified": turn.last_check.passed or None,
             "check_put_off": turn.last_check.put_off,

@@ -30,6 +30,8 @@ def context(spec: Spec) -> str:
 
 def footer(report: Report) -> list[str]:
     lines = []
+    if report.missing_skills:
+        lines.append(f"[It lacked skills that were not found: {', '.join(map(_path, report.missing_skills[:10]))}.]")
     if report.verified:
         lines.append("[Its check passed.]")
     if report.check_put_off:

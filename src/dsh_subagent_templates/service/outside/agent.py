@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from ...backends import BackendError, ContinuableProvider, Conversation, Progress, Request, Result, Run
 from ...backends.needs import request_for
 from ...core.children.child import Child
+from ...core.children.scope import equipped_filter
 from ...core.delivery import wording, work_wording
 from ...core.delivery.messages import RESUME_SUFFIX
 from ...core.errors import CallError, SubagentError
@@ -220,8 +221,15 @@ class OutsideChild:
     async def _request(self, *, prompt: str = "", conversation: str | None = None) -> Request:
         child, spec = self._child, self._child.spec
         inherits = spec.fork_before is not None
+        request, equipping = request_for(spec.template, spec.rights.sandbox), self._engine.equipping
+        if lack := equipping.lack(spec):
+            raise CallError(f"it {lack}")
+        equipping.forget(child.id)  # each process of the agent gets the notes as they are then
         return replace(
-            request_for(spec.template, spec.rights.sandbox),
+            request,
+            persona="\n\n".join(filter(None, [request.persona, equipping.briefing(child)])) or None,
+            tool_filter=equipped_filter(spec.template),
+            tools=equipping.tools(spec),
             prompt=prompt,
             name=child.name,
             cwd=Path(spec.cwd),

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from ...core.children.child import Child
-from ...host.protocol import Opened
+from ...host import methods
+from ...host.protocol import Opened, SessionId
 from .. import commit_points
 from ..parts import Parts
 from ..routing.routes import Routing
@@ -47,6 +48,10 @@ class Provisioning:
     async def release(self, child: Child) -> None:
         """When it is deleted, or its start has failed."""
         await self._parts.host.close(child.id)
+        # The web app keeps a resumed session loaded, and the children below are only stopped.
+        for it in (child, *self._parts.store.children.below(child.id)):
+            if it.spec.template.mcp_servers:
+                await methods.SERVERS_END.ask(self._parts.host.call, SessionId(id=it.id))
         commit_points.reached("session-closed", child.id)
         await self._isolating.release(child)
 
