@@ -6,6 +6,8 @@ import { defineTool } from "./tools.mjs";
 
 /** @typedef {import("./protocol.js").Scope} Scope */
 
+/** @typedef {{about: string, answer: Promise<Scope>, cancel: AbortController}} Question */
+
 /** @type {Scope} */
 const NOTHING = { tools: [], hide: [], evict: {} };
 const FIRST = { prepend: true };
@@ -25,6 +27,13 @@ export class Scopes {
    * @type {Set<string>}
    */
   #launchers = new Set();
+  /** Sessions whose turn is open only to wait for children. */
+  #lingering = new WeakSet();
+  /**
+   * For a session that one of our messages wakes, the question that was put while the host began the turn.
+   * @type {WeakMap<object, Question>}
+   */
+  #early = new WeakMap();
   #bridge;
 
   /** @param {import("./bridge.mjs").Bridge} bridge */
@@ -41,6 +50,14 @@ export class Scopes {
     root.on("agent/turn-stopping", (/** @type {any} */ { agent, signal }) =>
       agent.inbox.hasPending ? undefined : this.#linger(agent, signal),
     );
+    root.on("agent/inbox/inserted", (/** @type {any} */ { agent, message }) => {
+      const atRest = agent.status === "idle" || this.#lingering.has(agent);
+      if (!atRest || !message?.source?.senderSessionId || this.#early.has(agent.session)) return;
+      this.#early.set(agent.session, this.#ask(agent, this.#outlook(agent)));
+    });
+    root.on("session/event", (/** @type {any} */ session, /** @type {any} */ { type }) => {
+      if (type === "turn/end") this.#early.delete(session);
+    });
     // A turn that fails skips that event. Whoever waits for an idle agent also waits for its maintenance.
     const failed = new WeakSet();
     root.on("agent/error", (/** @type {any} */ { agent }) => void failed.add(agent));
@@ -118,14 +135,8 @@ export class Scopes {
     const bridge = this.#bridge;
     const known = this.#scopes.get(agent);
     try {
-      /** @type {import("./protocol.js").Outlook} */
-      const step = {
-        ...bridge.sessions.outlook(agent),
-        launchers: bridge.isChild(agent) ? this.#launchersOf(agent) : [],
-      };
       this.#stale.delete(agent);
-      const signal = AbortSignal.any([bridge.patience(agent), ...(turn ? [turn] : [])]);
-      const scope = await bridge.call("scope", step, signal).catch((error) => {
+      const scope = await this.#answer(agent, turn).catch((error) => {
         this.#stale.add(agent);
         if (!known) throw error;
         return { ...known, route: undefined };
@@ -137,6 +148,39 @@ export class Scopes {
       if (bridge.isChild(agent) && bridge.row !== "off") throw error;
       return false;
     }
+  }
+
+  /**
+   * @param {any} agent
+   * @param {AbortSignal | undefined} turn
+   */
+  #answer(agent, turn) {
+    const outlook = this.#outlook(agent);
+    const early = this.#early.get(agent.session);
+    this.#early.delete(agent.session);
+    const { answer, cancel } = early?.about === JSON.stringify(outlook) ? early : this.#ask(agent, outlook);
+    const giveUp = () => cancel.abort();
+    if (turn?.aborted) giveUp();
+    turn?.addEventListener("abort", giveUp);
+    return answer.finally(() => turn?.removeEventListener("abort", giveUp));
+  }
+
+  /**
+   * @param {any} agent
+   * @param {import("./protocol.js").Outlook} outlook
+   * @returns {Question}
+   */
+  #ask(agent, outlook) {
+    const cancel = new AbortController();
+    const answer = this.#bridge.call("scope", outlook, AbortSignal.any([this.#bridge.patience(agent), cancel.signal]));
+    answer.catch(() => {}); // an early one may never be awaited
+    return { about: JSON.stringify(outlook), answer, cancel };
+  }
+
+  /** @param {any} agent */
+  #outlook(agent) {
+    const bridge = this.#bridge;
+    return { ...bridge.sessions.outlook(agent), launchers: bridge.isChild(agent) ? this.#launchersOf(agent) : [] };
   }
 
   /** @param {any} agent */
@@ -180,10 +224,12 @@ export class Scopes {
     });
     const ended = AbortSignal.any([signal, arrived.signal]);
     try {
+      this.#lingering.add(agent);
       await this.#bridge.call("linger", { id: agent.id }, ended);
     } catch (error) {
       if (!ended.aborted && this.#bridge.link.wanted) throw error;
     } finally {
+      this.#lingering.delete(agent);
       undo();
     }
   }

@@ -25,10 +25,15 @@ class Active(NamedTuple):
     holder: str | None
 
 
+@lru_cache(maxsize=256)
+def _ancestors(lineage: str) -> tuple[str, ...]:
+    return tuple(json.loads(lineage))
+
+
 def _child(row: sqlite3.Row) -> Child:
     return Child(
         row["id"],
-        tuple(json.loads(row["lineage"])),
+        _ancestors(row["lineage"]),
         row["name"],
         _spec(row["spec"]),
         ChildState(row["state"]),

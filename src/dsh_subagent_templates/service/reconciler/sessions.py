@@ -37,6 +37,7 @@ class Sessions:
         self._locks = Locks()
         self._open: set[str] = set()
         self._resting: set[str] = set()
+        self._seen_at_rest: dict[str, Page] = {}
         self._reserved: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
     @property
@@ -49,6 +50,7 @@ class Sessions:
 
     def closed(self, session: str) -> None:
         self._open.discard(session)
+        self._seen_at_rest.pop(session, None)
 
     @contextlib.contextmanager
     def resting(self, session: str) -> Iterator[None]:
@@ -87,10 +89,12 @@ class Sessions:
 
     async def exchange(self, session: str) -> Round:
         async with self._locks[session]:
+            if await self._send_unread(session):
+                return Round()
             while page := await self._read(session):
                 if not self._takes_mail(session):
                     return Round(page)
-                messages = self._store.outbox.undelivered_except(session, self._reserved.get(session, ()))
+                messages = self._mail(session)
                 if page.archived:
                     await self._explain(messages, _ARCHIVED)
                     return Round(page)
@@ -109,6 +113,17 @@ class Sessions:
                 return bool(unsent) and self._takes_mail(child) and await self._send(child, unsent, after=0)
             return False
 
+    async def _send_unread(self, session: str) -> bool:
+        """A parent at rest is rarely worth another read first, and the bridge refuses if its log has moved."""
+        page = self._seen_at_rest.pop(session, None)
+        if page is None or (page.running and session not in self._resting) or not self._takes_mail(session):
+            return False
+        plan = self._plan(session, self._mail(session), page)
+        return bool(plan.send) and not plan.again_at and await self._send(session, plan.send, page.next)
+
+    def _mail(self, session: str) -> list[Message]:
+        return self._store.outbox.undelivered_except(session, self._reserved.get(session, ()))
+
     def _takes_mail(self, session: str) -> bool:
         if child := self._store.children.get(session):
             return child.state in (ChildState.WORKING, ChildState.ENDED)
@@ -117,6 +132,9 @@ class Sessions:
     async def _read(self, session: str) -> Page | None:
         page = await self._reader.read(session)
         (self.opened if page else self.closed)(session)
+        self._seen_at_rest.pop(session, None)
+        if page and (not page.running or session in self._resting) and self._store.children.any_busy(session):
+            self._seen_at_rest[session] = page.model_copy(update={"events": []})
         return page
 
     async def _send(self, session: str, messages: Sequence[Message], after: int) -> bool:
