@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 
 from benchmarks.contenders import TEMPLATE, Contender, contender
-from benchmarks.sampling import Figures, Rows, compare
+from benchmarks.sampling import Figures, Rows, compare, samples
 from dsh_subagent_templates.core.children.child import Child, Rights, Spec
 from dsh_subagent_templates.core.children.lifecycle import ChildState
 from dsh_subagent_templates.core.config.models import Template
@@ -75,7 +75,7 @@ def fan_out() -> Rows:
             "… peak memory, MiB": peak[0],
         }
 
-    return compare(KINDS, sample, 15)
+    return compare(KINDS, sample, 5)
 
 
 def trickle() -> Rows:
@@ -240,6 +240,7 @@ def main() -> None:
             print(f"\n{head}\n|---|---|---|---|")
             for row in (row for measure in chosen for row in measure()):
                 print(row, flush=True)
+    print(f"\n{samples['taken again']} of {samples['taken']} samples were taken again.")
 
 
 if __name__ == "__main__":

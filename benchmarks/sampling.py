@@ -1,9 +1,9 @@
 """Compares two subjects on a machine whose speed varies."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from statistics import median
+from statistics import median, quantiles
 from typing import TypeVar
 
 import psutil
@@ -12,12 +12,17 @@ T = TypeVar("T")
 Figures = dict[str, float]
 Rows = Iterator[str]
 
-_TRIES = 4
+_TRIES = 2
 _STOLEN_SHARE = 0.05
+_ENOUGH_FOR_A_SPREAD = 5
+
+samples: Counter[str] = Counter()
+"""How many were `taken`, and how many of those were `taken again`."""
 
 
 def _stolen_seconds() -> float:
-    return getattr(psutil.cpu_times(), "steal", 0)
+    """From the average core."""
+    return getattr(psutil.cpu_times(), "steal", 0) / (psutil.cpu_count() or 1)
 
 
 def _undisturbed(sample: Callable[[T], Figures], subject: T) -> Figures:
@@ -30,6 +35,7 @@ def _undisturbed(sample: Callable[[T], Figures], subject: T) -> Figures:
         tries.append((share, figures))
         if share <= _STOLEN_SHARE:
             break
+    samples.update({"taken": 1, "taken again": len(tries) > 1})
     return min(tries, key=lambda it: it[0])[1]
 
 
@@ -42,6 +48,13 @@ def compare(pair: tuple[T, T], sample: Callable[[T], Figures], count: int, warm_
                 found[figure][side].append(value)
     for figure, (first, second) in found.items():
         del first[:warm_up], second[:warm_up]
-        ratio = f"{median(b / a for a, b in zip(first, second, strict=True)):.2f}" if all(first) else ""
+        ratio = _ratio([b / a for a, b in zip(first, second, strict=True)]) if all(first) else ""
         cells = (f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" for value in map(median, (first, second)))
         yield f"| {figure} | {' | '.join(cells)} | {ratio} |"
+
+
+def _ratio(ratios: list[float]) -> str:
+    if len(ratios) < _ENOUGH_FOR_A_SPREAD:
+        return f"{median(ratios):.2f}"
+    low, middle, high = quantiles(ratios, method="inclusive")
+    return f"{middle:.2f} ({low:.2f}–{high:.2f})"
