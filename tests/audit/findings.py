@@ -1,0 +1,31 @@
+from collections import Counter
+from dataclasses import dataclass, field
+
+FAULTS = (
+    "lost",
+    "repeated",
+    "out_of_order",
+    "left_working",
+    "unexplained",
+    "after_a_stop",
+    "overspent",
+    "miscounted",
+    "wrong_files",
+)
+
+
+@dataclass
+class Audit:
+    messages: int = 0
+    turns: Counter = field(default_factory=Counter)
+    """Every ended turn of every child, by what it means for the parent."""
+    faults: dict = field(default_factory=dict)
+
+    @property
+    def results(self):
+        return self.turns["result"] + self.turns["restart notice"] + self.turns["budget notice"]
+
+    def add(self, kind, *items):
+        assert kind in FAULTS
+        if items:
+            self.faults.setdefault(kind, []).extend(items)

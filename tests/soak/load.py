@@ -1,0 +1,105 @@
+"""Plays the model and the user."""
+
+import itertools
+import random
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+from http.client import HTTPException
+
+from dsh_subagent_templates.testing import Call, Reply
+from tests.stage import template
+from tests.support import ApiError
+
+PARENTS_AT_ONCE = 3
+CHILDREN_PER_PARENT = 12
+STEP_BUDGETS = {"looper": 2}
+CONFIG = {
+    "templates": [
+        template("plain", persona="Plain.", toolFilter={"allow": ["glob"]}),
+        template("lead", persona="You lead.", toolFilter={"allow": ["glob", "*subagent*"]}),
+        template("looper", persona="You loop.", toolFilter={"allow": ["glob"]}, budget={"steps": 2}),
+        template("writer", persona="You write.", toolFilter={"allow": ["write"]}, isolation="worktree"),
+    ],
+    "maxDepth": 2,
+    "maxActiveSubagents": 3,
+    "noticeBatchMs": 300,
+}
+_TOP_CHOOSES = {"plain": 11, "lead": 4, "looper": 2, "writer": 3}
+_LEAD_CHOOSES = {"plain": 4, "looper": 1}
+
+
+class Load:
+    """Both kinds of call, follow-ups, waits, questions, stops, deletes, merges, and a user typing in children."""
+
+    def __init__(self, seed):
+        self.random, self.numbers = random.Random(seed), itertools.count()
+        self.tops, self.started, self.speakers = [], defaultdict(dict), []
+        self.answers, self.calm = 0, threading.Event()
+
+    def unique(self, kind):
+        return f"{kind} {next(self.numbers)}"
+
+    def script(self, request):
+        time.sleep(self.random.choice([0, 0, 0.02, 0.1, 0.4]))
+        said = [message.text for message in request.new if message.role == "user"]
+        if names := [text.removeprefix("continue ") for text in said if text.startswith("continue ")]:
+            return Reply(*(Call("message_subagent", name=name, message=self.unique("wrap up")) for name in names))
+        if request.session_id not in self.tops:
+            return self.child(request, said)
+        return self.moves(request.session_id, _TOP_CHOOSES, 4) if "work" in said and not self.calm.is_set() else "ok"
+
+    def moves(self, parent, templates, most):
+        known = dict(self.started[parent])
+        return Reply(*(self.move(parent, known, templates) for _ in range(self.random.randint(1, most))))
+
+    def move(self, parent, known, templates):
+        roll, name = self.random.random(), self.random.choice([*known] or [None])
+        writers = [name for name, template in known.items() if template == "writer"]
+        if writers and roll < 0.08:
+            return Call("merge_subagent", name=self.random.choice(writers))
+        if name and 0.08 <= roll < 0.11:
+            return Call("delete_subagent", names=[name])
+        if name and 0.11 <= roll < 0.19:
+            return Call("interrupt_subagent", name=self.random.choice([*known][-3:]))
+        if name and 0.19 <= roll < 0.25:
+            return Call("wait_subagents", mode=self.random.choice(["all", "any"]), timeout_seconds=1)
+        if name and 0.25 <= roll < 0.55:
+            return Call("message_subagent", name=name, message=self.unique("follow-up"))
+        name, [template] = self.unique("child"), self.random.choices([*templates], [*templates.values()])
+        self.started[parent][name] = template
+        return Call("subagent", name=name, template=template, prompt=self.unique("task"), run_in_background=roll < 0.88)
+
+    def child(self, request, said):
+        if request.step == 0:
+            self.speakers.append(request.session_id)
+        roll, has_task = self.random.random(), any(text.startswith(("task", "follow-up")) for text in said)
+        if not self.calm.is_set():
+            if "You lead." in request.system and has_task:
+                return self.moves(request.session_id, _LEAD_CHOOSES, 3)
+            if "You write." in request.system and has_task:
+                return Call("write", file_path=f"{next(self.numbers)}.txt", content=self.unique("text"))
+            if "You loop." in request.system or roll < 0.1:
+                return Call("glob", pattern=f"*.{next(self.numbers)}")
+            if roll < 0.25:
+                return Call("ask_parent", question=self.unique("question"))
+        self.answers += 1
+        return self.unique("answer")
+
+    def use(self, host):
+        """Parents are replaced as they fill up, and stay closed from the next restart on."""
+        while not self.calm.wait(0.25):
+            with suppress(OSError, HTTPException, ApiError):
+                open_ = [id_ for id_ in self.tops if len(self.started[id_]) < CHILDREN_PER_PARENT]
+                if len(open_) < PARENTS_AT_ONCE:
+                    self.tops.append(host.create_session())
+                elif self.speakers and self.random.random() < 0.15:
+                    host.prompt(self.random.choice(self.speakers[-40:]), "the user steers")
+                elif _is_idle(host, top := self.random.choice(open_)) or self.random.random() < 0.2:
+                    host.prompt(top, "work")
+
+
+def _is_idle(host, session):
+    kinds = [event["type"] for event in host.log(session) if event["type"] in ("turn/start", "turn/end")]
+    return kinds[-1:] != ["turn/start"]
