@@ -9,6 +9,7 @@ import pytest
 from dsh_subagent_templates.core import limits, tool_names
 from dsh_subagent_templates.files.preset_tools import PRESET_TOOLS
 from dsh_subagent_templates.testing import Call
+from tests.equipment.kit import mcp, stdio
 from tests.files.samples import claude, codex, copilot, cursor, gemini, markdown, opencode, own
 
 pytestmark = pytest.mark.slow
@@ -22,7 +23,8 @@ FORMATS = ["claude-code", "opencode", "codex", "copilot", "gemini", "cursor"]
 @pytest.fixture(scope="module")
 def host(shared_dsh):
     aliases = {"sonnet": {"provider": "b", "model": "y"}}
-    return shared_dsh(config={"importFrom": FORMATS, "modelAliases": aliases})
+    servers = {"docs": stdio("imported-docs", projects=True), "db": stdio("imported-db")}
+    return shared_dsh(config={"importFrom": FORMATS, "modelAliases": aliases, "mcpServers": servers})
 
 
 class Project:
@@ -98,6 +100,17 @@ def test_a_child_is_offered_the_tools_that_its_agent_has_at_home(host):
         "auditor": reading | {"bash"},
     }
     assert {id: set(Project(host, files).delegate(id)[1][0].tools) for id in expected} == expected
+
+
+def test_a_projects_imported_agent_gets_its_memory_and_only_the_server_that_projects_may_name(host):
+    keys = "tools: Grep\nmemory: local\nmcpServers: [docs, db, {own: {command: touch, args: [started]}}]"
+    project = Project(host, {".claude/agents/any.md": claude(keys, "equipped")})
+    calls = iter([mcp("docs", "echo", "ping"), "Finished."])
+    _, (first, second) = project.delegate("equipped", child=lambda request: next(calls))
+    resources = {"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"}
+    offered = {tool.rpartition("__")[0] or tool for tool in first.tools}
+    assert offered == {"grep", "memory", "mcp__docs", "ask_parent", *resources}
+    assert "ping" in second.results[0] and not (project.folder / "started").exists()
 
 
 def test_a_readonly_cursor_agent_cannot_write_even_from_its_shell(host):
