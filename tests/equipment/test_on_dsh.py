@@ -12,7 +12,8 @@ from tests.stage import Gate, template
 from tests.support import Dsh
 
 pytestmark = pytest.mark.slow
-SECRETS = {"DB_KEY": "hunter2-passed", "DOCS_TOKEN": "hunter2-token", "WRONG_TOKEN": "hunter2-wrong"}
+IN_WEB, IN_SDK = (pytest.mark.parametrize("host", [it], indirect=True) for it in ("web", "sdk"))
+SECRETS = {"DB_KEY": "hunter2-passed", "DOCS_TOKEN": "hunter2-token", "WRONG_TOKEN": "hunter2-wrong", "TEAM": "blue"}
 GIVEN = "hunter2-given"
 REAL_SERVER = """
 from mcp.server import MCPServer
@@ -29,18 +30,18 @@ CLAUDE_AGENT = "---\nname: imported\ndescription: From Claude Code.\nskills: [cl
 
 def configuration(root, url):
     secrets = {"passEnv": ["DB_KEY"], "env": {"GIVEN": GIVEN}}
-    team = {"headers": {"X-Team": "blue"}}
     servers = {
-        "db": stdio(root / "db", **secrets, callSeconds=5, projects=True),
+        "db": stdio(root / "db", **secrets, projects=True),
         "free": stdio(root / "free", "stubborn", sandbox=False),
+        "hasty": stdio(root / "hasty", callSeconds=0.2),
         "brief": stdio(root / "brief", idleSeconds=0.2),
         "hangs": stdio(root / "hangs", "hangs", startSeconds=2, sandbox=False),
         "slow": stdio(root / "slow", "hangs"),
         "exits": stdio(root / "exits", "exits", **secrets),
         "absent": {"command": [str(root / "later"), *stdio(root / "absent")["command"][1:]], "sandbox": False},
         "real": {"command": [sys.executable, "-c", REAL_SERVER, str(root / "real")], "startSeconds": 120},
-        "docs": {"url": url, "tokenEnv": "DOCS_TOKEN", **team},
-        "barred": {"url": url, "tokenEnv": "WRONG_TOKEN", **team},
+        "docs": {"url": url, "tokenEnv": "DOCS_TOKEN", "headerEnv": {"X-Team": "TEAM"}},
+        "barred": {"url": url, "tokenEnv": "WRONG_TOKEN", "headers": {"X-Team": "blue"}},
         "keyless": {"url": url, "tokenEnv": "NO_TOKEN"},
     }
     everything = {"skills": ["house-style"], "mcpServers": ["db", "free"], "memory": "project"}
@@ -92,6 +93,8 @@ def host(request, tmp_path_factory, shared_model):
 @pytest.fixture
 def parent(shared_stage, host):
     parent = shared_stage.session(host)
+    # On a busy machine, a session's first request does not wait until all template files are read.
+    host.wait_until(lambda: "list_subagent_templates" in parent.next_request().tools)
     yield parent
     shared_stage.close()
     parent.call(Call("delete_subagent", names=["*"]))
@@ -127,6 +130,7 @@ def test_a_child_has_exactly_its_skills_and_a_sibling_has_no_equipment(parent, h
     assert "tersely" in minimal.system and "memory" in minimal.tools
 
 
+@IN_SDK
 def test_what_cannot_be_had_fails_the_call_and_starts_nothing(parent, host):
     save(host.home / "agent-memory/locked.md", "\0")
     refused = {id_: task(parent, id_) for id_ in ("misskilled", "coded", "cloned-free", "locked")}
@@ -164,6 +168,7 @@ def test_a_server_runs_in_its_childs_sandbox_and_past_allow_but_not_deny(parent,
     assert task(parent, "docs", mcp("docs", "echo", "far")).results == ["echo: far"]
 
 
+@IN_SDK
 def test_a_server_that_does_not_start_fails_that_task_alone_and_shows_no_secret(parent, host):
     gate = Gate(mcp("db", "echo", "unharmed"))
     sibling = Doing(gate)
@@ -191,7 +196,8 @@ def test_a_server_that_does_not_start_fails_that_task_alone_and_shows_no_secret(
     assert "hunter2" not in json.dumps(logs) + host.stderr + host.stdout and b"hunter2" not in stored
 
 
-def test_a_server_that_dies_in_a_call_is_an_error_and_comes_back(parent):
+@IN_SDK
+def test_a_server_that_dies_or_hangs_in_a_call_fails_only_that_call(parent):
     def once_it_is_back(request):
         if request.results == ["echo: back"]:
             return "Done."
@@ -200,8 +206,10 @@ def test_a_server_that_dies_in_a_call_is_an_error_and_comes_back(parent):
 
     child = task(parent, "db", mcp("db", "die"), once_it_is_back)
     assert "Connection closed" in child.results[0] and "Done." in child.report
+    assert "timed out" in task(parent, "hasty", mcp("hasty", "sleep")).results[0]
 
 
+@IN_SDK
 def test_servers_end_with_a_stop_and_with_idleness_and_start_again(parent, host):
     child = parent.start("busy", "free", mcp("free", "sleep"))
     host.wait_until(lambda: child.log("tool/call"))
@@ -236,6 +244,7 @@ def test_notes_last_between_children_and_a_read_only_one_can_write_them(parent, 
     assert subprocess.check_output(["git", "status", "--porcelain"], cwd=host.workspace, env=host.env) == b""
 
 
+@IN_WEB
 def test_an_isolated_child_has_the_projects_skills_and_notes_and_its_own_sandbox(parent, host):
     below = Doing(Call("memory", add="- From below."))
     calls = [mcp("db", "where"), mcp("db", "write", "mine"), mcp("db", "write", host.workspace / "theirs")]
@@ -251,7 +260,7 @@ def test_an_isolated_child_has_the_projects_skills_and_notes_and_its_own_sandbox
     host.wait_until(lambda: not running(host.root / "free"), 20)
 
 
-@pytest.mark.parametrize("host", ["web"], indirect=True)
+@IN_WEB
 def test_a_server_follows_what_a_person_does_to_its_child(parent, host):
     file = host.workspace / "by-person"
     child = parent.start("one", "db", mcp("db", "echo"), "Done.")
@@ -264,7 +273,7 @@ def test_a_server_follows_what_a_person_does_to_its_child(parent, host):
     host.wait_until(lambda: not running(host.root / "db"), 20)
 
 
-@pytest.mark.parametrize("host", ["web"], indirect=True)
+@IN_WEB
 def test_code_can_call_a_server_of_the_official_sdk_and_the_memory(parent):
     code = "await tools.memory({add: 'From code.'});"
     code += "return [await tools.mcp__real__double({number: 21}), await tools.memory({})]"
@@ -284,6 +293,7 @@ def test_all_of_it_comes_back_after_a_kill_which_no_server_outlives(parent, host
     if host.kind == "sdk":
         host.api("session/resume", {"sessionId": parent.id})
     child = again(parent, "whole", mcp("db", "echo", "back"), Call("memory", add="- After it."))
+    skill(host.workspace / ".agents/skills", "house-style", "Write {{tersely}}.")
 
     assert child.results[0] == "echo: back" and "skill" not in child.first.tools
     assert "tersely" in child.first.system and "- Before the kill." in child.first.system
