@@ -41,7 +41,7 @@ def test_a_run_is_finished_after_ctrl_c_and_a_kill_and_then_takes_a_further_task
     first, second, wait = Gate(), Gate(), Call("wait_subagents")
     quick = stage.delegate("quick", "plain", "Quick.", background=False)
     slow_one = stage.delegate("slow", "on", first, second, "Slow.")
-    task = stage.cue(quick, slow_one, wait, wait, wait, lambda request: request.results[0])
+    task = stage.cue(quick, slow_one, wait, wait, wait, "Finished.")
 
     with command.started("run", task, "--model", "deepseek-official/deepseek-v4-pro") as process:
         first.wait()
@@ -55,7 +55,8 @@ def test_a_run_is_finished_after_ctrl_c_and_a_kill_and_then_takes_a_further_task
         processes.kill_all([process, *processes.descendants(process.pid)])
     finished = run(command, "--continue")
 
-    assert finished["text"].startswith('subagent "slow" finished.\nSlow.')
+    assert finished["outcome"] == "completed" and stage.requests(task)[-1].text.count('subagent "slow" ') == 1
+    assert 'subagent "slow" finished.\nSlow.' in stage.requests(task)[-1].text
     assert stage.requests(slow_one.arguments["prompt"])[-1].text.count(GO_ON) == 2
     assert "nothing was cut off" in run(command, "--continue", status=1)["cause"]
 
@@ -66,7 +67,8 @@ def test_a_run_is_finished_after_ctrl_c_and_a_kill_and_then_takes_a_further_task
     further = stage.cue(Reply(Call("write", file_path="here.txt", content="x"), more, wait), "All done.")
     last = run(command, further, "--resume", finished["id"].removeprefix("session-")[:8])
 
-    assert (last["id"], last["text"]) == (finished["id"], "All done.") and (folder / "here.txt").exists()
+    assert last["id"] == finished["id"] and (folder / "here.txt").exists()
+    assert 'subagent "quick" finished.\nAgain.' in stage.requests(task)[-1].text
     assert last["totalUsage"]["output"] == 5 * len(model.requests[before:]) == last["usage"]["output"] + 5
     assert "Be plain." in stage.requests(quick.arguments["prompt"])[1].system
     assert {request.model for request in model.requests} == {"deepseek-v4-pro"}

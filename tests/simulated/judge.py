@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -148,8 +149,17 @@ class Judge:
             assert all(places == sorted(places) for places in by_sender.values()), "a message overtook another"
         for id_, child in children.items():
             if child["state"] != "deleted" and id_ in self.host.logs:
-                for turn in _answered_turns(self.host.logs[id_]):
-                    assert {f"{id_}/turn-{turn}", f"{id_}/turn-{turn}/repair"} & mail.keys(), "a result was lost"
+                self._results_were_sent(child, mail)
+
+    def _results_were_sent(self, child, mail):
+        id_, log = child["id"], self.host.logs[child["id"]]
+        has_schema = "outputSchema" in json.loads(child["spec"])["template"]
+        for turn, waits in _answered_turns(log):
+            # One that owes JSON may end a turn in prose to wait, but then its parent must hear of a later end.
+            later = [int(found[1]) for key in mail if (found := re.match(rf"{id_}/turn-(\d+)", key))]
+            goes_on = max(later, default=0) >= turn or f"{id_}/stop-" in " ".join(mail) or child["state"] == "stopped"
+            sent = {f"{id_}/turn-{turn}", f"{id_}/turn-{turn}/repair"} & mail.keys()
+            assert sent or (has_schema and waits and goes_on), "a result was lost"
 
 
 def _line(children, session):
@@ -173,10 +183,15 @@ def _received(log):
 
 
 def _answered_turns(log):
-    turn = stepped = 0
+    """Each with whether it ended in prose, after the session had started a job or a child."""
+    turn = stepped = started = prose = 0
     for event in log.events:
+        if event["type"] == "tool/call":
+            started |= event["data"]["name"] in ("bash", "subagent")
+        if event["type"] == "assistant/message":
+            prose = event["data"]["message"]["content"][0].get("text") != "[]"
         if event["type"] == "turn/start":
             turn, stepped = event["data"]["turn"], False
         stepped |= event["type"] == "step/start"
         if event["type"] == "turn/end" and stepped and event["data"]["reason"]["kind"] in ("completed", "error"):
-            yield turn
+            yield turn, started and prose and event["data"]["reason"]["kind"] == "completed"
