@@ -5,6 +5,7 @@
 
 import argparse
 import json
+import math
 import subprocess
 import sys
 import tempfile
@@ -46,14 +47,16 @@ class KilledBatch:
         moments = sorted(self.random.sample(range(1, self.items - 2 * SLOTS), kills))
         try:
             for life, moment in enumerate(moments, 1):
-                self._live(None if life % 5 == 0 else moment, kill=True)
-            self._live(None, kill=False)
+                self._live(moment, self.random.uniform(0, 4) if life % 5 == 0 else math.inf)
+            self._live()
             wait_until(lambda: not any(map(processes.alive, self.left_behind)), explain=lambda: "DSH outlived us")
         finally:
             processes.kill_all(self.left_behind)
         return self._audit()
 
-    def _live(self, moment, *, kill):
+    def _live(self, moment=None, seconds=math.inf):
+        """It is killed when so many items have been asked for, or after `seconds`."""
+        deadline = time.monotonic() + seconds
         output, command = self.root / "output", self.command
         words = [sys.executable, PROGRAM, str(self.items)]
         with (
@@ -61,13 +64,14 @@ class KilledBatch:
             subprocess.Popen(words, stdout=file, env=command.env, cwd=command.workspace) as it,
         ):
             try:
-                if kill:
-                    wait_until(lambda: len(self.asked) >= (moment or 0) or it.poll() is not None, 60 + self.items)
-                    time.sleep(self.random.uniform(0, 0.1 if moment else 4))
+                if moment:
+                    is_due = lambda: len(self.asked) >= moment or time.monotonic() > deadline  # noqa: E731
+                    wait_until(lambda: is_due() or it.poll() is not None, 60 + self.items)
+                    time.sleep(self.random.uniform(0, 0.1))
                     self.left_behind += (tree := processes.descendants(it.pid))
                     it.kill()
                     processes.kill_all(tree if self.random.random() < 0.5 else [])
-                assert it.wait(60 + self.items) == (-9 if kill else 0)
+                assert it.wait(60 + self.items) == (-9 if moment else 0)
             finally:
                 it.kill()
         self.yielded.append([json.loads(line) for line in output.read_text().split("\n")[:-1]])

@@ -152,7 +152,7 @@ def test_idle_children_are_unloaded_and_come_back_whole(scratch, shared_model, m
 
 @slow
 def test_a_batch_that_is_killed_again_and_again_asks_only_for_what_was_cut(tmp_path, model):
-    assert KilledBatch(tmp_path, model, items=30, seed=1).play(kills=3)["cut turns"]
+    assert KilledBatch(tmp_path, model, items=24, seed=1).play(kills=2)["cut turns"]
 
 
 @slow

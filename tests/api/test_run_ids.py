@@ -4,7 +4,6 @@ import asyncio
 import json
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -12,19 +11,22 @@ import pytest
 from dsh_subagent_templates import CallError, Subagents, Template
 from dsh_subagent_templates.backends import Capabilities, ContinuableProvider, Conversation, Provider, Result, Run
 from dsh_subagent_templates.core.delivery.wording import GO_ON
-from dsh_subagent_templates.service.upkeep import prune_runs
 from dsh_subagent_templates.testing import Call
 from tests.stage import Gate, template
+from tests.support import wait_until
 
 slow = pytest.mark.slow
 TEMPLATES = [template("plain"), template("coder", isolation="worktree")]
 
 
 class Once(Provider):
-    name, capabilities = "once", Capabilities(sandbox=True)
+    """Its first run hangs."""
+
+    name, capabilities, started = "once", Capabilities(sandbox=True), 0
 
     async def start(self, request):
-        return Run(asyncio.Event().wait())
+        self.started += 1
+        return Run(asyncio.sleep(0 if self.started > 1 else 1000, Result("Once.")))
 
 
 class Forgetful(ContinuableProvider):
@@ -64,31 +66,32 @@ def test_an_id_that_could_not_be_typed_is_refused(run_id):
 
 @slow
 async def test_a_later_process_has_the_children_their_answers_and_their_checkouts(scratch, shared_stage):
-    stage, hang, forgetful = shared_stage, Gate(), Forgetful()
+    stage, hang, forgetful, once = shared_stage, Gate(), Forgetful(), Once()
     Path(".gitignore").write_text("cache\n")
     for words in ("init -q", "add .", "-c user.name=T -c user.email=t@example.com commit -qm First"):
         subprocess.run(["git", *words.split()], check=True)
     done, wrote = stage.cue("The answer."), stage.cue(Call("write", file_path="new.txt", content="new"), "Written.")
     cut = stage.cue(Call("write", file_path="cache", content="warm"), hang, Call("read", file_path="cache"), "Went on.")
 
-    def program(**more):
-        templates = [*TEMPLATES, outside("forgetful")]
-        return Subagents(templates, providers=[forgetful, Once()], run_id="周报/1", **more)
+    def program():
+        templates = [*TEMPLATES, outside("forgetful"), outside("once")]
+        return Subagents(templates, providers=[forgetful, once], run_id="周报/1")
 
     async with program() as first:
         one, unnamed = await first.spawn("plain", done, name="one"), await first.spawn("coder", wrote)
         answers = [await one.result(), await unnamed.result()]
         await first.spawn("coder", cut, name="cut")
         await first.spawn("forgetful", "Remember this.", name="outside")
-        await asyncio.to_thread(hang.wait)
+        batch = asyncio.ensure_future(anext(first.map("once", ["Item."])))
+        await asyncio.to_thread(wait_until, lambda: hang.reached.is_set() and forgetful.prompts and once.started)
         with pytest.raises(CallError, match=r"`周报/1` is in use by another process.*another run id"):
             await program().__aenter__()
+    with pytest.raises(CallError, match="ended while its items were at work"):
+        await batch
     asked = len(stage.model.requests)
 
     (run,) = json.loads(shown("runs", "--json"))
     assert run["outcome"] == "interrupted" and "周报/1 " in shown("runs") and "cut" in shown("log", "--run", "周报/1")
-    with pytest.raises(CallError, match=f"belongs to the folder {Path.cwd()}"):
-        await program(cwd=scratch).__aenter__()
 
     async with program() as second:
         assert second.totals.usage.total == first.totals.usage.total > 0
@@ -102,16 +105,9 @@ async def test_a_later_process_has_the_children_their_answers_and_their_checkout
 
         assert (await (await second.spawn("coder", cut, name="cut")).result()).text == "Went on."
         assert (await (await second.spawn("forgetful", "Remember this.", name="outside")).result()).ok
+        assert [answer.outcome async for _, answer in second.map("once", ["Item."])] == ["interrupted"]
+        assert [answer.text async for _, answer in second.map("once", ["Item."], retries=1)] == ["Once."]
     told, read = stage.model.requests[asked:]
     assert GO_ON in told.new_text and "warm" in read.results[0]
     assert forgetful.prompts == ["Remember this.", f"Remember this.\n\n{GO_ON}"]
     assert json.loads(shown("runs", "--json"))[0]["outcome"] == "completed"
-
-    # What a later process would have to pay for again is not pruned.
-    with pytest.raises(KeyError):
-        async with Subagents(TEMPLATES, run_id="broken") as third:
-            await (await third.spawn("plain", "Hello.")).result()
-            raise KeyError
-    pruned = await prune_runs(scratch / "home", time.time() + 10)
-    ((reason, kept),) = pruned.kept.items()
-    assert (pruned.runs, kept) == ([run["id"]], list(third.totals.run_ids)) and "that run id" in reason

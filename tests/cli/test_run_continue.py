@@ -34,7 +34,7 @@ def test_what_cannot_be_continued_is_refused_with_the_remedy(command, words, sta
 
 
 @slow
-def test_a_run_is_finished_after_ctrl_c_and_a_kill_and_then_takes_a_further_task(command, model, stage, tmp_path):
+def test_a_run_is_finished_after_ctrl_c_and_a_kill_and_then_takes_a_further_task(command, model, stage, tmp_path, dsh):
     configure(
         command, model, {"templates": [template("plain", persona="Be plain."), template("on", onRestart="continue")]}
     )
@@ -72,6 +72,10 @@ def test_a_run_is_finished_after_ctrl_c_and_a_kill_and_then_takes_a_further_task
     assert last["totalUsage"]["output"] == 5 * len(model.requests[before:]) == last["usage"]["output"] + 5
     assert "Be plain." in stage.requests(quick.arguments["prompt"])[1].system
     assert {request.model for request in model.requests} == {"deepseek-v4-pro"}
+
+    # A refusal leaves no mark on a session that a person has open.
+    dsh("web").open(last["id"])
+    assert "go on with it there" in run(command, "more", "--resume", last["id"], status=1)["cause"]
     (listed,) = json.loads(command("runs", "--json").stdout)
     assert (listed["outcome"], listed["subagents"]) == ("completed", 2)
 

@@ -12,6 +12,7 @@ from dsh_subagent_templates.core.children.child import Caller
 from dsh_subagent_templates.core.config.models import Budget
 from dsh_subagent_templates.core.delivery.wording import GO_ON
 from dsh_subagent_templates.service.facade import Order
+from dsh_subagent_templates.service.pruning import Pruning
 from dsh_subagent_templates.testing import Call
 from tests.simulated.agent import HANG
 from tests.simulated.host import SimulatedDsh
@@ -67,13 +68,14 @@ class Machine(SimulatedDsh):
     def do(self, work):
         return self.run(self.sidecar.do(lambda: work(self.sidecar.app.service)))
 
-    def enter(self, id_="named-job", cap=None):
-        self.attended, self.caller = False, Caller.model_validate({**self._caller({"id": id_}), "attended": False})
+    def enter(self, id_="named-job", cap=None, root="/"):
+        self.attended = False
+        self.caller = Caller.model_validate({**self._caller({"id": id_}), "attended": False, "root": root})
         self.do(lambda service: service.set_cap(cap))
         self.do(lambda service: service.open_mailbox(self.caller))
 
-    def leave(self):
-        self.do(lambda service: service.end_run(self.caller.id, "interrupted"))
+    def leave(self, outcome="interrupted"):
+        self.do(lambda service: service.end_run(self.caller.id, outcome))
         self.stop()
 
     def order(self, name, kind="plain", **more):
@@ -225,6 +227,32 @@ def test_the_children_of_a_killed_program_are_settled_unless_it_had_an_id(machin
     views = host.sidecar.app.service.views
     assert [views.child(it.id).state for it in (*lost, *kept)] == ["stopped", "stopped", "working", "queued"]
     assert [views.last_answer(child).outcome for child in lost] == ["restart"] * 2 and host.asked == {"a": 1, "c": 1}
+
+
+def test_an_id_belongs_to_the_folder_of_its_children(machine):
+    host = machine()
+    host.enter(root="/tried")
+    host.restart(Machine.leave)
+    host.enter(root="/")
+    host.order("a")
+    host.restart()
+
+    with pytest.raises(Refused, match=r"`job` belongs to the folder /\. Start there"):
+        host.enter(root="/other")
+
+
+def test_what_a_later_process_would_pay_for_again_is_not_pruned(machine):
+    host = machine()
+    for id_, outcome, reads in (("done", "completed", True), ("unread", "completed", False), ("cut", "failed", True)):
+        host.enter(f"named-{id_}")
+        host.result(child := host.order("a"))
+        if reads:
+            host.do(lambda service, child=child: service.acknowledge(service.views.unread_from(child)))
+        host.restart(lambda it, outcome=outcome: it.leave(outcome))
+
+    pruned = host.do(lambda service: Pruning(service._engine.store, host.wall() + 1, dry_run=True).run())
+    ((reason, kept),) = pruned.kept.items()
+    assert (pruned.runs, sorted(kept)) == (["named-done"], ["named-cut", "named-unread"]) and "that run id" in reason
 
 
 def test_only_where_nobody_can_look_at_a_child_is_it_unloaded(machine):

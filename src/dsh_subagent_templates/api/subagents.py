@@ -312,7 +312,7 @@ class Subagents:
     async def _resume(self, session: str, task: str | None) -> Answer[str]:
         """For the command line: give the agent of an earlier `run` a further task, or have it finish its last."""
         running, agent = self._runtime, TopAgent(self._runtime, self._top_route, session)
-        await running.guard(running.service.resume_run(session, self._top_route, finish=task is None))
+        await running.guard(running.service.resume_run(session, self._top_route, agent.load, finish=task is None))
         return await self._follow(agent, task or wording.GO_ON)
 
     async def _adopt(self, child: Child) -> Subagent[Any]:

@@ -22,7 +22,6 @@ class TopAgent:
     def __init__(self, runtime: Runtime, route: Route, earlier: str | None = None) -> None:
         """`earlier` is the session of one that has run before. Its answer then counts only what it spends now."""
         self.id = earlier or f"session-{uuid.uuid4()}"
-        self._is_new = earlier is None
         self._before = runtime.service.views.account(self.id)
         self._runtime = runtime
         self._route = route
@@ -30,6 +29,10 @@ class TopAgent:
         self._ending: log.Ending | None = None
         self._account = Account()
         self._began = time.monotonic()
+
+    async def load(self) -> None:
+        """For an earlier one, before `run`."""
+        await self._runtime.process.call("session/resume", sessionId=self.id)
 
     async def run(self, task: str) -> Answer[str]:
         runtime, service = self._runtime, self._runtime.service
@@ -76,8 +79,6 @@ class TopAgent:
 
     async def _prompt_and_wait(self, text: str) -> None:
         process, content = self._runtime.process, [{"type": "text", "text": text}]
-        if not self._is_new:
-            await process.call("session/resume", sessionId=self.id)
         prompting = asyncio.ensure_future(process.call("session/prompt", sessionId=self.id, contentBlocks=content))
         try:
             await asyncio.shield(prompting)

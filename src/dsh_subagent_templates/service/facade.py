@@ -35,7 +35,7 @@ from .outside.route import Outside
 from .parents import Mode, Parents, Waited
 from .parts import Clock, Parts
 from .prices import Prices
-from .programs import Programs
+from .programs import Load, Programs
 from .provider_events import ProviderEvents
 from .reconciler.feed import Change
 from .scopes import Standing
@@ -258,9 +258,9 @@ class Service:
         """Before its prompt: follow a new session from its first request on."""
         await self._programs.begin_run(session, task, cwd, route)
 
-    async def resume_run(self, session: str, route: Route, *, finish: bool) -> None:
+    async def resume_run(self, session: str, route: Route, load: Load, *, finish: bool) -> None:
         """The same for one that has run before. With `finish`, the work that its end stopped goes on."""
-        await self._programs.resume_run(session, route, finish=finish)
+        await self._programs.resume_run(session, route, load, finish=finish)
 
     async def pause(self, mailbox: str, children: Sequence[Child]) -> None:
         """Stop them until the mailbox is next opened, or they are ordered again."""

@@ -88,11 +88,13 @@ class History:
         return next(map(self._summary, found), None)
 
     def top_agent(self, run: Run) -> str | None:
-        """The session that got the run's task. Of `run --template`, that is a program's only child."""
+        """The session that got the run's task. Of `run --template`, that is its one child, named as the template."""
         if run.kind != "program" or is_named(run.session):
             return run.session if run.kind == "run" else None
-        children = self._store.children.of(run.session, 2)
-        return children[0].id if len(children) == 1 and not children[0].ended else None
+        match self._store.children.of(run.session, 2):
+            case [child] if child.name == child.spec.template.id and not child.ended:
+                return child.id
+        return None
 
     def route(self, session: str) -> Route | None:
         return self._store.cursors.fold(session).route

@@ -3,7 +3,7 @@
 import contextlib
 from dataclasses import replace
 
-from ..backends import ContinuableProvider
+from ..backends import ContinuableProvider, Provider
 from ..core.children import lifecycle
 from ..core.children.child import Child
 from ..core.children.lifecycle import ChildState, Trigger
@@ -29,7 +29,11 @@ def resume(engine: Engine, id_: str) -> None:
     if not (child and child.state is ChildState.STOPPED and (stop := account.stop) and stop.paused):
         return
     was_at_work = stop.found in lifecycle.RUNNING and account.own.steps > account.own_before_task.steps
-    if any(bound.spent for bound in engine.budgets.over_children(child.parent)) or not _can(engine, child, was_at_work):
+    provider = _provider(engine, child)
+    if provider is None or any(bound.spent for bound in engine.budgets.over_children(child.parent)):
+        return  # a later process may have what this one lacks
+    if was_at_work and not isinstance(provider, ContinuableProvider):
+        keep_stopped(engine, id_, itself=True)
         return
     account.stop = None
     store.accounts.put(id_, account)
@@ -56,8 +60,7 @@ def keep_stopped(engine: Engine, session: str, *, itself: bool) -> None:
             store.accounts.put(id_, account)
 
 
-def _can(engine: Engine, child: Child, was_at_work: bool) -> bool:
-    """A backend may answer only once, or be one that this process was not given."""
+def _provider(engine: Engine, child: Child) -> Provider | None:
     with contextlib.suppress(CallError):
-        return isinstance(engine.settings.registry.of(child.spec.template), ContinuableProvider) or not was_at_work
-    return False
+        return engine.settings.registry.of(child.spec.template)
+    return None

@@ -1,5 +1,6 @@
 """The trees that a program owns: it begins and ends them, and a later process may take one up again."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -13,7 +14,7 @@ from ..core.delivery.fold import Fold
 from ..core.delivery.messages import State
 from ..core.delivery.reports import Outcome
 from ..core.delivery.results import Reporter
-from ..core.errors import CallError, StoreError
+from ..core.errors import CallError, HostError, StoreError
 from ..host.rpc import log_failure
 from ..store.cursors import Cursor
 from ..store.runs import Run
@@ -24,6 +25,8 @@ from .parents import Parents
 from .specs import Specs
 from .stopping import Stopping
 
+Load = Callable[[], Awaitable[object]]
+"""Has DSH open the session, which takes its lock."""
 _TASK_CHARS = 2000
 
 
@@ -57,14 +60,25 @@ class Programs:
             self._add(Run(session, "run", task[:_TASK_CHARS], cwd, engine.now()))
         self._follow(session)
 
-    async def resume_run(self, session: str, route: Route, *, finish: bool) -> None:
+    async def resume_run(self, session: str, route: Route, load: Load, *, finish: bool) -> None:
         engine, store = self._engine, self._engine.store
         await self._check_price(session, route)
         async with engine.ledger.write(durable=False):
             if (run := store.runs.get(session)) is None:
                 raise CallError(f"Run {short_id(session)} has been pruned. Start a new one.")
+            stop = store.accounts.get(session).stop
             # The person's message lifts this stop, so that no waiting result starts a turn ahead of it.
             self._take(run, run.cwd, Stop(done=True))
+        try:
+            await load()
+        except HostError as error:
+            async with engine.ledger.write(durable=False):
+                store.runs.restore(run)
+                self._set_stop(session, stop)
+            raise CallError(
+                f"Run `{short_id(session)}` cannot be opened: {error}\n"
+                "If the web app has its session open, go on with it there, or stop that first."
+            ) from None
         self._follow(session)
         await self._catch_up(session)
         async with engine.ledger.write():
@@ -143,9 +157,12 @@ class Programs:
         if run.cwd != cwd and store.children.is_parent(run.session):
             raise CallError(f"Run `{name}` belongs to the folder {run.cwd}. Start there, or choose another run id.")
         store.runs.reopen(run.session, cwd, engine.parts.epoch, engine.now())
-        account = store.accounts.get(run.session)
+        self._set_stop(run.session, stop)
+
+    def _set_stop(self, session: str, stop: Stop | None) -> None:
+        account = self._engine.store.accounts.get(session)
         account.stop = stop
-        store.accounts.put(run.session, account)
+        self._engine.store.accounts.put(session, account)
 
     def _follow(self, session: str) -> None:
         self._engine.budgets.add_top(session)

@@ -50,6 +50,11 @@ class Runs:
         query = "UPDATE runs SET ended_at = NULL, outcome = NULL, cwd = ?, holder = ?, active_at = ? WHERE session = ?"
         self._sql.all(query, cwd, holder, now, session)
 
+    def restore(self, run: Run) -> None:
+        """Undoes `reopen`."""
+        self._sql.all("DELETE FROM runs WHERE session = ?", run.session)
+        self.add(run)
+
     def end(self, session: str, outcome: Outcome, now: float) -> None:
         query = "UPDATE runs SET ended_at = ?1, active_at = ?1, outcome = ?2 WHERE session = ?3"
         self._sql.all(query, now, outcome, session)
