@@ -4,8 +4,10 @@ To see one run: `python -m tests.simulated.replay SEED`.
 """
 
 import logging
+import multiprocessing
 import re
 from collections import Counter
+from logging.handlers import BufferingHandler
 
 import pytest
 
@@ -21,19 +23,25 @@ SEQUENCES = 2000
 
 
 def play(home, seeds):
-    seen = Counter()
+    """In a process of its own, so the errors that it logs are returned."""
+    seen, errors = Counter(), BufferingHandler(capacity=10**9)
+    errors.setLevel(logging.ERROR)
+    logging.getLogger().addHandler(errors)
     for seed in seeds:
         try:
             seen += Chaos(home, seed).play()
         except AssertionError as broken:
             raise AssertionError(f"seed {seed}: {broken}") from broken
-    return seen
+    return seen, [record.getMessage() for record in errors.buffer]
 
 
-def test_every_promise_holds(simulation, tmp_path, caplog):
-    seen = play(tmp_path, range(SEQUENCES))
+def test_every_promise_holds(simulation, tmp_path):
+    # Forked, so that both halves have the simulation's patches.
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        halves = pool.starmap(play, [(tmp_path, range(half, SEQUENCES, 2)) for half in (0, 1)])
+    seen = sum((counts for counts, _ in halves), Counter())
 
-    assert [record.getMessage() for record in caplog.records if record.levelno >= logging.ERROR] == []
+    assert [error for _, errors in halves for error in errors] == []
     # A run that did nothing would break no promise either.
     rare = ("depth 3", "stops", "budget reports", "results", "python kills", "host kills", "unloads")
     assert min(seen[kind] for kind in rare) > SEQUENCES / 10, seen
