@@ -13,6 +13,7 @@ from .commands.doctor import doctor
 from .commands.install import install, uninstall
 from .commands.list_templates import list_templates
 from .commands.log import log
+from .commands.mcp import mcp
 from .commands.models import models
 from .commands.new import new
 from .commands.pools import pools
@@ -51,7 +52,7 @@ def _root(
     """Named subagent templates for DeepSeek Harness (DSH). Try `dsh-subagents demo`."""
 
 
-_RUNNING = (demo, web, run, diff, merge, discard, runs, log, status, prune)
+_RUNNING = (demo, web, run, mcp, diff, merge, discard, runs, log, status, prune)
 for _command in (*_RUNNING, list_templates, new, check, doctor, install, uninstall):
     app.command("list" if _command is list_templates else None)(_command)
 app.add_typer(models, name="models")

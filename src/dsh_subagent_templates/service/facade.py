@@ -226,6 +226,10 @@ class Service:
         """For a mailbox. A session does this by logging them."""
         await self._parents.acknowledge(messages)
 
+    async def unacknowledge(self, messages: Iterable[Message]) -> None:
+        """For a mailbox that learns that these did not arrive after all."""
+        await self._parents.unacknowledge(messages)
+
     async def room(self, route: Route | None, calls: int = 1) -> int:
         """The bytes that each of so many calls may return to a model on this route."""
         return max(await self._fitting.room(route) // calls, room.LEAST_SHARE)
@@ -235,6 +239,10 @@ class Service:
         if sum(map(size_of, messages)) * calls <= room.ALWAYS_FITS:
             return list(messages)
         return self._fitting.fit(messages, max(await self.room(route, calls), len(messages) * room.LEAST_SHARE))
+
+    def fit_within(self, messages: Sequence[Message], available: int) -> list[Message]:
+        """The first of the messages, cut so that together they take no more bytes than this."""
+        return self._fitting.fit(messages, available)
 
     # Parents that a program owns
 

@@ -15,14 +15,19 @@ TOOLS: dict[str, Tool[Any]] = {module.TOOL.name: module.TOOL for module in _MODU
 
 
 def offer(service: Service, standing: Standing) -> list[ToolDefinition]:
-    taken = service.settings.config.tool_name
-    offered = []
+    tools = tools_for(standing, service.settings.config.tool_name)
+    return [tool.definition(service, standing) for tool in tools.values()] + equipment.definitions(standing)
+
+
+def tools_for(standing: Standing, taken: str) -> dict[str, Tool[Any]]:
+    """By the name that the model sees. `taken` is the user's `toolName`."""
+    offered = {}
     for tool in TOOLS.values():
         name = taken if tool.name == DELEGATE else tool.name
         # A user's `toolName` keeps working when a later release adds a tool of that name.
         if (name != taken or tool.name == DELEGATE) and tool.offered_to(standing, name):
-            offered.append(tool.definition(service, standing))
-    return offered + equipment.definitions(standing)
+            offered[name] = tool
+    return offered
 
 
 async def run_tool(service: Service, call: ToolCall) -> ToolResult:

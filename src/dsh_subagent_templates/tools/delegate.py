@@ -1,5 +1,6 @@
 """`subagent`, or whatever the user has named it."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Annotated, Any
 
@@ -11,12 +12,17 @@ from ..core.children.child import Child
 from ..core.config.catalog import Catalog
 from ..core.config.models import Template
 from ..core.delivery import wording
+from ..core.delivery.messages import Kind, Message
 from ..core.delivery.reports import Report
-from ..host.protocol import DelegationMeta, ToolCall, ToolDefinition, ToolResult
+from ..host.protocol import DelegationMeta, Returned, ToolCall, ToolDefinition, ToolResult
 from ..service.facade import Order, Service, Standing
+from .pulling import Pull, Pulled
 from .tool import TEXT, Arguments, Tool, delegators, record
 
 NAME = "subagent"
+_PURPOSE = "Delegate a task to a new subagent, which does not see this conversation. Start independent tasks together."
+_PULLED_CATALOG_BYTES = 1700
+"""Claude Code cuts a description at 2,048 characters."""
 
 
 class _Arguments(Arguments):
@@ -29,23 +35,14 @@ class _Arguments(Arguments):
 
 async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult:
     foreground = not args.run_in_background
-    child = await service.start(
-        Order(
-            caller=call.caller,
-            name=args.name,
-            template=args.template,
-            prompt=args.prompt,
-            key=call.key,
-            cwd=args.cwd,
-            foreground=foreground,
-        )
-    )
+    child = await service.start(replace(_order(call, args), foreground=foreground))
     value: dict[str, Any] = {"kind": "background", "name": child.name}
-    text, receipt = wording.started(child), None
+    text, receipt, returned = wording.started(child), None, None
     if foreground:
         message = await service.first_message(child, call.key)
         [fitted] = await service.fit([message], call.caller.route, call.bulky_calls)
         text, receipt = wording.render(fitted), message.id
+        returned = [Returned.of(message, text)]
         if isinstance(report := message.body, Report):
             whole = report.outcome == "completed" and not report.whole_text_file
             # Code that reads only `output` must not take a failure for an answer.
@@ -56,12 +53,47 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
                 ]
     route = service.views.route(service.views.child(child.id) or child)
     meta = DelegationMeta(
-        child_id=child.id, name=child.name, template=child.spec.template.id, route=route, receipt=receipt
+        child_id=child.id,
+        name=child.name,
+        template=child.spec.template.id,
+        route=route,
+        receipt=receipt,
+        returned=returned,
     )
     if siblings := await _siblings(service, child):
         value["siblings"] = [{"name": name, "status": status} for name, status in siblings]
         text += "\n" + wording.siblings(siblings, service.views.count(child.parent) - 1)
     return ToolResult(value=value, text=text, meta=meta.dump())
+
+
+async def _pull(service: Service, call: ToolCall, args: _Arguments, pull: Pull) -> str:
+    child, is_new = await pull.start(_order(call, args))
+    waited = None if args.run_in_background else await pull.wait([child])
+    child, name = service.views.child(child.id) or child, wording.quote(child.name)
+    lines = [] if is_new else [f"You had started subagent {name} on this task already, so no other was started."]
+    if service.views.is_busy(child):
+        state = "has started" if is_new and not waited else "still works"
+        state = "is queued until a slot is free" if child.status == "queued" else state
+        lines.append(f"Subagent {name} {state}. Get its result with {tool_names.WAIT}.")
+    elif not service.views.unread_from(child):
+        lines.append(_last_word(service, child, pull.room) if waited else f"{tool_names.READ} has its last answer.")
+    if siblings := await _siblings(service, child):
+        lines.append(wording.siblings(siblings, service.views.count(child.parent) - 1))
+    return "\n".join(lines)
+
+
+def _last_word(service: Service, child: Child, room: int) -> str:
+    """Whoever repeats a call has probably not had its answer."""
+    if (last := service.views.last_answer(child)) is None or child.ended:
+        return f"Subagent {wording.quote(child.name)} was {'deleted' if child.ended else 'stopped'}."
+    message = Message("", Kind.RESULT, child.id, child.parent, child.name, last, 0)
+    return wording.render(service.fit_within([message], room)[0])
+
+
+def _order(call: ToolCall, args: _Arguments) -> Order:
+    return Order(
+        caller=call.caller, name=args.name, template=args.template, prompt=args.prompt, key=call.key, cwd=args.cwd
+    )
 
 
 async def _siblings(service: Service, child: Child) -> list[tuple[str, str]]:
@@ -71,21 +103,27 @@ async def _siblings(service: Service, child: Child) -> list[tuple[str, str]]:
 
 
 def _adapt(service: Service, standing: Standing, plain: ToolDefinition) -> ToolDefinition:
-    menu = _menu(standing.catalog, service.settings.registry)
+    menu = _menu(standing.catalog, service.settings.registry, limits.CATALOG_BYTES)
     return plain.model_copy(update={"name": service.settings.config.tool_name, "description": plain.description + menu})
 
 
+def _describe_pulled(catalog: Catalog | None) -> str:
+    menu = _menu(catalog, None, _PULLED_CATALOG_BYTES)
+    return f"{_PURPOSE} In the background, get its result with {tool_names.WAIT}; otherwise this call waits.\n{menu}"
+
+
 @lru_cache(maxsize=64)
-def _menu(catalog: Catalog, registry: Registry) -> str:
+def _menu(catalog: Catalog, registry: Registry | None, most_bytes: int) -> str:
+    """Without `registry`, for a parent whose conversation we do not have."""
     if not catalog.entries:
         return "No template is available in this project."
     lines = []
     for template in (entry.template for entry in catalog.entries.values()):
-        sees = " (It does see this conversation.)" if registry.inherits(template) else ""
+        sees = " (It does see this conversation.)" if registry and registry.inherits(template) else ""
         lines.append(f"- {template.id}: {' '.join(template.description.split())}{_marks(template)}{sees}")
     listed = "\n".join(lines)
     # Counted as it is sent, in JSON, where a line break or a quote takes two bytes.
-    if len(listed.encode()) + sum(map(listed.count, '\n"\\')) <= limits.CATALOG_BYTES:
+    if len(listed.encode()) + sum(map(listed.count, '\n"\\')) <= most_bytes:
         return f"Templates:\n{listed}"
     return f"There are {len(lines)} templates: find one with {tool_names.LIST_TEMPLATES} and a query."
 
@@ -98,9 +136,7 @@ def _marks(template: Template) -> str:
 
 TOOL = Tool(
     name=NAME,
-    description="Delegate a task to a new subagent, which does not see this conversation. "
-    "Start independent tasks together. In the background, its result comes later as a message; "
-    "otherwise this call waits.\n",
+    description=f"{_PURPOSE} In the background, its result comes later as a message; otherwise this call waits.\n",
     arguments=_Arguments,
     output={**record(kind=TEXT, name=TEXT, output=TEXT), "required": ["kind", "name"]},
     offered_to=delegators,
@@ -108,4 +144,5 @@ TOOL = Tool(
     parallel=True,
     bulky=True,
     adapt=_adapt,
+    pulled=Pulled(describe=_describe_pulled, run=_pull),
 )

@@ -7,6 +7,7 @@ from ..core.delivery.wording import quote
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
 from ..service.views import Overview
+from .pulling import Pulled
 from .tool import TEXT, Arguments, Json, Tool, parents, record
 
 _ACTIVITY_CHARS = 80
@@ -55,4 +56,6 @@ TOOL = Tool(
     output={"type": "array", "items": record(name=TEXT, template=TEXT, status=TEXT)},
     offered_to=parents,
     run=_run,
+    read_only=True,
+    pulled=Pulled(describe=lambda _: f"List your subagents and their status. To wait, use {tool_names.WAIT}."),
 )

@@ -59,4 +59,5 @@ TOOL = Tool(
     offered_to=delegators,
     run=_run,
     parallel=True,
+    read_only=True,
 )

@@ -5,7 +5,10 @@ from ..core.delivery.wording import quote
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
 from .names import STATUS, Named, reachable, status
+from .pulling import Pulled
 from .tool import Tool, parents
+
+_PURPOSE = "Send a subagent a follow-up or an answer. It keeps its context"
 
 
 class _Arguments(Named):
@@ -24,9 +27,10 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
 
 TOOL = Tool(
     name=tool_names.MESSAGE,
-    description="Send a subagent a follow-up or an answer. It keeps its context, and its reply comes as a message.",
+    description=f"{_PURPOSE}, and its reply comes as a message.",
     arguments=_Arguments,
     output=STATUS,
     offered_to=parents,
     run=_run,
+    pulled=Pulled(describe=lambda _: f"{_PURPOSE}. Get its reply with {tool_names.WAIT}."),
 )

@@ -12,6 +12,7 @@ from ..core.errors import CallError
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
 from .names import Named, unknown
+from .pulling import Pull, Pulled
 from .tool import TEXT, Tool, parents, record
 
 _PAGE_BYTES = 20_000
@@ -26,13 +27,21 @@ class _Arguments(Named):
 
 
 async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult:
+    return await _page(service, call, args, await service.room(call.caller.route, call.bulky_calls))
+
+
+async def _pull(service: Service, call: ToolCall, args: _Arguments, pull: Pull) -> str:
+    return (await _page(service, call, args, pull.room)).text
+
+
+async def _page(service: Service, call: ToolCall, args: _Arguments, available: int) -> ToolResult:
     if (child := await service.find(call.caller.id, args.name)) is None:
         raise CallError(unknown(service, call.caller.id, args.name))
     heading, whole = await _PARTS[args.part or "answer"](service, child)
     start = args.offset or 0
     if start > len(whole):
         raise CallError(f"`offset` is past the end: there are {len(whole):,} characters. Start from 0.")
-    size = min(await service.room(call.caller.route, call.bulky_calls) - _FRAME_BYTES, _PAGE_BYTES)
+    size = min(available - _FRAME_BYTES, _PAGE_BYTES)
     page = room.clip(whole[start : start + size], size)
     value: dict[str, str | int] = {"name": child.name, "text": page}
     lines = [heading, wording.defuse(page)]
@@ -81,4 +90,6 @@ TOOL = Tool(
     run=_run,
     parallel=True,
     bulky=True,
+    read_only=True,
+    pulled=Pulled(run=_pull),
 )

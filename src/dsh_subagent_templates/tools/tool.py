@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -14,6 +14,7 @@ from ..core.config.validation import parse
 from ..core.errors import CallError, ConfigError
 from ..host.protocol import ToolCall, ToolDefinition, ToolResult
 from ..service.facade import Service, Standing
+from .pulling import Pull, Pulled
 
 A = TypeVar("A", bound="Arguments")
 Json = dict[str, Any]
@@ -43,13 +44,20 @@ class Tool(Generic[A]):
     """Its result can be as long as a child's answer."""
     adapt: Callable[[Service, Standing, ToolDefinition], ToolDefinition] | None = None
     """For one whose name, description or parameters depend on the session."""
+    read_only: bool = False
+    """It starts, stops and changes nothing."""
+    pulled: Pulled[A] = field(default_factory=Pulled)
+
+    @property
+    def parameters(self) -> Json:
+        return parameters_of(self.arguments)
 
     def definition(self, service: Service, standing: Standing) -> ToolDefinition:
         plain = ToolDefinition(
             name=self.name,
             action=self.name,
             description=self.description,
-            parameters=parameters_of(self.arguments),
+            parameters=self.parameters,
             output=self.output,
             parallel=self.parallel,
             bulky=self.bulky,
@@ -58,6 +66,11 @@ class Tool(Generic[A]):
 
     async def call(self, service: Service, call: ToolCall) -> ToolResult:
         return await self.run(service, call, self._parse(call.arguments))
+
+    async def pull(self, service: Service, call: ToolCall, pull: Pull) -> str:
+        if self.pulled.run is None:
+            return (await self.call(service, call)).text
+        return await self.pulled.run(service, call, self._parse(call.arguments), pull)
 
     def _parse(self, text: str) -> A:
         """The host does not validate arguments."""

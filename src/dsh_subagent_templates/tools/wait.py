@@ -10,10 +10,14 @@ from ..core.delivery import wording
 from ..core.delivery.messages import Message
 from ..core.delivery.reports import Report
 from ..core.errors import CallError
-from ..host.protocol import Returned, Source, ToolCall, ToolResult, WaitMeta
+from ..host.protocol import Returned, ToolCall, ToolResult, WaitMeta
 from ..service.facade import Mode, Service, Waited
 from .names import Names, unknown
+from .pulling import Pull, Pulled
 from .tool import TEXT, TEXTS, Arguments, Json, Tool, parents, record
+
+_NONE_WORKS = "None of your subagents is working."
+_RECALLED = 20
 
 
 class _Arguments(Arguments):
@@ -24,11 +28,7 @@ class _Arguments(Arguments):
 
 async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult:
     parent, route = call.caller.id, call.caller.route
-    children = (
-        await _named(service, parent, args.names)
-        if args.names and "*" not in args.names
-        else service.views.expected(parent)
-    )
+    children = await _chosen(service, parent, args.names)
     available = await service.room(route, call.bulky_calls)
     waited = await service.wait(
         parent, children, args.mode or "all", seconds=args.timeout_seconds, key=call.key, available=available
@@ -38,16 +38,25 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
         "results": [_result(message) for message in waited.messages],
         "working": [child.name for child in children if child.id in waited.busy],
     }
-    text = "\n\n".join([*texts, *_the_rest(service, children, waited)]) or "None of your subagents is working."
-    returned = [
-        Returned(source=Source.of(message), lines=shown.count("\n") + 1)
-        for message, shown in zip(waited.messages, texts, strict=False)
-    ]
+    text = "\n\n".join([*texts, *_the_rest(service, children, waited)]) or _NONE_WORKS
+    returned = [Returned.of(message, shown) for message, shown in zip(waited.messages, texts, strict=False)]
     meta = WaitMeta(receipts=[message.id for message in waited.messages], returned=returned)
     return ToolResult(value=value, text=text, meta=meta.dump())
 
 
-async def _named(service: Service, parent: str, names: list[str]) -> list[Child]:
+async def _pull(service: Service, call: ToolCall, args: _Arguments, pull: Pull) -> str:
+    children = await _chosen(service, call.caller.id, args.names)
+    waited = await pull.wait(children, args.mode or "all", args.timeout_seconds)
+    if children:
+        again = [f"Call {tool_names.WAIT} again for those."] if waited.busy else []
+        return "\n".join([*_the_rest(service, children, waited), *again])
+    # A client that gives up on a call without telling us has missed a result, and learns here where it is.
+    return "\n".join([_NONE_WORKS, *_the_rest(service, service.views.children(call.caller.id, _RECALLED), waited)])
+
+
+async def _chosen(service: Service, parent: str, names: list[str] | None) -> list[Child]:
+    if not names or "*" in names:
+        return service.views.expected(parent)
     children = []
     for name in dict.fromkeys(names):
         if (child := await service.find(parent, name)) is None:
@@ -98,4 +107,12 @@ TOOL = Tool(
     offered_to=parents,
     run=_run,
     bulky=True,
+    read_only=True,
+    pulled=Pulled(
+        describe=lambda _: (
+            "Block until subagents finish or ask, and get their results here, each once. If some still work when it "
+            "returns, call it again. Do not end your turn while you expect a result: nothing will wake you."
+        ),
+        run=_pull,
+    ),
 )

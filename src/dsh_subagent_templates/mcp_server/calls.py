@@ -1,0 +1,143 @@
+"""Runs the client's calls: each within its time, and with the children's messages added to its answer."""
+
+import asyncio
+import json
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..core import tool_names
+from ..core.children.child import Child
+from ..core.delivery import room, wording
+from ..core.errors import CallError, SubagentError
+from ..host.protocol import ToolCall
+from ..host.rpc import log_failure
+from ..service.facade import Mode, Order, Waited
+from ..tools.tool import Tool
+from .handover import Handover, RequestId
+from .parent import Host, Parent
+
+_NOTE_BYTES = 2000
+_FRAME_BYTES = 200
+"""For the blank lines, and for saying that more is waiting."""
+_WORDING_SECONDS = 0.5
+"""A wait leaves this much of the call's time."""
+
+
+@dataclass(eq=False)
+class _Call:
+    """The `Pull` that a tool is given."""
+
+    name: str
+    room: int
+    waits_until: float
+    earlier: list["_Call"]
+    """Those that were open when it came."""
+    parent: Parent | None = None
+    awaited: set[str] | None = None
+    """The children that it waits for, once it does."""
+    overtaken: bool = False
+    """A later call waits for the same child. Not every client says when it gives up, so this one gets no message."""
+
+    async def start(self, order: Order) -> tuple[Child, bool]:
+        assert self.parent
+        return await self.parent.start(order)
+
+    async def wait(self, children: Sequence[Child], mode: Mode = "all", seconds: float | None = None) -> Waited:
+        assert self.parent
+        self.awaited = {child.id for child in children}
+        for other in self.earlier:
+            other.overtaken |= not self.awaited.isdisjoint(other.awaited or ())
+        left = max(self.waits_until - asyncio.get_running_loop().time(), 0)
+        seconds = left if seconds is None else min(seconds, left)
+        return await self.parent.service.wait(self.parent.caller.id, children, mode, seconds=seconds)
+
+
+@dataclass
+class Calls:
+    _host: Host
+    _handover: Handover
+    _seconds: float
+    _open: list[_Call] = field(default_factory=list)
+    _unfinished: set[asyncio.Task[str]] = field(default_factory=set)
+    """The work of calls that are over. A start or a merge is not dropped halfway."""
+    _notes: list[str] = field(default_factory=list)
+    """How such work ended."""
+
+    async def answer(self, request: RequestId, size: int, name: str, tool: Tool[Any], arguments: object) -> str:
+        """In at most `size` bytes. Raises `SubagentError` with the text for the model."""
+        call = _Call(name, size, asyncio.get_running_loop().time() + self._seconds - _WORDING_SECONDS, [*self._open])
+        work = asyncio.create_task(self._work(call, tool, json.dumps(arguments), set(self._unfinished)))
+        self._open.append(call)
+        try:
+            await asyncio.wait([work], timeout=self._seconds)
+        except asyncio.CancelledError:
+            self._leave(call, work, drop=tool.read_only)
+            raise
+        finally:
+            self._open.remove(call)
+            call.earlier = []
+        if work.done():
+            return self._with_mail(request, call, work.result())
+        self._leave(call, work, drop=tool.read_only)
+        why = "DSH is still starting" if self._host.started is None else "It takes longer than one call may"
+        if tool.read_only or call.awaited is not None:
+            return f"{why}. Call {name} again."
+        return f"{why}. This call goes on, so do not repeat it: {tool_names.WAIT} will say how it ended."
+
+    async def close(self) -> None:
+        for work in self._unfinished:
+            work.cancel()
+        await asyncio.gather(*self._unfinished, return_exceptions=True)
+
+    async def _work(self, call: _Call, tool: Tool[Any], arguments: str, before: set[asyncio.Task[str]]) -> str:
+        parent = await self._host.parent()
+        if before:
+            await asyncio.wait(before)  # or a wait would miss a child that is about to start
+        await self._handover.settled()
+        call.parent = parent
+        tool_call = ToolCall(key=str(uuid.uuid4()), action=tool.name, arguments=arguments, caller=parent.caller)
+        try:
+            return await parent.runtime.guard(tool.pull(parent.service, tool_call, call))
+        except SubagentError:
+            raise
+        except Exception as error:
+            log_failure(f"{tool.name} failed", error)
+            raise CallError(f"The call failed with {type(error).__name__}; the server's log has the place.") from None
+
+    def _leave(self, call: _Call, work: asyncio.Task[str], *, drop: bool) -> None:
+        call.waits_until = 0
+        if drop or call.awaited is not None:
+            work.cancel()
+        else:
+            self._unfinished.add(work)
+            work.add_done_callback(lambda _: self._note(call, work))
+
+    def _note(self, call: _Call, work: asyncio.Task[str]) -> None:
+        self._unfinished.discard(work)
+        if not work.cancelled() and (said := work.exception() or work.result()):
+            ending = "failed" if work.exception() else "has ended"
+            self._notes.append(room.clip(f"Your earlier call of {call.name} {ending}: {said}", _NOTE_BYTES))
+
+    def _with_mail(self, request: RequestId, call: _Call, text: str) -> str:
+        """In one step of the event loop, so that no other call can take the same message."""
+        assert call.parent
+        service, mine = call.parent.service, call.awaited or set()
+        theirs = {id_ for other in self._open if not other.overtaken for id_ in other.awaited or ()}
+        unread = self._handover.unclaimed(service.views.unread_by(call.parent.caller.id))
+        mail = sorted((m for m in unread if m.sender not in theirs), key=lambda message: message.sender not in mine)
+        notes = []
+        left = call.room - _FRAME_BYTES - len(text.encode())
+        while self._notes and not call.overtaken and left > call.room // 2:
+            notes.append(self._notes.pop(0))
+            left -= len(notes[-1].encode())
+        # Beside a long page they would be cut for no good reason. A wait must bring one, or it would be repeated.
+        fits = not call.overtaken and (left > call.room // 2 or bool(mine))
+        fitted = service.fit_within(mail, max(left, room.LEAST_SHARE)) if fits else []
+        self._handover.claim(request, call.parent, mail[: len(fitted)])
+        results = [wording.render(message) for message in fitted]
+        parts = [*notes, *results, text] if mine else [*notes, text, *results]
+        if more := len(mail) - len(fitted):
+            parts.append(f"{more:,} more result(s) or message(s) are ready: call {tool_names.WAIT}.")
+        return "\n\n".join(filter(None, parts)) or "The results went to another call of yours."

@@ -1,0 +1,148 @@
+"""The client as a parent: the mailbox of a DSH that starts when it is first needed."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from ..api.mailbox import Mailbox
+from ..api.runtime import Runtime
+from ..api.subagents import Subagents
+from ..core.children import checks, run_ids
+from ..core.children.child import Caller, Child, Rights, narrowest
+from ..core.config.models import Route, Template
+from ..core.delivery.wording import quote
+from ..core.errors import CallError, HostError, SubagentError
+from ..host.rpc import log_failure
+from ..profile.patches import key_variable
+from ..service.facade import Order, Service
+from ..service.views import open_views
+from .terms import Terms
+
+_TASK = "(for an MCP client)"
+
+
+@dataclass(frozen=True)
+class Parent:
+    runtime: Runtime
+    caller: Caller
+    _mailbox: Mailbox
+    _terms: Terms
+
+    @property
+    def service(self) -> Service:
+        return self.runtime.service
+
+    async def start(self, order: Order) -> tuple[Child, bool]:
+        """The child, and whether it is new."""
+
+        async def complete(_: Caller) -> Order:
+            assert isinstance(order.template, str)
+            entry = checks.find_template(await self.service.settings.catalog(self.caller.root), order.template)
+            await self._check_key(entry.template)
+            return replace(order, template=entry, repeatable=True, continues=self._terms.run_id is not None)
+
+        child = await self._mailbox.start(complete, order.prompt)
+        return child, self.service.views.started_by(order.key) is not None
+
+    def busy(self) -> list[Child]:
+        views = self.service.views
+        return list(filter(views.is_busy, views.expected(self.caller.id)))
+
+    async def _check_key(self, template: Template) -> None:
+        """DSH's own error would advise an `export`, which does not reach a server that a client starts."""
+        routes = self._routes(template)
+        variables = [key_variable(self._terms.profile, route.provider) for route in routes]
+        for variable in variables:
+            if variable is None or await self.service.lookups.has_credential(variable):
+                return
+        if routes:
+            raise CallError(
+                f"Nothing was started: template `{template.id}` runs on {routes[0]}, which has no key. Tell the user "
+                f"to set {variables[0]} in this MCP server's entry (`--env {variables[0]}=...` when adding it) and "
+                "restart it, or to save the key on the Models page of `dsh-subagents web`."
+            )
+
+    def _routes(self, template: Template) -> list[Route]:
+        """Empty where another program picks the route."""
+        if template.outside:
+            return []
+        if template.pool:
+            pool = self.service.settings.config.pools.get(template.pool)
+            return list(pool.routes) if pool else []
+        if template.provider and template.model:
+            return [Route(provider=template.provider, model=template.model)]
+        return [self.caller.route] if self.caller.route else []
+
+
+class Host:
+    def __init__(self, terms: Terms) -> None:
+        self._terms = terms
+        self._ready: asyncio.Future[Parent | SubagentError] | None = None
+        self._living: asyncio.Task[None] | None = None
+        self._closing = asyncio.Event()
+
+    @property
+    def started(self) -> Parent | None:
+        outcome = self._ready.result() if self._ready and self._ready.done() else None
+        return outcome if isinstance(outcome, Parent) else None
+
+    def begin(self) -> asyncio.Future[Parent | SubagentError]:
+        """A start that failed is tried again, since its cause may have been mended."""
+        if self._ready is None or (self._ready.done() and self._may_begin_again()):
+            self._ready = asyncio.get_running_loop().create_future()
+            self._living = asyncio.create_task(self._live(self._ready, self._living))
+        return self._ready
+
+    async def parent(self) -> Parent:
+        outcome = await asyncio.shield(self.begin())
+        if isinstance(outcome, SubagentError):
+            raise outcome
+        if outcome.runtime.serving.done():
+            raise HostError("DSH has stopped, and its subagents with it. Tell the user to restart this MCP server.")
+        return outcome
+
+    async def close(self) -> None:
+        """Stops the children and DSH."""
+        if self._living:
+            if (parent := self.started) and not parent.runtime.serving.done() and not parent.busy():
+                self._closing.set()
+            else:
+                self._living.cancel()  # so that the run is recorded as interrupted
+            await asyncio.wait([self._living])
+
+    def _may_begin_again(self) -> bool:
+        """Without a run id, a new DSH would know neither the children nor what they have spent."""
+        return self.started is None or (self.started.runtime.serving.done() and self._terms.run_id is not None)
+
+    async def _live(self, ready: asyncio.Future[Parent | SubagentError], earlier: asyncio.Task[None] | None) -> None:
+        terms = self._terms
+        try:
+            if earlier:
+                earlier.cancel()
+                await asyncio.wait([earlier])
+            await self._check_earlier_rights()
+            subagents = Subagents(home=terms.profile.home, route=terms.route, budget=terms.budget, run_id=terms.run_id)
+            async with subagents:
+                runtime, mailbox = subagents._runtime, subagents._own_mailbox()
+                caller = await runtime.guard(mailbox.caller(_TASK))
+                bounded = caller.model_copy(update={"rights": Rights(sandbox=terms.sandbox), "attended": False})
+                ready.set_result(Parent(runtime, bounded, mailbox, terms))
+                await self._closing.wait()
+        except Exception as error:
+            log_failure("the server cannot run subagents", error)
+            with suppress(asyncio.InvalidStateError):
+                ready.set_result(error if isinstance(error, SubagentError) else HostError(f"DSH cannot run: {error}"))
+
+    async def _check_earlier_rights(self) -> None:
+        """A child keeps the rights that it started with, and would go on with them as soon as DSH is up."""
+        terms = self._terms
+        if terms.run_id is None:
+            return
+        async with open_views(terms.profile.home) as views:
+            for child in views.children(run_ids.named(terms.run_id)) if views else ():
+                if not child.ended and narrowest(theirs := child.spec.rights.sandbox, terms.sandbox) != theirs:
+                    raise CallError(
+                        f"Subagent {quote(child.name)} of run {quote(terms.run_id)} has the sandbox {theirs}, which is "
+                        f"wider than --sandbox {terms.sandbox}. Start this server with --sandbox {theirs}, or with "
+                        "another --run-id."
+                    )

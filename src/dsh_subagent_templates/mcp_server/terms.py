@@ -1,0 +1,17 @@
+"""What the command line has set."""
+
+from dataclasses import dataclass
+
+from ..core.children.child import Sandbox
+from ..core.config.models import Budget, Route
+from ..profile.layout import Profile
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    profile: Profile
+    sandbox: Sandbox
+    call_seconds: float
+    run_id: str | None
+    budget: Budget | None
+    route: Route | None
