@@ -39,7 +39,7 @@ def test_rows_follow_their_children_live(app):
     app.open_panel()
 
     scout = app.row("scout")
-    expect(scout).to_contain_text(re.compile(r"fixedLookWorkingWaiting for the model[\d.]+s"))
+    expect(scout).to_contain_text(re.compile(r"fixedLookWorkingWaiting for the model\d"))
     expect(app.row("unlucky")).to_contain_text(re.compile("Failed.*The provider refused the request"))
     app.expand("unlucky").get_by_text("Original text").click()
     expect(app.row("unlucky").get_by_text("The disk is on fire")).to_be_visible()

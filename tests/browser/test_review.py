@@ -1,6 +1,6 @@
 """One busy tree with pooled, outside and isolated children: its views, their looks, and the keyboard.
 
-With PICTURES set to a folder, the pictures of every view are left there.
+With PICTURES set to a folder, it goes through every view in every look, and leaves a picture of each there.
 """
 
 import os
@@ -17,6 +17,7 @@ from tests.browser.web import ROWS, Gate, delegate, press, template
 
 pytestmark = pytest.mark.slow
 
+PICTURES = os.environ.get("PICTURES")
 FLASH, SPARE = {"provider": "main", "model": "flash"}, {"provider": "spare", "model": "flash"}
 PRICE = {"input": 0.3, "output": 1.2}
 CONFIG = {
@@ -129,8 +130,8 @@ def look(app, name):
         app.page.evaluate(
             "Promise.allSettled(document.getAnimations().filter(it => it.transitionProperty).map(it => it.finished))"
         )
-        if folder := os.environ.get("PICTURES"):
-            app.page.screenshot(path=Path(folder, f"{name}-{theme}.png"))
+        if PICTURES:
+            app.page.screenshot(path=Path(PICTURES, f"{name}-{theme}.png"))
         assert not (found := violations(app.page)), "\n".join([name, theme, *found])
     spills = "all => all.filter(it => it.scrollWidth > it.clientWidth + 1).map(it => it.className)"
     assert app.page.locator(".sat-panel, .sat-scroll, .sat-cards, .sat-message").evaluate_all(spills) == []
@@ -146,14 +147,26 @@ def tour(app, name):
     expect(app.row("cache fix").locator("[data-diff]")).to_have_count(2)
     app.row("cache hunt").evaluate("row => row.scrollIntoView()")
     look(app, f"{name}-changes")
-    others = ("cache hunt", "changelog", "second opinion", "docs check")
-    if os.environ.get("PICTURES"):
-        for child in ("cache fix", *others):
-            app.row(child).locator(".sat-name").click()
-        app.row("cache hunt").evaluate("row => row.scrollIntoView()")
-        look(app, f"{name}-details")
-    while (opened := app.panel.locator('.sat-name[aria-expanded="true"]')).count():
-        opened.first.click()
+    app.row("cache fix").locator(".sat-name").click()
+    if PICTURES:
+        tour_further(app, name)
+
+
+def tour_further(app, name):
+    others = [app.row(it).locator(".sat-name") for it in ("cache hunt", "changelog", "second opinion", "docs check")]
+    for row in others:
+        row.click()
+    app.row("cache hunt").evaluate("row => row.scrollIntoView()")
+    look(app, f"{name}-details")
+    app.panel.locator(".sat-new").click()
+    app.row("docs check").locator(".sat-actions button").last.click()
+    look(app, f"{name}-forms")
+    for toggle in (app.panel.locator(".sat-new"), *others):
+        toggle.click()
+    app.page.get_by_role("button", name=re.compile("Collapse right sidebar|收起右侧边栏")).click()
+    app.page.locator(".sat-card").last.evaluate("card => card.scrollIntoView({block: 'center'})")
+    look(app, f"{name}-chat")
+    app.page.locator(".sat-chip").click()
 
 
 def test_a_busy_tree_at_a_glance_and_in_every_look(app, project):
@@ -197,18 +210,12 @@ def test_a_busy_tree_at_a_glance_and_in_every_look(app, project):
     expect(app.row("cache hunt")).to_contain_text("$0.058")
     app.panel.get_by_role("radio", name="List").check()
 
-    tour(app, "en-wide")
-    app.speak("zh")
-    app.page.set_viewport_size({"width": 420, "height": 860})
-    tour(app, "zh-narrow")
-    if os.environ.get("PICTURES"):
-        app.speak("en")
-        tour(app, "en-narrow")
-        app.speak("zh")
-    app.page.set_viewport_size({"width": 1440, "height": 900})
-    if os.environ.get("PICTURES"):
-        tour(app, "zh-wide")
+    for language, width in [("en", 1440), ("zh", 420), *([("zh", 1440), ("en", 420)] if PICTURES else [])]:
+        app.speak(language)
+        app.page.set_viewport_size({"width": width, "height": 900})
+        tour(app, f"{language}-{width}")
     app.speak("en")
+    app.page.set_viewport_size({"width": 1440, "height": 900})
 
     # What was spent stays spent, on the route that really ran.
     total = app.panel.locator(".sat-usage summary").inner_text()

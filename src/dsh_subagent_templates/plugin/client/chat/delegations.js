@@ -51,9 +51,11 @@ function fold(step, { type, seq, time, data }) {
   /** @type {DelegationMeta | undefined} */
   const meta = data.meta;
   const outcome = isError ? { error: textOf(content) } : { childId: meta?.childId };
+  // After a crash DSH makes this result up, and dates it like the call.
+  const ended = data.error?.code === "TOOL_OUTCOME_UNKNOWN" ? Infinity : time;
   return {
     ...step,
-    calls: step.calls.map((known) => (known.call === call ? { ...known, ...outcome, ended: time } : known)),
+    calls: step.calls.map((known) => (known.call === call ? { ...known, ...outcome, ended } : known)),
   };
 }
 

@@ -30,7 +30,7 @@ export function Latest({ child: { doing, trouble, checkout, last, group }, id })
   if (doing?.kind === "subagents") return line([t("doing.subagents", { count: doing.subject })]);
   if (doing) {
     const call = doing.subject && h("code", null, doing.subject);
-    return line(doing.kind === "tool" ? [call] : [t(`doing.${doing.kind}`), " ", call]);
+    return line(doing.kind === "tool" ? [call] : [t(`doing.${doing.kind}`), call && " ", call]);
   }
   if (checkout?.status === "kept") return line([t("checkout.kept", { names: checkout.names.join(", ") })]);
   if (trouble && group !== "ended") return line([t(`trouble.${trouble.code}`)], toneOf(trouble.code));
