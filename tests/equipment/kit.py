@@ -60,6 +60,12 @@ class Doing:
         return self.requests[0]
 
 
+def ready(parent):
+    """On a busy machine, a session's first request does not wait for the plugin's tools."""
+    parent.host.wait_until(lambda: "list_subagent_templates" in parent.next_request().tools)
+    return parent
+
+
 def task(parent, template, *calls, name=None):
     """Delegate in the foreground. What the parent is told is `report`."""
     doing = Doing(*calls)

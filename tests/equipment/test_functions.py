@@ -14,7 +14,7 @@ from dsh_subagent_templates import CallError
 from dsh_subagent_templates.equipment.functions import Functions
 from dsh_subagent_templates.service.reconciler import unloading
 from dsh_subagent_templates.testing import Call
-from tests.equipment.kit import again, mcp, program, running, stdio, task
+from tests.equipment.kit import again, mcp, program, ready, running, stdio, task
 from tests.stage import template
 
 
@@ -150,7 +150,7 @@ def test_functions_reach_only_the_templates_that_name_them(dsh, stage, profile, 
     config = {"templates": templates, "noticeBatchMs": 0, "mcpServers": {"db": stdio(tmp_path / "db")}}
     with program(functions) as env:
         host = dsh(profile, config=config, env=env)
-        parent = stage.session(host)
+        parent = ready(stage.session(host))
         clerk = task(parent, "clerk", *(Call("look_up", id=id_) for id_ in (7, "seven", 13)))
         found, wrong, raised = clerk.results
         assert sorted(clerk.first.tools) == ["ask_parent", "look_up", "ponder", "read"]
@@ -179,7 +179,7 @@ def test_functions_reach_only_the_templates_that_name_them(dsh, stage, profile, 
         host.restart()
         if profile == "sdk":
             host.api("session/resume", {"sessionId": parent.id})
-        assert again(parent, "clerk", Call("look_up", id=7)).results == [found]
+        assert again(ready(parent), "clerk", Call("look_up", id=7)).results == [found]
         bereft = again(parent, "bereft")
         assert "failed" in bereft.report and "functions `gone`" in bereft.report and not bereft.requests
         host.stop()

@@ -13,7 +13,7 @@ from dsh_subagent_templates.core import limits
 from dsh_subagent_templates.core.delivery import equipment_wording
 from dsh_subagent_templates.equipment.memory import Memory, edited, project_of
 from dsh_subagent_templates.testing import Call, Reply
-from tests.equipment.kit import save
+from tests.equipment.kit import ready, save
 from tests.stage import template
 from tests.support.processes import scratch_env
 
@@ -99,7 +99,7 @@ def test_a_project_is_its_repository_from_any_folder_or_worktree(tmp_path):
 @pytest.mark.slow
 def test_twenty_children_in_two_processes_write_at_once_and_lose_nothing(dsh, stage):
     config = {"templates": [template("scribe", memory="user", skills=[])], "maxActiveSubagents": 10}
-    parents = [stage.session(dsh(profile, config=config)) for profile in ("web", "sdk")]
+    parents = [ready(stage.session(dsh(profile, config=config))) for profile in ("web", "sdk")]
     file = parents[0].host.home / "agent-memory/scribe.md"
     save(file, "".join(f"- old {n}\n" for n in range(20)))
     everyone = threading.Barrier(20)

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from dsh_subagent_templates.testing import Call
-from tests.equipment.kit import Doing, again, http_server, mcp, running, save, skill, stdio, task
+from tests.equipment.kit import Doing, again, http_server, mcp, ready, running, save, skill, stdio, task
 from tests.stage import Gate, template
 from tests.support import Dsh
 
@@ -92,9 +92,7 @@ def host(request, tmp_path_factory, shared_model):
 
 @pytest.fixture
 def parent(shared_stage, host):
-    parent = shared_stage.session(host)
-    # On a busy machine, a session's first request does not wait until all template files are read.
-    host.wait_until(lambda: "list_subagent_templates" in parent.next_request().tools)
+    parent = ready(shared_stage.session(host))
     yield parent
     shared_stage.close()
     parent.call(Call("delete_subagent", names=["*"]))
@@ -292,7 +290,7 @@ def test_all_of_it_comes_back_after_a_kill_which_no_server_outlives(parent, host
     host.start()
     if host.kind == "sdk":
         host.api("session/resume", {"sessionId": parent.id})
-    child = again(parent, "whole", mcp("db", "echo", "back"), Call("memory", add="- After it."))
+    child = again(ready(parent), "whole", mcp("db", "echo", "back"), Call("memory", add="- After it."))
     skill(host.workspace / ".agents/skills", "house-style", "Write {{tersely}}.")
 
     assert child.results[0] == "echo: back" and "skill" not in child.first.tools
