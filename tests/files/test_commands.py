@@ -136,6 +136,11 @@ def test_the_format_of_a_path_comes_from_the_option_then_its_folder_then_its_key
     assert [template["id"] for template in world.check(world.root / "mixed")["templates"]] == list("abcdefg")
 
 
+def test_check_shows_the_equipment_that_an_agent_ends_up_with(world):
+    file = world.write("project/.claude/agents/a.md", claude("skills: a, b\nmemory: local"))
+    assert "(parent's route; skills a, b; project memory)" in world.run("check", file).stdout
+
+
 def test_a_path_is_checked_with_the_trust_of_its_folder(world):
     assert not world.check(world.write("project/.dsh/agents/a.md", own("preset: cordis")))["templates"]
     assert world.check(world.write("home/agents/a.md", own("preset: cordis")))["templates"]

@@ -55,5 +55,12 @@ def check(
 
 
 def _entry_line(entry: "Entry") -> str:
-    details = "; ".join([route_of(entry.template), *limits_of(entry.template)])
+    details = "; ".join([route_of(entry.template), *limits_of(entry.template), *_equipment(entry)])
     return one_line(f"{short_path(entry.source)}: loaded `{entry.template.id}` ({details})")
+
+
+def _equipment(entry: "Entry") -> list[str]:
+    template = entry.template
+    named = {"skills": template.skills, "servers": template.mcp_servers, "functions": template.functions}
+    words = [f"{kind} {', '.join(names)}" for kind, names in named.items() if names]
+    return [*words, f"{template.memory} memory"] if template.memory else words
