@@ -9,13 +9,13 @@ from random import Random
 import pytest
 
 from dsh_subagent_templates.core.children.child import Caller
-from dsh_subagent_templates.core.config.models import Budget
+from dsh_subagent_templates.core.config.models import Budget, Route
 from dsh_subagent_templates.core.delivery.wording import GO_ON
 from dsh_subagent_templates.service.facade import Order
 from dsh_subagent_templates.service.pruning import Pruning
 from dsh_subagent_templates.testing import Call
 from tests.simulated.agent import HANG
-from tests.simulated.host import SimulatedDsh
+from tests.simulated.host import ROUTE, SimulatedDsh
 from tests.simulated.sidecar import Died, Refused
 from tests.simulated.test_long_life import notices
 from tests.stage import template, text_of
@@ -227,6 +227,28 @@ def test_the_children_of_a_killed_program_are_settled_unless_it_had_an_id(machin
     views = host.sidecar.app.service.views
     assert [views.child(it.id).state for it in (*lost, *kept)] == ["stopped", "stopped", "working", "queued"]
     assert [views.last_answer(child).outcome for child in lost] == ["restart"] * 2 and host.asked == {"a": 1, "c": 1}
+
+
+@pytest.mark.parametrize("finish", [True, False])
+def test_a_run_that_gets_a_new_task_is_told_that_its_children_stay_stopped(machine, finish):
+    def resume(text, finish):
+        host.restart(Machine.leave)
+        load = lambda: asyncio.shield(host.spawn(host.reopen(top)))  # noqa: E731
+        host.do(lambda service: service.resume_run(top, Route(**ROUTE), load, finish=finish))
+        host.prompt(top, text)
+        host.sleep(5)
+
+    host = machine(task=[delegate("a", "plain")], a=[HANG, "Done."])
+    top = host.create_session()
+    host.caller = Caller.model_validate(host._caller({"id": top}))
+    host.do(lambda service: service.begin_run(top, "task", "/", Route(**ROUTE)))
+    host.prompt(top, "task")
+    resume("Next.", finish)
+
+    *_, spoken, news = host.heard("task")
+    assert spoken == "Next." and ("finished.\nDone." if finish else '"a" (stopped)') in news
+    resume("Finish.", True)
+    assert host.asked["a"] == 1 + finish
 
 
 def test_an_id_belongs_to_the_folder_of_its_children(machine):
