@@ -226,7 +226,7 @@ def test_deleting_leaves_those_below_in_sight_and_no_link_to_nowhere(app):
 
     press(app.row("boss"), "Delete")
     expect(app.row("boss")).to_contain_text("The subagent below it is stopped, not deleted")
-    app.delete("boss")
+    press(app.row("boss").get_by_role("form", name="Delete"), "Delete")
     app.expect_counts("1 subagent", "1 stopped", "1 ended")
     press(app.panel, "1 subagent")
     expect(app.panel.locator(".sat-state")).to_have_text(["Deleted", "Stopped"])
