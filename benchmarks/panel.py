@@ -79,7 +79,8 @@ def typing(page: Page, box: Locator) -> list[float]:
 
 
 def until_shown(app: App, workers: Workers, number: int, *, interrupt: bool) -> float:
-    row, task = app.row(f"child {number}"), f"Task {number}"
+    # Not by its role, which Playwright takes long to find among so many.
+    row, task = app.panel.locator(f'.sat-row[aria-label="child {number}"]'), f"Task {number}"
     row.evaluate(WATCH_STATE, "stopped" if interrupt else "idle")
     app.host.wait_until(lambda: task in workers.thinking)
     began = time.time()
