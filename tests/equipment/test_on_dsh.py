@@ -125,7 +125,7 @@ def test_a_child_has_exactly_its_skills_and_a_sibling_has_no_equipment(parent, h
     assert not own_tools(plain.first) and "memory" not in plain.first.tools
     assert all("unknown tool" in result.lower() for result in plain.results)
     minimal = task(parent, "minimal").first
-    assert "tersely" in minimal.system and "memory" in minimal.tools
+    assert "{{tersely}}" in (minimal.text if host.kind == "web" else minimal.system) and "memory" in minimal.tools
 
 
 @IN_SDK

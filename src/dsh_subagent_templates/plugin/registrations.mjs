@@ -11,6 +11,15 @@
 /** Late in the prompt, so that what comes before is cached for all children of a template. */
 const BRIEFING_ORDER = 9000;
 
+/**
+ * Whether one section, such as that of the preset `minimal`, is all that DSH will put in the system prompt.
+ * @param {any} agent
+ */
+function hasClosedPrompt(agent) {
+  const sections = agent.ctx.systemPrompt.layers.merge(agent, (/** @type {any} */ layer) => layer.sections);
+  return [...sections.values()].some((section) => section.complete);
+}
+
 export class Registrations {
   /** @type {WeakMap<object, Fitted>} */
   #fitted = new WeakMap();
@@ -89,9 +98,10 @@ export class Registrations {
     want("context", scope.context, (text) =>
       systemPrompt.context({ name: "subagent-templates", order: 120, text, interpolate: false, required: true }),
     );
-    want("briefing", scope.briefing, (text) =>
-      systemPrompt.section({ name: "subagent-templates:equipment", order: BRIEFING_ORDER, text, interpolate: false }),
-    );
+    want("briefing", scope.briefing && [scope.briefing, hasClosedPrompt(agent)], ([text, closed]) => {
+      const briefing = { name: "subagent-templates:equipment", order: BRIEFING_ORDER, text, interpolate: false };
+      return closed ? systemPrompt.context({ ...briefing, required: true }) : systemPrompt.section(briefing);
+    });
     want("lent", scope.lent?.length && [scope.lent, scope.servers], ([names, servers]) =>
       tools.guard((/** @type {any} */ call) =>
         names.includes(call.name) && !servers.includes(call.arguments?.server)
