@@ -49,6 +49,7 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.records)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.checkouts)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.settings)
 
 programs:
 	@.ci/need $(if $(shell command -v chromium-browser || command -v google-chrome),,chromium:chromium) bwrap:bubblewrap socat:socat git-lfs:git-lfs

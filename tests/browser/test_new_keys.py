@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 import dsh_subagent_templates
-from tests.browser.test_settings import edit, field, save, saved, unfold
-from tests.browser.web import ROWS, template
+from tests.browser.settings_page import SettingsPage, field, unfold
+from tests.browser.web import ROWS, press, template
 
 pytestmark = pytest.mark.slow
 
@@ -23,14 +23,15 @@ class Pause(Model):
 class Template(Template):
     motto: Annotated[Text | None, About("Said at the start.", "Motto")] = None
     mood: Annotated[Literal["calm", "keen"] | None, About("How it works.", "Mood")] = None
-    tags: Annotated[list[Text] | None, About("Has no field.")] = None
+    tags: Annotated[list[Text] | None, About("Free words.", "Tags")] = None
 
 
 class Config(Config):
     templates: Annotated[list[Template] | None, About("The kinds of subagent.")] = None
     chime: Annotated[bool, About("Whether it rings.", "Chime")] = True
     pause: Annotated[Pause | None, About("Between tasks.", "Pause")] = None
-    colours: Annotated[dict[str, Text], About("Has no field.")] = {}
+    colours: Annotated[dict[str, Text], About("By thing.", "Colours")] = {}
+    naps: Annotated[dict[str, Pause], About("By day.", "Naps", part="limits")] = {}
 """
 
 
@@ -45,24 +46,33 @@ def host(shared_dsh, tmp_path_factory):
     return host.start()
 
 
-def test_plain_keys_get_fields_and_others_survive_a_save(app):
-    sidecar = app.host.wait_until(lambda: app.host.sidecar_pid)
-    edit(app, {"templates": [template("one", tags=["a"])], "colours": {"sky": "blue"}}, "One")
-    form = unfold(app, "One")
+def test_new_keys_of_every_kind_get_their_controls(app):
+    sidecar, settings = app.host.wait_until(lambda: app.host.sidecar_pid), SettingsPage(app)
+    settings.begin({"templates": [template("one", tags=["a"])], "colours": {"sky": "blue"}}, "One")
+    form = settings.open("One")
+    unfold(form, "More options")
     field(form, "Motto").fill("42")
     field(form, "Mood").select_option("keen")
-    expect(field(app.settings, "Chime")).to_have_accessible_description("Whether it rings.")
-    field(app.settings, "Chime").select_option("No")
-    minutes = field(app.settings.get_by_role("group", name="Pause"), "Minutes")
+    field(form, "Tags").fill("b c")
+
+    limits = settings.tab("Limits")
+    unfold(limits, "More options")
+    expect(field(limits, "Chime")).to_have_accessible_description("Whether it rings.")
+    field(limits, "Chime").select_option("No")
+    minutes = field(limits.get_by_role("group", name="Pause"), "Minutes")
     minutes.fill("0")
     expect(minutes).to_have_accessible_description("must be more than 0")
     minutes.fill("1.5")
-    save(app)
+    field(limits.get_by_role("group", name="sky"), "Value").fill("grey")
+    press(limits.get_by_role("region", name="Naps"), "Add")
+    field(settings.card("new"), "Minutes").fill("20")
+    settings.save()
 
-    assert saved(app) == {
-        "templates": [template("one", tags=["a"], motto="42", mood="keen")],
-        "colours": {"sky": "blue"},
+    assert settings.saved == {
+        "templates": [template("one", tags=["a", "b c"], motto="42", mood="keen")],
+        "colours": {"sky": "grey"},
         "chime": False,
         "pause": {"minutes": 1.5},
+        "naps": {"new": {"minutes": 20}},
     }
     assert app.host.sidecar_pid == sidecar

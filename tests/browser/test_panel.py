@@ -264,7 +264,7 @@ def test_an_outside_backend_is_a_row_like_any_other_and_no_provider_to_pick(app)
 
     app.open_settings()
     app.item("Fixed").get_by_role("button").first.click()
-    expect(app.item("Fixed").get_by_label("Provider").locator("option")).to_have_text(["DeepSeek", "a", "b"])
+    expect(app.item("Fixed").get_by_label("Provider").locator("option")).to_have_text(["DeepSeek", "a", "b", "Other…"])
 
 
 def test_starting_by_hand(app):

@@ -1,14 +1,36 @@
-"""The template editor, on the real host and the real profile patch."""
+"""The settings page loses nothing, on the real host and the real profile patch."""
 
 import re
 
 import pytest
 from playwright.sync_api import expect
-from ruamel.yaml import YAML
 
-from tests.browser.web import ROWS, delegate, press, template
+from tests.browser.axe import violations
+from tests.browser.conftest import ONLINE, TIMEOUT_MS
+from tests.browser.settings_page import STARTERS, SettingsPage, expect_problem, field, templates, unfold
+from tests.browser.web import ROWS, App, delegate, press, template
 
 pytestmark = pytest.mark.slow
+
+BY_HAND = """\
+# Our helpers.
+- id: subagent-templates
+  config:
+    maxActiveSubagents: !!js 1 + 2   # computed
+    backends:
+      far: {type: acp, command: [agent, --token, hunter2-flag], env: {API: hunter2-env}}
+    templates:
+      # The careful one.
+      - id: one
+        name: One
+        description: !!js "'Made by ' + 'DSH.'"
+        inheritRoute: true
+        toolFilter: &safe {allow: [read, grep]}
+        persona: |   # keep it short
+          Be brief.
+
+      - {id: two, name: Two, description: Second., inheritRoute: true, toolFilter: *safe}
+""".replace("\n", "\r\n")
 
 
 @pytest.fixture(scope="module")
@@ -16,246 +38,306 @@ def host(shared_dsh):
     return shared_dsh(rows=ROWS)
 
 
-def saved(app):
-    rows = YAML(typ="safe").load(app.host.profile.patch_file)
-    return next((row.get("config") for row in rows if row.get("id") == "subagent-templates"), None)
+@pytest.fixture
+def settings(app):
+    return SettingsPage(app)
 
 
-def edit(app, config, *names):
-    """Write the configuration by hand, and wait until the page shows these templates."""
-    app.host.set_config(config)
-    app.open_settings()
-    if (discard := app.settings.get_by_role("button", name="Discard")).is_enabled():
-        discard.click()
-    expect_templates(app, *names)
+def test_a_save_changes_only_what_was_edited_and_the_next_delegation_uses_it(app, settings):
+    settings.begin(BY_HAND, "One", "Two")
+    before, sidecar = settings.text, app.host.sidecar_pid
+    one = settings.open("One")
+    expect(field(one, "Description")).to_have_value("!!js 'Made by ' + 'DSH.'")
+    field(one, "Persona").fill("Speak in {{verse}}.\nAlways.\n")
+    one.get_by_role("radio", name="All", exact=True).check()
+    one.get_by_role("radio", name="Only those listed").check()
+    one.get_by_role("radio", name="Fixed model").check()
+    field(one, "Provider").select_option("b")
+    field(one, "Model").select_option("y")
+    one.get_by_role("radio", name="Parent’s model").check()
+    one.get_by_role("radio", name="Fixed model").check()
 
+    settings.tab("Backends")
+    far = settings.open("far")
+    unfold(far, "More options")
+    expect(far.get_by_role("group", name="API")).to_contain_text("not shown")
+    field(far, "Command").fill("agent --api-key=typed-by-hand")
+    expect_problem(far, "Command", "looks like a secret")
+    kept = app.page.evaluate("JSON.stringify(sessionStorage)")
+    assert "verse" in kept and "typed-by-hand" not in kept and "hunter2" not in kept + app.page.content()
+    press(settings.footer, "Undo")
+    field(far, "Name").first.fill("near")
 
-def expect_templates(app, *names):
-    section = app.settings.get_by_role("region", name="Templates", exact=True)
-    expect(section.locator(".sat-summary strong")).to_have_text(list(names))
-
-
-def unfold(app, name):
-    header = app.item(name).get_by_role("button").first
-    if header.get_attribute("aria-expanded") == "false":
-        header.click()
-    return app.settings.get_by_role("region", name="Templates", exact=True).locator(".sat-editor")
-
-
-def save(app, label="Save"):
-    press(app.settings, label)
-    expect(app.settings.locator("footer").get_by_role("status")).to_have_text("Saved")
-
-
-def field(scope, label):
-    return scope.get_by_label(label, exact=True)
-
-
-def test_a_new_template_is_saved_beside_the_starters_and_used_at_once(app):
-    edit(app, None, "Explorer", "Reviewer", "Worker")
-    sidecar = app.host.sidecar_pid
-    expect(field(app.settings, "Tool name")).to_have_value("subagent")
-    expect(field(app.settings, "Tool name")).not_to_be_editable()
-
-    press(app.settings, "Add template")
-    form = unfold(app, "New template")
-    expect(field(form, "Description")).to_have_accessible_description(re.compile("is blank"))
-    field(form, "ID").fill("worker")
-    expect(field(form, "ID")).to_have_accessible_description(re.compile("rename one"))
-    expect(app.settings.get_by_role("button", name="Save")).to_be_disabled()
-
-    for label, text in {
-        "ID": "poet",
-        "Name": "Poet",
-        "Description": "Rhymes.",
-        "Persona": "Speak in {{verse}}.",
+    settings.tab("Templates")
+    field(one, "Denied tools").press_sequentially("grep")
+    settings.save()  # with the name still being typed
+    expect(settings.footer.get_by_role("button", name="Save")).to_be_focused()
+    expected = before
+    for old, new in {
+        "far:": "near:",
+        "        inheritRoute: true\r\n": "",
+        "&safe {allow: [read, grep]}": "{allow: [read, grep], deny: [grep]}",
+        "*safe": "&safe {allow: [read, grep]}",
+        "Be brief.": "Speak in {{verse}}.\r\n          Always.\r\n        provider: b\r\n        model: y",
     }.items():
-        field(form, label).fill(text)
-    form.get_by_role("radio", name="Fixed model").check()
-    field(form, "Provider").select_option("deepseek-official")
-    field(form, "Reasoning effort").select_option("high")
-    field(form, "Provider").select_option("b")
-    field(form, "Model").and_(form.locator("select")).select_option("y")
-    field(form, "Preset").select_option("standard")
-    form.get_by_role("radio", name="Only listed tools").check()
-    expect(field(form, "Allowed tools")).to_have_accessible_description(re.compile("locks the subagent"))
-    expect(form.locator('datalist option[value="grep"]').first).to_be_attached()
-    field(form, "Allowed tools").fill("read, grep")
-    app.page.keyboard.press("Enter")
-    save(app)
+        expected = expected.replace(old, new)
+    assert settings.text == expected
 
-    *starters, poet = saved(app)["templates"]
-    assert list(saved(app)) == ["templates"] and not any("toolFilter" in starter for starter in starters)
-    assert poet == {
-        **template("poet", provider="b", model="y", preset="standard", toolFilter={"allow": ["read", "grep"]}),
-        "description": "Rhymes.",
-        "persona": "Speak in {{verse}}.",
-    }
-    app.start("Use it", delegate("bard", "Sing", "poet"))
+    app.start("Use it", delegate("bard", "Sing", "one"))
     request = app.request_with("Sing")
-    assert (request.provider, request.model, set(request.tools)) == ("b", "y", {"read", "grep", "ask_parent"})
+    assert (request.provider, request.model, set(request.tools)) == ("b", "y", {"read", "ask_parent"})
     assert "Speak in {{verse}}." in request.system and app.host.sidecar_pid == sidecar
 
-    app.open_settings()
-    press(app.settings, "Restore defaults")
-    expect_templates(app, "Explorer", "Reviewer", "Worker")
-    save(app)
-    assert not saved(app)
 
-
-def test_rearranging_keeps_what_the_form_does_not_know(app):
-    one = template("one", provider="keyless", model="old", preset="mine", toolFilter={"deny": ["write"]})
-    two = template("two", toolFilter={"allow": []})
-    rest = {"modelAliases": {"sonnet": {"provider": "a", "model": "x"}}, "exhaustedCooldownMs": 5}
-    edit(app, {"templates": [one, two, template("three")], **rest}, "One", "Two", "Three")
-
-    form = unfold(app, "One")
-    expect(field(form, "Provider").locator("option:checked")).to_have_text("keyless (not listed)")
-    press(form, "Remove write")
-    press(app.item("Three"), "Remove")
-    press(app.item("Two"), "Duplicate")
-    app.item("One").get_by_role("button", name="Move down").press("Enter")
-    app.page.keyboard.press("Enter")
-    expect_templates(app, "Two", "Two copy", "One")
-    save(app)
-
-    del one["toolFilter"]
-    assert saved(app) == {"templates": [two, {**two, "id": "two-copy", "name": "Two copy"}, one], **rest}
-
-
-def test_pools_budgets_schemas_backends_and_caps(app):
-    backends = {"outsider": {"type": "acp", "command": ["some-agent"]}}
-    edit(app, {"templates": [template("pooled"), template("far")], "backends": backends}, "Pooled", "Far")
-    field(app.settings, "New pool’s name").fill("cheap")
-    press(app.settings, "Add pool")
-    press(app.item("cheap"), "Add route")
-    for number, provider in enumerate("ab", 1):
-        field(app.item("cheap").get_by_role("group", name=f"Route {number}"), "Provider").select_option(provider)
-
-    form = unfold(app, "Pooled")
-    form.get_by_role("radio", name="From a pool").check()
-    field(form, "Sandbox").select_option("read-only")
-    field(form, "Seconds").press_sequentially("1.50")
-    field(form, "Tokens").fill("lots")
-    field(form, "Output schema").fill('{"type": "objekt"}')
-    field(app.settings, "Working at once").fill("0")
-    for scope, label in [(form, "Tokens"), (form, "Output schema"), (app.settings, "Working at once")]:
-        expect(field(scope, label)).to_have_attribute("aria-invalid", "true")
-    expect(app.settings.locator("footer")).to_contain_text("3 problems to fix")
-    field(form, "Tokens").fill("5000")
-    field(form, "Output schema").fill('{"type": "object"}')
-    field(app.settings, "Working at once").fill("9")
-    field(app.settings, "At that cap").select_option("refuse")
-    field(app.settings, "Depth").fill("provider-managed")
-
-    form = unfold(app, "Far")
-    field(form, "Backend").select_option("outsider")
-    field(form, "Output schema").fill("{}")
-    field(form, "Tokens per reply").fill("100")
-    expect(field(form, "Tokens per reply")).to_have_accessible_description(re.compile("maxTokens"))
-    field(form, "Output schema").clear()
-    field(form, "Tokens per reply").clear()
-    save(app)
-
-    extras = {"sandbox": "read-only", "budget": {"seconds": 1.5, "tokens": 5000}, "outputSchema": {"type": "object"}}
-    assert saved(app) == {
-        "templates": [template("pooled", pool="cheap", **extras), template("far", backend="outsider")],
-        "backends": backends,
-        "pools": {"cheap": {"routes": [{"provider": "a", "model": "x"}, {"provider": "b", "model": "x"}]}},
-        "maxActiveSubagents": 9,
-        "whenFull": "refuse",
-        "maxDepth": "provider-managed",
-    }
-
-
-def test_a_conflicting_or_refused_save_keeps_the_draft(app):
-    edit(app, {"templates": [template("base")]}, "Base")
-    field(unfold(app, "Base"), "Name").fill("Mine")
-    app.host.set_config({"templates": [template("theirs")], "maxDepth": 3})
-    expect(field(app.settings, "Depth")).to_have_value("3")
-    press(app.settings, "Save")
-    expect(app.settings.get_by_role("alert")).to_contain_text("changed elsewhere")
-    assert saved(app)["templates"] == [template("theirs")]
-    expect_templates(app, "Mine")
-    save(app, "Save anyway")
-    assert saved(app) == {"templates": [template("base", name="Mine")], "maxDepth": 3}
-
-    # DSH refuses to save a row whose configuration the home's own patch sets.
-    field(app.settings, "Depth").fill("4")
-    overlay = app.host.home / "cordis.patch.yml"
-    overlay.write_text("[{id: subagent-templates, config: {noticeBatchMs: 7}}]")
+def test_a_starter_is_written_only_when_changed_and_can_be_restored(app, settings):
+    own = app.host.home / "agents" / "reviewer.md"
+    own.parent.mkdir(exist_ok=True)
+    own.write_text("---\nname: Mine\ndescription: Mine.\ninheritRoute: true\n---\nI am the user's reviewer.")
     try:
-        expect(field(app.settings, "Batch results (ms)")).to_have_value("7")
-        press(app.settings, "Save")
-        press(app.settings, "Save anyway")
-        expect(app.settings.get_by_role("alert")).to_contain_text("Not saved: ")
-        app.start("Away")
-        app.open_settings()
-        expect(field(app.settings, "Depth")).to_have_value("4")
+        settings.begin(None, *STARTERS)
+        expect(settings.card("Reviewer")).to_contain_text(f"Replaced by {own}")
+        field(settings.open("Worker"), "Description").press_sequentially("Hard. ")
+        press(settings.root, "Add template")
+        poet = settings.open("New template")
+        settings.expect_in_sight(field(poet, "Name"))
+        app.page.keyboard.type("Poet")
+        field(poet, "Description").fill("Rhymes.")
+        settings.save()
+        assert [it["id"] for it in settings.saved["templates"]] == ["worker", "new-template"]
+        assert settings.saved["starters"] is True and "Hard. " in settings.saved["templates"][0]["description"]
+        app.start("Review", delegate("critic", "Look", "reviewer"))
+        assert "I am the user's reviewer." in app.request_with("Look").system
     finally:
-        overlay.write_text("[]")
+        own.unlink()
+
+    app.open_settings()
+    press(settings.card("Worker"), "Restore the starter")
+    expect(settings.card("Worker")).not_to_contain_text("Hard.")
+    press(settings.footer, "Undo")
+    limits = settings.tab("Limits")
+    field(limits, "Working at once").fill("9")
+    press(limits, "Restore defaults")
+    expect(limits.get_by_role("alertdialog")).to_contain_text("starters: Worker")
+    press(limits, "Restore")
+    settings.save()
+    assert list(settings.saved) == ["starters", "templates"]
+    assert [it["name"] for it in settings.saved["templates"]] == ["Poet"]
 
 
-def test_a_bad_hand_edit_is_shown_and_can_be_mended(app):
-    edit(app, {"templates": [template("typo", background=True), 7]}, "Typo", "")
-    expect(app.settings.get_by_role("alert").first).to_contain_text("the last good one is still in use")
-    press(app.settings.locator(".sat-item").nth(1), "Remove")
-    form = unfold(app, "Typo")
-    expect(form.get_by_role("alert")).to_contain_text("run_in_background")
-    press(form, "Remove key")
-    press(app.item("Typo"), "Remove")
-    expect(app.settings).to_contain_text("there is no template")
-    press(app.settings, "Discard")
+def test_a_draft_survives_a_double_click_a_reload_and_going_back(app, settings):
+    settings.begin(templates("one", "two", "three", importFrom=["codex"]), "One", "Two", "Three")
+    settings.card("One").get_by_role("button", name="Remove").dblclick()
+    settings.expect_templates("Two", "Three")
+    expect(settings.status).to_have_text("Removed One")
+    press(settings.footer, "Undo")
+    press(settings.card("Two"), "Duplicate")
+    settings.card("One").get_by_role("button", name="Move down").press("Enter")
+    app.page.keyboard.press("Enter")
+    press(settings.tab("Limits"), "Restore defaults")
 
-    press(app.settings.locator(".sat-item").nth(1), "Remove")
-    press(unfold(app, "Typo"), "Remove key")
-    save(app)
-    assert saved(app) == {"templates": [template("typo")]}
-    expect(app.settings.get_by_role("alert")).to_have_count(0)
-
-
-def test_file_templates_are_read_only_and_show_their_source_and_problems(app, tmp_path):
-    folder = tmp_path / ".claude" / "agents"
-    folder.mkdir(parents=True)
-    (folder / "auditor.md").write_text("---\nname: auditor\ndescription: Audits.\nmodel: opus\n---\nYou audit.")
-    (folder / "broken.md").write_text("---\nname: broken\n---\nNo description.")
-    app.host.wait_for_turns(app.start("In a project", cwd=tmp_path))
-    edit(app, {"templates": [template("own")], "importFrom": ["claude-code"]}, "Own")
-
-    files = app.settings.get_by_role("region", name="Templates from files")
-    field(files, "Project").select_option(str(tmp_path))
-    expect(files.get_by_role("alert")).to_contain_text(re.compile(r"broken\.md.*description"))
-    auditor = files.get_by_role("listitem")
-    expect(auditor).to_contain_text(str(folder / "auditor.md"))
-    auditor.get_by_role("button").click()
-    expect(auditor).to_contain_text(re.compile(r"auditor\.md:4.*opus.*You audit\."))
-    assert auditor.locator("input, textarea, select").count() == 0 and auditor.get_by_role("button").count() == 1
+    asked = []
+    app.page.once("dialog", lambda dialog: (asked.append(dialog.type), dialog.accept()))
+    app.page.goto("about:blank")
+    app.page.go_back()
+    app.open_settings()
+    expect(settings.status).to_have_text("Your unsaved changes were kept")
+    settings.expect_templates("Two", "Two copy", "One", "Three", *STARTERS)
+    settings.save()
+    assert asked == ["beforeunload"] and settings.saved["importFrom"] == ["codex"]
+    assert [it["id"] for it in settings.saved["templates"]] == ["two", "two-copy", "one", "three"]
 
 
-def test_switching_the_plugin_off_and_on_needs_no_reload(app):
-    edit(app, {"templates": [template("back")]}, "Back")
+def test_two_tabs_merge_by_template_and_key_and_only_a_true_clash_is_asked(app, settings, browser):
+    settings.begin(templates("one", "two", "three"), "One", "Two", "Three")
+    page = browser.new_page(locale="en-US")
+    page.set_default_timeout(TIMEOUT_MS)
+    page.add_init_script(ONLINE)
+    page.goto(app.host.url, timeout=3 * TIMEOUT_MS)
+    other = SettingsPage(App(app.host, page, app.plans))
+    other.app.open_settings()
+
+    mine = settings.open("Two")
+    field(mine, "Persona").fill("Mine.")
+    press(other.card("One"), "Remove")
+    field(other.open("Two"), "Name").fill("Second")
+    press(other.card("Three"), "Duplicate")
+    other.save()
+    settings.expect_templates("Second", "Three", "Three copy")
+    expect(field(mine, "ID")).to_have_value("two")
+    expect(field(mine, "Persona")).to_be_focused()
+
+    field(mine, "Description").fill("Also mine.")
+    field(other.open("Second"), "Persona").fill("Theirs.")
+    field(other.open("Second"), "Description").fill("Also theirs.")
+    other.save()
+    page.close()
+    press(settings.footer, "Save")
+    expect(settings.footer.get_by_role("group")).to_have_count(2)
+    assert settings.saved["templates"][0]["persona"] == "Theirs." and not violations(app.page, ".sat-settings")
+    press(settings.footer.get_by_role("group", name="Templates › Second › Persona"), "Keep mine")
+    press(settings.footer.get_by_role("group", name="Templates › Second › Description"), "Use theirs")
+    expect(field(mine, "Description")).to_have_value("Also theirs.")
+    settings.save()
+    two, *rest = settings.saved["templates"]
+    assert two == template("two", name="Second", persona="Mine.", description="Also theirs.")
+    assert [it["id"] for it in rest] == ["three", "three-copy"]
+
+
+def test_what_would_fail_is_named_at_its_field_and_the_count_leads_there(app, settings):
+    pools = {"cheap": {"routes": [{"provider": "a", "model": "x"}]}}
+    listed = [template("one", provider="deepseek-oficial", model="m"), template("two", pool="cheap")]
+    settings.begin({"templates": listed, "pools": pools}, "One", "Two")
+    one, two = settings.open("One"), settings.open("Two")
+    press(one, "Use deepseek-official")
+    field(one, "Provider").select_option("a")
+    field(one, "Model").select_option(label="Other…")
+    app.page.keyboard.insert_text("-large")
+    expect_problem(one, "Model", "does not list the model")
+    field(two, "Reasoning effort").select_option("high")
+    expect_problem(two, "Reasoning effort", "a/x takes no reasoning effort")
+    field(two, "Reasoning effort").select_option("")
+
+    field(one, "ID").fill("two")
+    expect_problem(one, "ID", "“Two” has this ID too")
+    expect_problem(two, "ID", "“One” has this ID too")
+    field(one, "ID").fill("one")
+    unfold(two, "Checks")
+    field(two, "Output schema").fill('{\n  "type": "object",\n}')
+    expect_problem(two, "Output schema", r"line \d, column \d")
+    field(two, "Output schema").fill('{"$ref": "#/$defs/none"}')
+    expect_problem(two, "Output schema", "leads nowhere")
+
+    two.get_by_role("button").first.click()
+    settings.tab("Limits")
+    press(settings.footer, "1 problem to fix")
+    settings.expect_in_sight(field(two, "Output schema"))
+    settings.tab("Models")
+    press(settings.footer, "Save")
+    settings.expect_in_sight(field(two, "Output schema"))
+    assert settings.saved["templates"] == listed
+
+
+def test_a_bad_hand_edit_is_shown_and_a_broken_file_is_never_written(app, settings):
+    settings.begin({"templates": [template("typo", background=True), 7]}, "Typo", "No name")
+    expect(settings.root.get_by_role("alert").first).to_contain_text("the last good one is still in use")
+    press(settings.card("No name"), "Remove")
+    press(settings.open("Typo"), "Remove it")
+
+    good, file = settings.text, app.host.profile.patch_file
+    file.write_text(broken := f"{good}\n\tnot: yaml")
+    press(settings.footer, "Save")
+    expect(settings.root.get_by_role("alert").first).to_contain_text(
+        re.compile(r"cannot be read.*patch\.yml:\d+", re.S)
+    )
+    assert settings.text == broken
+    file.write_text(good)
+    settings.save()
+    assert settings.saved == templates("typo")
+    expect(settings.root.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_save_goes_to_the_home_patch_when_that_outranks_the_profile(app, settings):
+    (home := app.host.home / "cordis.patch.yml").write_text("[{id: subagent-templates, config: {maxDepth: 2}}]")
+    try:
+        settings.begin(templates("hidden"), *STARTERS)
+        field(settings.tab("Limits"), "Depth").fill("provider-managed")
+        settings.save()
+        assert home.read_text() == "[{id: subagent-templates, config: {maxDepth: provider-managed}}]"
+    finally:
+        home.write_text("[]")
+
+
+def test_the_tool_name_can_be_changed_and_the_plugin_switched_without_a_reload(app, settings):
+    settings.begin(templates("back"), "Back")
+    limits = settings.tab("Limits")
+    unfold(limits, "More options")
+    field(limits, "Tool name").fill("hand_over")
+    settings.save()
+    app.start("Renamed tool")
+    assert "hand_over" in app.request_with("Renamed tool").tools
+
+    app.open_settings()
     switch = app.page.get_by_role("switch").first
     switch.click()
     expect(switch).not_to_be_checked()
-    expect(app.settings).to_have_count(0)
-    expect(app.page.locator('style[data-plugin="dsh-subagent-templates"]')).to_have_count(0)
+    app.host.wait_until(lambda: not app.host.sidecar_pid)
     switch.click()
-    expect_templates(app, "Back")
+    expect(switch).to_be_checked()
+    app.host.set_config(templates("again"))
+    settings.expect_templates("Again")
 
 
-def test_the_page_follows_the_language_and_the_theme(app):
-    edit(app, {"templates": [template("shown")]}, "Shown")
-    ink = "element => getComputedStyle(element).color.match(/\\d+/g).slice(0, 3).map(Number)"
-    assert max(app.settings.evaluate(ink)) < 100
+def test_the_keyboard_alone_adds_checks_saves_and_removes(app, settings):
+    settings.begin(templates("one"), "One")
+    keyboard, focused = app.page.keyboard, app.page.locator(":focus")
+
+    def tab_to(control):
+        for _ in range(60):
+            if control.evaluate("it => it === document.activeElement"):
+                return settings.expect_in_sight(control)
+            keyboard.press("Tab")
+        pytest.fail("Tab does not reach it")
+
+    tab_to(settings.root.get_by_role("tab", name="Templates"))
+    tab_to(settings.root.get_by_role("button", name="Add template"))
+    keyboard.press("Enter")
+    keyboard.type("Typed")
+    card = settings.card("Typed")
+    tab_to(field(card, "Denied tools"))
+    keyboard.type("write")
+    keyboard.press("Control+s")
+    settings.expect_in_sight(field(card, "Description"))
+    keyboard.type("By keyboard.")
+    tab_to(card.get_by_role("button", name="Budget"))
+    keyboard.press("Space")
+    tab_to(field(card, "Steps"))
+    keyboard.type("7")
+    keyboard.press("Control+s")
+    expect(settings.status).to_have_text("Saved")
+    expect(field(card, "Steps")).to_be_focused()
+    made = settings.saved["templates"][1]
+    assert (made["name"], made["toolFilter"], made["budget"]) == ("Typed", {"deny": ["write"]}, {"steps": 7})
+
+    card.get_by_role("button", name="Remove", exact=True).press("Enter")
+    expect(focused).to_contain_text("One")
+    tab_to(settings.footer.get_by_role("button", name="Undo"))
+    keyboard.press("Enter")
+    expect(focused).to_have_text("Save")
+    settings.root.get_by_role("tab", name="Templates").press("End")
+    expect(focused).to_have_text("Limits")
+    expect(field(settings.root, "Depth")).to_be_visible()
+
+
+def test_both_languages_and_themes_wide_and_narrow(app, settings):
+    config = {
+        "templates": [template("one", name="Architecture reviewer", descripton="x")],
+        "pools": {"cheap": {"routes": [{"provider": "a", "model": "x"}]}},
+        "backends": {"far": {"type": "acp", "command": ["no-such-agent"]}},
+        "mcpServers": {"db": {"command": ["db"]}},
+    }
+    settings.begin(config, "Architecture reviewer")
+    closed = settings.root.get_by_role("tabpanel").locator('[aria-expanded="false"]')
+
+    def check_every_tab():
+        for tab in settings.root.get_by_role("tab").all():
+            tab.click()
+            while closed.count():
+                closed.first.click()
+            assert not violations(app.page, ".sat-settings")
+            assert settings.root.evaluate("it => it.scrollWidth <= it.clientWidth + 4")
+
+    check_every_tab()
     app.page.emulate_media(color_scheme="dark")
-    app.host.wait_until(lambda: min(app.settings.evaluate(ink)) > 200)
+    app.page.set_viewport_size({"width": 420, "height": 800})
+    app.speak("zh")
+    expect(settings.root.get_by_role("tab", name="模板")).to_be_visible()
+    check_every_tab()
+    ink = "element => getComputedStyle(element).color.match(/\\d+/g).slice(0, 3).map(Number)"
+    assert min(settings.root.evaluate(ink)) > 200
 
-    app.host.set_rows([*ROWS, {"id": "locale", "config": {"preference": "zh"}}])
-    expect(app.settings.get_by_role("button", name="添加模板")).to_be_visible()
-    expect(app.page.get_by_text("子智能体模板").first).to_be_visible()
-
-    expect(field(app.settings, "达到上限时").locator("option:checked")).to_have_text("新任务排队")
-    field(app.settings, "同时运行数").fill("0")
-    expect(field(app.settings, "同时运行数")).to_have_accessible_description("必须大于 0")
-    app.host.set_config({"templates": [template("shown", descripton="x")]})
-    expect(app.settings.get_by_role("alert").first).to_contain_text("descripton: 未知的键：是否想写 description？")
+    field(settings.root, "同时运行数").fill("0")
+    expect(field(settings.root, "同时运行数")).to_have_accessible_description("必须大于 0")
+    expect(settings.root.get_by_role("alert").first).to_contain_text("descripton: 未知的键：是否想写 description？")
+    name = settings.tab("模板").locator("strong").first
+    assert name.bounding_box()["width"] > 100 and name.evaluate("it => it.scrollWidth <= it.clientWidth")
+    press(settings.footer, "放弃修改")

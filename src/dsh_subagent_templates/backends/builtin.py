@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Generic, TypeVar
 
+from ..core.config.problems import problem
 from ..core.config.validation import parse
 from ..core.errors import ConfigError, Problem
 from .base import ContinuableProvider, Conversation, Request
@@ -32,9 +33,7 @@ class _Outside(ContinuableProvider, Generic[OptionsT]):
         if os.name != "posix":
             problems.append(Problem("runs on Linux and macOS only: on Windows, use WSL", path=("type",)))
         if importlib.util.find_spec(self.sdk) is None:
-            install = f'pip install ".[{self.kind}]"'
-            message = f"needs the `{self.kind}` extra: in the folder you installed from, run `{install}`"
-            problems.append(Problem(message, path=("type",)))
+            problems.append(problem("needs-extra", ("type",), extra=self.kind))
         try:
             self.options = parse(self.options_type, {k: v for k, v in options.items() if v is not None})
         except ConfigError as error:

@@ -5,11 +5,11 @@ import contextlib
 import json
 import logging
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, cast, get_args
+from typing import Any, cast, get_args
 
 from pydantic import ValidationError
 
-from ..core.config.models import IN_PROCESS_BACKENDS, Backend, Model, Template, Text
+from ..core.config.models import IN_PROCESS_BACKENDS, Backend, Template
 from ..core.config.validation import nearest, parse
 from ..core.errors import CallError, ConfigError, HostError, Problem
 from ..host import methods
@@ -17,15 +17,10 @@ from ..host.calls import PeerCall
 from ..host.outside_protocol import AgentOptions, ForeignProvider, ForeignRun, KnownVersion, RunOutcome
 from ..host.protocol import SessionId
 from .base import Activity, BackendError, Capabilities, Provider, Request, Result, Run, StopReason
+from .options import DshProviderOptions
 
 KIND = "dsh-provider"
 _log = logging.getLogger(__name__)
-
-
-class _Options(Model):
-    provider: Text
-    sandbox: Literal["read-only", "workspace-write", "danger-full-access", "inherited"] = "danger-full-access"
-    """The most that the provider may do, on the user's word. DSH neither confines a provider nor asks it."""
 
 
 class HostProviders:
@@ -62,7 +57,7 @@ class DshProvider(Provider):
         super().__init__(name)
         self.host = HostProviders()
         """The registry puts its own here."""
-        self._options = parse(_Options, {key: value for key, value in options.items() if value is not None})
+        self._options = parse(DshProviderOptions, {key: value for key, value in options.items() if value is not None})
         if (theirs := self._options.provider) in IN_PROCESS_BACKENDS:
             message = f"`{theirs}` is built in: remove this entry, and give the template `backend: {theirs}`"
             raise ConfigError([Problem(message, path=("provider",))])

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pydantic import StrictBool
-
-from ..core.config.models import DEFAULT_BACKEND, Backend, Config, Model, Seconds, Template
+from ..core.config.models import DEFAULT_BACKEND, Backend, Config, Template
+from ..core.config.problems import problem
 from ..core.config.validation import nearest, parse
 from ..core.errors import CallError, ConfigError, Problem
 from . import loading
 from .base import ContinuableProvider, Conversation, Provider, Request, Result, Run, Sandbox, UnsupportedCapability
 from .foreign import DshProvider, HostProviders, export_loops
 from .needs import request_for, unequippable, unmet, with_defaults
+from .options import CommonOptions
 from .sessions import SessionProvider, session_providers
 
 log = logging.getLogger(__name__)
@@ -30,13 +30,6 @@ class RunEvent:
     backend: str
     run_id: str
     result: Result | None = None
-
-
-class _Common(Model):
-    """Keys that any entry of `backends` may have. They are not passed to its factory."""
-
-    export: StrictBool = False
-    idle_seconds: Seconds = 60
 
 
 _COMMON_KEYS = ("export", "idleSeconds")
@@ -62,7 +55,7 @@ class Registry:
             self._registered[name] = provider
             return lambda: self._registered.update({name: own})
         if name in self._registered or name in self._configured:
-            raise ConfigError([Problem(f"a backend named `{name}` already exists: choose another name")])
+            raise ConfigError([problem("backend-exists", name=name)])
         self._registered[name] = provider
         pending = [name]
 
@@ -138,7 +131,8 @@ class Registry:
             # The parent's sandbox is known only at the call.
             reasons = self._unmet(template, template.sandbox or "danger-full-access")
         except CallError as error:
-            return [Problem(str(error), path=("backend",))]
+            code = "" if template.backend in self.names() else "unknown-backend"
+            return [Problem(str(error), path=("backend",), code=code, values={"name": template.backend})]
         return [
             Problem(str(UnsupportedCapability(template.backend, [reason])), path=(key,))
             for key, reason in reasons.items()
@@ -233,7 +227,7 @@ class Registry:
 
     def _build(self, name: str, entry: Backend) -> Provider:
         if name in self._registered:
-            raise ConfigError([Problem(f"a backend named `{name}` already exists: choose another name")])
+            raise ConfigError([problem("backend-exists", name=name)])
         # An untouched entry keeps its provider, and with it whatever that holds in memory.
         if name in self._configured and self._configured[name][0] == entry:
             return self._configured[name][1]
@@ -256,9 +250,9 @@ def _extra(entry: Backend) -> Mapping[str, object]:
     return entry.model_extra or {}
 
 
-def _common(entry: Mapping[str, object]) -> _Common:
-    return parse(_Common, {key: entry[key] for key in _COMMON_KEYS if entry.get(key) is not None})
+def _common(entry: Mapping[str, object]) -> CommonOptions:
+    return parse(CommonOptions, {key: entry[key] for key in _COMMON_KEYS if entry.get(key) is not None})
 
 
 def _under(prefix: tuple[str | int, ...], problems: Iterable[Problem]) -> Iterator[Problem]:
-    return (replace(problem, path=(*prefix, *problem.path)) for problem in problems)
+    return (replace(found, path=(*prefix, *found.path)) for found in problems)

@@ -26,6 +26,12 @@ class LoadedTemplates:
     def failed(self) -> bool:
         return any(problem.severity == "error" for problem in self.problems)
 
+    @property
+    def pressing(self) -> list[Problem]:
+        """For commands that start DSH, which knows its routes better than the files tell."""
+        guesses = ("unknown-provider", "unknown-model")
+        return [it for it in self.problems if it.severity != "info" and not it.code.startswith(guesses)]
+
     def dump(self) -> dict[str, Any]:
         return {
             "templates": [{**entry.template.dump(), "source": entry.source} for entry in self.entries],
@@ -64,11 +70,13 @@ def load_templates(
         catalog = _completed(read_paths(paths, format_, profile.home, config, cwd), config, profile)
         problems += catalog.problems
         problems += [problem for problem in broken_references(catalog, config, backend_check) if problem.file]
+        problems += [problem for problem in _unusable(catalog, config, profile, row.raw) if problem.file]
     else:
         catalog = _completed(Library(profile.home).catalog(config, cwd), config, profile)
         problems += [*row.problems, *backend_problems, *catalog.problems]
         if row_is_valid:
             problems += [*broken_references(catalog, config, backend_check), *not_imported(config, cwd)]
+            problems += _unusable(catalog, config, profile, row.raw)
         if row.disabled:
             message = "the plugin is turned off: remove `disabled` from its row"
             problems.append(Problem(message, "warning", file=str(profile.patch_file)))
@@ -92,6 +100,18 @@ def _completed(catalog: "Catalog", config: "Config", profile: Profile) -> "Catal
         return with_known_models(catalog, config, declared_routes(profile))
     except ConfigError:  # Reading our own row has reported it.
         return catalog
+
+
+def _unusable(catalog: "Catalog", config: "Config", profile: Profile, raw: Any) -> list[Problem]:
+    from ..core.config.raw import expressions
+    from ..files.unusable import Offered, unusable
+    from ..profile.routes import declared_models
+
+    try:
+        found, computed = unusable(catalog, config, Offered(declared_models(profile))), expressions(raw)
+    except ConfigError:  # Reading our own row has reported it.
+        return []
+    return [problem for problem in found if problem.file or problem.path not in computed]
 
 
 def _backends(config: "Config") -> tuple[list[Problem], "BackendCheck"]:

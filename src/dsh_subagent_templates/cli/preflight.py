@@ -15,7 +15,7 @@ _SHOWN = 5
 def check_configuration(profile: Profile) -> None:
     """Stop if the plugin could not work. Otherwise mention what it will have to leave out."""
     loaded = load_templates(profile, Path.cwd())
-    problems = [problem for problem in loaded.problems if problem.severity != "info"]
+    problems = loaded.pressing
     if not loaded.usable:
         warn("\n".join(problem_lines(problems)))
         raise typer.Exit(1)

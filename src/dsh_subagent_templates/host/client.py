@@ -99,6 +99,11 @@ class Host:
 
     async def routes(self) -> list[Route]:
         """Those that DSH lists, which it does only for a provider whose key is there."""
+        listed = await self.models()
+        return [Route(provider=provider, model=model) for provider, models in listed.items() for model in models]
+
+    async def models(self) -> dict[str, list[str]]:
+        """Of each provider. One that has no key may list none."""
         return await methods.ROUTE_LIST.ask(self.call, Nothing())
 
     async def efforts(self, route: Route) -> list[str]:

@@ -41,6 +41,13 @@ class Configure(Model):
     """It outlives our process in the bridge, so that a bad edit and then a crash lose nothing."""
 
 
+class PatchPlace(Model):
+    file: str
+    """The profile's patch."""
+    overlaid: bool
+    """A `--patch` file sets our configuration."""
+
+
 class Configured(Model):
     usable: bool
     problems: list[str]

@@ -12,9 +12,10 @@ from ..service.facade import Order, Service
 from . import requests
 from .review import review
 from .rows import conflicts, result_of
-from .setup import verdict
-from .shapes import Details, Family, Setup, TemplateChoice
-from .streams import watch_family, watch_setup
+from .settings.page import SettingsPage
+from .settings.wire import Setup
+from .shapes import Details, Family, TemplateChoice
+from .streams import watch_family
 
 
 class Panel:
@@ -22,6 +23,7 @@ class Panel:
 
     def __init__(self, service: Service) -> None:
         self._service = service
+        self._settings = SettingsPage(service)
 
     async def call(self, call: PanelCall) -> object:
         """`requests.ANSWERS` has the type of each answer."""
@@ -51,8 +53,8 @@ class Panel:
                 return [TemplateChoice(id=it.id, name=it.name, description=it.description) for it in templates]
             case requests.ListTools():
                 return sorted(await service.lookups.tool_names(request.preset))
-            case requests.CheckDraft():
-                return await verdict(service.settings, request.config)
+            case _:
+                return await self._settings.call(request, key)
         return None
 
     async def command(self, command: PanelCommand) -> str:
@@ -67,7 +69,7 @@ class Panel:
             case requests.WatchFamily():
                 views = watch_family(self._service, request.session)
             case requests.WatchSetup():
-                views = watch_setup(self._service, request.project)
+                views = self._settings.watch(request.project)
         async with aclosing(views):
             async for view in views:
                 yield view

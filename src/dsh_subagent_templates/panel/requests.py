@@ -3,13 +3,14 @@
 import contextlib
 import json
 import re
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from ..core.config.models import Model
 from ..core.errors import CallError
-from .shapes import Details, Family, Review, Setup, ShownProblem, TemplateChoice
+from .settings.wire import SETTINGS_ANSWERS, SettingsAction, Setup
+from .shapes import Details, Family, Review, TemplateChoice
 
 T = TypeVar("T")
 
@@ -89,11 +90,6 @@ class ListTools(Model):
     preset: str | None
 
 
-class CheckDraft(Model):
-    action: Literal["check"]
-    config: dict[str, Any]
-
-
 class WatchFamily(Model):
     topic: Literal["family"]
     session: str
@@ -114,7 +110,7 @@ Action = (
     | StopAll
     | ListTemplates
     | ListTools
-    | CheckDraft
+    | SettingsAction
 )
 Subscription = WatchFamily | WatchSetup
 CALL: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="action")])
@@ -125,7 +121,7 @@ ANSWERS: dict[type[Model], object] = {
     ReadLongText: str,
     ListTemplates: list[TemplateChoice],
     ListTools: list[str],
-    CheckDraft: list[ShownProblem],
+    **SETTINGS_ANSWERS,
     WatchFamily: Family,
     WatchSetup: Setup,
 }

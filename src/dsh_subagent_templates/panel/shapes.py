@@ -1,9 +1,8 @@
 """What the page is sent. `types/generate.py` gives the same shapes to its type checker."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from ..core.children.marks import Phase
-from ..core.config.keys import Kind
 from ..core.delivery.troubles import TroubleCode
 from ..host.calls import Complete
 
@@ -193,72 +192,3 @@ class TemplateChoice(Complete):
     id: str
     name: str
     description: str
-
-
-class ShownProblem(Complete):
-    message: str
-    severity: Literal["error", "warning", "info"]
-    path: list[str | int]
-    key: str
-    """The path as users write it."""
-    file: str | None
-    line: int | None
-    unknown_key: bool
-    code: str
-    """Empty for a rare problem, which has no translation."""
-    values: dict[str, str]
-
-
-class Words(Complete):
-    en: str
-    zh: str
-
-
-class DeclaredChoice(Complete):
-    value: str
-    label: Words
-
-
-class DeclaredKey(Complete):
-    """A plain key, whose control the page makes from its declaration."""
-
-    name: str
-    kind: Kind
-    label: Words
-    help: Words
-    choices: list[DeclaredChoice]
-    default: object
-    members: list["DeclaredKey"]
-
-
-class DeclaredKeys(Complete):
-    row: list[DeclaredKey]
-    template: list[DeclaredKey]
-
-
-class FileTemplate(Complete):
-    template: dict[str, Any]
-    source: str
-
-
-class SessionBackend(Complete):
-    inherits_context: bool
-
-
-class Setup(Complete):
-    """Templates and defaults are in the form that users write, since the page edits them as such."""
-
-    tool_name: str
-    defaults: dict[str, Any]
-    starters: list[dict[str, Any]]
-    backends: list[str]
-    default_backend: str
-    session_backends: dict[str, SessionBackend]
-    """The backends that run DSH's own loop. Any other is an outside agent."""
-    fields: DeclaredKeys
-    own_provider: str
-    """The route behind which outside backends stand. It is no choice for a template."""
-    files: list[FileTemplate]
-    problems: list[ShownProblem]
-    rejected_because: list[ShownProblem]
-    """What is wrong with the saved configuration."""

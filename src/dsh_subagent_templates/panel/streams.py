@@ -7,11 +7,9 @@ from contextlib import ExitStack
 
 from ..service.facade import Service
 from .family import Follower
-from .setup import setup
-from .shapes import Family, Setup
+from .shapes import Family
 
 _PAUSE_SECONDS = 0.1
-_FILES_SECONDS = 1.5
 _DEATH_SECONDS = 5
 
 
@@ -33,14 +31,3 @@ async def watch_family(service: Service, session: str) -> AsyncGenerator[Family,
                     await family.changed.wait()
             except TimeoutError:  # another DSH process may run a child, and its death announces nothing
                 family.doubt_the_active()
-
-
-async def watch_setup(service: Service, project: str | None) -> AsyncGenerator[Setup, None]:
-    """Files announce no change, so this looks again while the settings page is open."""
-    settings, sent = service.settings, None
-    while True:
-        catalog = await settings.catalog(project)
-        if (now := (catalog, settings.config, settings.problems)) != sent:
-            yield setup(settings, catalog)
-            sent = now
-        await asyncio.sleep(_FILES_SECONDS)

@@ -12,6 +12,7 @@ import { Gate } from "./gate.mjs";
 import { mount as mountIsolation } from "./isolation.mjs";
 import { Link } from "./link.mjs";
 import { Logs } from "./logs.mjs";
+import { patchMethods } from "./patch.mjs";
 import { routeMethods } from "./routes.mjs";
 import { Scopes } from "./scopes.mjs";
 import { Sessions } from "./sessions.mjs";
@@ -57,7 +58,12 @@ export class Bridge {
     /** @type {Gate} */
     this.gate = new Gate(this);
     this.scopes = new Scopes(this);
-    this.link.handleAll({ ...this.logs.methods(), ...this.sessions.methods(), ...routeMethods(root) });
+    this.link.handleAll({
+      ...this.logs.methods(),
+      ...this.sessions.methods(),
+      ...routeMethods(root),
+      ...patchMethods(root, () => this.configure(this.#config)),
+    });
     mountApprovals(this);
     mountBackends(this);
     mountIsolation(this);

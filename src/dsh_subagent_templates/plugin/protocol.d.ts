@@ -49,7 +49,7 @@ export interface BridgeMethods {
   "session.close": { params: SessionId; result: null };
   "session.caller": { params: SessionId; result: Caller };
   "route.resolve": { params: Route; result: Route };
-  "route.list": { params: Nothing; result: Array<Route> };
+  "route.list": { params: Nothing; result: Record<string, Array<string>> };
   "route.efforts": { params: Route; result: Array<string> };
   "route.window": { params: Route; result: number | null };
   "route.foreignPool": { params: PoolName; result: PoolPick };
@@ -57,6 +57,9 @@ export interface BridgeMethods {
   "preset.tools": { params: PresetId; result: Array<string> };
   "host.settled": { params: Nothing; result: null };
   "credential": { params: CredentialName; result: string | null };
+  "patch.locate": { params: Nothing; result: PatchPlace };
+  "patch.effective": { params: Nothing; result: Record<string, unknown> };
+  "patch.apply": { params: Nothing; result: null };
   "foreign.providers": { params: KnownVersion; result: ForeignProviders };
   "foreign.run": { params: ForeignRun; result: RunOutcome };
   "foreign.stop": { params: SessionId; result: boolean };
@@ -367,6 +370,11 @@ export interface PanelCommand {
   key: string;
   session: string;
   text: string;
+}
+
+export interface PatchPlace {
+  file: string;
+  overlaid: boolean;
 }
 
 export interface PeekLog {

@@ -18,8 +18,11 @@ export function routeMethods(root) {
     "route.list": async () => {
       const llm = root.get("llm");
       // One provider's fault must not hide the others.
-      const lists = llm.listProviders().map((/** @type {any} */ { id }) => llm.listModels(id).catch(() => []));
-      return (await Promise.all(lists)).flat().map(({ provider, id }) => ({ provider, model: id }));
+      const listed = async (/** @type {any} */ { id }) => {
+        const models = await llm.listModels(id).catch(() => []);
+        return [id, models.map((/** @type {any} */ model) => model.id)];
+      };
+      return Object.fromEntries(await Promise.all(llm.listProviders().map(listed)));
     },
 
     "route.efforts": async ({ provider, model }) => {

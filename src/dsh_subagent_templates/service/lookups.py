@@ -1,11 +1,13 @@
-"""Questions about DSH that change nothing."""
+"""Questions about DSH that change no session."""
 
 from dataclasses import dataclass
 
 from ..core.children.child import Caller
 from ..core.children.usage import Charge, Tokens
 from ..core.config.models import Route
+from ..host import methods
 from ..host.client import Host
+from ..host.protocol import Nothing, PatchPlace
 from .prices import Prices
 
 
@@ -39,3 +41,20 @@ class Lookups:
 
     async def settled(self) -> None:
         await self._host.settled()
+
+    async def models(self) -> dict[str, list[str]]:
+        return await self._host.models()
+
+    async def efforts(self, provider: str, model: str) -> list[str]:
+        return await self._host.efforts(Route(provider=provider, model=model))
+
+    async def patch(self) -> PatchPlace:
+        return await methods.PATCH_LOCATE.ask(self._host.call, Nothing())
+
+    async def effective_config(self) -> dict[str, object]:
+        """Our row's, from whichever layer sets it, with its expressions not evaluated."""
+        return await methods.PATCH_EFFECTIVE.ask(self._host.call, Nothing())
+
+    async def apply_patches(self) -> None:
+        """Have DSH read its patch files now."""
+        await methods.PATCH_APPLY.ask(self._host.call, Nothing())

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..backends import Registry
-from ..core.config.catalog import Catalog
+from ..core.config.catalog import Catalog, starter_entries
 from ..core.config.models import Config
 from ..core.config.problems import problem
 from ..core.config.validation import parse_config
@@ -22,6 +22,7 @@ class Settings:
     def __init__(
         self, home: Path, registry: Registry, overrides: Mapping[str, Any], models: KnownModels | None = None
     ) -> None:
+        self.home = home
         self.registry = registry
         self.config = Config()
         self.usable = False
@@ -31,6 +32,11 @@ class Settings:
         self._library = Library(home)
         self._overrides = overrides
         self._models = models
+        self._edited = asyncio.Event()
+
+    def next_edit(self) -> asyncio.Event:
+        """Set once the next configuration was taken or refused."""
+        return self._edited
 
     async def check(self, raw: Any) -> Config:
         """Validate a row's `config` without applying it. Raises `ConfigError`."""
@@ -43,7 +49,7 @@ class Settings:
 
     async def lacks_templates(self, config: Config) -> list[Problem]:
         """A warning if only projects could supply templates. It is no error, because any project may do so."""
-        if config.templates or config.import_from or self._overrides:
+        if config.templates or config.import_from or starter_entries(config) or self._overrides:
             return []
         catalog = await asyncio.to_thread(self._library.catalog, config, None)
         return [] if catalog.entries else [*catalog.problems, problem("no-template", ("templates",), "warning")]
@@ -59,6 +65,8 @@ class Settings:
             self.config, self.usable, self.problems = config, True, ()
             for warning in await self.lacks_templates(config):
                 _log.warning("%s", warning)
+        self._edited.set()
+        self._edited = asyncio.Event()
 
     async def catalog(self, project: str | None) -> Catalog:
         config = self.config

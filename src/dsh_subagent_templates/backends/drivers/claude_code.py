@@ -52,7 +52,7 @@ class AgentDriver(Driver[Options]):
         schema = request.output_schema
         options = sdk.ClaudeAgentOptions(
             cli_path=LAUNCHER,
-            env=await leash.hold([*self._shield(leash, tools), _program()], env, inherit=_SET_BY_SDK),
+            env=await leash.hold([*self._shield(leash, tools), program()], env, inherit=_SET_BY_SDK),
             cwd=request.cwd,
             add_dirs=[request.writable_root] if request.sandbox == "workspace-write" else [],
             resume=self.id or None,
@@ -147,7 +147,7 @@ class AgentDriver(Driver[Options]):
         return call
 
 
-def _program() -> str:
+def program() -> str:
     bundled = Path(sdk.__file__).with_name("_bundled") / "claude"
     return str(bundled) if bundled.is_file() else shutil.which("claude") or "claude"
 

@@ -33,10 +33,9 @@ def check_setup(profile: Profile, dsh: Path | None) -> Iterator[Finding]:
     if profile.name == OWN_PROFILE:
         install.install(profile)  # as `web` would
     templates = load_templates(profile, Path.cwd())
-    problems = [problem for problem in templates.problems if problem.severity != "info"]
     installation = [*_profile(profile, executable), _database(profile.home)]
     yield from installation
-    for problem in problems:
+    for problem in templates.pressing:
         (line,) = problem_lines([problem])
         level: Level = "error" if problem.severity == "error" else "warning"
         yield Finding(level, "configuration", line.replace(f"{problem.severity}: ", "", 1))

@@ -36,6 +36,27 @@ def schema_mistake(schema: dict[str, Any]) -> str | None:
     return None
 
 
+def dangling_reference(schema: dict[str, Any]) -> str | None:
+    """A `$ref` of a valid schema that leads nowhere. Nothing is fetched, so one to another document does too."""
+    from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
+    from referencing import Resource
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012, specification_with
+
+    root = specification_with(schema.get("$schema", ""), default=DRAFT202012).create_resource(schema)
+    pending: list[tuple[Resource[Any], Any]] = [(root, REGISTRY.resolver_with_root(root))]
+    while pending:
+        resource, resolver = pending.pop()
+        reference = resource.contents.get("$ref") if isinstance(resource.contents, dict) else None
+        try:
+            if isinstance(reference, str):
+                resolver.lookup(reference)
+            pending += [(inner, resolver.in_subresource(inner)) for inner in resource.subresources()]
+        except (Unresolvable, ValueError, TypeError):
+            return reference
+    return None
+
+
 def looks_like_json(text: str) -> bool:
     """Whether it is meant as a structured answer, valid or not."""
     return text.lstrip().startswith(("{", "[", "```"))

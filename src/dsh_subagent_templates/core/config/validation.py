@@ -117,6 +117,8 @@ def _explain(model: type[BaseModel], detail: ErrorDetails) -> Problem:
 def _unknown_key(path: Path, known: list[str]) -> Problem:
     if path[-1] == "background":  # a key of the earlier plugin
         return problem("unknown-key.background", path)
+    if path[-1] == "<<":
+        return problem("unknown-key.merge", path)
     if close := nearest(str(path[-1]), known):
         return problem("unknown-key.typo", path, near=close[0])
     return problem("unknown-key", path, keys=", ".join(known))

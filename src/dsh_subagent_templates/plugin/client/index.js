@@ -31,7 +31,7 @@ const FEATURES = [
   [mountCommandCards, ["uiConversation"]],
   [mountDelegations, ["uiConversation"]],
   [mountMessages, ["uiConversation"]],
-  [mountSettings, ["configForms", "remote.settings"]],
+  [mountSettings, []],
 ];
 
 function addStyles() {

@@ -15,6 +15,11 @@ export interface Actions {
   "templates": { params: ListTemplates; result: Array<TemplateChoice> };
   "tools": { params: ListTools; result: Array<string> };
   "check": { params: CheckDraft; result: Array<ShownProblem> };
+  "settings-sync": { params: SyncDraft; result: Synced };
+  "settings-files": { params: FindFiles; result: FilePage };
+  "settings-backend": { params: ProbeBackend; result: BackendStatus };
+  "settings-reset": { params: ResetBar; result: null };
+  "settings-try": { params: TryTemplate; result: Trial };
 }
 
 export interface Topics {
@@ -27,6 +32,25 @@ export interface Allowance {
   used: string;
   limit: string;
   share: number;
+}
+
+export interface BackendStatus {
+  installed: boolean;
+  signedIn: boolean | null;
+  program: string;
+  signIn: string;
+}
+
+export interface Bar {
+  provider: string;
+  until: number | null;
+  reason: string;
+}
+
+export interface Cause {
+  name: string;
+  example: ShownProblem;
+  files: number;
 }
 
 export interface ChangedFile {
@@ -82,24 +106,23 @@ export interface Count {
   count: number;
 }
 
-export interface DeclaredChoice {
-  value: string;
-  label: Words;
-}
-
 export interface DeclaredKey {
   name: string;
-  kind: "whole" | "number" | "text" | "choice" | "boolean" | "group" | "other";
+  kind: "whole" | "number" | "text" | "choice" | "boolean" | "group" | "list" | "map" | "json";
   label: Words;
   help: Words;
-  choices: Array<DeclaredChoice>;
   default: unknown;
+  required: boolean;
+  part: "templates" | "files" | "models" | "connections" | "limits" | "main" | "route" | "rights" | "budget" | "equipment" | "checks" | "more";
+  rare: boolean;
+  look: "plain" | "lines" | "command";
+  source: "providers" | "models" | "efforts" | "presets" | "tools" | "pools" | "backends" | "mcpServers" | null;
+  empty: Words | null;
+  secret: boolean;
+  choices: Array<string>;
+  choiceLabels: Record<string, Words>;
   members: Array<DeclaredKey>;
-}
-
-export interface DeclaredKeys {
-  row: Array<DeclaredKey>;
-  template: Array<DeclaredKey>;
+  item: DeclaredKey | null;
 }
 
 export interface DeleteChild {
@@ -137,9 +160,32 @@ export interface Family {
   now: number;
 }
 
-export interface FileTemplate {
-  template: Record<string, unknown>;
+export interface FilePage {
+  total: number;
+  rows: Array<FileRow>;
+}
+
+export interface FileRow {
   source: string;
+  template: Record<string, unknown> | null;
+  problems: Array<ShownProblem>;
+}
+
+export interface FilesSummary {
+  revision: number;
+  total: number;
+  causes: Array<Cause>;
+  unimported: Array<ShownProblem>;
+  replacedStarters: Record<string, string>;
+}
+
+export interface FindFiles {
+  action: "settings-files";
+  project: string | null;
+  query?: string;
+  cause?: string | null;
+  offset?: number;
+  count?: number;
 }
 
 export interface HandBack {
@@ -199,9 +245,19 @@ export interface Parentage {
   template: string;
 }
 
+export interface ProbeBackend {
+  action: "settings-backend";
+  entry: Record<string, unknown>;
+}
+
 export interface ReadLongText {
   action: "long-text";
   file: string;
+}
+
+export interface ResetBar {
+  action: "settings-reset";
+  provider: string;
 }
 
 export interface Review {
@@ -209,22 +265,28 @@ export interface Review {
   more: number;
 }
 
+export interface Route {
+  provider: string;
+  model: string;
+  reasoningEffort?: string | null;
+}
+
 export interface SessionBackend {
   inheritsContext: boolean;
 }
 
 export interface Setup {
-  toolName: string;
-  defaults: Record<string, unknown>;
+  keys: Array<DeclaredKey>;
+  backendTypes: Record<string, Array<DeclaredKey>>;
   starters: Array<Record<string, unknown>>;
   backends: Array<string>;
   defaultBackend: string;
   sessionBackends: Record<string, SessionBackend>;
-  fields: DeclaredKeys;
   ownProvider: string;
-  files: Array<FileTemplate>;
-  problems: Array<ShownProblem>;
+  revision: string;
   rejectedBecause: Array<ShownProblem>;
+  bars: Array<Bar>;
+  files: FilesSummary | null;
 }
 
 export interface ShowChanges {
@@ -235,6 +297,13 @@ export interface ShowChanges {
 export interface ShowDetails {
   action: "details";
   child: string;
+}
+
+export interface ShownClash {
+  name: string;
+  place: Array<string>;
+  mine: unknown;
+  theirs: unknown;
 }
 
 export interface ShownProblem {
@@ -268,6 +337,28 @@ export interface Stretch {
   end: number | null;
 }
 
+export interface SyncDraft {
+  action: "settings-sync";
+  base: Record<string, unknown>;
+  draft: Record<string, unknown>;
+  prefer?: Record<string, "mine" | "theirs">;
+  project?: string | null;
+  save?: boolean;
+}
+
+export interface Synced {
+  stored: Record<string, unknown> | null;
+  draft: Record<string, unknown>;
+  origins: Array<number | null>;
+  clashes: Array<ShownClash>;
+  problems: Array<ShownProblem>;
+  file: string;
+  writable: boolean;
+  saved: boolean;
+  users: Record<string, Record<string, Array<string>>>;
+  unsupported: Record<string, Array<string>>;
+}
+
 export interface TemplateChoice {
   id: string;
   name: string;
@@ -280,9 +371,27 @@ export interface TemplateTotal {
   used: Used;
 }
 
+export interface Trial {
+  completed: boolean;
+  text: string;
+  cause: string;
+  route: string;
+  tokens: number;
+  cost: string | null;
+  seconds: number;
+}
+
 export interface Trouble {
   code: "interrupted" | "restart" | "max-tokens" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "check" | "schema" | "start" | "gone" | "pool" | "context" | "quota" | "rate-limit" | "key" | "server" | "network" | "rejected" | "failed" | "never-ran";
   raw: string;
+}
+
+export interface TryTemplate {
+  action: "settings-try";
+  template: string;
+  task: string;
+  project: string | null;
+  route: Route | null;
 }
 
 export interface Used {

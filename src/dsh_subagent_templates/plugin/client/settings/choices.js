@@ -1,17 +1,34 @@
-/** What the host offers to the pickers. One that it cannot feed stays empty and keeps its saved value. */
+/** What the pickers offer. One that the host cannot feed takes typed text. */
 
 import { useEffect, useState } from "react";
 import { useApp } from "../app.js";
 import { unwrap } from "../connection.js";
+import { asRecord, asText, plainOptions } from "./data.js";
+import { useForm } from "./form.js";
 
+/** @import { Setup } from "../shapes.js" */
+/** @import { Json, Option } from "../types.js" */
 /**
  * @typedef {{id: string, name?: string}} Named
  * @typedef {Named & {models: (Named & {reasoning?: {efforts: Named[]}})[]}} Provider
- * @typedef {{providers: Provider[], presets: Named[]}} Choices
+ * @typedef {{provider: string, model: string}} Route
+ * @typedef {{providers: Provider[], presets: Named[], route: Route | null}} Choices `route` is that of a new session.
  */
 
 /** @param {Named[]} items */
-export const namedOptions = (items) => items.map(({ id, name }) => ({ value: id, label: name || id }));
+const namedOptions = (items) => [
+  ...new Map(items.map(({ id, name }) => [id, { value: id, label: name || id }])).values(),
+];
+
+/** @type {(backend: unknown, setup: Setup) => boolean} */
+export const isOutside = (backend, setup) => Boolean(backend) && !Object.hasOwn(setup.sessionBackends, asText(backend));
+
+/** @type {(choices: Choices, provider: unknown) => Provider["models"]} */
+export const modelsOf = ({ providers }, provider) => providers.find(({ id }) => id === provider)?.models ?? [];
+
+/** @type {(choices: Choices) => Json} What a new route starts as. */
+export const firstRoute = ({ providers: [first], route }) =>
+  route ?? (first ? { provider: first.id, model: first.models[0]?.id ?? "" } : {});
 
 /**
  * @param {string | undefined} ownProvider
@@ -19,27 +36,61 @@ export const namedOptions = (items) => items.map(({ id, name }) => ({ value: id,
  */
 export function useChoices(ownProvider) {
   const { service } = useApp();
-  const [providers, setProviders] = useState([]);
+  const [catalog, setCatalog] = useState(/** @type {{groups: Provider[], default?: Route}} */ ({ groups: [] }));
   const [presets, setPresets] = useState([]);
 
   useEffect(() => {
-    const loadModels = async () => setProviders(unwrap(await service("remote.session").modelCatalog()).groups);
+    const loadModels = async () => setCatalog(unwrap(await service("remote.session").modelCatalog()));
     const loadPresets = async () => setPresets(unwrap(await service("remote.agentPresets").list()).presets);
     loadModels().catch(console.warn);
     loadPresets().catch(console.warn);
     return service("remote").$on("llm/adapters-updated", () => void loadModels().catch(console.warn));
   }, [service]);
-  return { providers: providers.filter(({ id }) => id !== ownProvider), presets };
+  const route = catalog.default ? { provider: catalog.default.provider, model: catalog.default.model } : null;
+  return { providers: catalog.groups.filter(({ id }) => id !== ownProvider), presets, route };
 }
 
 /**
- * @param {string} preset Empty for the default one.
+ * @param {import("../shapes.js").DeclaredKey["source"]} source
+ * @param {Json} owner The mapping whose other keys narrow the choice.
+ * @returns {Option[]}
+ */
+export function useOptions(source, owner) {
+  const { choices, config, setup } = useForm();
+  const tools = useToolNames(source === "tools" ? asText(owner.preset) : null);
+  const ours = isOutside(owner.backend, setup) ? [] : choices.providers;
+  const models = ours.find(({ id }) => id === owner.provider)?.models ?? [];
+  switch (source) {
+    case null:
+      return [];
+    case "providers":
+      return namedOptions(ours);
+    case "models":
+      return namedOptions(models);
+    case "efforts": {
+      const possible = owner.model ? models.filter(({ id }) => id === owner.model) : ours.flatMap((it) => it.models);
+      return namedOptions(possible.flatMap(({ reasoning }) => reasoning?.efforts ?? []));
+    }
+    case "presets":
+      return namedOptions(choices.presets);
+    case "tools":
+      return plainOptions(tools);
+    case "backends":
+      return plainOptions([...new Set([...setup.backends, ...Object.keys(asRecord(config.backends))])]);
+    default:
+      return plainOptions(Object.keys(asRecord(config[source])));
+  }
+}
+
+/**
+ * @param {string | null} preset Empty for the default one, and null if no names are needed.
  * @returns {string[]}
  */
-export function useToolNames(preset) {
+function useToolNames(preset) {
   const { call } = useApp();
   const [names, setNames] = useState(/** @type {string[]} */ ([]));
   useEffect(() => {
+    if (preset === null) return undefined;
     let current = true;
     call({ action: "tools", preset: preset || null })
       .catch(() => [])

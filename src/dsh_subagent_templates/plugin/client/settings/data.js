@@ -1,41 +1,61 @@
 /** Reads and edits raw configuration, which a hand edit may have left in any shape. */
 
-/** @import { Json, Path } from "../types.js" */
+/** @import { Json, Option, Path } from "../types.js" */
 
 /** @type {(value: unknown) => any[]} */
 export const asList = (value) => (Array.isArray(value) ? value : []);
 
+/** @type {(value: unknown) => value is Json} */
+export const isRecord = (value) => Boolean(value) && typeof value === "object" && !Array.isArray(value);
+
 /** @type {(value: unknown) => Json} */
-export const asRecord = (value) => (value && typeof value === "object" && !Array.isArray(value) ? value : {});
+export const asRecord = (value) => (isRecord(value) ? value : {});
 
-/** @type {(value: unknown) => string} */
-export const asText = (value) => (typeof value === "string" ? value : value == null ? "" : JSON.stringify(value));
+/** @type {(value: unknown) => boolean} Python sends a stand-in for a secret. */
+export const isSecret = (value) => isRecord(value) && "__secret" in value;
 
-/** @type {(a: unknown, b: unknown) => boolean} */
-export const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+/** @type {(value: unknown) => boolean} And one for a `!!js` value. */
+export const isComputed = (value) => isRecord(value) && "__jsExpr" in value;
+
+/** @type {(value: any) => string} */
+export const asText = (value) => {
+  if (isSecret(value)) return "•••";
+  if (isComputed(value)) return `!!js ${value.__jsExpr}`;
+  return typeof value === "string" ? value : value == null ? "" : JSON.stringify(value);
+};
+
+/** @type {(a: any, b: any) => boolean} The order of keys does not count. */
+export const same = (a, b) => {
+  if (a === b) return true;
+  if (!a || !b || typeof a !== "object" || typeof b !== "object" || Array.isArray(a) !== Array.isArray(b)) return false;
+  const keys = Object.keys(a);
+  return keys.length === Object.keys(b).length && keys.every((key) => same(a[key], b[key]));
+};
 
 /** @type {(path: Path, prefix: Path) => boolean} */
 export const within = (path, prefix) => prefix.every((part, index) => path[index] === part);
 
-/** @type {(value: any, path: Path) => any} */
-export const getIn = (value, path) => path.reduce((inner, key) => inner?.[key], value);
+/** @type {(record: unknown, changes: Json) => Json} A change to `undefined` removes the key. */
+export const changed = (record, changes) =>
+  Object.fromEntries(Object.entries({ ...asRecord(record), ...changes }).filter(([, value]) => value !== undefined));
 
-/**
- * A copy with one value replaced. `undefined` removes the key, and with it a mapping that it leaves
- * empty, so that what was absent is absent again.
- *
- * @type {(outer: unknown, path: Path, value: unknown) => any}
- */
-export const setIn = (outer, [key, ...rest], value) => {
-  if (key === undefined) return value;
-  if (typeof key === "number") {
-    return asList(outer).map((item, index) => (index === key ? (setIn(item, rest, value) ?? {}) : item));
-  }
-  const record = asRecord(outer);
-  const entries = Object.entries({ ...record, [key]: setIn(record[key], rest, value) });
-  const kept = entries.filter(([, inner]) => inner !== undefined);
-  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+/** @type {<T extends object>(value: T) => T | undefined} So that what was absent is absent again. */
+export const unlessEmpty = (value) => (Object.keys(value).length > 0 ? value : undefined);
+
+/** @type {(outer: any, path: Path) => any} A copy without the value at `path`. */
+export const without = (outer, [key, ...rest]) => {
+  if (key === undefined) return undefined;
+  const inner = without(outer?.[key], rest);
+  if (!Array.isArray(outer)) return changed(outer, { [key]: inner });
+  return outer.flatMap((item, index) => (index !== key ? [item] : inner === undefined ? [] : [inner]));
 };
 
-/** @type {(values: unknown[]) => import("../types.js").Option[]} */
+/** @type {(stem: string, taken: unknown[]) => string} */
+export const freeName = (stem, taken) => {
+  let name = stem;
+  for (let count = 2; taken.includes(name); count += 1) name = `${stem}-${count}`;
+  return name;
+};
+
+/** @type {(values: unknown[]) => Option[]} */
 export const plainOptions = (values) => values.map(asText).map((value) => ({ value, label: value }));

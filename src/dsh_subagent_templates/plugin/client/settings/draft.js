@@ -1,121 +1,216 @@
-/** Unsaved edits to the row's configuration, Python's verdict on them, and the save. */
+/** The edits that are not saved yet. Python joins them with the file, checks them and writes them. */
 
-import { useEffect, useState, useSyncExternalStore } from "react";
-import { useApp } from "../app.js";
-import { messageOf, unwrap } from "../connection.js";
-import { asRecord, same } from "./data.js";
+import { messageOf } from "../connection.js";
+import { asList, same, without } from "./data.js";
 
-/** @import { ShownProblem } from "../shapes.js" */
+/** @import { App } from "../app.js" */
+/** @import { Synced } from "../shapes.js" */
 /** @import { Json } from "../types.js" */
+/**
+ * @typedef {object} Version
+ * @property {Json} base The saved configuration that `config` began from.
+ * @property {Json} config
+ * @property {string[]} cards A key for each template. An id would not do: it changes as it is typed, and may repeat.
+ *
+ * @typedef {ReturnType<Draft["read"]>} DraftState
+ */
 
-const ROW = "subagent-templates";
-const CHECK_AFTER_MS = 200;
+const STORAGE_KEY = "dsh-subagent-templates/settings";
+const SYNC_AFTER_MS = 200;
+const UNDO_STEPS = 100;
 
-/** Lives as long as the plugin, so that leaving the page loses nothing. */
+/** @type {(id: unknown) => string} The card of a template that had this id when the page first saw it. */
+export const cardOf = (id) => `id:${id}`;
+
+/** @type {(id: unknown, taken: string[]) => string} */
+export const newCard = (id, taken) => (id && !taken.includes(cardOf(id)) ? cardOf(id) : `new:${Math.random()}`);
+
+/** Lives as long as the plugin, and in the tab's storage, so that neither leaving the page nor a reload loses it. */
 export class Draft {
-  /** @type {Json} New values by top-level key; `undefined` unsets one. */
-  #edits = {};
-  /** @type {number | undefined} The revision of the saved configuration that the edits began from. */
-  #revision;
+  /** @type {Version} */
+  #now = { base: {}, config: {}, cards: [] };
+  /** @type {Version[]} */
+  #earlier = [];
+  /** @type {Synced | null} */
+  #verdict = null;
+  /** @type {Json | null} As last read. */
+  #stored = null;
+  /** @type {Record<string, "mine" | "theirs">} */
+  #prefer = {};
+  /** @type {string | null} */
+  #project = null;
+  /** @type {Element | null} Typing into one field is one step to undo. */
+  #typingIn = null;
+  #status = { saving: false, saved: false, recovered: false, did: "", failure: "" };
+  #queue = Promise.resolve(false);
+  #timer = 0;
   /** @type {Set<() => void>} */
   #listeners = new Set();
-  #ctx;
-  #form;
+  #call;
   #state;
 
-  /** @param {any} ctx */
-  constructor(ctx) {
-    this.#ctx = ctx;
-    this.#form = ctx.configForms.get(ROW);
+  /** @param {App["call"]} call */
+  constructor(call) {
+    this.#call = call;
+    const kept = withStorage((storage) => JSON.parse(storage.getItem(STORAGE_KEY) ?? "null"));
+    if (kept) [this.#now, this.#status.recovered] = [kept, true];
     this.#state = this.#derive();
-    ctx.effect(() => this.#form.subscribe(() => this.#publish()));
   }
 
   read = () => this.#state;
 
   subscribe = (/** @type {() => void} */ listener) => {
     this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
+    return () => void this.#listeners.delete(listener);
   };
 
-  /** @param {Json} edits */
-  edit(edits) {
-    if (!this.#state.dirty) this.#revision = this.#form.getSnapshot().revision;
-    this.#edits = { ...this.#edits, ...edits };
-    this.#publish();
-  }
-
-  /** @param {string} key */
-  isUnset(key) {
-    return asRecord(this.#form.getSnapshot().value)[key] == null;
-  }
-
-  discard() {
-    this.#edits = {};
-    this.#publish();
+  /** A closed tab takes its storage with it. Returns the undo. */
+  guardTab() {
+    const ask = (/** @type {Event} */ event) => this.#state.dirty && event.preventDefault();
+    addEventListener("beforeunload", ask);
+    return () => removeEventListener("beforeunload", ask);
   }
 
   /**
-   * One write of the keys that changed. If it is refused, the edits stay.
-   *
-   * @param {boolean} overwrite Whether to save over a change that was made elsewhere.
+   * @param {Json} config
+   * @param {{cards?: string[], did?: string}} [also] `did` says what happened, where the form cannot show it.
    */
-  async save(overwrite) {
-    const ops = Object.entries(this.#edits).map(([key, value]) =>
-      value === undefined ? { op: "unset", path: [key] } : { op: "set", path: [key], value },
-    );
-    const revision = overwrite ? this.#form.getSnapshot().revision : this.#revision;
-    const saved = unwrap(await this.#ctx.remote.settings.mutate(ROW, ops, revision));
-    // The form learns of the write a moment later. Until then the edits stand in for it.
-    this.#revision = saved.revision;
-    this.#publish();
+  edit(config, { cards = this.#cardsFor(config), did = "" } = {}) {
+    const field = document.activeElement?.matches("input:not([type]), textarea") ? document.activeElement : null;
+    if (!field || field !== this.#typingIn) this.#earlier = [...this.#earlier.slice(-UNDO_STEPS), this.#now];
+    this.#typingIn = field;
+    this.#become({ ...this.#now, config, cards }, did);
+  }
+
+  /** @param {string} did */
+  discard(did) {
+    const stored = this.#stored ?? this.#now.base;
+    this.#earlier.push(this.#now);
+    this.#become({ base: stored, config: stored, cards: this.#cardsFor(stored) }, did);
+  }
+
+  undo() {
+    this.#typingIn = null;
+    this.#become(this.#earlier.pop() ?? this.#now, "");
+  }
+
+  /** @type {(clash: string, side: "mine" | "theirs") => Promise<boolean>} */
+  settle = (clash, side) => {
+    this.#prefer = { ...this.#prefer, [clash]: side };
+    return this.sync();
+  };
+
+  /** @param {string | null} [project] Whose files may name a pool. */
+  sync(project = this.#project) {
+    this.#project = project;
+    return this.#enqueue(false);
+  }
+
+  /** Says whether it was saved. If not, the edits stay. */
+  async save() {
+    this.#publish({ saving: true });
+    const saved = await this.#enqueue(true);
+    this.#publish({ saving: false });
+    return saved;
+  }
+
+  /** @param {Json} config */
+  #cardsFor(config) {
+    const { config: before, cards } = this.#now;
+    if (config.templates === before.templates) return cards;
+    const known = new Map(asList(before.templates).map((template, index) => [template?.id, cards[index]]));
+    /** @type {string[]} */
+    const found = [];
+    for (const template of asList(config.templates)) {
+      found.push(known.get(template?.id) ?? newCard(template?.id, [...cards, ...found]));
+      known.delete(template?.id);
+    }
+    return found;
+  }
+
+  /** @type {(version: Version, did: string) => void} */
+  #become = (version, did) => {
+    this.#now = version;
+    this.#publish({ did, saved: false, recovered: false });
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.sync(), SYNC_AFTER_MS);
+  };
+
+  /** @param {boolean} save */
+  #enqueue(save) {
+    clearTimeout(this.#timer);
+    return (this.#queue = this.#queue.then(() => this.#exchange(save)));
+  }
+
+  /** @param {boolean} save */
+  async #exchange(save) {
+    const sent = this.#now;
+    const request = { base: sent.base, draft: sent.config, prefer: this.#prefer, project: this.#project, save };
+    try {
+      const answer = await this.#call({ action: "settings-sync", ...request });
+      if (answer.saved) this.#earlier = [];
+      // An edit that was made meanwhile has its own exchange coming.
+      if (sent === this.#now) this.#adopt(answer);
+      else if (answer.saved) this.#now = { ...this.#now, base: sent.config };
+      this.#publish({ failure: "", ...(answer.saved && { saved: true, recovered: false, did: "" }) });
+      return answer.saved;
+    } catch (cause) {
+      this.#publish({ failure: messageOf(cause) });
+      return false;
+    }
+  }
+
+  /** @param {Synced} answer */
+  #adopt(answer) {
+    this.#verdict = answer;
+    this.#stored = answer.stored ?? this.#stored;
+    if (!answer.stored || answer.clashes.length > 0) return;
+    const { config, cards } = this.#now;
+    /** @type {string[]} */
+    const moved = [];
+    for (const [index, origin] of answer.origins.entries()) {
+      const id = asList(answer.draft.templates)[index]?.id;
+      moved.push(origin === null ? newCard(id, [...cards, ...moved]) : cards[origin]);
+    }
+    this.#prefer = {};
+    this.#now = { base: answer.stored, config: same(config, answer.draft) ? config : answer.draft, cards: moved };
   }
 
   #derive() {
-    const { status, value, writable } = this.#form.getSnapshot();
-    const saved = asRecord(value);
-    const changed = Object.entries(this.#edits).filter(([key, edit]) => !same(edit, saved[key]));
-    this.#edits = Object.fromEntries(changed);
-    return {
-      loading: status === "loading",
-      writable: Boolean(writable) && status === "ready",
-      dirty: changed.length > 0,
-      /** @type {Json} */
-      config: { ...saved, ...this.#edits },
-    };
+    const { base, config } = this.#now;
+    const undoable = this.#earlier.length > 0;
+    const verdict = this.#verdict;
+    return { ...this.#now, ...this.#status, verdict, loaded: !!this.#stored, undoable, dirty: !same(base, config) };
   }
 
-  #publish() {
+  /** @param {Json} status */
+  #publish(status) {
+    this.#status = { ...this.#status, ...status };
     this.#state = this.#derive();
+    this.#keep();
     for (const listener of this.#listeners) listener();
+  }
+
+  #keep() {
+    const secrets = this.#verdict?.problems.filter(({ code }) => code === "typed-secret") ?? [];
+    const config = secrets.reduceRight((rest, { path }) => without(rest, path), this.#now.config);
+    withStorage((storage) =>
+      this.#state.dirty
+        ? storage.setItem(STORAGE_KEY, JSON.stringify({ ...this.#now, config }))
+        : storage.removeItem(STORAGE_KEY),
+    );
   }
 }
 
-/** @param {Draft} draft */
-export function useDraft(draft) {
-  const { call } = useApp();
-  const state = useSyncExternalStore(draft.subscribe, draft.read);
-  const { config } = state;
-  const [verdict, setVerdict] = useState({ of: {}, problems: /** @type {ShownProblem[]} */ ([]), failure: "" });
-  const [attempt, setAttempt] = useState(0);
-
-  useEffect(() => {
-    let current = true;
-    const timer = setTimeout(async () => {
-      const answer = await call({ action: "check", config: JSON.parse(JSON.stringify(config)) }).then(
-        (problems) => ({ problems, failure: "" }),
-        (cause) => ({ problems: [], failure: messageOf(cause) }),
-      );
-      if (current) setVerdict({ of: config, ...answer });
-    }, CHECK_AFTER_MS);
-    return () => {
-      current = false;
-      clearTimeout(timer);
-    };
-  }, [call, config, attempt]);
-
-  const { problems, failure } = verdict;
-  const errors = problems.filter(({ severity }) => severity === "error").length;
-  const valid = verdict.of === config && !failure && errors === 0;
-  return { ...state, problems, errors, failure, valid, recheck: () => setAttempt(attempt + 1) };
+/**
+ * Storage may be off or full. The question before the tab unloads then still guards the draft.
+ *
+ * @param {(storage: Storage) => any} act
+ */
+function withStorage(act) {
+  try {
+    return act(sessionStorage);
+  } catch {
+    return null;
+  }
 }

@@ -1,77 +1,103 @@
-/** Templates that come from files, and all that was mapped, ignored or refused in them. Read-only. */
+/** Templates that come from files, and all that was mapped, ignored or refused in them. Python searches and pages. */
 
-import { useState } from "react";
+import { Fragment, useEffect, useState } from "react";
 import { h, useApp } from "../app.js";
-import { Note, Select, Tag, withCode, worst } from "../ui/controls.js";
-import { Icon } from "../ui/icons.js";
+import { messageOf } from "../connection.js";
+import { Button, Note, Select, withCode } from "../ui/controls.js";
+import { CauseNote } from "./causes.js";
 import { asText, plainOptions } from "./data.js";
-import { useForm } from "./fields.js";
-import { translated } from "./language.js";
-import { Section, useShortList } from "./section.js";
-import { TemplateSummary } from "./templates.js";
+import { useForm } from "./form.js";
+import { Card, Fold, Section } from "./frames.js";
+import { TemplateCard, templateKeys } from "./template.js";
+import { useWords } from "./words.js";
 
-/** @import { FileTemplate, ShownProblem } from "../shapes.js" */
+/** @import { Cause, FilePage, FileRow } from "../shapes.js" */
 
-/** @type {(problem: ShownProblem, index: number) => import("react").ReactNode} */
-const problemNote = ({ severity, file, line, key, message }, index) => {
-  const place = [line ? `${file}:${line}` : file, key].filter(Boolean).join(": ");
-  return h(
-    Note,
-    { key: index, tone: severity },
-    h("span", null, h("code", null, place), place && ": ", withCode(message)),
-  );
-};
+const PAGE_ROWS = 10;
+const OPEN_CAUSES = 5;
 
-/** @param {{entry: FileTemplate, problems: ShownProblem[]}} props */
-function FileCard({ entry: { template, source }, problems }) {
-  const { t } = useApp();
-  const [open, setOpen] = useState(false);
-  const tone = worst(problems);
-  const tag = tone && h(Tag, { tone }, t(`severity.${tone}`));
-  const pair = (/** @type {[string, unknown]} */ [key, value]) =>
-    h("div", { key }, h("dt", null, key), h("dd", null, asText(value)));
-  return h(
-    "li",
-    { className: "sat-item", "aria-label": template.name },
-    h(
-      "header",
-      null,
-      h(
-        "button",
-        { type: "button", "aria-expanded": open, onClick: () => setOpen(!open) },
-        h(Icon, { name: "chevron" }),
-        h(TemplateSummary, { template, tag }),
-      ),
-    ),
-    h("code", { className: "sat-source" }, source),
-    open &&
-      h(
-        "div",
-        { className: "sat-editor" },
-        problems.map(problemNote),
-        h("dl", null, Object.entries(template).map(pair)),
-      ),
-  );
+/** @param {{row: FileRow}} props */
+function FileCard({ row: { source, template, problems } }) {
+  const { t, say, tell } = useWords();
+  const keys = templateKeys(useForm().setup);
+  const path = ["files", source, asText(template?.id)];
+  const notes = problems.map((problem, index) => {
+    const place = [problem.line && t("line", { line: problem.line }), problem.key].filter(Boolean).join(" · ");
+    const text = h("span", null, place && `${place}: `, withCode(tell(problem)));
+    return h("div", { key: index, className: "sat-note", "data-tone": problem.severity }, text);
+  });
+  const where = h("code", { className: "sat-source" }, source);
+  if (!template) {
+    const name = source.split(/[/\\]/).at(-1) ?? source;
+    const line = `${t("files.refused")} · ${problems.map(tell)[0].replaceAll("`", "")}`;
+    return h(Card, { name, path, problems, line }, h(Fragment, null, where, notes));
+  }
+  const pair = (/** @type {[string, unknown]} */ [name, value]) => {
+    const label = keys.find((key) => key.name === name)?.label;
+    return h("div", { key: name }, h("dt", null, label ? say(label) : name), h("dd", null, asText(value)));
+  };
+  const values = h("dl", null, Object.entries(template).map(pair));
+  return h(TemplateCard, { template, path, problems }, h(Fragment, null, where, notes, values));
 }
 
-/** @param {{project: string | null, projects: string[], onProject: (project: string) => void}} props */
-export function Files({ project, projects, onProject }) {
-  const { t, language } = useApp();
-  const { files, problems: inEnglish } = useForm().setup;
-  const problems = translated(inEnglish, language);
-  const cards = useShortList(files.length);
-  const loaded = new Set(files.map(({ source }) => source));
-  const loose = problems.filter(({ file }) => !loaded.has(file ?? ""));
-  const faults = loose.filter(({ severity }) => severity !== "info");
-  const remarks = loose.filter(({ severity }) => severity === "info");
-  const notes = useShortList(faults.length);
-  const card = (/** @type {FileTemplate} */ entry) =>
-    h(FileCard, {
-      key: asText(entry.template.id),
-      entry,
-      problems: problems.filter(({ file }) => file === entry.source),
-    });
+/** @param {{query: string, cause: string | null, offset: number}} search */
+function useFiles({ query, cause, offset }) {
+  const { call } = useApp();
+  const { project, setup } = useForm();
+  const revision = setup.files?.revision;
+  const [found, setFound] = useState({ page: /** @type {FilePage | null} */ (null), failure: "" });
+  useEffect(() => {
+    if (!revision) return undefined;
+    let current = true;
+    call({ action: "settings-files", project, query, cause, offset, count: PAGE_ROWS }).then(
+      (page) => current && setFound({ page, failure: "" }),
+      (error) => current && setFound({ page: null, failure: messageOf(error) }),
+    );
+    return () => void (current = false);
+  }, [call, project, revision, query, cause, offset]);
+  return found;
+}
+
+/** @param {{projects: string[], onProject: (project: string) => void}} props */
+export function Files({ projects, onProject }) {
+  const { t } = useWords();
+  const { project, setup } = useForm();
+  const [search, setSearch] = useState({ query: "", cause: /** @type {string | null} */ (null), offset: 0 });
+  const causes = setup.files?.causes ?? [];
+  // A cause that was mended no longer narrows the list.
+  const chosen = causes.some(({ name }) => name === search.cause) ? search.cause : null;
+  const { page, failure } = useFiles({ ...search, cause: chosen });
+  const total = page?.total ?? 0;
+  const { query, offset } = search;
+  if (page && offset > 0 && offset >= total) setSearch({ ...search, offset: 0 });
+
+  const notes = (/** @type {Cause[]} */ some) =>
+    h(
+      "ul",
+      { className: "sat-items" },
+      some.map((cause) => {
+        const onChoose = () => setSearch({ query: "", cause: cause.name === chosen ? null : cause.name, offset: 0 });
+        return h(CauseNote, { key: cause.name, cause, chosen: cause.name === chosen, onChoose });
+      }),
+    );
+  const urgent = causes.filter(({ example }) => example.severity !== "info").slice(0, OPEN_CAUSES);
+  const rest = causes.slice(urgent.length);
   const picker = { "aria-label": t("files.project"), options: plainOptions(projects), onChange: onProject };
+  const input = {
+    type: "search",
+    className: "sat-input",
+    "aria-label": t("files.search"),
+    placeholder: t("files.search"),
+    value: query,
+    onChange: (/** @type {any} */ event) => setSearch({ ...search, query: event.target.value, offset: 0 }),
+  };
+  const turn = (/** @type {"previous" | "next"} */ way, /** @type {number} */ to) => {
+    const state =
+      to < 0 || to >= total ? { "aria-disabled": true } : { onClick: () => setSearch({ ...search, offset: to }) };
+    return total > PAGE_ROWS && h(Button, state, t(way));
+  };
+  const range = t("files.range", { first: offset + 1, last: Math.min(offset + PAGE_ROWS, total), total });
+  const any = Boolean(setup.files?.total);
   return h(
     Section,
     {
@@ -79,17 +105,26 @@ export function Files({ project, projects, onProject }) {
       hint: t("files.hint"),
       action: projects.length > 1 && h(Select, { ...picker, value: project ?? "" }),
     },
-    faults.slice(0, notes.limit).map(problemNote),
-    notes.more,
-    files.length === 0 && h(Note, null, t("files.none")),
-    h("ul", { className: "sat-items" }, files.slice(0, cards.limit).map(card)),
-    cards.more,
-    remarks.length > 0 &&
+    notes(urgent),
+    rest.length > 0 &&
+      h(Fold, { title: t("files.remarks", { count: rest.length }), paths: [], inUse: [] }, notes(rest)),
+    failure && h(Note, { tone: "error" }, failure),
+    !any && h(Note, null, h("span", null, withCode(t(setup.files ? "files.none" : "loading")))),
+    any && h("input", input),
+    h(
+      "ul",
+      { className: "sat-items", "aria-label": t("tab.files") },
+      page?.rows.map((row) => h(FileCard, { key: `${row.source} ${row.template?.id}`, row })),
+    ),
+    any &&
+      page &&
       h(
-        "details",
-        { className: "sat-remarks" },
-        h("summary", null, t("files.remarks", { count: remarks.length })),
-        remarks.map(problemNote),
+        "div",
+        { className: "sat-line sat-pager" },
+        h("span", { role: "status", className: "sat-hint" }, total > 0 ? range : t("nothing.found")),
+        chosen && h(Button, { onClick: () => setSearch({ query, cause: null, offset: 0 }) }, t("files.all")),
+        turn("previous", offset - PAGE_ROWS),
+        turn("next", offset + PAGE_ROWS),
       ),
   );
 }

@@ -1,22 +1,18 @@
 /** The plugin's own page under Plugins. */
 
-import { useMemo, useRef, useState, useSyncExternalStore } from "react";
+import { useCallback, useEffect, useMemo, useRef, useState, useSyncExternalStore } from "react";
 import { PACKAGE, h, useApp } from "../app.js";
 import { Note, withCode } from "../ui/controls.js";
 import { useChoices } from "./choices.js";
-import { asList, asRecord, same, setIn } from "./data.js";
-import { declaredPaths } from "./declared.js";
-import { Draft, useDraft } from "./draft.js";
-import { FormContext, OtherProblems } from "./fields.js";
-import { Files } from "./files.js";
-import { Footer } from "./footer.js";
-import { translated } from "./language.js";
-import { Limits } from "./limits.js";
-import { Pools } from "./pools.js";
-import { Templates } from "./templates.js";
+import { Draft } from "./draft.js";
+import { MappingProblems } from "./fields.js";
+import { Footer, save } from "./footer.js";
+import { FormContext, breadcrumb, useFocusOn } from "./form.js";
+import { Tabs, tabOf } from "./tabs.js";
+import { useWords } from "./words.js";
 
-/** @import { Setup } from "../shapes.js" */
-/** @import { Path } from "../types.js" */
+/** @import { Setup, ShownProblem } from "../shapes.js" */
+/** @import { Form, Target } from "./form.js" */
 
 /**
  * The folders that have sessions, the latest first: each may hold template files of its own.
@@ -27,7 +23,10 @@ import { Templates } from "./templates.js";
 function projectsOf(sessions) {
   const all = Object.values(sessions?.list.getSnapshot().byId ?? {});
   all.sort((a, b) => b.updatedAt - a.updatedAt);
-  return [...new Set(all.map(({ cwd }) => cwd).filter(Boolean))];
+  // The folder of a child may be its private checkout.
+  return [...new Set(all.filter(({ id }) => !String(id).startsWith("subagent-")).map(({ cwd }) => cwd))].filter(
+    Boolean,
+  );
 }
 
 /** @param {string | null} project */
@@ -41,52 +40,79 @@ function useSetup(project) {
   return { setup: last.current, error };
 }
 
+/** The first click of a double one may move another control under the pointer, even Save. That one ignores it. */
+function useStrayClickGuard() {
+  const first = useRef(/** @type {Element | null} */ (null));
+  return (/** @type {import("react").MouseEvent} */ event) => {
+    const control = /** @type {Element} */ (event.target).closest("button, label");
+    if (event.detail < 2) first.current = control;
+    else if (control && control !== first.current) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  };
+}
+
 /** @param {{draft: Draft}} props */
 function Page({ draft }) {
-  const { t, service, language } = useApp();
+  const { service } = useApp();
+  const words = useWords();
+  const { t, tell } = words;
   const projects = projectsOf(service("sessions"));
   const [picked, setPicked] = useState(/** @type {string | null} */ (null));
   const project = picked ?? projects[0] ?? null;
   const { setup, error } = useSetup(project);
-  const state = useDraft(draft);
+  const { config, verdict, loaded, failure } = useSyncExternalStore(draft.subscribe, draft.read);
   const choices = useChoices(setup?.ownProvider);
+  const [tab, setTab] = useState("templates");
+  const [target, setTarget] = useState(/** @type {Target | null} */ (null));
+  const root = useRef(/** @type {HTMLDivElement | null} */ (null));
+  const arrived = useCallback(() => setTarget(null), []);
+  useFocusOn(root, target, arrived);
+  const onClickCapture = useStrayClickGuard();
+  const [revision, filesRevision] = [setup?.revision, setup?.files?.revision];
+  useEffect(() => void draft.sync(project), [draft, project, revision, filesRevision, error]);
 
   const offline = error !== null && h(Note, { tone: "warning" }, t("reconnecting"), " ", error);
-  if (!setup || state.loading) return h("div", { className: "sat" }, offline || h(Note, null, t("loading")));
+  /** @type {(lead: string, lines: string[]) => import("react").ReactNode} */
+  const alarm = (lead, lines) =>
+    lines.length > 0 && h(Note, { tone: "error" }, h("span", null, withCode([lead, ...lines].join("\n"))));
+  const inFile = (/** @type {ShownProblem} */ it) => `\`${it.file}${it.line ? `:${it.line}` : ""}\` ${tell(it)}`;
+  const unreadable = alarm(t("unreadable"), verdict?.stored === null ? verdict.problems.map(inFile) : []);
+  if (!setup || !verdict || !loaded) {
+    return h("div", { className: "sat" }, offline || unreadable || h(Note, null, failure || t("loading")));
+  }
 
-  // The starters are not in the profile. They are written there only once one of them is changed.
-  const starters = state.config.templates == null && setup.starters.length > 0;
-  const config = starters ? { ...state.config, templates: setup.starters } : state.config;
-  /** @type {(path: Path, value: unknown) => void} */
-  const set = ([key, ...rest], value) => {
-    const changed = setIn(config[key], rest, value);
-    const unchanged = key === "templates" && same(changed, setup.starters) && draft.isUnset(key);
-    draft.edit({ [key]: unchanged ? undefined : changed });
-  };
-  const shown = [
-    ...asList(config.templates).map((_template, index) => ["templates", index]),
-    ...Object.keys(asRecord(config.pools)).map((name) => ["pools", name]),
-    ...declaredPaths(setup.fields.row),
-  ];
-  const rejected = translated(setup.rejectedBecause, language)
-    .map(({ key, message }) => [key, message].filter(Boolean).join(": "))
-    .join("\n");
-
+  /** @type {Form["reveal"]} */
+  function reveal(path, unfold = true) {
+    setTab((now) => (setup && tabOf(path, setup)) ?? now);
+    setTarget({ path, unfold });
+  }
+  function onKeyDown(/** @type {import("react").KeyboardEvent} */ event) {
+    if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    // A name that is still being typed joins the draft when its field is left.
+    const field = /** @type {HTMLElement} */ (event.target);
+    field.blur();
+    field.focus();
+    void save({ draft, reveal });
+  }
+  const saved = { config: verdict.stored ?? {}, setup };
+  const rejected = setup.rejectedBecause.map((it) => [breadcrumb(it.path, saved, words), tell(it)].join(": "));
   return h(
     FormContext.Provider,
-    { value: { config, problems: translated(state.problems, language), setup, choices, set } },
+    { value: { draft, config, setup, verdict, choices, project, tab, target, reveal } },
     h(
       "div",
-      { className: "sat sat-settings" },
+      { className: "sat sat-settings", ref: root, onKeyDown, onClickCapture },
       offline,
-      rejected && h(Note, { tone: "error" }, h("span", null, t("rejected"), "\n", withCode(rejected))),
-      !state.writable && h(Note, null, t("readonly")),
-      h(OtherProblems, { path: [], shown }),
-      h(Templates, { starters }),
-      h(Files, { project, projects, onProject: setPicked }),
-      h(Pools),
-      h(Limits),
-      state.writable && h(Footer, { draft, state }),
+      unreadable,
+      alarm(t("rejected"), rejected),
+      !verdict.writable && h(Note, { tone: "warning" }, h("span", null, withCode(t("overlaid")))),
+      h(MappingProblems, { fields: setup.keys, record: config, onChange: (next) => draft.edit(next), path: [] }),
+      h(Tabs, { onTab: setTab, projects, onProject: setPicked }),
+      h("p", { className: "sat-hint" }, withCode(t("kept.in", { file: verdict.file }))),
+      verdict.writable && h(Footer),
     ),
   );
 }
@@ -96,6 +122,7 @@ function Page({ draft }) {
  * @param {import("../app.js").App} app
  */
 export function mountSettings(ctx, app) {
-  const draft = new Draft(ctx);
+  const draft = new Draft(app.call);
+  ctx.effect(() => draft.guardTab());
   app.place(ctx, { name: "plugins.bundle.config", key: PACKAGE }, () => h(Page, { draft }));
 }

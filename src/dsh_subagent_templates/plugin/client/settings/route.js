@@ -1,148 +1,109 @@
-/** Where a template's children run: a backend, and for DSH's own loop one of the three route forms. */
+/** The keys that together choose a model: a backend, and for DSH's own loop one of the forms of a route. */
 
-import { Fragment, useState } from "react";
-import { h, useApp } from "../app.js";
+import { Fragment, useRef, useState } from "react";
+import { h } from "../app.js";
 import { Segments } from "../ui/controls.js";
-import { namedOptions } from "./choices.js";
-import { asRecord, asText, getIn, plainOptions } from "./data.js";
-import { SelectField, TextField, useForm } from "./fields.js";
+import { firstRoute, isOutside, modelsOf } from "./choices.js";
+import { asRecord, asText, changed } from "./data.js";
+import { useForm } from "./form.js";
+import { useWords } from "./words.js";
 
-/** @import { Setup } from "../shapes.js" */
-/** @import { Json, Path, Translate } from "../types.js" */
+/** @import { DeclaredKey, Setup } from "../shapes.js" */
+/** @import { Json } from "../types.js" */
+/** @typedef {"inherit" | "model" | "pool" | "outside"} RouteForm */
 
+/** @type {Record<RouteForm, string[]>} */
+const FORM_KEYS = {
+  inherit: ["reasoningEffort"],
+  model: ["provider", "model", "reasoningEffort"],
+  pool: ["pool", "reasoningEffort"],
+  outside: ["provider", "model", "reasoningEffort"],
+};
 const NO_ROUTE = { provider: undefined, model: undefined, pool: undefined, inheritRoute: undefined };
 
-/** @type {(backend: unknown, setup: Setup) => boolean} */
-export const isOutside = (backend, setup) => Boolean(backend) && !Object.hasOwn(setup.sessionBackends, asText(backend));
+/** @type {(fields: DeclaredKey[]) => boolean} */
+export const hasRoute = (fields) => fields.some(({ source }) => source === "models");
+
+/** @type {(field: DeclaredKey) => boolean} */
+export const isRouteKey = ({ name }) => name in NO_ROUTE || name === "reasoningEffort" || name === "backend";
 
 /**
- * @param {Json} template
+ * @param {Json} record
  * @param {Setup} setup
- * @param {Translate} t
+ * @param {import("./words.js").Wording} words
  */
-export function routeSummary({ backend, provider, model, pool, inheritRoute }, setup, t) {
+export function routeSummary({ backend, provider, model, pool, inheritRoute }, setup, { t }) {
   if (isOutside(backend, setup)) return [backend, model].filter(Boolean).map(asText).join("/");
   if (pool) return t("route.pool.named", { name: asText(pool) });
   return inheritRoute ? t("route.inherit") : [provider, model].filter(Boolean).map(asText).join("/");
 }
 
 /**
- * The mapping at `path`, and a way to change several of its keys at once.
- *
- * @param {Path} path
- * @returns {[Json, (changes: Json) => void]}
+ * @param {{fields: DeclaredKey[], record: Json, onChange: (record: Json) => void,
+ *   draw: (field: DeclaredKey, onChange?: (value: any) => void) => import("react").ReactNode}} props
  */
-export function useRecord(path) {
-  const { config, set } = useForm();
-  const record = asRecord(getIn(config, path));
-  return [record, (changes) => set(path, JSON.parse(JSON.stringify({ ...record, ...changes })))];
-}
+export function RouteFields({ fields, record, onChange, draw }) {
+  const { t } = useWords();
+  const { config, choices, setup } = useForm();
+  const key = (/** @type {string} */ name) => fields.find((field) => field.name === name);
+  // A form whose fields are blank leaves no trace in the draft.
+  const [last, setLast] = useState(/** @type {RouteForm} */ ("model"));
+  /** @type {RouteForm} */
+  let form = record.inheritRoute ? "inherit" : record.pool ? "pool" : record.provider || record.model ? "model" : last;
+  if (isOutside(record.backend, setup)) form = "outside";
+  if (form !== last && form !== "inherit" && form !== "outside") setLast(form);
+  // What each form held, so that a look at another one loses nothing.
+  const shelf = useRef(/** @type {Record<string, Json>} */ ({}));
+  const { provider, model, pool, inheritRoute } = record;
+  const held = { provider, model, pool, inheritRoute };
+  const shelfOf = (/** @type {unknown} */ backend) => (isOutside(backend, setup) ? `on ${backend}` : "own");
 
-/** @param {{path: Path}} props */
-export function ModelFields({ path }) {
-  const { t } = useApp();
-  const { providers } = useForm().choices;
-  const [route, update] = useRecord(path);
-  const modelsOf = (/** @type {unknown} */ provider) => providers.find(({ id }) => id === provider)?.models ?? [];
-  const efforts = modelsOf(route.provider).find(({ id }) => id === route.model)?.reasoning?.efforts ?? [];
-  return h(
-    Fragment,
-    null,
-    h(SelectField, {
-      path: [...path, "provider"],
-      label: t("field.provider"),
-      options: namedOptions(providers),
-      blank: route.provider ? undefined : t("choose"),
-      onPick: (provider) => update({ provider, model: modelsOf(provider)[0]?.id, reasoningEffort: undefined }),
-    }),
-    h(SelectField, {
-      path: [...path, "model"],
-      label: t("field.model"),
-      options: namedOptions(modelsOf(route.provider)),
-      blank: route.model ? undefined : t("choose"),
-    }),
-    h(EffortField, { path, efforts }),
-  );
-}
-
-/** @param {{path: Path, efforts: import("./choices.js").Named[]}} props */
-function EffortField({ path, efforts }) {
-  const { t } = useApp();
-  const options = namedOptions([...new Map(efforts.map((effort) => [effort.id, effort])).values()]);
-  const field = { path: [...path, "reasoningEffort"], label: t("field.reasoningEffort") };
-  return h(SelectField, { ...field, options, blank: t("default") });
-}
-
-/** @param {{path: Path}} props */
-function RouteForms({ path }) {
-  const { t } = useApp();
-  const { config, choices } = useForm();
-  const [template, update] = useRecord(path);
-  // A form whose fields are still blank leaves no trace in the draft.
-  const [picked, setPicked] = useState(template.pool ? "pool" : "model");
-  let form = picked;
-  if (template.inheritRoute) form = "inherit";
-  else if (template.pool) form = "pool";
-  else if (template.provider || template.model) form = "model";
-
-  const pools = Object.keys(asRecord(config.pools));
-  const [provider] = choices.providers;
-  /** @type {Record<string, Json>} */
-  const starts = {
-    inherit: { inheritRoute: true },
-    model: { provider: provider?.id, model: provider?.models[0]?.id },
-    pool: { pool: pools[0] },
-  };
-  const efforts = choices.providers.flatMap(({ models }) => models.flatMap((m) => m.reasoning?.efforts ?? []));
-  const switcher = h(Segments, {
-    label: t("route"),
-    value: form,
-    options: /** @type {const} */ (["inherit", "model", "pool"]).map((value) => ({
-      value,
-      label: t(`route.${value}`),
-    })),
-    onChange(value) {
-      if (value !== "inherit") setPicked(value);
-      update({ ...NO_ROUTE, ...starts[value] });
-    },
-  });
-  return h(
-    Fragment,
-    null,
-    h("div", { "data-wide": true }, switcher),
-    form === "model" && h(ModelFields, { path }),
-    form === "pool" && h(TextField, { path: [...path, "pool"], label: t("field.pool"), suggestions: pools }),
-    form !== "model" && h(EffortField, { path, efforts }),
-  );
-}
-
-/** @param {{path: Path}} props */
-export function RouteFields({ path }) {
-  const { t } = useApp();
-  const { setup } = useForm();
-  const [template, update] = useRecord(path);
-  const outside = isOutside(template.backend, setup);
-  const inherits = setup.sessionBackends[template.backend]?.inheritsContext;
-  const text = (/** @type {"model" | "reasoningEffort"} */ key) =>
-    h(TextField, { path: [...path, key], label: t(`field.${key}`), placeholder: t("default") });
-
-  function onPick(/** @type {string} */ picked) {
-    const backend = picked === setup.defaultBackend ? undefined : picked;
-    // A model of DSH means nothing to an outside agent, and the other way round.
-    const route = isOutside(picked, setup) ? NO_ROUTE : { ...NO_ROUTE, inheritRoute: true };
-    update({ ...((outside || isOutside(picked, setup)) && route), backend });
+  function switchForm(/** @type {string} */ next) {
+    shelf.current[form] = Object.fromEntries(FORM_KEYS[form].map((name) => [name, record[name]]));
+    /** @type {Record<string, Json>} */
+    const starts = { model: firstRoute(choices), pool: { pool: Object.keys(asRecord(config.pools))[0] } };
+    const route = next === "inherit" ? { inheritRoute: true } : (shelf.current[next] ?? starts[next]);
+    if (next !== "inherit") setLast(/** @type {RouteForm} */ (next));
+    onChange(changed(record, { ...NO_ROUTE, ...route, reasoningEffort: record.reasoningEffort }));
   }
+  // A model of DSH means nothing to an outside agent, and the other way round.
+  function switchBackend(/** @type {string | undefined} */ picked) {
+    shelf.current[shelfOf(record.backend)] = held;
+    const route = shelf.current[shelfOf(picked)] ?? {
+      ...NO_ROUTE,
+      inheritRoute: !isOutside(picked, setup) || undefined,
+    };
+    onChange(changed(record, { ...route, backend: picked === setup.defaultBackend ? undefined : picked }));
+  }
+  function switchProvider(/** @type {string | undefined} */ picked) {
+    const models = form === "model" ? modelsOf(choices, picked).map(({ id }) => id) : [];
+    const fitting = models.length === 0 || models.includes(model) ? model : models[0];
+    onChange(changed(record, { provider: picked, model: fitting }));
+  }
+
+  const backend = key("backend");
+  const inherits = setup.sessionBackends[record.backend]?.inheritsContext;
+  const about = t(form === "outside" ? "backend.outside" : inherits ? "backend.history" : "backend.fresh");
+  const forms = /** @type {const} */ (["inherit", "model", "pool"]).filter(
+    (it) => it !== "inherit" || key("inheritRoute"),
+  );
+  const options = forms.map((value) => ({ value, label: t(`route.${value}`) }));
+  // A key of another form shows too if it is set, since it is then a mistake to be mended.
+  const shown = fields.filter(
+    ({ name }) =>
+      FORM_KEYS[form].includes(name) ||
+      (name in held && record[name] != null && (name !== "inheritRoute" || form === "outside")),
+  );
   return h(
     Fragment,
     null,
-    h(SelectField, {
-      path: [...path, "backend"],
-      label: t("field.backend"),
-      hint: t(outside ? "backend.outside" : inherits ? "backend.history" : "backend.fresh"),
-      options: plainOptions(setup.backends),
-      fallback: setup.defaultBackend,
-      onPick,
+    backend && draw({ ...backend, default: setup.defaultBackend, help: { en: about, zh: about } }, switchBackend),
+    key("pool") &&
+      form !== "outside" &&
+      h("div", { "data-wide": true }, h(Segments, { label: t("route"), value: form, options, onChange: switchForm })),
+    shown.map((field) => {
+      const required = field.required || (form !== "outside" && field.name !== "reasoningEffort");
+      return draw({ ...field, required }, field.name === "provider" ? switchProvider : undefined);
     }),
-    outside ? h(Fragment, null, text("model"), text("reasoningEffort")) : h(RouteForms, { path }),
   );
 }

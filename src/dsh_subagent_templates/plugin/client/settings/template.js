@@ -1,141 +1,87 @@
-/** The fields of one template. */
+/** One template as a card. */
 
 import { Fragment } from "react";
-import { h, useApp } from "../app.js";
-import { Segments } from "../ui/controls.js";
-import { namedOptions, useToolNames } from "./choices.js";
-import { asList, asRecord, asText } from "./data.js";
-import { DeclaredFields, declaredPaths, isGroup } from "./declared.js";
-import { NamesField, OtherProblems, SelectField, TextField, useForm } from "./fields.js";
-import { RouteFields, isOutside, useRecord } from "./route.js";
-import { Group } from "./section.js";
+import { h } from "../app.js";
+import { Tag } from "../ui/controls.js";
+import { asText } from "./data.js";
+import { FoldedMembers, MappingProblems, Members } from "./fields.js";
+import { useForm } from "./form.js";
+import { Card, Group } from "./frames.js";
+import { routeSummary } from "./route.js";
+import { useTrial } from "./trial.js";
+import { useWords } from "./words.js";
 
-/** @import { Setup } from "../shapes.js" */
+/** @import { ReactNode } from "react" */
+/** @import { DeclaredKey, Setup } from "../shapes.js" */
 /** @import { Json, Path } from "../types.js" */
 
-/** @param {{path: Path}} props */
-function ToolFields({ path }) {
-  const { t } = useApp();
-  const { set } = useForm();
-  const [template] = useRecord(path);
-  const suggestions = useToolNames(asText(template.preset));
-  const allowPath = [...path, "toolFilter", "allow"];
-  const { allow } = asRecord(template.toolFilter);
-  const limited = allow !== undefined;
-  const switcher = h(Segments, {
-    label: t("group.tools"),
-    value: limited ? "only" : "all",
-    options: [
-      { value: "all", label: t("tools.all") },
-      { value: "only", label: t("tools.only") },
-    ],
-    onChange: (value) => set(allowPath, value === "only" ? [] : undefined),
-  });
+const OPEN_PARTS = /** @type {const} */ (["route", "rights"]);
+const FOLDED_PARTS = /** @type {const} */ (["budget", "equipment", "checks", "more"]);
+
+/** @type {(setup: Setup) => DeclaredKey[]} */
+export const templateKeys = (setup) => setup.keys.find(({ name }) => name === "templates")?.item?.members ?? [];
+
+/**
+ * @param {{template: Json, path: Path, tag?: ReactNode, actions?: ReactNode,
+ *   problems?: import("../shapes.js").ShownProblem[], children?: ReactNode}} props
+ */
+export function TemplateCard({ template, path, tag, actions, problems, children }) {
+  const words = useWords();
+  const { setup } = useForm();
+  const id = asText(template.id);
+  const { button, outcome } = useTrial(id, path);
+  const line = [routeSummary(template, setup, words), asText(template.description)].filter(Boolean).join(" · ");
   return h(
-    Fragment,
-    null,
-    h("div", { "data-wide": true }, switcher),
-    limited &&
-      h(NamesField, {
-        path: allowPath,
-        label: t("field.allow"),
-        hint: t(asList(allow).length === 0 ? "hint.locked" : "hint.allow"),
-        wide: true,
-        suggestions,
-        whenEmpty: [],
-      }),
-    h(NamesField, {
-      path: [...path, "toolFilter", "deny"],
-      label: t("field.deny"),
-      wide: true,
-      suggestions,
-      whenEmpty: undefined,
-    }),
+    Card,
+    {
+      name: asText(template.name) || id || words.t("unnamed"),
+      path,
+      line,
+      problems,
+      tags: h(Fragment, null, id && h(Tag, null, id), tag),
+      actions: h(Fragment, null, actions, button),
+      below: outcome,
+    },
+    children,
   );
 }
 
 /**
- * The keys that have a control in sight for this template.
+ * What its backend cannot take is left out, unless it is set and must go.
  *
- * @param {Json} template
- * @param {Setup} setup
+ * @param {DeclaredKey[]} fields
+ * @param {any} record
+ * @param {string[]} refused
+ * @returns {DeclaredKey[]}
  */
-function shownKeys({ backend, inheritRoute, pool, toolFilter }, setup) {
-  let route = pool ? "pool" : "provider model";
-  if (isOutside(backend, setup)) route = "model";
-  else if (inheritRoute) route = "";
-  const allow = asRecord(toolFilter).allow === undefined ? "" : "toolFilter.allow";
-  const keys = `id name description persona backend ${route} reasoningEffort preset sandbox ${allow}
-    toolFilter.deny maxTokens outputSchema`;
-  return [...keys.split(/\s+/).map((key) => key.split(".")), ...declaredPaths(setup.fields.template)];
+function offered(fields, record, refused, prefix = "") {
+  return fields
+    .filter(({ name }) => !refused.includes(prefix + name) || record?.[name] != null)
+    .map((field) => ({ ...field, members: offered(field.members, record?.[field.name], refused, `${field.name}.`) }));
 }
 
-/** @param {{path: Path}} props */
-export function TemplateFields({ path }) {
-  const { t } = useApp();
-  const { choices, setup } = useForm();
-  const [template] = useRecord(path);
-  const at = (/** @type {string[]} */ ...keys) => [...path, ...keys];
-  const ungrouped = setup.fields.template.filter((field) => !isGroup(field));
-  const long = { wide: true, lines: true };
-
+/** @param {{template: Json, path: Path, onChange: (template: Json, did?: string) => void}} props */
+export function TemplateFields({ template, path, onChange }) {
+  const { t } = useWords();
+  const { setup, verdict } = useForm();
+  const fields = offered(templateKeys(setup), template, verdict.unsupported[template.backend] ?? []);
+  const holder = (/** @type {DeclaredKey["part"]} */ part) => ({
+    fields: fields.filter((field) => field.part === part),
+    record: template,
+    onChange,
+    path,
+  });
+  const hasFields = (/** @type {DeclaredKey["part"]} */ part) => holder(part).fields.length > 0;
   return h(
-    "div",
-    { className: "sat-editor" },
-    h(OtherProblems, { path, shown: shownKeys(template, setup) }),
+    Fragment,
+    null,
+    h(MappingProblems, { fields, record: template, onChange, path }),
+    h(Members, holder("main")),
+    OPEN_PARTS.map((part) => h(Group, { key: part, title: t(`part.${part}`) }, h(Members, holder(part)))),
     h(
       "div",
-      { className: "sat-grid" },
-      h(TextField, { path: at("name"), label: t("field.name") }),
-      h(TextField, { path: at("id"), label: t("field.id") }),
-      h(TextField, {
-        path: at("description"),
-        label: t("field.description"),
-        hint: t("hint.description"),
-        ...long,
-      }),
-      h(TextField, { path: at("persona"), label: t("field.persona"), hint: t("hint.persona"), ...long }),
+      null,
+      FOLDED_PARTS.filter(hasFields).map((it) => h(FoldedMembers, { key: it, title: t(`part.${it}`), ...holder(it) })),
     ),
-    h(Group, { title: t("group.route") }, h(RouteFields, { path })),
-    h(
-      Group,
-      { title: t("group.tools") },
-      h(SelectField, {
-        path: at("preset"),
-        label: t("field.preset"),
-        options: namedOptions(choices.presets),
-        blank: t("inherited"),
-      }),
-      h(SelectField, {
-        path: at("sandbox"),
-        label: t("field.sandbox"),
-        hint: t("hint.sandbox"),
-        options: [
-          { value: "read-only", label: t("sandbox.read") },
-          { value: "workspace-write", label: t("sandbox.write") },
-        ],
-        blank: t("inherited"),
-      }),
-      h(ToolFields, { path }),
-    ),
-    h(DeclaredFields, { path, fields: setup.fields.template.filter(isGroup) }),
-    h(
-      Group,
-      { title: t("group.output") },
-      h(TextField, {
-        path: at("maxTokens"),
-        kind: "number",
-        label: t("field.maxTokens"),
-        placeholder: t("default"),
-      }),
-      h(TextField, {
-        path: at("outputSchema"),
-        kind: "json",
-        label: t("field.outputSchema"),
-        hint: t("hint.outputSchema"),
-        ...long,
-      }),
-    ),
-    ungrouped.length > 0 && h(Group, { title: t("group.other") }, h(DeclaredFields, { path, fields: ungrouped })),
   );
 }

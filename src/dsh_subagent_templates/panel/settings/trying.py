@@ -1,0 +1,57 @@
+"""Gives a saved template one small task, as the child of a parent that is only a mailbox."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ...core.children import checks
+from ...core.children.child import Caller, Rights
+from ...core.children.usage import money
+from ...core.delivery.reports import Outcome, Report
+from ...core.errors import CallError, HostError
+from ...service.facade import Order, Service
+from .wire import Trial, TryTemplate
+
+_SECONDS = 120
+_TEXT_CHARS = 4000
+
+
+async def try_template(service: Service, request: TryTemplate, key: str) -> Trial:
+    root = request.project or str(Path.cwd())
+    rights = Rights(sandbox="read-only", approval="never")
+    caller = Caller(id=f"trial-{key}", root=root, cwd=root, rights=rights, route=request.route)
+    try:
+        report = await _run(service, caller, request, key)
+    except (CallError, HostError) as error:
+        report = Report(outcome="failed", cause=str(error).replace("UNSUPPORTED_CAPABILITY: ", ""), cost=0)
+    return Trial(
+        completed=report.outcome == "completed",
+        text=report.text[:_TEXT_CHARS],
+        cause="" if report.outcome == "completed" else report.cause or report.outcome,
+        route=report.route or "",
+        tokens=report.usage.total,
+        cost=None if report.cost is None else money(report.cost),
+        seconds=report.seconds,
+    )
+
+
+async def _run(service: Service, caller: Caller, request: TryTemplate, key: str) -> Report:
+    entry = checks.find_template(await service.settings.catalog(caller.root), request.template)
+    # Under these rights it changes nothing, so its check would only say how the project stands.
+    entry = replace(entry, template=entry.template.model_copy(update={"verify": None}))
+    name = f"Trial of {entry.template.id}"[:80]
+    outcome: Outcome = "failed"
+    await service.open_mailbox(caller, request.task)
+    try:
+        child = await service.start(Order(caller=caller, name=name, template=entry, prompt=request.task, key=key))
+        waited = await service.wait(caller.id, [child], seconds=_SECONDS)
+        await service.acknowledge(waited.messages)
+        while waited.busy and waited.messages:  # it asked a question, and goes on
+            waited = await service.wait(caller.id, [child], seconds=_SECONDS)
+            await service.acknowledge(waited.messages)
+        if not (report := service.views.last_answer(child)):
+            raise CallError(f"It gave no answer within {_SECONDS} seconds, and was stopped.")
+        outcome = report.outcome
+        return report
+    finally:
+        await service.end_run(caller.id, outcome)
+        await service.delete(caller.id, [name], key=key)

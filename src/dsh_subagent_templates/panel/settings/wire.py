@@ -1,0 +1,213 @@
+"""What the settings page may ask, and what it is sent. Configuration is in the form of `core/config/masking.py`."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from ...core.config.keys import Kind, Look, Part, Source
+from ...core.config.merging import Side
+from ...core.config.models import Model, Route
+from ...host.calls import Complete
+
+Severity = Literal["error", "warning", "info"]
+
+
+class ShownProblem(Complete):
+    message: str
+    severity: Severity
+    path: list[str | int]
+    key: str
+    """The path as users write it."""
+    file: str | None
+    line: int | None
+    unknown_key: bool
+    code: str
+    """Empty for a rare problem, which has no translation."""
+    values: dict[str, str]
+
+
+class Words(Complete):
+    en: str
+    zh: str
+
+
+class DeclaredKey(Complete):
+    """A key, from which the page makes its control. `core/config/keys.py` explains the fields."""
+
+    name: str
+    kind: Kind
+    label: Words
+    help: Words
+    default: object
+    required: bool
+    part: Part
+    rare: bool
+    look: Look
+    source: Source | None
+    empty: Words | None
+    secret: bool
+    choices: list[str]
+    choice_labels: dict[str, Words]
+    members: list["DeclaredKey"]
+    item: "DeclaredKey | None"
+
+
+class SessionBackend(Complete):
+    inherits_context: bool
+
+
+class Bar(Complete):
+    """A provider that pools skip."""
+
+    provider: str
+    until: int | None
+    """In milliseconds since the epoch. None while its balance is used up."""
+    reason: str
+
+
+class Cause(Complete):
+    """All the problems of files that have one remedy."""
+
+    name: str
+    example: ShownProblem
+    files: int
+
+
+class FilesSummary(Complete):
+    revision: int
+    total: int
+    causes: list[Cause]
+    unimported: list[ShownProblem]
+    replaced_starters: dict[str, str]
+    """The file that has each starter's id."""
+
+
+class Setup(Complete):
+    """All but the configuration itself."""
+
+    keys: list[DeclaredKey]
+    backend_types: dict[str, list[DeclaredKey]]
+    """The options of each. `""` has those that any type takes."""
+    starters: list[dict[str, Any]]
+    backends: list[str]
+    """Those that need no entry in `backends`."""
+    default_backend: str
+    session_backends: dict[str, SessionBackend]
+    """The backends that run DSH's own loop. Any other is an outside agent."""
+    own_provider: str
+    """The route behind which outside backends stand. It is no choice for a template."""
+    revision: str
+    """Changes with the saved configuration."""
+    rejected_because: list[ShownProblem]
+    bars: list[Bar]
+    files: FilesSummary | None
+    """None until they are read."""
+
+
+class ShownClash(Complete):
+    name: str
+    place: list[str]
+    mine: object
+    theirs: object
+
+
+class Synced(Complete):
+    stored: dict[str, Any] | None
+    """None if the file cannot be read. `problems` says why."""
+    draft: dict[str, Any]
+    """Joined with `stored` or, while there are clashes, as it was sent."""
+    origins: list[int | None]
+    """For each of its templates, the index that it had in the draft that was sent."""
+    clashes: list[ShownClash]
+    problems: list[ShownProblem]
+    file: str
+    writable: bool
+    saved: bool
+    users: dict[str, dict[str, list[str]]]
+    """For each pool, backend and server, the templates, aliases and files that name it."""
+    unsupported: dict[str, list[str]]
+    """For each backend, the template keys that it cannot take, such as `budget.cost`."""
+
+
+class FileRow(Complete):
+    source: str
+    template: dict[str, Any] | None
+    """None if the file gives none."""
+    problems: list[ShownProblem]
+
+
+class FilePage(Complete):
+    total: int
+    rows: list[FileRow]
+
+
+class BackendStatus(Complete):
+    installed: bool
+    signed_in: bool | None
+    program: str
+    sign_in: str
+
+
+class Trial(Complete):
+    completed: bool
+    text: str
+    cause: str
+    route: str
+    tokens: int
+    cost: str | None
+    """None if a price is unknown."""
+    seconds: float
+
+
+class CheckDraft(Model):
+    action: Literal["check"]
+    config: dict[str, Any]
+
+
+class SyncDraft(Model):
+    """Join the edits from `base` to `draft` with what is saved now, and check the result."""
+
+    action: Literal["settings-sync"]
+    base: dict[str, Any]
+    draft: dict[str, Any]
+    prefer: dict[str, Side] = Field(default_factory=dict)
+    project: str | None = None
+    save: bool = False
+
+
+class FindFiles(Model):
+    action: Literal["settings-files"]
+    project: str | None
+    query: str = ""
+    cause: str | None = None
+    offset: int = 0
+    count: int = 20
+
+
+class ProbeBackend(Model):
+    action: Literal["settings-backend"]
+    entry: dict[str, Any]
+
+
+class ResetBar(Model):
+    action: Literal["settings-reset"]
+    provider: str
+
+
+class TryTemplate(Model):
+    action: Literal["settings-try"]
+    template: str
+    task: str
+    project: str | None
+    route: Route | None
+    """What stands for the parent's."""
+
+
+SettingsAction = CheckDraft | SyncDraft | FindFiles | ProbeBackend | ResetBar | TryTemplate
+SETTINGS_ANSWERS: dict[type[Model], object] = {
+    CheckDraft: list[ShownProblem],
+    SyncDraft: Synced,
+    FindFiles: FilePage,
+    ProbeBackend: BackendStatus,
+    TryTemplate: Trial,
+}
