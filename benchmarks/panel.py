@@ -1,6 +1,10 @@
-"""How the panel feels in Chromium with 500 children, of which 50 work."""
+"""How the panel feels in Chromium with 500 children, of which 50 work.
+
+`--still` asks for reduced motion: with no GPU, the spinners of 50 sessions are drawn by the processor.
+"""
 
 import random
+import sys
 import tempfile
 import threading
 import time
@@ -23,11 +27,11 @@ SAMPLES = 10
 CONFIG = {"maxActiveSubagents": WORKING, "templates": [template("plain", provider="a", model="x")]}
 TYPED = "Look at the cache key again, and say what you find there."
 
-# A task that is posted from an animation frame runs once that frame is painted.
+# A task that is posted from an animation frame runs once that frame is painted. A timer would wait behind typing.
 WATCH_KEYS = """() => {
     window.delays = [];
-    window.onKey ??= ({timeStamp}) =>
-        requestAnimationFrame(() => setTimeout(() => delays.push(performance.now() - timeStamp)));
+    window.onKey ??= ({timeStamp}) => requestAnimationFrame(() =>
+        scheduler.postTask(() => delays.push(performance.now() - timeStamp), {priority: "user-blocking"}));
     addEventListener("keydown", onKey, true);
 }"""
 SCROLL = """async box => {
@@ -119,6 +123,7 @@ def main() -> None:
         sync_playwright() as playwright,
     ):
         page = launch(playwright).new_page(locale="en-US", viewport={"width": 1440, "height": 900})
+        page.emulate_media(reduced_motion="reduce" if "--still" in sys.argv else "no-preference")
         page.set_default_timeout(180_000)
         page.add_init_script(ONLINE)
         page.goto(host.url)
