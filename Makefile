@@ -49,6 +49,7 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.records)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.checkouts)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.panel)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.settings)
 
 programs:

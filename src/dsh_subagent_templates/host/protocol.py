@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from ..core.children.child import Caller, Rights, Sandbox
+from ..core.children.child import OUTSIDE_PROVIDER, Caller, Rights, Sandbox
 from ..core.children.usage import money
 from ..core.config.models import Model, Route
 from ..core.delivery import wording
@@ -194,7 +194,7 @@ class Gist(Model):
             before=before,
             after=after,
             trouble=trouble(report),
-            route=report.route,
+            route=report.route and report.route.removeprefix(f"{OUTSIDE_PROVIDER}/"),
             moved_from=list(report.moved_from) or None,
             tokens=report.usage.total,
             cost=None if report.cost is None else money(report.cost),
