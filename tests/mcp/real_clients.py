@@ -18,14 +18,10 @@ PAGE = (Path(__file__).parents[2] / "docs/mcp.md").read_text("utf-8")
 START_SECONDS = 120  # for a very busy machine
 
 
-def install_command(folder, model):
-    """`dsh-subagents` for a `PATH`. Whatever a client passes on, DSH is aimed at the scripted model, with no key."""
-    quiet = {name: value for name, value in model.env.items() if "KEY" not in name}
-    words = ["env", *(f"{name}={value}" for name, value in quiet.items()), sys.executable, "-m"]
-    folder.mkdir(exist_ok=True)
-    (path := folder / "dsh-subagents").write_text(f'#!/bin/sh\nexec {shlex.join(words)} dsh_subagent_templates "$@"\n')
-    path.chmod(0o755)
-    return path
+def launcher(model):
+    """`dsh-subagents`. Whatever a client passes on, DSH is aimed at the scripted model, and given no key."""
+    quiet = [f"{name}={value}" for name, value in model.env.items() if "KEY" not in name]
+    return ["env", *quiet, sys.executable, "-m", "dsh_subagent_templates"]
 
 
 class RealClient:
@@ -35,7 +31,9 @@ class RealClient:
     def __init__(self, root, model):
         self.model, self.workspace, self.home = model, root / "workspace", root / self.provider
         self.workspace.mkdir(), self.home.mkdir()
-        programs = install_command(root / "bin", model).parent
+        (programs := root / "bin").mkdir()
+        (programs / "dsh-subagents").write_text(f'#!/bin/sh\nexec {shlex.join(launcher(model))} "$@"\n')
+        (programs / "dsh-subagents").chmod(0o755)
         (programs / self.program).symlink_to(self.binary())
         env = processes.scratch_env(root)
         self.options = agents.AGENTS[self.provider].options(model, self.home)

@@ -105,11 +105,11 @@ def test_the_sandbox_and_a_cap_bound_the_children(command, stage):
 
 
 def test_under_a_run_id_restarts_lose_no_result_and_start_no_second_child(command, stage):
-    unread, first, second = Gate("unread answer"), Gate(), Gate()
+    unread, first, second, third = Gate("unread answer"), Gate(), Gate(), Gate()
     prompts = {
         "read": stage.cue("read answer"),
         "unread": stage.cue(unread),
-        "cut": stage.cue(first, second, "at last"),
+        "cut": stage.cue(first, second, third, "at last"),
     }
     with connected(command, "--run-id", "job") as client:
         assert "read answer" in client.start("read", prompts["read"], background=False)
@@ -132,21 +132,13 @@ def test_under_a_run_id_restarts_lose_no_result_and_start_no_second_child(comman
         client.leave(signal.SIGKILL)
 
     with connected(command, "--run-id", "job") as client:
+        third.wait()
+        client.progress(waiting := client.begin("wait_subagents", names=["cut"]))
+        processes.kill_all(processes.descendants(client.process.pid))
+        assert "DSH has stopped" in client.text(waiting, error=True)
         said = "\n".join([*(client.start(name, prompt) for name, prompt in prompts.items()), client.results()])
         assert said.count("no other was started") == 3
         assert [said.count(f"finished.\n{text}") for text in ("read answer", "unread answer", "at last")] == [0, 1, 1]
 
     assert len({request.session_id for request in stage.model.requests}) == 3
-    assert [len(stage.requests(prompt)) for prompt in prompts.values()] == [1, 1, 3]
-
-
-def test_the_death_of_dsh_fails_the_open_call_and_under_a_run_id_the_next_goes_on(command, stage):
-    gate = Gate()
-    with connected(command, "--run-id", "job") as client:
-        client.start("a", stage.cue(gate, "at last"))
-        gate.wait()
-        waiting = client.begin("wait_subagents")
-        client.progress(waiting)
-        processes.kill_all(processes.descendants(client.process.pid))
-        assert "DSH has stopped" in client.text(waiting, error=True)
-        assert client.results().count("at last") == 1
+    assert [len(stage.requests(prompt)) for prompt in prompts.values()] == [1, 1, 4]

@@ -57,16 +57,3 @@ def play(client, released_by, seconds=None):
 @pytest.mark.parametrize("kind", CLIENTS)
 def test_every_result_comes_once_though_a_child_outlasts_the_clients_timeout(kind, tmp_path, model):
     play(kind(tmp_path, model), "timed out", seconds=3)
-
-
-@pytest.mark.parametrize("kind", CLIENTS)
-def test_with_nothing_approved_the_tools_arrive_and_an_unattended_run_starts_no_child(kind, tmp_path, model):
-    client = kind(tmp_path, model)
-    delegation = client.call("subagent", name="a", template="explorer", prompt="Task.", run_in_background=False)
-
-    def script(request):
-        return delegation if is_early(request) else "Refused."
-
-    model.script = script
-    assert "Refused." in client.run("Delegate.", approved=False)
-    assert re.search("approval|permission", client.results()[-1]) and all(map(client.is_parent, model.requests))

@@ -95,7 +95,7 @@ class Calls:
         parent = await self._host.parent()
         if before:
             await asyncio.wait(before)  # or a wait would miss a child that is about to start
-        await self._handover.settled()
+        await asyncio.shield(self._handover.settle())
         call.parent = parent
         tool_call = ToolCall(key=str(uuid.uuid4()), action=tool.name, arguments=arguments, caller=parent.caller)
         try:
@@ -135,7 +135,7 @@ class Calls:
         # Beside a long page they would be cut for no good reason. A wait must bring one, or it would be repeated.
         fits = not call.overtaken and (left > call.room // 2 or bool(mine))
         fitted = service.fit_within(mail, max(left, room.LEAST_SHARE)) if fits else []
-        self._handover.claim(request, call.parent, mail[: len(fitted)])
+        self._handover.claim(request, mail[: len(fitted)])
         results = [wording.render(message) for message in fitted]
         parts = [*notes, *results, text] if mine else [*notes, text, *results]
         if more := len(mail) - len(fitted):

@@ -1,13 +1,13 @@
 """Acknowledges messages once the answer that holds them is on the wire, and takes that back on a cancel."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 
 from ..core.delivery.messages import Message
 from ..core.errors import SubagentError
 from ..host.rpc import log_failure
-from .parent import Parent
+from .parent import Host
 
 RequestId = str | int
 
@@ -16,48 +16,65 @@ _REMEMBERED = 100
 
 @dataclass
 class _Parcel:
-    parent: Parent
+    """The messages in one answer."""
+
     messages: list[Message]
+    sent: bool = False
+    cancelled: bool = False
     acknowledged: bool = False
 
 
 class Handover:
-    def __init__(self) -> None:
+    def __init__(self, host: Host) -> None:
+        self._host = host
         self._parcels: dict[RequestId, _Parcel] = {}
         """A cancel can cross its answer on the wire, so the latest are kept after they were sent."""
         self._turn = asyncio.Lock()
 
-    async def settled(self) -> None:
-        """Until what the client did before its next call is on record."""
-        async with self._turn:
-            pass
-
     def unclaimed(self, messages: Collection[Message]) -> list[Message]:
         """Those that no answer holds."""
-        parcels = (parcel for parcel in self._parcels.values() if not parcel.acknowledged)
+        parcels = (parcel for parcel in self._parcels.values() if not (parcel.acknowledged or parcel.cancelled))
         claimed = {message.id for parcel in parcels for message in parcel.messages}
         return [message for message in messages if message.id not in claimed]
 
-    def claim(self, request: RequestId, parent: Parent, messages: list[Message]) -> None:
-        self._parcels.pop(request, None)
+    def claim(self, request: RequestId, messages: list[Message]) -> None:
+        self._parcels.pop(request, None)  # a client may use an id again
         if messages:
-            self._parcels[request] = _Parcel(parent, messages)
+            self._parcels[request] = _Parcel(messages)
         for old in [id_ for id_, parcel in self._parcels.items() if parcel.acknowledged][:-_REMEMBERED]:
             del self._parcels[old]
 
-    async def written(self, request: RequestId) -> None:
+    async def send(self, request: RequestId, write: Callable[[], Awaitable[None]]) -> None:
+        if (parcel := self._parcels.get(request)) is None:
+            return await write()
+        # Taken first, because the client's next call can come before we learn that the write is done.
         async with self._turn:
-            if (parcel := self._parcels.get(request)) and not parcel.acknowledged:
-                try:
-                    await parcel.parent.runtime.guard(parcel.parent.service.acknowledge(parcel.messages))
-                    parcel.acknowledged = True
-                except SubagentError as error:  # they stay claimed, so this process does not repeat them
-                    log_failure("results were handed over, but that is not on record", error)
+            await write()
+            parcel.sent = True
+            return await self._record()
 
-    async def cancelled(self, request: RequestId) -> None:
+    async def cancel(self, request: RequestId) -> None:
+        if parcel := self._parcels.get(request):
+            parcel.cancelled = True
+            await self.settle()
+
+    async def settle(self) -> None:
+        """Until all that was sent or cancelled so far is on record."""
         async with self._turn:
-            if (parcel := self._parcels.pop(request, None)) and parcel.acknowledged:
-                try:
-                    await parcel.parent.runtime.guard(parcel.parent.service.unacknowledge(parcel.messages))
-                except SubagentError as error:
-                    log_failure("the results of a cancelled call cannot be offered again", error)
+            await self._record()
+
+    async def _record(self) -> None:
+        """What fails here is tried again before the next call."""
+        if (parent := self._host.started) is None:
+            return
+        try:
+            for request, parcel in list(self._parcels.items()):
+                if parcel.cancelled:
+                    if parcel.acknowledged:
+                        await parent.runtime.guard(parent.service.unacknowledge(parcel.messages))
+                    self._parcels.pop(request, None)
+                elif parcel.sent and not parcel.acknowledged:
+                    await parent.runtime.guard(parent.service.acknowledge(parcel.messages))
+                    parcel.acknowledged = True
+        except SubagentError as error:
+            log_failure("recording which results the client has", error)

@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import signal
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
@@ -21,7 +21,7 @@ from ..core.delivery import wording
 from ..core.errors import CallError, SubagentError
 from . import lineage
 from .calls import Calls
-from .handover import Handover, RequestId
+from .handover import Handover
 from .listing import Listing
 from .parent import Host
 from .terms import Terms
@@ -34,6 +34,7 @@ _INSTRUCTIONS = (
     f"{tool_names.WAIT} until none works. Each result is given once, by that call or along with any other."
 )
 _PROGRESS_SECONDS = 2
+_LAST_WRITE_SECONDS = 3
 _ANSWER_BYTES = 24_000
 _CODEX_ANSWER_BYTES = 10_000
 """On a model that it does not know, Codex drops the middle of anything over 12,000."""
@@ -43,7 +44,7 @@ class McpServer:
     def __init__(self, terms: Terms, config: Config) -> None:
         self._terms = terms
         self._host = Host(terms)
-        self._handover = Handover()
+        self._handover = Handover(self._host)
         self._calls = Calls(self._host, self._handover, terms.call_seconds)
         self._listing = Listing(terms.profile.home, config)
         self._refuses = lineage.is_below_an_agent()
@@ -69,7 +70,8 @@ class McpServer:
             self._host.begin()
         stopped_by = await over.get()
         talking.cancel()
-        await self._handover.settled()
+        with suppress(TimeoutError):  # a client that no longer reads must not keep the children at work
+            await asyncio.wait_for(self._handover.settle(), _LAST_WRITE_SECONDS)
         await self._calls.close()
         await self._host.close()
         if stopped_by:
@@ -79,7 +81,7 @@ class McpServer:
         await asyncio.gather(talking, return_exceptions=True)
 
     async def _talk(self, on_end: Callable[[], None]) -> None:
-        async with stdio_server(stdout=_Wire(self._handover.written)) as (reader, writer):
+        async with stdio_server(stdout=_Wire(self._handover)) as (reader, writer):
             try:
                 await self._server.run(reader, writer, self._server.create_initialization_options())
             finally:
@@ -108,7 +110,7 @@ class McpServer:
 
     async def _cancel(self, _: Context, params: types.CancelledNotificationParams) -> None:
         if params.request_id is not None:
-            await asyncio.shield(self._handover.cancelled(params.request_id))
+            await asyncio.shield(self._handover.cancel(params.request_id))
 
     async def _report_progress(self, context: Context) -> None:
         """The SDK sends it only to a client that has asked."""
@@ -132,16 +134,20 @@ def _room(context: Context) -> int:
 
 
 class _Wire(anyio.AsyncFile[str]):
-    """Standard output, for the protocol alone. It tells of each answer once that has left the process."""
+    """Standard output, for the protocol alone. Only here can we know that an answer has left the process."""
 
-    def __init__(self, on_answer: Callable[[RequestId], Awaitable[None]]) -> None:
+    def __init__(self, handover: Handover) -> None:
         super().__init__(os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n"))
         os.dup2(2, 1)
-        self._on_answer = on_answer
+        self._handover = handover
 
     async def write(self, line: Any) -> int:
-        size = await super().write(line)
-        await self.flush()
         if "result" in (message := json.loads(line)):
-            await asyncio.shield(self._on_answer(message["id"]))
-        return size
+            await asyncio.shield(self._handover.send(message["id"], lambda: self._put(line)))
+        else:
+            await self._put(line)
+        return len(line)
+
+    async def _put(self, line: str) -> None:
+        await super().write(line)
+        await self.flush()
