@@ -60,3 +60,4 @@ def _start_story(client: WebClient, project: Path, title: str, task: str) -> Non
     client.call("session/rename", sessionId=session, title=title)
     content = [{"type": "text", "text": task}]
     client.call("session/prompt", sessionId=session, requestId=str(uuid.uuid4()), mode="queue", content=content)
+    client.call("workspace/pinSession", sessionId=session)  # or the children of both stories push it out of the list
