@@ -9,7 +9,7 @@ from typing import Any
 from ...core.config.masking import masked, secret_paths, unmasked
 from ...core.config.merging import merge
 from ...core.config.problems import problem
-from ...core.config.raw import pair_up
+from ...core.config.raw import pair_up, same
 from ...core.errors import CallError, ConfigError, HostError
 from ...core.names import PATCH_FILE, ROW
 from ...files.patch import Patch, editing
@@ -22,6 +22,7 @@ from .showing import shown
 from .wire import ShownClash, SyncDraft, Synced
 
 _ATTEMPTS = 5
+_RELOAD_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,8 @@ async def sync(service: Service, request: SyncDraft, uses_in_files: Iterable[tup
         if not request.save or blocked:
             return synced
         if await asyncio.to_thread(write, stored, config):
-            await _take_effect(service)
+            if not same(stored.config, config):
+                await _take_effect(service)
             return synced.model_copy(update={"stored": masked(config), "draft": masked(config), "saved": True})
     raise CallError(f"{stored.file} keeps changing, so nothing was saved. Try again.")
 
@@ -131,7 +133,13 @@ def _templates(config: dict[str, Any]) -> list[Any]:
 
 async def _take_effect(service: Service) -> None:
     """DSH would notice the file by itself, but seconds later, and the next delegation may come sooner."""
+    edited = service.settings.next_edit()
     try:
         await service.lookups.apply_patches()
-    except HostError as error:  # another row of the file may be at fault
-        raise CallError(f"It is saved, but DSH could not load it: {error}") from None
+    except HostError as error:
+        # DSH refuses this once the plugin has been switched off and on. Its own reload still comes.
+        try:
+            async with asyncio.timeout(_RELOAD_SECONDS):
+                await edited.wait()
+        except TimeoutError:
+            raise CallError(f"It is saved, but DSH could not load it: {error}") from None
