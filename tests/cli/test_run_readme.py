@@ -38,3 +38,11 @@ def test_the_readmes_show_a_capped_run_and_its_log(command, model):
         *progress, total = done.stderr.splitlines(keepends=True) or [""]
         printed = "".join([*progress, done.stdout, total])
         assert steady(printed) == steady(shown), printed
+
+
+@pytest.mark.parametrize("readme", ["README.md", "README.zh.md"])
+@pytest.mark.parametrize("page", ["docs/models.md", "docs/mcp.md"])
+def test_the_readmes_repeat_the_first_commands_that_other_tests_run(readme, page):
+    first = re.search(r"```sh\n.*?```", (ROOT / page).read_text("utf-8"), re.DOTALL)[0]
+
+    assert first in (ROOT / readme).read_text("utf-8")
