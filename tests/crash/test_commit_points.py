@@ -5,11 +5,13 @@ import pytest
 from dsh_subagent_templates.testing import Call
 from tests.crash.faults import FAULTS, OPTIONS, recover_from_trap, sabotage, set_trap, settle, strike
 from tests.stage import Gate
+from tests.support.marks import exhaustive
 
 pytestmark = pytest.mark.slow
 
 STEP = Call("glob", pattern="*.nothing")
 every_fault = pytest.mark.parametrize("fault", FAULTS)
+either_kill = pytest.mark.parametrize("fault", ["kill-host", exhaustive("term-host"), "kill-python"])
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +32,7 @@ def assert_one_account(parent, *openings):
     assert len(accounts) == 1 and any(opening in accounts[0] for opening in openings), accounts
 
 
-@every_fault
+@either_kill
 @pytest.mark.parametrize(
     ("point", "session"), [("child-recorded", ""), ("session-created", ""), ("message-sent", "subagent-")]
 )
@@ -66,8 +68,8 @@ def test_while_children_work(stage, host, fault):
     assert "continued" in idle.received(2)[1]
 
 
-@every_fault
-@pytest.mark.parametrize("state", ["idle", "busy"])
+@either_kill
+@pytest.mark.parametrize("state", [exhaustive("idle"), "busy"])
 @pytest.mark.parametrize("point", ["result-read", "result-recorded", "message-sent", "receipt-read"])
 def test_after_a_childs_last_token(stage, host, fault, point, state):
     parent, last_token, busy = stage.session(host), Gate("the answer"), Gate(STEP)
@@ -85,7 +87,7 @@ def test_after_a_childs_last_token(stage, host, fault, point, state):
     assert_one_account(parent, "finished.\nthe answer")
 
 
-@every_fault
+@either_kill
 def test_after_the_last_token_with_a_closed_parent(stage, host, fault):
     points = ["result-read", "result-recorded"]
     parents = [stage.session(host) for _ in points]
@@ -126,7 +128,7 @@ def test_while_notices_are_queued_and_claimed(stage, host, fault):
         assert_one_account(parent, "finished.\nthe answer")
 
 
-@every_fault
+@either_kill
 @pytest.mark.parametrize("point", ["result-recorded", "result-returned"])
 def test_during_a_foreground_call(stage, host, fault, point):
     parent = stage.session(host)
@@ -138,7 +140,7 @@ def test_during_a_foreground_call(stage, host, fault, point):
     assert fault != "kill-python" or parent.received() == []
 
 
-@every_fault
+@either_kill
 def test_while_sending_a_follow_up(stage, host, fault):
     parent = stage.session(host)
     child = parent.start("one", "plain", "first")
@@ -152,7 +154,7 @@ def test_while_sending_a_follow_up(stage, host, fault):
     assert child.received() == [child.prompt, follow_up] and len(parent.received()) == 2
 
 
-@every_fault
+@either_kill
 @pytest.mark.parametrize("point", ["delete-recorded", "session-closed"])
 def test_during_a_delete(stage, host, fault, point):
     parent = stage.session(host)
@@ -169,7 +171,7 @@ def test_during_a_delete(stage, host, fault, point):
     assert [text.splitlines()[1] for text in parent.received(1)] == ["the second one"]
 
 
-@every_fault
+@either_kill
 @pytest.mark.parametrize("point", ["stop-recorded", "turn-halted"])
 def test_during_an_interrupt(stage, host, fault, point):
     parent, gate = stage.session(host), Gate(STEP)
@@ -186,7 +188,7 @@ def test_during_an_interrupt(stage, host, fault, point):
     assert parent.received(1)[0].startswith('subagent "one" finished.\ncontinued')
 
 
-@every_fault
+@either_kill
 def test_when_a_wait_returns(stage, host, fault):
     parent, gate = stage.session(host), Gate("the answer")
     parent.start("one", "plain", gate)
