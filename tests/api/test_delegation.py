@@ -12,6 +12,7 @@ from pydantic import BaseModel, field_validator
 
 from dsh_subagent_templates import CallError, Route, Subagents, TaskFailed, Template
 from dsh_subagent_templates.backends import Capabilities, Provider, Run
+from dsh_subagent_templates.service.scopes import Scopes
 from dsh_subagent_templates.testing import Call, Reply
 from tests.support import PROVIDERS
 
@@ -259,3 +260,17 @@ async def test_the_totals_grow_by_what_the_server_counted(subagents, model):
     answer, after = await subagents.run("top"), subagents.totals
     assert after.usage.total - before.usage.total == answer.total_usage.total == 15 * len(model.requests)
     assert after.run_ids[:-1] == before.run_ids and (answer.cost, after.cost) == (None, None)
+
+
+async def test_the_top_agent_waits_for_a_program_that_is_slow_to_answer(subagents, model, monkeypatch):
+    answer = Scopes.before_request
+
+    async def slowly(self, outlook):
+        await asyncio.sleep(5.5)  # longer than a session of somebody else's DSH waits
+        return await answer(self, outlook)
+
+    monkeypatch.setattr(Scopes, "before_request", slowly)
+    model.script = lambda request: "Done."
+    await subagents.run("task")
+    [request] = model.requests
+    assert "list_subagent_templates" in request.tools and "subagent_fork" not in request.tools

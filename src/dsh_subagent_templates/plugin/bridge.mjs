@@ -13,6 +13,7 @@ import { mount as mountIsolation } from "./isolation.mjs";
 import { Link } from "./link.mjs";
 import { Logs } from "./logs.mjs";
 import { patchMethods } from "./patch.mjs";
+import { isEmbedded } from "./python.mjs";
 import { routeMethods } from "./routes.mjs";
 import { Scopes } from "./scopes.mjs";
 import { Sessions } from "./sessions.mjs";
@@ -84,10 +85,16 @@ export class Bridge {
   isChild = (agent) => agent.id.startsWith(CHILD_PREFIX);
 
   /**
-   * How long a session waits for Python. A child cannot run without its scope; others can.
+   * A child cannot run without its scope. Nor can any session of a DSH that a program started, whose caps cover all.
    * @param {any} agent
    */
-  patience = (agent) => AbortSignal.timeout(this.isChild(agent) ? 60_000 : 5000);
+  needsScope = (agent) => this.isChild(agent) || isEmbedded();
+
+  /**
+   * How long a session waits for Python.
+   * @param {any} agent
+   */
+  patience = (agent) => AbortSignal.timeout(this.needsScope(agent) ? 60_000 : 5000);
 
   /** @param {unknown} config */
   async activate(config) {

@@ -14,6 +14,8 @@ const GOODBYE_MS = 5000;
  * @property {Promise<string>} closed Resolves with the reason.
  */
 
+export const isEmbedded = () => Boolean(process.env.DSH_SUBAGENTS_SOCKET);
+
 /** @returns {Channel} */
 export function openChannel() {
   const path = process.env.DSH_SUBAGENTS_SOCKET;

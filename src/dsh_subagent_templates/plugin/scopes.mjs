@@ -145,7 +145,7 @@ export class Scopes {
       return this.adopt(agent, scope) || started;
     } catch (error) {
       // The one rule that cannot live in Python: a child does not run without its limits.
-      if (bridge.isChild(agent) && bridge.row !== "off") throw error;
+      if (bridge.needsScope(agent) && bridge.row !== "off") throw error;
       return false;
     }
   }
