@@ -3,12 +3,15 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-fast test-acp lint lint-python lint-js check-install soak soak-batch benchmark benchmark-batch programs
+.PHONY: demo test test-all test-fast test-acp lint lint-python lint-js check-install soak soak-batch benchmark benchmark-batch programs
 
 demo: $(VENV)/.product
 	@$(BIN)/dsh-subagents demo
 
 test: programs $(VENV)/.dev node_modules/.dev
+	$(BIN)/pytest -n 2 --dist loadfile -m "not exhaustive" $(ARGS)
+
+test-all: programs $(VENV)/.dev node_modules/.dev
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 # Needs no agent, browser or other program.
