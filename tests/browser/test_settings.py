@@ -236,6 +236,24 @@ def test_a_bad_hand_edit_is_shown_and_a_broken_file_is_never_written(app, settin
     expect(settings.root.get_by_role("alert")).to_have_count(0)
 
 
+def test_a_failed_save_stays_in_sight_and_is_what_a_retry_repeats(app, settings):
+    def drop_saves(route):
+        route.abort() if '"save":true' in (route.request.post_data or "") else route.fallback()
+
+    settings.begin(templates("one"), "One")
+    field(settings.open("One"), "Persona").fill("Mine.")
+    app.page.route("**/subagentTemplates/**", drop_saves)
+    press(settings.footer, "Save")
+    expect(retry := settings.footer.get_by_role("button", name="Try again")).to_be_visible()
+    app.page.unroute("**/subagentTemplates/**")
+    app.host.set_config(templates("one", "two"))
+    settings.expect_templates("One", "Two")
+    retry.click()
+
+    expect(settings.status).to_have_text("Saved")
+    assert settings.saved["templates"] == [template("one", persona="Mine."), template("two")]
+
+
 def test_a_save_goes_to_the_home_patch_when_that_outranks_the_profile(app, settings):
     (home := app.host.home / "cordis.patch.yml").write_text("[{id: subagent-templates, config: {maxDepth: 2}}]")
     try:

@@ -42,6 +42,8 @@ export class Draft {
   /** @type {Element | null} Typing into one field is one step to undo. */
   #typingIn = null;
   #status = { saving: false, saved: false, recovered: false, did: "", failure: "" };
+  /** That a later check goes well says nothing about the save, so its failure stays in sight. */
+  #saveFailed = false;
   #queue = Promise.resolve(false);
   #timer = 0;
   /** @type {Set<() => void>} */
@@ -114,6 +116,10 @@ export class Draft {
     return saved;
   }
 
+  retry() {
+    return this.#saveFailed ? this.save() : this.sync();
+  }
+
   /** @param {Json} config */
   #cardsFor(config) {
     const { config: before, cards } = this.#now;
@@ -131,6 +137,7 @@ export class Draft {
   /** @type {(version: Version, did: string) => void} */
   #become = (version, did) => {
     this.#now = version;
+    this.#saveFailed = false;
     this.#publish({ did, saved: false, recovered: false });
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.sync(), SYNC_AFTER_MS);
@@ -152,9 +159,12 @@ export class Draft {
       // An edit that was made meanwhile has its own exchange coming.
       if (sent === this.#now) this.#adopt(answer);
       else if (answer.saved) this.#now = { ...this.#now, base: sent.config };
-      this.#publish({ failure: "", ...(answer.saved && { saved: true, recovered: false, did: "" }) });
+      if (save) this.#saveFailed = false;
+      const failure = this.#saveFailed ? this.#status.failure : "";
+      this.#publish({ failure, ...(answer.saved && { saved: true, recovered: false, did: "" }) });
       return answer.saved;
     } catch (cause) {
+      this.#saveFailed ||= save;
       this.#publish({ failure: messageOf(cause) });
       return false;
     }

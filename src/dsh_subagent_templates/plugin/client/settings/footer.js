@@ -81,7 +81,7 @@ export function Footer() {
         Note,
         { tone: "error" },
         h("span", null, withCode(failure)),
-        h(Button, { onClick: then(() => draft.sync()) }, t("retry")),
+        h(Button, { onClick: then(() => draft.retry()) }, t("retry")),
       ),
     h(
       "div",
