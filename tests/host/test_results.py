@@ -123,13 +123,12 @@ def test_a_foreground_call_waits_through_an_interrupted_turn(parent, stage, host
     assert "steered by the user" in results()[0] and parent.received() == []
 
 
-def test_after_a_cancelled_call_the_result_comes_as_a_notice(parent, stage, host):
-    gate = Gate("late")
-    parent.say(stage.delegate("one", "plain", gate, background=False))
-    gate.wait()
+def test_after_a_stopped_call_the_next_result_comes_as_a_notice(parent, stage, host):
+    parent.say(call := stage.delegate("one", "plain", Gate(), background=False))
+    child = parent.child(call)
     host.cancel(parent.id)
-    assert parent.endings()[0]["kind"] == "aborted"
-    gate.open()
+    assert parent.endings()[0]["kind"] == child.endings()[0]["kind"] == "aborted"
+    child.say("late")
 
     assert parent.received(1)[0].startswith('subagent "one" finished.\nlate')
 
