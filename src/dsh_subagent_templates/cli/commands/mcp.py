@@ -26,7 +26,7 @@ def mcp(
     timeout: Annotated[str | None, typer.Option(metavar="SECONDS", help="Stop all subagents after this time.")] = None,
     home: HomeOption = None,
 ) -> None:
-    """Serve the templates to Claude Code, Codex or another MCP client, on standard input and output."""
+    """Serve the templates to an MCP client. It speaks on standard input and output."""
     import asyncio
 
     from ...mcp_server.terms import Terms
