@@ -60,7 +60,7 @@ def test_cached_tokens_reach_the_log_and_the_running_count(host, session):
         host.wait_for_turns(session, turn)
 
     usage = host.log(session, "assistant/message")[0]["data"]["usage"]
-    assert [usage[f"{kind}Tally"] for kind in ("input", "cacheRead", "cacheWrite", "output")] == [7, 300, 40, 2]
+    assert [usage[f"{kind}Tokens"] for kind in ("input", "cacheRead", "cacheWrite", "output")] == [7, 300, 40, 2]
     route = "{0.provider}/{0.model}".format(host.model.requests[0])
     assert host.model.usage == {**before, route: before.get(route, Tally()) + Tally(14, 600, 80, 4)}
 
