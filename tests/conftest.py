@@ -1,4 +1,5 @@
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
@@ -60,6 +61,14 @@ def dsh(tmp_path, model):
 def shared_dsh(tmp_path_factory, shared_model):
     """The same for a whole module, on `shared_model`."""
     yield from _hosts(tmp_path_factory.mktemp("shared"), shared_model)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    named = set(Path(__file__).with_name("exhaustive.txt").read_text().splitlines())
+    for item in items:
+        if not named.isdisjoint((item.nodeid, item.nodeid.partition("[")[0])):
+            item.add_marker(pytest.mark.exhaustive)
 
 
 @pytest.hookimpl(wrapper=True)

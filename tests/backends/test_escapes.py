@@ -16,7 +16,6 @@ from tests.backends.agents import AGENTS
 from tests.backends.hosting import OutsideStage, agent_processes, outside
 from tests.stage import template
 from tests.support import Dsh
-from tests.support.marks import exhaustive
 
 pytestmark = pytest.mark.slow
 BACKENDS = ["spawn", "fork", *AGENTS]
@@ -59,7 +58,7 @@ class World:
         return [request for request in self.stage.model.requests[before:] if request.session_id != parent.id]
 
 
-@pytest.fixture(scope="module", params=[exhaustive("empty"), "permissive"])
+@pytest.fixture(scope="module", params=["empty", "permissive"])
 def world(request, tmp_path_factory):
     root, permissive = tmp_path_factory.mktemp("escapes"), request.param == "permissive"
     # Not under /tmp, where DSH lets a child write.

@@ -7,7 +7,6 @@ import pytest
 from dsh_subagent_templates.testing import Call
 from tests.cli.running import configure
 from tests.stage import Gate
-from tests.support.marks import exhaustive
 from tests.support.terminal import on_terminal
 
 pytestmark = pytest.mark.slow
@@ -90,7 +89,7 @@ def test_with_no_terminal_all_is_refused_and_listed(command, model, stage):
     assert not any("ask_user_question" in request.tools for request in model.requests)
 
 
-@pytest.mark.parametrize("options", [(), exhaustive(("--template", "worker"))], ids=["top", "template"])
+@pytest.mark.parametrize("options", [(), ("--template", "worker")], ids=["top", "template"])
 def test_fail_ends_the_run_at_the_first_request(command, model, stage, options):
     configure(command, model, {"maxDepth": 2})
     task = stage.cue(stage.delegate("writer", "worker", write("a.txt"), background=False))

@@ -9,7 +9,6 @@ from dsh_subagent_templates.testing import Call, Reply
 from tests.cli.running import configure, delegate, served
 from tests.stage import Gate
 from tests.support import processes
-from tests.support.marks import exhaustive
 
 slow = pytest.mark.slow
 PRICES = {"a/x": {"input": 2, "output": 10, "cacheRead": 1}}
@@ -23,9 +22,7 @@ def loop(request):
 
 
 @slow
-@pytest.mark.parametrize(
-    "cap", [exhaustive(("--max-tokens", 120 * STEP_TOKENS)), ("--max-cost", 0.3)], ids=["tokens", "cost"]
-)
+@pytest.mark.parametrize("cap", [("--max-tokens", 120 * STEP_TOKENS), ("--max-cost", 0.3)], ids=["tokens", "cost"])
 def test_fifty_looping_children_pass_a_cap_by_no_more_than_a_request_each(command, model, cap):
     def script(request):
         if request.prompt != "top":
@@ -61,7 +58,7 @@ def test_the_top_agents_workflow_counts_and_is_stopped(command, model):
 
 
 @slow
-@pytest.mark.parametrize("options", [(), exhaustive(("--template", "worker"))], ids=["top", "template"])
+@pytest.mark.parametrize("options", [(), ("--template", "worker")], ids=["top", "template"])
 def test_one_agent_stops_at_the_cap(command, model, options):
     model.script = loop
     configure(command, model, {"prices": PRICES})
@@ -74,7 +71,7 @@ def test_one_agent_stops_at_the_cap(command, model, options):
 
 
 @slow
-@pytest.mark.parametrize("options", [(), exhaustive(("--template", "worker"))], ids=["top", "template"])
+@pytest.mark.parametrize("options", [(), ("--template", "worker")], ids=["top", "template"])
 def test_a_timeout_stops_a_silent_tree_and_keeps_what_was_said(command, model, stage, options):
     configure(command, model, {"maxDepth": 2})
     hang = stage.delegate("slow", "worker", Gate(), background=False)
@@ -97,7 +94,7 @@ def test_a_timeout_also_ends_a_dsh_that_hangs(command, stage):
 
 
 @slow
-@pytest.mark.parametrize("options", [(), exhaustive(("--template", "worker"))], ids=["top", "template"])
+@pytest.mark.parametrize("options", [(), ("--template", "worker")], ids=["top", "template"])
 def test_a_cost_cap_on_a_route_with_no_price_is_refused_before_any_request(command, model, options):
     configure(command, model, {})
     done = command("run", "go", "--model", "a/x", "--max-cost", 1, "--json", *options, status=1)

@@ -11,7 +11,6 @@ from dsh_subagent_templates.testing import Call, Reply
 from tests.cli.running import configure, served
 from tests.stage import Gate
 from tests.support import processes, wait_until
-from tests.support.marks import exhaustive
 from tests.support.terminal import on_terminal
 
 slow = pytest.mark.slow
@@ -70,7 +69,7 @@ def test_a_signal_while_the_task_is_read(command):
 
 
 @slow
-@pytest.mark.parametrize("options", [(), exhaustive(("--template", "worker"))], ids=["top", "template"])
+@pytest.mark.parametrize("options", [(), ("--template", "worker")], ids=["top", "template"])
 def test_the_death_of_dsh(command, model, stage, options):
     hang = Gate()
     task = stage.cue(Call("glob", pattern="*"), hang)

@@ -5,13 +5,11 @@ import pytest
 from dsh_subagent_templates.testing import Call
 from tests.crash.faults import FAULTS, OPTIONS, recover_from_trap, sabotage, set_trap, settle, strike
 from tests.stage import Gate
-from tests.support.marks import exhaustive
 
 pytestmark = pytest.mark.slow
 
 STEP = Call("glob", pattern="*.nothing")
 every_fault = pytest.mark.parametrize("fault", FAULTS)
-either_kill = pytest.mark.parametrize("fault", ["kill-host", exhaustive("term-host"), "kill-python"])
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +30,7 @@ def assert_one_account(parent, *openings):
     assert len(accounts) == 1 and any(opening in accounts[0] for opening in openings), accounts
 
 
-@either_kill
+@every_fault
 @pytest.mark.parametrize(
     ("point", "session"), [("child-recorded", ""), ("session-created", ""), ("message-sent", "subagent-")]
 )
@@ -68,8 +66,8 @@ def test_while_children_work(stage, host, fault):
     assert "continued" in idle.received(2)[1]
 
 
-@either_kill
-@pytest.mark.parametrize("state", [exhaustive("idle"), "busy"])
+@every_fault
+@pytest.mark.parametrize("state", ["idle", "busy"])
 @pytest.mark.parametrize("point", ["result-read", "result-recorded", "message-sent", "receipt-read"])
 def test_after_a_childs_last_token(stage, host, fault, point, state):
     parent, last_token, busy = stage.session(host), Gate("the answer"), Gate(STEP)
@@ -87,7 +85,7 @@ def test_after_a_childs_last_token(stage, host, fault, point, state):
     assert_one_account(parent, "finished.\nthe answer")
 
 
-@either_kill
+@every_fault
 def test_after_the_last_token_with_a_closed_parent(stage, host, fault):
     points = ["result-read", "result-recorded"]
     parents = [stage.session(host) for _ in points]
@@ -128,7 +126,7 @@ def test_while_notices_are_queued_and_claimed(stage, host, fault):
         assert_one_account(parent, "finished.\nthe answer")
 
 
-@either_kill
+@every_fault
 @pytest.mark.parametrize("point", ["result-recorded", "result-returned"])
 def test_during_a_foreground_call(stage, host, fault, point):
     parent = stage.session(host)
@@ -140,7 +138,7 @@ def test_during_a_foreground_call(stage, host, fault, point):
     assert fault != "kill-python" or parent.received() == []
 
 
-@either_kill
+@every_fault
 def test_while_sending_a_follow_up(stage, host, fault):
     parent = stage.session(host)
     child = parent.start("one", "plain", "first")
@@ -154,7 +152,7 @@ def test_while_sending_a_follow_up(stage, host, fault):
     assert child.received() == [child.prompt, follow_up] and len(parent.received()) == 2
 
 
-@either_kill
+@every_fault
 @pytest.mark.parametrize("point", ["delete-recorded", "session-closed"])
 def test_during_a_delete(stage, host, fault, point):
     parent = stage.session(host)
@@ -171,7 +169,7 @@ def test_during_a_delete(stage, host, fault, point):
     assert [text.splitlines()[1] for text in parent.received(1)] == ["the second one"]
 
 
-@either_kill
+@every_fault
 @pytest.mark.parametrize("point", ["stop-recorded", "turn-halted"])
 def test_during_an_interrupt(stage, host, fault, point):
     parent, gate = stage.session(host), Gate(STEP)
@@ -188,7 +186,7 @@ def test_during_an_interrupt(stage, host, fault, point):
     assert parent.received(1)[0].startswith('subagent "one" finished.\ncontinued')
 
 
-@either_kill
+@every_fault
 def test_when_a_wait_returns(stage, host, fault):
     parent, gate = stage.session(host), Gate("the answer")
     parent.start("one", "plain", gate)
