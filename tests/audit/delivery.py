@@ -108,6 +108,8 @@ def _meaning(child, turn):
         return "stopped" if stopped else "budget notice", Sent(BUDGET, not stopped)
     if reason["kind"] == "aborted" and (stopped or "it is stopped until" in why):
         return "stopped", None
+    if turn.began > child.deleted_at and not turn.read:  # a person typed in it
+        return "refused after its delete", None
     return "unexplained", None
 
 
