@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,30 +15,28 @@ import psutil
 from dsh_subagent_templates.testing import Call, Reply, Request, ScriptedModel
 from tests.support import Dsh
 
-NATIVE_ROWS = ("tool-subagent", "tool-subagent-fork", "tool-subagent-control", "tool-subagent-list-agents")
 TEMPLATE = {"id": "plain", "name": "Plain", "description": "Carries out a task.", "inheritRoute": True}
+KINDS = ("native", "ours")
+_TURN_EDGES = ("turn/start", "turn/end")
 
 
 class Contender:
-    """`kind` is `ours`, `native`, or `bare` for a host with neither."""
+    """`kind` is `ours` or `native`."""
 
-    def __init__(self, kind: str, root: Path, model: ScriptedModel, cap: int, profile: str, depth: int) -> None:
-        self.kind, self.model = kind, model
+    def __init__(self, kind: str, host: Dsh) -> None:
+        self.kind, self.host = kind, host
         self.child: Callable[[Request], Reply | Call | str] = lambda request: f"answer to {request.prompt};"
         self.heard: queue.Queue[Request] = queue.Queue()
         """The parent's requests."""
+        self.parent: str | None = None
+        """None makes the next turn that of a new session."""
         self.replied_at = 0.0
         self._next: list[Reply] = []
         self._numbers = itertools.count()
-        rows: list[dict[str, Any]] = [{"id": "subagent", "config": {"maxActiveSubagents": cap}}]
-        # This upload would grow each request with the session's log, for ours and native alike.
-        rows += [{"id": id_, "disabled": True} for id_ in ("session-log-deepseek", *NATIVE_ROWS * (kind == "bare"))]
-        config = {"templates": [TEMPLATE], "maxActiveSubagents": cap, "maxDepth": depth} if kind == "ours" else None
-        self.host = Dsh(root, model, profile, plugin=kind == "ours", config=config, rows=rows)
-        model.script = self._script
+        host.model.script = self._script
 
     def _script(self, request: Request) -> Reply | Call | str:
-        self.model.requests.clear()
+        self.host.model.requests.clear()
         if request.session_id != self.parent:
             return self.child(request)
         self.heard.put(request)
@@ -48,20 +45,17 @@ class Contender:
             return self._next.pop()
         return "ok"
 
-    @cached_property
-    def parent(self) -> str:
-        return str(self.host.create_session())
-
-    def call(self) -> Call:
+    def call(self, template: str = "plain") -> Call:
         task = f"task {next(self._numbers)}"
         if self.kind == "native":
             return Call("subagent", description=task, prompt=task)
-        return Call("subagent", name=task, template="plain", prompt=task, run_in_background=True)
+        return Call("subagent", name=task, template=template, prompt=task, run_in_background=True)
 
     def turn(self, *calls: Call) -> Request:
         """Prompt the parent, have it make these calls, and return its request after them."""
         while not self.heard.empty():
             self.heard.get()
+        self.parent = self.parent or str(self.host.create_session())
         self._next = [Reply(*calls)] if calls else []
         self.host.prompt(self.parent, "go")
         first = self.heard.get(timeout=600)
@@ -75,15 +69,20 @@ class Contender:
         return requests
 
     def wait(self) -> None:
-        self.host.api("session/wait", {"sessionId": self.parent})
+        """Until the parent's turn has ended. Nothing may be timed across this, as it polls in `web`."""
+        if self.host.kind == "sdk":
+            self.host.api("session/wait", {"sessionId": self.parent})
+        else:
+            edges = lambda: [it["type"] for it in self.host.log(self.parent) if it["type"] in _TURN_EDGES]  # noqa: E731
+            self.host.wait_until(lambda: edges()[-1:] == ["turn/end"])
 
     def processes(self) -> list[psutil.Process]:
-        host = psutil.Process(self.host.process.pid)
-        return [host, *host.children(recursive=True)]
+        """The host, and then Python if it has one."""
+        return [psutil.Process(pid) for pid in (self.host.process.pid, self.host.sidecar_pid) if pid]
 
     def cpu_seconds(self) -> list[float]:
-        """The host's first."""
-        return [sum(process.cpu_times()[:2]) for process in self.processes()]
+        """Of each process, with the commands that it has run."""
+        return [sum(process.cpu_times()[:4]) for process in self.processes()]
 
     @contextmanager
     def peak_memory(self) -> Iterator[list[float]]:
@@ -105,10 +104,15 @@ class Contender:
 
 @contextmanager
 def contender(
-    kind: str, cap: int = 256, profile: str = "sdk", *, start: bool = True, depth: int = 1
+    kind: str, profile: str, cap: int = 256, *, start: bool = True, off: tuple[str, ...] = (), **keys: Any
 ) -> Iterator[Contender]:
+    """`off` names rows of DSH to disable, and `keys` replace those of our configuration."""
+    rows: list[dict[str, Any]] = [{"id": "subagent", "config": {"maxActiveSubagents": cap}}]
+    # The upload would grow each request with the session's log, and a new session's title is one more request.
+    rows += [{"id": id_, "disabled": True} for id_ in ("session-log-deepseek", "session-title-llm", *off)]
+    config = {"templates": [TEMPLATE], "maxActiveSubagents": cap} | keys if kind == "ours" else None
     with TemporaryDirectory() as root, ScriptedModel() as model:
-        it = Contender(kind, Path(root), model, cap, profile, depth)
+        it = Contender(kind, Dsh(Path(root), model, profile, plugin=kind == "ours", config=config, rows=rows))
         try:
             if start:
                 it.host.start()

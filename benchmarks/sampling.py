@@ -3,7 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from statistics import median, quantiles
+from statistics import quantiles
 from typing import TypeVar
 
 import psutil
@@ -14,7 +14,6 @@ Rows = Iterator[str]
 
 _TRIES = 2
 _STOLEN_SHARE = 0.05
-_ENOUGH_FOR_A_SPREAD = 5
 
 samples: Counter[str] = Counter()
 """How many were `taken`, and how many of those were `taken again`."""
@@ -47,14 +46,22 @@ def compare(pair: tuple[T, T], sample: Callable[[T], Figures], count: int, warm_
             for figure, value in _undisturbed(sample, pair[side]).items():
                 found[figure][side].append(value)
     for figure, (first, second) in found.items():
-        del first[:warm_up], second[:warm_up]
-        ratio = _ratio([b / a for a, b in zip(first, second, strict=True)]) if all(first) else ""
-        cells = (f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" for value in map(median, (first, second)))
-        yield f"| {figure} | {' | '.join(cells)} | {ratio} |"
+        yield row(figure, first[warm_up:], second[warm_up:])
 
 
-def _ratio(ratios: list[float]) -> str:
-    if len(ratios) < _ENOUGH_FOR_A_SPREAD:
-        return f"{median(ratios):.2f}"
-    low, middle, high = quantiles(ratios, method="inclusive")
-    return f"{middle:.2f} ({low:.2f}–{high:.2f})"
+def row(figure: str, first: list[float], second: list[float]) -> str:
+    ratios = [b / a for a, b in zip(first, second, strict=True)] if all(first) else []
+    cells = [_spread(first, _number), _spread(second, _number), _spread(ratios, "{:.2f}".format) if ratios else ""]
+    return f"| {figure} | {' | '.join(cells)} |"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _spread(values: list[float], show: Callable[[float], str]) -> str:
+    """The median and the quartiles."""
+    if len(values) == 1:
+        return show(values[0])
+    low, middle, high = map(show, quantiles(values, method="inclusive"))
+    return middle if low == high else f"{middle} ({low}–{high})"

@@ -277,13 +277,12 @@ def test_what_a_later_process_would_pay_for_again_is_not_pruned(machine):
     assert (pruned.runs, sorted(kept)) == (["named-done"], ["named-cut", "named-unread"]) and "that run id" in reason
 
 
-def test_only_where_nobody_can_look_at_a_child_is_it_unloaded(machine):
-    for attended, loaded in ((True, {"top", "a", "b", "c"}), (False, {"top", "b", "c"})):
-        job = Call("bash", command="sleep 500")
-        host = machine(top=[delegate("a", "plain"), delegate("b", "plain")], b=[delegate("c", "plain")], c=[job])
-        host.attended = attended
-        host.sleep(5)
-        assert {agent.log.prompt for agent in host.agents.values()} == loaded
+def test_an_idle_child_is_unloaded_unless_it_has_a_job_or_work_below_it(machine):
+    job = Call("bash", command="sleep 500")
+    host = machine(top=[delegate("a", "plain"), delegate("b", "plain")], b=[delegate("c", "plain")], c=[job])
+    host.sleep(5)
+
+    assert {agent.log.prompt for agent in host.agents.values()} == {"top", "b", "c"}
 
 
 def test_a_program_gets_every_answer_whatever_ends_its_processes(tmp_path):

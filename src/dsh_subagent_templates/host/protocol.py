@@ -86,6 +86,8 @@ class Outlook(Model):
     """Somebody has chosen `route`, and it has not run yet."""
     launchers: list[str] = []
     """Tools that other rows made for starting DSH's own subagents."""
+    sandbox: Sandbox | None = None
+    """Of a child."""
 
 
 class ToolDefinition(Model):
@@ -110,6 +112,8 @@ class Scope(Model):
     """Native tools that only go with their provider, by name."""
     filter: str | None = None
     """Matches the names of the tools that the session may keep."""
+    omit: list[str] | None = None
+    """Tools and sections to leave out of its prompt. This saves bytes, and forbids nothing."""
     persona: str | None = None
     context: str | None = None
     briefing: str | None = None

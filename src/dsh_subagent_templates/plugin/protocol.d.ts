@@ -347,6 +347,7 @@ export interface Outlook {
   route?: Route | null;
   picked?: boolean;
   launchers?: Array<string>;
+  sandbox?: "read-only" | "workspace-write" | "danger-full-access" | null;
 }
 
 export interface Page {
@@ -449,6 +450,7 @@ export interface Scope {
   hide: Array<string>;
   evict: Record<string, string>;
   filter?: string | null;
+  omit?: Array<string> | null;
   persona?: string | null;
   context?: string | null;
   briefing?: string | null;

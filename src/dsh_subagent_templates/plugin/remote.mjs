@@ -48,11 +48,12 @@ export function mount(ctx, bridge) {
     }
 
     /**
-     * @param {unknown} request
+     * @param {{session?: string} | null} request
      * @param {AbortSignal} signal
      */
     async *watch(request, signal) {
       try {
+        if (request?.session) bridge.sessions.noteShown(request.session);
         yield* bridge.stream("panel.watch", request, signal);
       } catch (error) {
         throw new RemoteError("subagent-templates/unavailable", messageOf(error), {});

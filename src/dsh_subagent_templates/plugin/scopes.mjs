@@ -121,9 +121,12 @@ export class Scopes {
       return this.#bridge.root.get("systemPrompt").assemble(again);
     }
     const assembly = await next();
+    const omit = this.#scopes.get(agent)?.omit ?? [];
+    const kept = (/** @type {any[]} */ parts) => parts.filter(({ name }) => !omit.includes(name));
     return {
       ...assembly,
-      tools: assembly.tools.filter((/** @type {any} */ { name }) => this.#registrations.admits(agent, name)),
+      sections: kept(assembly.sections),
+      tools: kept(assembly.tools).filter(({ name }) => this.#registrations.admits(agent, name)),
     };
   }
 
@@ -180,7 +183,10 @@ export class Scopes {
   /** @param {any} agent */
   #outlook(agent) {
     const bridge = this.#bridge;
-    return { ...bridge.sessions.outlook(agent), launchers: bridge.isChild(agent) ? this.#launchersOf(agent) : [] };
+    const outlook = bridge.sessions.outlook(agent);
+    if (!bridge.isChild(agent)) return outlook;
+    const sandbox = bridge.root.get("sandboxPolicy").resolve({ session: agent.session }).mode;
+    return { ...outlook, sandbox, launchers: this.#launchersOf(agent) };
   }
 
   /** @param {any} agent */

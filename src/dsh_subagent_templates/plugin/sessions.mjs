@@ -8,6 +8,7 @@ import { routeOf } from "./routes.mjs";
 /** @typedef {BridgeMethods["session.open"]["result"]} Opened */
 
 const STOP_WAIT_MS = 5000;
+const NO_SESSION = "subagent-none";
 
 /** @type {Record<string, "missing" | "elsewhere">} */
 const REFUSALS = {
@@ -21,6 +22,8 @@ const REFUSALS = {
 export class Sessions {
   /** @type {WeakMap<object, {dispose(): Promise<void>}>} */
   #handles = new WeakMap();
+  /** Agents that a page has shown. Disposing of one would close the person's terminals and drop their uploads. */
+  #shown = new WeakSet();
   /** @type {Map<string, Promise<unknown>>} */
   #busy = new Map();
   #root;
@@ -110,6 +113,12 @@ export class Sessions {
         reviewed: get("permissionPresets")?.current(session) === "auto",
       },
     };
+  }
+
+  /** @param {string} id */
+  noteShown(id) {
+    const agent = this.#agent(id);
+    if (agent) this.#shown.add(agent);
   }
 
   /** @param {string} id */
@@ -323,13 +332,19 @@ export class Sessions {
   async #unload(id, after) {
     const agent = this.#agent(id);
     const handle = agent && this.#handles.get(agent);
-    if (!handle || agent.status !== "idle") return false;
+    if (!handle || agent.status !== "idle" || this.#shown.has(agent)) return false;
     if (select(agent.session.snapshotEvents(after), { "turn/end": [] }).length) return false; // Python has yet to read it
     const agents = /** @type {any[]} */ (this.#root.get("agents").list());
     const below = agents.filter(({ session }) => session.header.parentSession === id);
     if ([agent.inbox.nextStep, agent.inbox.nextTurn, runningJobs(this.#root, id), below].some(({ length }) => length))
       return false;
-    await handle.dispose();
+    // DSH would tell every page that the session is gone. It is only on disk, as all are after a restart.
+    /** @type {(mode: string, event: string, args: unknown[]) => void} */
+    const keepListed = (_, event, args) => {
+      if (event === "api-session/removed" && args[0] === id) args[0] = NO_SESSION;
+    };
+    const undo = this.#root.on("internal/dispatch", keepListed);
+    await handle.dispose().finally(undo);
     return true;
   }
 

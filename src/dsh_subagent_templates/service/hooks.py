@@ -55,7 +55,6 @@ class Hooks:
         self._engine.scheduler.detach(session.id)
 
     async def _scope(self, outlook: Outlook) -> Scope:
-        self._engine.unloading.is_safe = not outlook.attended
         return self._with_tools(*await self._scopes.before_request(outlook))
 
     def _with_tools(self, standing: Standing, scope: Scope) -> Scope:

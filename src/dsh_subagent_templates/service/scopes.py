@@ -8,6 +8,7 @@ from ..backends import Tool
 from ..core import tool_names
 from ..core.children.child import OUTSIDE_PROVIDER, Child
 from ..core.children.lifecycle import ChildState
+from ..core.children.omissions import omitted
 from ..core.children.scope import equipped_filter, filter_pattern, lent, may_delegate, without_escapes
 from ..core.config.catalog import Catalog
 from ..core.delivery import wording, work_wording
@@ -76,11 +77,13 @@ class Scopes:
             return Standing(outlook.id), scope
         spec, template = child.spec, child.spec.template
         inherits, structured = spec.fork_before is not None, template.output_schema is not None
+        tool_filter = without_escapes(equipped_filter(template), outlook.launchers)
         limits = {
             "max_tokens": template.max_tokens,
             "failover": bool(spec.pool),
             "persona": template.persona if template.persona and template.persona.strip() else None,
-            "filter": filter_pattern(without_escapes(equipped_filter(template), outlook.launchers)),
+            "filter": filter_pattern(tool_filter),
+            "omit": omitted(spec, tool_filter, outlook.sandbox),
             "context": None
             if child.deleted
             else wording.child_context(child.name, inherits=inherits, structured=structured)

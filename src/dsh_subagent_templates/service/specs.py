@@ -19,7 +19,7 @@ class Specs:
         engine = self._engine
         config, registry = engine.settings.config, engine.settings.registry
         budget = accounts.with_defaults(entry.template.budget, config.default_budget)
-        template = entry.template.model_copy(update={"budget": budget})
+        template = entry.under(caller.preset).model_copy(update={"budget": budget})
         rights = rights_for(template, engine.approvals.attend(caller))
         provider = registry.admit(entry.template, rights.sandbox)
         try:

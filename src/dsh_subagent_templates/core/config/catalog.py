@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..errors import Problem
-from .models import Config, Template
+from .models import Config, Template, ToolFilter
 
 ROW = "configuration"
 STARTER = "starter"
+
+_EXPLORING = ["read", "read_image", "glob", "grep", "web_search", "web_fetch", "skill"]
+_PRESETS_WITH_FILE_TOOLS = (None, "standard", "ptc", "cordis")
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,12 @@ class Entry:
     @property
     def from_file(self) -> bool:
         return self.source not in (ROW, STARTER)
+
+    def under(self, preset: str | None) -> Template:
+        """A starter has no filter under a preset such as `minimal`, where the shell may be the only way to read."""
+        if self.source == STARTER and preset not in _PRESETS_WITH_FILE_TOOLS:
+            return self.template.model_copy(update={"tool_filter": None})
+        return self.template
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +52,10 @@ def starter_entries(config: Config, *, in_repository: bool = False) -> list[Entr
         Template(
             id="explorer",
             name="Explorer",
-            description="Read-only. Searches and reads, then reports what it found.",
+            description="Read-only, no shell. Searches and reads, then reports.",
             inherit_route=True,
             sandbox="read-only",
+            tool_filter=ToolFilter(allow=_EXPLORING),
             persona="You explore a codebase to answer one question. Change nothing. "
             "Report what you found with file paths and line numbers, and say what you could not confirm.",
         ),

@@ -16,8 +16,6 @@ KEPT = 16
 
 class Unloading:
     def __init__(self, parts: Parts, sessions: Sessions) -> None:
-        self.is_safe = False
-        """Not where people open sessions: a page that shows one would lose it."""
         self._parts = parts
         self._sessions = sessions
         self._idle: dict[str, None] = {}
@@ -30,8 +28,6 @@ class Unloading:
 
     async def review(self, session: str, mailboxes: Collection[str]) -> None:
         """After each round with a session."""
-        if not self.is_safe:
-            return
         self._idle.pop(session, None)
         if self._can_go(session, mailboxes):
             self._idle[session] = None

@@ -1,0 +1,30 @@
+"""What to leave out of a child's prompt, since every request pays for it."""
+
+from ..config.models import ToolFilter
+from .child import Sandbox, Spec
+from .scope import admits
+
+_WRITERS = ("write", "edit")
+_SECTIONS = {
+    **{f"tool:{name}": (name,) for name in ("bash", "read", "glob", "grep", "web_search", "web_fetch", "workflow")},
+    **{f"tool:{name}": (name,) for name in _WRITERS},
+    "tool:jobs": ("job_output", "job_kill", "job_list"),
+    "tool:goal": ("create_goal", "update_goal"),
+    "ui:deliverable-file-references": ("present",),
+}
+"""Sections of DSH's system prompt, with the tools that each explains."""
+
+
+def omitted(spec: Spec, tool_filter: ToolFilter, sandbox: Sandbox | None) -> list[str]:
+    """The tools that could only fail, and the sections about tools that it lacks.
+
+    `sandbox` is the session's own, which a person may have widened since.
+    """
+    stays_read_only = spec.template.sandbox == "read-only" or spec.rights.approval == "never"
+    cannot_write = stays_read_only and (sandbox or spec.rights.sandbox) == "read-only"
+    futile = [name for name in _WRITERS if cannot_write and name not in (tool_filter.allow or ())]
+    return futile + [
+        section
+        for section, tools in _SECTIONS.items()
+        if not any(admits(tool_filter, name) and name not in futile for name in tools)
+    ]
