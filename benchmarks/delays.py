@@ -21,7 +21,7 @@ def delegation(it: Contender) -> Figures:
         return f"answer to {request.prompt};"
 
     it.child = child
-    it.turn(it.call())
+    onwards = it.turn(it.call()).time - it.replied_at
     there = arrivals.get(timeout=60) - it.replied_at
     time.sleep(SETTLE_SECONDS)
     answered_at = time.monotonic()
@@ -31,6 +31,7 @@ def delegation(it: Contender) -> Figures:
     time.sleep(SETTLE_SECONDS)
     return {
         "Tool call to the child's first request, ms": there * 1000,
+        "… to the parent's next request, ms": onwards * 1000,
         "A lone child's last token to the parent's next request, ms": back * 1000,
     }
 

@@ -20,7 +20,11 @@ from dsh_subagent_templates.testing import Call, Reply, Request
 
 
 def round_trip(label: str) -> Callable[[Contender], Figures]:
-    return lambda it: {f"One delegation and its result, ms: {label}": sum(delegation(it).values())}
+    def sample(it: Contender) -> Figures:
+        there, _, back = delegation(it).values()
+        return {f"One delegation and its result, ms: {label}": there + back}
+
+    return sample
 
 
 def stopping(profile: str) -> Rows:

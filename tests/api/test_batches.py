@@ -131,6 +131,7 @@ def test_idle_children_are_unloaded_and_come_back_whole(scratch, shared_model, m
         return {Path(file.path).parent.name for file in dsh.open_files() if "/sessions/" in file.path}
 
     monkeypatch.setattr(unloading, "KEPT", 2)
+    monkeypatch.setattr(unloading, "DELAY_SECONDS", 0)
     shared_model.script = script
     careful = template("careful", persona="You are careful.", sandbox="read-only", toolFilter={"allow": ["write"]})
     rows = sqlite3.connect(":memory:").execute("VALUES ('a'), ('b'), ('c'), ('d'), ('e')")  # tied to this thread

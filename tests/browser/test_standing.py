@@ -11,6 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dsh_subagent_templates.core.children.lifecycle import ChildState
+from dsh_subagent_templates.service.reconciler import unloading
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.testing import Call, Reply
 from tests.browser.web import MARKUP, ROWS, Gate, delegate, press, template
@@ -294,3 +295,33 @@ def test_the_same_in_chinese(app, impatient):
     shown = " ".join(app.page.locator(".sat").all_inner_texts())
     names = {"slow", "Hang", "fixed", "unpriced", "tok", "subagent"}
     assert set(re.findall("[A-Za-z]{2,}", shown)) <= names
+
+
+def test_an_unloaded_child_stays_in_the_session_list_and_one_that_was_shown_stays_loaded(app):
+    def loaded():
+        return {
+            it["sessionId"] for it in app.host.api("session/list", {"_request": {}})["items"] if it["agentAvailable"]
+        }
+
+    many = Gate(Reply(*(delegate(f"later {number}") for number in range(unloading.KEPT))))
+    parent = app.start("Crowded", [delegate("seen", background=False), delegate("unseen", background=False)], many)
+    seen, unseen = app.child_id("seen"), app.child_id("unseen")
+    assert many.reached.wait(60)
+    app.show(seen)
+    app.expect_session("seen")
+    app.show(parent)
+    many.open()
+
+    app.host.wait_until(lambda: unseen not in loaded())
+    assert seen in loaded()
+    row, more = (
+        app.page.locator(f'[data-row-key="session:{unseen}"]'),
+        app.page.get_by_text(re.compile(r"^Show .*more")),
+    )
+    while not row.is_visible():
+        more.first.click()
+    row.click()
+    app.expect_session("unseen")
+    app.type("One more thing.")
+    assert "ask_parent" in app.request_with("One more thing.").tools
+    app.host.wait_until(lambda: str(app.host.log(parent, "user/message")).count("'senderName': 'unseen'") == 1)

@@ -1,6 +1,7 @@
 """The soak's audit passes a real run, and fails it once any one fault is written into the evidence."""
 
 import copy
+import json
 from contextlib import closing
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from dsh_subagent_templates.testing import Call
 from tests.checkouts.repos import Repo
 from tests.soak.load import CONFIG
+from tests.soak.program import Program
 from tests.soak.running import gather
 from tests.stage import Gate, Stage, text_of
 
@@ -31,7 +33,10 @@ def evidence(shared_dsh, shared_model):
         top.call(Call("interrupt_subagent", name="stopped"), Call("delete_subagent", names=["writer"]))
         top.wait_until_idle()
         host.stop()
-    return gather(host, [top.id], busy=[])
+    shared_model.script = lambda request: json.dumps({"square": 700 + int(request.prompt.split()[1])})
+    with closing(Program(host.root, shared_model)) as program:
+        program.finish(2)
+    return gather(host, [top.id], [], program.yielded)
 
 
 def find(evidence, type_, text):
@@ -92,6 +97,9 @@ PLANTED = {
     "one token too many": ("miscounted", miscount),
     "a merged file that is gone": ("wrong_files", lambda it: it.merged.clear()),
     "a file that nobody merged": ("wrong_files", lambda it: it.merged.update({"2.txt": "text"})),
+    "an answer that a program never got": ("lost", lambda it: it.yielded[-1].pop()),
+    "another answer in its earlier life": ("lost", lambda it: it.yielded.insert(0, [[0, 701]])),
+    "an answer that it got twice": ("repeated", lambda it: it.yielded[-1].append([0, 700])),
 }
 
 
@@ -99,7 +107,7 @@ def test_a_sound_run_passes_and_each_turn_is_accounted_for(evidence):
     found = evidence.audit()
 
     assert found.faults == {}
-    assert found.turns == {"result": 3, "budget notice": 1, "stopped": 1}
+    assert found.turns == {"result": 5, "budget notice": 1, "stopped": 1}
 
 
 @pytest.mark.parametrize("fault", PLANTED)

@@ -124,6 +124,7 @@ def test_what_cannot_be_a_tool_is_refused_with_the_reason(functions, message):
 @pytest.mark.parametrize("profile", ["web", "sdk"])
 def test_functions_reach_only_the_templates_that_name_them(dsh, stage, profile, tmp_path, monkeypatch):
     monkeypatch.setattr(unloading, "KEPT", 0)
+    monkeypatch.setattr(unloading, "DELAY_SECONDS", 0)
     began, cancelled = threading.Event(), threading.Event()
 
     async def ponder() -> None:

@@ -42,6 +42,7 @@ def install(monkeypatch):
 
     monkeypatch.setattr(scheduler, "_POLL_SECONDS", 1000)  # it looks for other processes, and there are none
     monkeypatch.setattr(unloading, "KEPT", 0)
+    monkeypatch.setattr(unloading, "DELAY_SECONDS", 0.02)
     monkeypatch.setattr(validation, "schema_mistake", lambda schema: None)  # a tenth of all the time
     monkeypatch.setattr(Store, "open", open_store)
     monkeypatch.setattr(Leases, "hold", lambda self, holder: None)
@@ -141,6 +142,6 @@ class Sidecar:
         self.sql.rollback()
         self.sql._process = self
         if service := self.app._service:
-            service._engine.scheduler._workers._closed = True
+            service._engine.scheduler._workers._closed = service._engine.unloading._sweeper._closed = True
         for task in self.tasks:
             task.cancel()

@@ -1,6 +1,7 @@
 """Plays the model and the user."""
 
 import itertools
+import json
 import random
 import threading
 import time
@@ -9,6 +10,7 @@ from contextlib import suppress
 from http.client import HTTPException
 
 from dsh_subagent_templates.testing import Call, Reply
+from tests.audit.mailbox import ITEM
 from tests.stage import template
 from tests.support import ApiError
 
@@ -37,11 +39,14 @@ class Load:
         self.random, self.numbers = random.Random(seed), itertools.count()
         self.tops, self.started, self.speakers = [], defaultdict(dict), []
         self.answers, self.calm = 0, threading.Event()
+        self.last_item = 0
 
     def unique(self, kind):
         return f"{kind} {next(self.numbers)}"
 
     def script(self, request):
+        if request.prompt.startswith(ITEM):
+            return self.item(request)
         time.sleep(self.random.choice([0, 0, 0.02, 0.1, 0.4]))
         said = [message.text for message in request.new if message.role == "user"]
         if names := [text.removeprefix("continue ") for text in said if text.startswith("continue ")]:
@@ -49,6 +54,12 @@ class Load:
         if request.session_id not in self.tops:
             return self.child(request, said)
         return self.moves(request.session_id, _TOP_CHOOSES, 4) if "work" in said and not self.calm.is_set() else "ok"
+
+    def item(self, request):
+        """Slow, so that a kill finds the program's children at work, and they leave the cores to the others."""
+        self.last_item = max(self.last_item, int(request.prompt.split()[1]))
+        self.calm.wait(self.random.uniform(0, 6))
+        return json.dumps({"square": next(self.numbers)})
 
     def moves(self, parent, templates, most):
         known = dict(self.started[parent])

@@ -12,11 +12,16 @@ from dsh_subagent_templates.core.children.lifecycle import BUSY, ChildState
 from dsh_subagent_templates.core.delivery.messages import State
 from dsh_subagent_templates.service.views import open_views
 from dsh_subagent_templates.testing import ScriptedModel
-from tests.audit import audit_tree, grow, limits, read_logs
+from tests.audit import audit_tree, grow, limits, mailbox, read_logs
 from tests.checkouts.repos import Repo
 from tests.crash.faults import FAULTS, OPTIONS, strike
 from tests.soak.load import CONFIG, STEP_BUDGETS, Load
+from tests.soak.program import Program
 from tests.support import Dsh
+
+_ENDLESS = 10**6
+_READ_AHEAD = 20
+"""More items than a batch starts or queues beyond the last that it has asked for."""
 
 
 @dataclass
@@ -29,14 +34,17 @@ class Evidence:
     kept: dict
     """Files in checkouts and on the branches of deleted children."""
     busy: list
+    yielded: list
+    """By the program, in each of its lives."""
 
     def audit(self):
-        tops = grow(self.logs, self.tops)
+        tops, program = grow(self.logs, self.tops), mailbox.grow(self.logs)
         found = audit_tree(tops, STEP_BUDGETS)
-        limits.check_totals(found, tops, self.reported)
+        mailbox.check(found, program, self.yielded)
+        limits.check_totals(found, [*tops, program], self.reported)
         limits.check_files(found, tops, self.merged, self.kept)
         found.add("left_working", *self.busy)
-        placed = {*self.tops, *(child.id for top in tops for child in top.below())}
+        placed = {*self.tops, *(child.id for top in (*tops, program) for child in top.below())}
         ran = {id_ for id_, events in self.logs.items() if any(event["type"] == "turn/end" for event in events)}
         found.add("unexplained", *((id_, "has turns and no parent") for id_ in ran - placed))
         return found
@@ -49,21 +57,28 @@ def soak(root, kills, seed, sabotage=None):
     with ScriptedModel(load.script) as model:
         host = Dsh(root, model, config=CONFIG, env=env)
         Repo.init(host.workspace, {"README": "A project.\n"})
-        user = threading.Thread(target=load.use, args=(host,))
+        user, program = threading.Thread(target=load.use, args=(host,)), Program(root, model)
         try:
             host.start()
+            program.start(_ENDLESS)
             user.start()
             while struck.total() < kills:
                 enough = load.answers + chance.randint(2, 10)
                 host.wait_until(lambda enough=enough: load.answers >= enough, 180)
                 time.sleep(chance.uniform(0, 0.2))
-                fault = chance.choices(list(FAULTS), [3, 1, 4])[0]
-                strike(host, fault)
+                [fault] = chance.choices([*FAULTS, "kill-program"], [3, 1, 4, 2])
+                if fault in FAULTS:
+                    strike(host, fault)
+                else:
+                    program.kill(with_its_dsh=chance.random() < 0.5)
+                    program.start(_ENDLESS)
                 struck[fault] += 1
                 model.requests.clear()
                 print(f"{struck.total()} kills, {load.answers} answers", file=sys.stderr)
             load.calm.set()
             user.join()
+            program.kill(with_its_dsh=False)
+            program.finish(load.last_item + _READ_AHEAD)
             # A kill can come before the first write of a session that has done nothing yet.
             tops = [top for top in load.tops if top in set(host.session_ids())]
             busy = _drain(host, tops)
@@ -71,13 +86,14 @@ def soak(root, kills, seed, sabotage=None):
         finally:
             load.calm.set()
             host.close()
-    return struck, gather(host, tops, busy)
+            program.close()
+    return struck, gather(host, tops, busy, program.yielded)
 
 
-def gather(host, tops, busy):
+def gather(host, tops, busy, yielded):
     """From a host that has stopped."""
     reported = _look(host, lambda views: {c.id: views.account(c.id).total.tokens.total for c in views.everyone()})
-    return Evidence(read_logs(host.home), tops, reported, *_files(host), busy)
+    return Evidence(read_logs(host.home), tops, reported, *_files(host), busy, yielded)
 
 
 def _look(host, read):

@@ -228,7 +228,7 @@ class Dsh:
 
     def log(self, session_id, type=None):
         """The session's events, or those of one type."""
-        path = logs.log_files(self.home).get(session_id)
+        path = logs.log_files(self.home, session_id).get(session_id)
         events = logs.read_records(path)[1:] if path else []
         return [event for event in events if type in (None, event["type"])]
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ..core.children.child import Caller, Child
+from ..core.children.scope import only_reads
 from ..core.config.models import Route
 from ..core.delivery import wording
 from ..core.delivery.log import Event
@@ -50,6 +51,8 @@ class Host:
             fork=None if spec.fork_before is None or spec.outside else Fork(of=child.parent, before=spec.fork_before),
             foreign_pool=None if spec.pool else spec.template.pool,
             in_checkout=in_checkout,
+            # In a checkout, that Git would run outside the sandbox, with the configuration that the child wrote.
+            summarised=not (in_checkout or only_reads(spec)),
         )
         return await methods.SESSION_CREATE.ask(self.call, wanted)
 

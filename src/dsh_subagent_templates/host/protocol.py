@@ -327,6 +327,8 @@ class ToolResult(Model):
     meta: dict[str, Any] = {}
     """Logged with the result, and never shown to the model."""
     ends_turn: bool = False
+    yields_to: str | None = None
+    """A new child whose first request should go ahead of the caller's next."""
 
 
 class DelegationMeta(Model):
@@ -391,6 +393,8 @@ class NewSession(Model):
     fork: Fork | None = None
     foreign_pool: str | None = None
     in_checkout: bool = False
+    summarised: bool = True
+    """Whether DSH's web app may run Git around each turn, to show what it changed."""
 
 
 class OpenSession(Model):

@@ -18,13 +18,16 @@ export function mount(bridge) {
   /** @type {PromiseWithResolvers<void>} */
   let changed = Promise.withResolvers();
 
-  for (const event of ["subagent/provider-added", "subagent/provider-removed"]) {
-    root.on(event, () => {
-      version += 1;
-      changed.resolve();
-      changed = Promise.withResolvers();
-    });
-  }
+  const announce = () => {
+    version += 1;
+    changed.resolve();
+    changed = Promise.withResolvers();
+  };
+  root.on("subagent/provider-added", announce);
+  root.on("subagent/provider-removed", (/** @type {string} */ name) => {
+    // We emit this ourselves for each new session, to take a native tool away, and then the provider stays.
+    queueMicrotask(() => root.get("subagents")?.getProvider(name) || announce());
+  });
 
   bridge.handle("foreign.providers", async ({ known }) => {
     if (known === version) await changed.promise;

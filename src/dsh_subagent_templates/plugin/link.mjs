@@ -96,6 +96,11 @@ export class Link {
     if (this.#up) this.#write({ method, params });
   }
 
+  /** Sends what this tick has written so far, so that Python works on it while the tick goes on. */
+  hurry() {
+    this.#channel?.output.uncork();
+  }
+
   /**
    * @template {keyof PythonMethods} M
    * @param {M} method

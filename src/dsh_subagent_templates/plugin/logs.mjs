@@ -8,6 +8,8 @@ import { routeOf } from "./routes.mjs";
 const UNSETTLING = new Set(["agent/inbox/spliced", "turn/start", "turn/end", "session/end-seed"]);
 /** Events that a parent or a person waits for. */
 const URGENT = new Set(["turn/end", "approval/asked", "approval/decided", "job/settled"]);
+/** Hints of other events are gathered for this long, so that Python does not wake for each while a request is made. */
+const PROGRESS_MS = 100;
 
 /**
  * The parts of `value` that dotted `paths` name. A path goes through arrays.
@@ -69,8 +71,10 @@ export class Logs {
    */
   #stirred = new WeakMap();
   #watched = new WeakSet();
-  /** @type {Map<string, boolean>} */
-  #hints = new Map();
+  /** @type {Set<string>} */
+  #urgent = new Set();
+  /** @type {Set<string>} */
+  #leisurely = new Set();
   #archived = new Set();
   #root;
   #link;
@@ -113,13 +117,22 @@ export class Logs {
    */
   #hint(session, urgent) {
     if (!this.#watched.has(session)) return;
-    if (!this.#hints.size) {
-      setImmediate(() => {
-        for (const [id, urgent] of this.#hints) this.#link.notify("changed", { id, urgent });
-        this.#hints.clear();
-      });
+    const { id } = session;
+    if (urgent && !this.#urgent.has(id)) {
+      // Python's read is served after this tick, so one hint covers all that the tick logs.
+      this.#urgent.add(id);
+      setImmediate(() => this.#urgent.delete(id));
+      this.#link.notify("changed", { id, urgent });
+      this.#link.hurry();
+    } else if (!urgent) {
+      if (!this.#leisurely.size) setTimeout(() => this.#hintProgress(), PROGRESS_MS).unref();
+      this.#leisurely.add(id);
     }
-    this.#hints.set(session.id, urgent || Boolean(this.#hints.get(session.id)));
+  }
+
+  #hintProgress() {
+    for (const id of this.#leisurely) this.#link.notify("changed", { id, urgent: false });
+    this.#leisurely.clear();
   }
 
   /** Archiving has no event of its own. */
@@ -132,6 +145,7 @@ export class Logs {
 
   /** @param {ReadLog} params */
   async #read({ id, after }) {
+    this.#urgent.delete(id);
     const agent = this.#root.get("agents")?.get(id);
     if (!agent) return null;
     const { session, inbox } = agent;

@@ -318,6 +318,7 @@ export interface NewSession {
   fork?: Fork | null;
   foreignPool?: string | null;
   inCheckout?: boolean;
+  summarised?: boolean;
 }
 
 export interface NextStep {
@@ -577,6 +578,7 @@ export interface ToolResult {
   text: string;
   meta?: Record<string, unknown>;
   endsTurn?: boolean;
+  yieldsTo?: string | null;
 }
 
 export interface Unequipped {

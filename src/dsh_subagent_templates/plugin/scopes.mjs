@@ -54,6 +54,7 @@ export class Scopes {
       const atRest = agent.status === "idle" || this.#lingering.has(agent);
       if (!atRest || !message?.source?.senderSessionId || this.#early.has(agent.session)) return;
       this.#early.set(agent.session, this.#ask(agent, this.#outlook(agent)));
+      bridge.link.hurry();
     });
     root.on("session/event", (/** @type {any} */ session, /** @type {any} */ { type }) => {
       if (type === "turn/end") this.#early.delete(session);

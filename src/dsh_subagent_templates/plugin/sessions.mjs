@@ -148,7 +148,7 @@ export class Sessions {
     const { id, root, route } = wanted;
     if (!this.#agent(id)) {
       const presets = this.#root.get("agentPresets");
-      const preset = (await presets?.resolve(wanted.preset ?? undefined))?.id;
+      const preset = presets && (wanted.preset ?? (await presets.resolve()).id);
       const seed = wanted.fork ? await this.#history(wanted.fork) : [];
       try {
         const handle = await this.#root.agents.create({
@@ -157,8 +157,8 @@ export class Sessions {
             cwd: root,
             ...(preset && { agentPreset: preset }),
             ...(seed.length && { isSeeded: true }),
-            // Or DSH's web app runs Git there, outside the sandbox and with the configuration that the child wrote.
-            ...(wanted.inCheckout && { delegationDepth: 1 }),
+            // DSH's web app sums up the changes of each turn only at depth 0.
+            ...(!wanted.summarised && { delegationDepth: 1 }),
           },
           ...(seed.length && { seed, inheritedEventCount: seed.length }),
           agentOptions: route,
@@ -198,7 +198,11 @@ export class Sessions {
     if (foreignPool) await this.#root.get("llmQuotaRetry")?.setPool(session, foreignPool);
     if (inCheckout) return; // a workspace would outlive the folder
     const workspaces = this.#root.get("workspaceRegistry");
-    await workspaces?.create(root).then((/** @type {any} */ workspace) => workspace.attachSession(id), this.#warn);
+    if (!workspaces) return;
+    // This goes on while the child prepares its first request, which waits for a flush, as does a read by Python.
+    const listed = workspaces.create(root).then((/** @type {any} */ workspace) => workspace.attachSession(id));
+    const undo = this.#root.on("session/flush", (/** @type {unknown} */ flushed) => flushed === session && done);
+    const done = listed.catch(this.#warn).finally(undo);
   }
 
   /**

@@ -1,7 +1,10 @@
 /** Makes a tool of the host out of one that Python defines. */
 
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { wellFormed } from "./link.mjs";
+
+const HEAD_START_MS = 100;
 
 /**
  * @param {import("./bridge.mjs").Bridge} bridge
@@ -40,9 +43,28 @@ export function defineTool(bridge, { name, action, description, parameters, outp
       results.set(args, result);
       bridge.gate.noteResult(agent.session, result.text);
       if (result.endsTurn) exec.concludeTurn();
+      if (result.yieldsTo) await headStart(bridge.root, result.yieldsTo, signal);
       return result.value;
     },
   };
+}
+
+/**
+ * All sessions share one thread, on which the parent's next step would otherwise overtake its new child's first.
+ * @param {any} root
+ * @param {string} id
+ * @param {AbortSignal} signal
+ */
+async function headStart(root, id, signal) {
+  const child = root.get("agents").get(id);
+  if (child?.status !== "running" || child.session.requestHeader()) return;
+  const asked = new AbortController();
+  const undo = root.on("llm/stream", (/** @type {any} */ request, /** @type {() => unknown} */ next) => {
+    if (request.sessionId === id) setImmediate(() => asked.abort());
+    return next();
+  });
+  await sleep(HEAD_START_MS, null, { signal: AbortSignal.any([signal, asked.signal]) }).catch(() => {});
+  undo();
 }
 
 /**

@@ -77,13 +77,13 @@ class Scopes:
             return Standing(outlook.id), scope
         spec, template = child.spec, child.spec.template
         inherits, structured = spec.fork_before is not None, template.output_schema is not None
-        tool_filter = without_escapes(equipped_filter(template), outlook.launchers)
+        pattern = filter_pattern(without_escapes(equipped_filter(template), outlook.launchers))
         limits = {
             "max_tokens": template.max_tokens,
             "failover": bool(spec.pool),
             "persona": template.persona if template.persona and template.persona.strip() else None,
-            "filter": filter_pattern(tool_filter),
-            "omit": omitted(spec, tool_filter, outlook.sandbox),
+            "filter": pattern,
+            "omit": omitted(spec, pattern, outlook.sandbox),
             "context": None
             if child.deleted
             else wording.child_context(child.name, inherits=inherits, structured=structured)

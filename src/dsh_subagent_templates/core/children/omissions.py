@@ -1,8 +1,8 @@
 """What to leave out of a child's prompt, since every request pays for it."""
 
-from ..config.models import ToolFilter
+import re
+
 from .child import Sandbox, Spec
-from .scope import admits
 
 _WRITERS = ("write", "edit")
 _SECTIONS = {
@@ -15,16 +15,16 @@ _SECTIONS = {
 """Sections of DSH's system prompt, with the tools that each explains."""
 
 
-def omitted(spec: Spec, tool_filter: ToolFilter, sandbox: Sandbox | None) -> list[str]:
+def omitted(spec: Spec, pattern: str, sandbox: Sandbox | None) -> list[str]:
     """The tools that could only fail, and the sections about tools that it lacks.
 
-    `sandbox` is the session's own, which a person may have widened since.
+    `pattern` is that of its filter. `sandbox` is the session's own, which a person may have widened since.
     """
     stays_read_only = spec.template.sandbox == "read-only" or spec.rights.approval == "never"
     cannot_write = stays_read_only and (sandbox or spec.rights.sandbox) == "read-only"
-    futile = [name for name in _WRITERS if cannot_write and name not in (tool_filter.allow or ())]
+    asked_for = (spec.template.tool_filter and spec.template.tool_filter.allow) or ()
+    futile = [name for name in _WRITERS if cannot_write and name not in asked_for]
+    admits = re.compile(pattern).match
     return futile + [
-        section
-        for section, tools in _SECTIONS.items()
-        if not any(admits(tool_filter, name) and name not in futile for name in tools)
+        section for section, tools in _SECTIONS.items() if not any(admits(it) and it not in futile for it in tools)
     ]

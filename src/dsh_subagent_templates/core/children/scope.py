@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from .. import tool_names
 from ..config.models import Config, Template, ToolFilter
-from .child import Child
+from .child import Child, Spec
 
 
-def _pattern(names: Iterable[str]) -> str:
+@lru_cache(maxsize=256)
+def _pattern(*names: str) -> str:
     """A regular expression that means the same to Python and to JavaScript."""
     choices = (".*".join(re.sub(r"[\\^$.+?()[\]{}|]", r"\\\g<0>", part) for part in _parts(n)) for n in names)
     return f"(?:{'|'.join(choices) or '(?!)'})$"
@@ -20,8 +22,8 @@ def _parts(name: str) -> list[str]:
 
 def filter_pattern(tool_filter: ToolFilter) -> str:
     """Matches the names of the tools that the filter lets through."""
-    allowed = "" if tool_filter.allow is None else _pattern(tool_filter.allow)
-    return f"^(?:{tool_names.ASK_PARENT}$|(?!{_pattern(tool_filter.deny or [])}){allowed})"
+    allowed = "" if tool_filter.allow is None else _pattern(*tool_filter.allow)
+    return f"^(?:{tool_names.ASK_PARENT}$|(?!{_pattern(*tool_filter.deny or [])}){allowed})"
 
 
 def admits(tool_filter: ToolFilter | None, name: str) -> bool:
@@ -58,6 +60,15 @@ def without_escapes(tool_filter: ToolFilter | None, launchers: Iterable[str] = (
     allow, deny = (tool_filter.allow, tool_filter.deny or []) if tool_filter else (None, [])
     escapes = [name for name in (*tool_names.ESCAPES, *launchers) if name not in (allow or ())]
     return ToolFilter.model_construct(allow=allow, deny=[*deny, *escapes])
+
+
+def may_escape(template: Template) -> bool:
+    """Whether it may start agents or future turns by another way than ours."""
+    return not set(tool_names.ESCAPES).isdisjoint((template.tool_filter and template.tool_filter.allow) or ())
+
+
+def only_reads(spec: Spec) -> bool:
+    return spec.template.sandbox == "read-only" and not spec.outside and not may_escape(spec.template)
 
 
 def may_delegate(config: Config, child: Child | None) -> bool:

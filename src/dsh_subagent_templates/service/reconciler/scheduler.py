@@ -23,7 +23,7 @@ from .unloading import Unloading
 from .vigil import Vigil
 from .workers import Workers
 
-_PROGRESS_SECONDS = 0.25  # DSH has written by then, so the read forces no flush of its own
+_PROGRESS_SECONDS = 0.2  # DSH has written by then, so the read forces no flush of its own
 _PROGRESS_READS_PER_SECOND = 20
 _SHORTEST_SECONDS = 0.001  # a deadline that rounding leaves a hair away must not make us spin
 _POLL_SECONDS = 0.25
@@ -52,6 +52,7 @@ class Scheduler:
 
     async def close(self) -> None:
         await self._workers.close()
+        await self._unloading.close()
 
     def poke(self, session: str) -> None:
         self._workers.poke(session)
@@ -188,7 +189,7 @@ class Scheduler:
                 raise
             log_failure(f"session {session} is given up", error)
             await self._halting.fail(session, repeated(error))
-        await self._unloading.review(session, self._mailboxes)
+        self._unloading.review(session, self._mailboxes)
 
     async def _reconcile(self, session: str) -> None:
         if session in self._starting or not self.concerns_us(session):

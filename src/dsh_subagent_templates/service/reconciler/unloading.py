@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Collection
 
-from ...core import tool_names
 from ...core.children import lifecycle
 from ...core.children.lifecycle import ChildState
+from ...core.children.scope import may_escape
 from ...core.errors import HostError
 from ...host.rpc import log_failure
 from ..parts import Parts
 from .sessions import Sessions
+from .workers import Workers
 
 KEPT = 16
 """So many of the latest stay loaded, since those are the likeliest to be spoken to."""
+DELAY_SECONDS = 5
+"""Unloading takes DSH's one thread, which a result that has just come needs first."""
 
 
 class Unloading:
@@ -21,20 +24,30 @@ class Unloading:
         self._idle: dict[str, None] = {}
         """Oldest first."""
         self._spared: list[Callable[[str], bool]] = []
+        self._mailboxes: Collection[str] = ()
+        self._sweeper = Workers(self._sweep)
 
     def spare(self, is_needed: Callable[[str], bool]) -> None:
         """Sessions for which this is true stay loaded."""
         self._spared.append(is_needed)
 
-    async def review(self, session: str, mailboxes: Collection[str]) -> None:
+    def review(self, session: str, mailboxes: Collection[str]) -> None:
         """After each round with a session."""
         self._idle.pop(session, None)
-        if self._can_go(session, mailboxes):
+        self._mailboxes = mailboxes
+        if self._can_go(session):
             self._idle[session] = None
+        if len(self._idle) > KEPT:
+            self._sweeper.poke("of the oldest idle child", DELAY_SECONDS)
+
+    async def close(self) -> None:
+        await self._sweeper.close()
+
+    async def _sweep(self, _: str) -> None:
         while len(self._idle) > KEPT:
             del self._idle[oldest := next(iter(self._idle))]
             async with self._sessions.locked(oldest):
-                if self._can_go(oldest, mailboxes):
+                if self._can_go(oldest):
                     await self._unload(oldest)
 
     async def _unload(self, session: str) -> None:
@@ -43,16 +56,15 @@ class Unloading:
         except HostError as error:
             log_failure(f"{session} stays loaded", error)
 
-    def _can_go(self, session: str, mailboxes: Collection[str]) -> bool:
+    def _can_go(self, session: str) -> bool:
         store, open_ = self._parts.store, self._sessions.open
         child = store.children.get(session) if session in open_ else None
         if child is None or child.state not in (ChildState.IDLE, ChildState.STOPPED):
             return False
-        allowed = (child.spec.template.tool_filter and child.spec.template.tool_filter.allow) or ()
         return (
-            (child.top in open_ or child.top in mailboxes)  # or nothing here would load it again
+            (child.top in open_ or child.top in self._mailboxes)  # or nothing here would load it again
             and store.cursors.has(session)
-            and not any(name in allowed for name in tool_names.ESCAPES)  # it may have arranged a later turn
+            and not may_escape(child.spec.template)  # it may have arranged a later turn
             and not store.children.any_below(session, lifecycle.ACTIVE)
             and not any(is_needed(session) for is_needed in self._spared)
         )
