@@ -1,10 +1,6 @@
-"""How the panel feels in Chromium with 500 children, of which 50 work.
-
-`--still` asks for reduced motion: with no GPU, the spinners of 50 sessions are drawn by the processor.
-"""
+"""How the panel feels in Chromium with 500 children, of which 50 work."""
 
 import random
-import sys
 import tempfile
 import threading
 import time
@@ -123,7 +119,6 @@ def main() -> None:
         sync_playwright() as playwright,
     ):
         page = launch(playwright).new_page(locale="en-US", viewport={"width": 1440, "height": 900})
-        page.emulate_media(reduced_motion="reduce" if "--still" in sys.argv else "no-preference")
         page.set_default_timeout(180_000)
         page.add_init_script(ONLINE)
         page.goto(host.url)

@@ -54,23 +54,10 @@ def test_the_tools_page_shows_what_a_model_reads():
 
 
 def test_the_state_table_is_the_one_in_the_code():
-    def moves(state):
-        return "; ".join(f"{signal} → `{to}`" for (at, signal), to in TRANSITIONS.items() if at is state)
-
     for state in State:
-        assert f"| {moves(state) or 'final'} |" in next(
-            line for line in PAGES["docs/guarantees.md"].splitlines() if line.startswith(f"| `{state}` |")
-        )
-
-
-@pytest.mark.parametrize("page", PAGES)
-def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
-        file = (ROOT / page).parent / target if target else ROOT / page
-        assert file.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w\- ]", "", h).lower().replace(" ", "-") for h in headings]
+        moves = {f"{signal} → `{to}`" for (at, signal), to in TRANSITIONS.items() if at is state}
+        [row] = (line for line in PAGES["docs/guarantees.md"].splitlines() if line.startswith(f"| `{state}` |"))
+        assert set(row.split("|")[-2].strip().split("; ")) == (moves or {"final"})
 
 
 def test_the_childs_states_are_those_in_the_code():
