@@ -1,7 +1,6 @@
 """The bytes that a model is sent."""
 
 import json
-import os.path
 import queue
 
 from benchmarks.contenders import KINDS, Contender, contender
@@ -54,4 +53,8 @@ def starters(profile: str) -> Rows:
     with contender("ours", profile, templates=None) as it:
         siblings = [[_first_request(it, it.call(id_)) for _ in range(2)] for id_ in ("worker", "explorer")]
     yield row("First request, bytes", *([len(first)] for first, _ in siblings))
-    yield row("… of which a sibling's begins alike", *([len(os.path.commonprefix(pair))] for pair in siblings))
+    yield row("… of which a sibling's begins alike", *([_shared(*pair)] for pair in siblings))
+
+
+def _shared(one: bytes, other: bytes) -> int:
+    return next(place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)

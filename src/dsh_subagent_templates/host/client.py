@@ -9,12 +9,12 @@ from ..core.delivery import wording
 from ..core.delivery.log import Event
 from ..core.delivery.messages import Message
 from . import methods
-from .protocol import (
+from .protocol import InboxMessage, Nothing, SessionId, SessionIds, Source, TextBlock
+from .rpc import Peer
+from .session_protocol import (
     CredentialName,
     Fork,
-    InboxMessage,
     NewSession,
-    Nothing,
     Opened,
     OpenSession,
     Page,
@@ -23,14 +23,9 @@ from .protocol import (
     PresetId,
     ReadLog,
     SendMessages,
-    SessionId,
-    SessionIds,
-    Source,
     StopSession,
-    TextBlock,
     UnloadSession,
 )
-from .rpc import Peer
 
 
 class Host:

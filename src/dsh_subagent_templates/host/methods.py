@@ -6,6 +6,7 @@ from ..core.delivery.log import Event
 from . import equipment_protocol as equipment
 from . import outside_protocol as outside
 from . import protocol as wire
+from . import session_protocol as session
 from .calls import Notification, Stream, ToBridge, ToPython
 
 INITIALIZE = ToPython[wire.Hello, wire.Welcome]("initialize")
@@ -28,7 +29,7 @@ SERVER_LAUNCH = ToPython[equipment.ServerName, equipment.Launch]("server.launch"
 SERVERS_END = ToBridge[wire.SessionId, None]("servers.end")
 UNEQUIPPED = ToPython[equipment.Unequipped, str]("unequipped")
 
-APPROVALS_TAKE = ToBridge[wire.TakeApprovals, None]("approvals.take")
+APPROVALS_TAKE = ToBridge[session.TakeApprovals, None]("approvals.take")
 APPROVALS_ASK = ToPython[wire.Asking, wire.Decision]("approvals.ask")
 APPROVALS_DENIED = Notification[wire.Asking]("approvals.denied")
 
@@ -42,14 +43,14 @@ BACKEND_REST = Notification[outside.Rest]("backend.rest")
 BACKEND_EXPORTS = ToPython[outside.KnownExports, list[outside.Export]]("backend.exports")
 BACKEND_RUN = ToPython[outside.ExportRun, outside.RunOutcome]("backend.run")
 
-SESSION_CREATE = ToBridge[wire.NewSession, wire.Opened]("session.create")
-SESSION_OPEN = ToBridge[wire.OpenSession, wire.Opened]("session.open")
+SESSION_CREATE = ToBridge[session.NewSession, session.Opened]("session.create")
+SESSION_OPEN = ToBridge[session.OpenSession, session.Opened]("session.open")
 SESSION_ENDED = ToBridge[wire.SessionIds, dict[str, bool | None]]("session.ended")
-SESSION_READ = ToBridge[wire.ReadLog, wire.Page | None]("session.read")
-SESSION_SEND = ToBridge[wire.SendMessages, bool]("session.send")
-SESSION_PEEK = ToBridge[wire.PeekLog, list[Event]]("session.peek")
-SESSION_STOP = ToBridge[wire.StopSession, list[str]]("session.stop")
-SESSION_UNLOAD = ToBridge[wire.UnloadSession, bool]("session.unload")
+SESSION_READ = ToBridge[session.ReadLog, session.Page | None]("session.read")
+SESSION_SEND = ToBridge[session.SendMessages, bool]("session.send")
+SESSION_PEEK = ToBridge[session.PeekLog, list[Event]]("session.peek")
+SESSION_STOP = ToBridge[session.StopSession, list[str]]("session.stop")
+SESSION_UNLOAD = ToBridge[session.UnloadSession, bool]("session.unload")
 SESSION_CLOSE = ToBridge[wire.SessionId, None]("session.close")
 SESSION_CALLER = ToBridge[wire.SessionId, Caller]("session.caller")
 
@@ -57,11 +58,11 @@ ROUTE_RESOLVE = ToBridge[Route, Route]("route.resolve")
 ROUTE_LIST = ToBridge[wire.Nothing, dict[str, list[str]]]("route.list")
 ROUTE_EFFORTS = ToBridge[Route, list[str]]("route.efforts")
 ROUTE_WINDOW = ToBridge[Route, int | None]("route.window")
-ROUTE_FOREIGN_POOL = ToBridge[wire.PoolName, wire.PoolPick]("route.foreignPool")
-PRESET_RESOLVE = ToBridge[wire.PresetId, str | None]("preset.resolve")
-PRESET_TOOLS = ToBridge[wire.PresetId, list[str]]("preset.tools")
+ROUTE_FOREIGN_POOL = ToBridge[session.PoolName, session.PoolPick]("route.foreignPool")
+PRESET_RESOLVE = ToBridge[session.PresetId, str | None]("preset.resolve")
+PRESET_TOOLS = ToBridge[session.PresetId, list[str]]("preset.tools")
 HOST_SETTLED = ToBridge[wire.Nothing, None]("host.settled")
-CREDENTIAL = ToBridge[wire.CredentialName, str | None]("credential")
+CREDENTIAL = ToBridge[session.CredentialName, str | None]("credential")
 
 PATCH_LOCATE = ToBridge[wire.Nothing, wire.PatchPlace]("patch.locate")
 PATCH_EFFECTIVE = ToBridge[wire.Nothing, dict[str, object]]("patch.effective")

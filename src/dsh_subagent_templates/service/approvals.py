@@ -7,8 +7,9 @@ from ..core.children.approvals import Approval, may_grant
 from ..core.children.child import Caller, Child
 from ..core.errors import SubagentError
 from ..host import methods
-from ..host.protocol import Asking, Decision, TakeApprovals
+from ..host.protocol import Asking, Decision
 from ..host.rpc import Handler
+from ..host.session_protocol import TakeApprovals
 from .parts import Parts
 from .reconciler.ledger import Ledger
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from ...core.children.child import Child
 from ...host import methods
-from ...host.protocol import Opened, SessionId
+from ...host.protocol import SessionId
+from ...host.session_protocol import Opened
 from .. import commit_points
 from ..parts import Parts
 from ..routing.routes import Routing

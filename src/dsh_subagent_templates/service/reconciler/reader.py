@@ -11,7 +11,7 @@ from ...core.delivery import dispatch
 from ...core.delivery.fold import Fold
 from ...core.delivery.messages import State
 from ...core.delivery.reconcile import Findings, Reconciliation, closing_texts
-from ...host.protocol import Page
+from ...host.session_protocol import Page
 from ...store.cursors import Cursor
 from .. import commit_points
 from ..parts import Parts

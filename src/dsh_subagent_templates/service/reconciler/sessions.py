@@ -9,7 +9,7 @@ from ...core.children.lifecycle import ChildState
 from ...core.delivery import dispatch
 from ...core.delivery.messages import Message, State
 from ...core.errors import HostError
-from ...host.protocol import Page
+from ...host.session_protocol import Page
 from .. import commit_points
 from ..parts import Parts
 from .feed import Change

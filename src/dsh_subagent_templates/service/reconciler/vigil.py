@@ -8,7 +8,7 @@ from ...core.children.marks import Mark
 from ...core.config.models import Config
 from ...core.delivery import wording
 from ...core.delivery.messages import Kind, Message
-from ...host.protocol import Page
+from ...host.session_protocol import Page
 from ..parts import Parts
 from .budgets import Budgets
 from .feed import Change
