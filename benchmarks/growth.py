@@ -90,14 +90,14 @@ def aging(profile: str) -> Rows:
     """One host works through 10,000 children, 100 for each parent."""
 
     def thousand(it: Contender) -> Figures:
-        start = time.monotonic()
+        before = sum(it.cpu_seconds())
         with it.peak_memory() as peak:
             for _ in range(10):
                 it.parent = None
                 it.hear_answers(100, it.turn(*(it.call() for _ in range(100))))
                 it.wait()
         return {
-            "Per child through the queue, ms: the first and the tenth thousand": time.monotonic() - start,
+            "CPU time for each child, ms: the first and the tenth thousand": sum(it.cpu_seconds()) - before,
             "… peak memory, MiB": peak[0],
             "… open files at its end": sum(process.num_fds() for process in it.processes()),
         }

@@ -11,6 +11,7 @@ import pytest
 from dsh_subagent_templates.core.children.child import Caller
 from dsh_subagent_templates.core.config.models import Budget, Route
 from dsh_subagent_templates.core.delivery.wording import GO_ON
+from dsh_subagent_templates.core.errors import HostError
 from dsh_subagent_templates.service.facade import Order
 from dsh_subagent_templates.service.pruning import Pruning
 from dsh_subagent_templates.testing import Call
@@ -28,6 +29,7 @@ TEMPLATES = [
     template("lasting", onRestart="continue"),
     template("steps", onRestart="continue", budget={"steps": 3}),
     template("timed", onRestart="continue", budget={"seconds": 10}),
+    template("short", budget={"steps": 2}),
 ]
 
 
@@ -324,3 +326,25 @@ def _live_and_die(host, random, names):
         if host.sidecar:
             random.choice([kill, host.stop, host.leave])()
     host.trap = None
+
+
+def test_a_turn_that_was_reported_as_stopped_is_not_reported_again_when_a_kill_lost_its_end(machine):
+    host = machine(top=[delegate("a", "short")], a=lambda agent: Call("glob"))
+    read, stop, dying = host._read, host._stop, []
+    host._stop = lambda params: dying.append(params["id"]) or stop(params)
+    host._read = lambda params: HostError("DSH has stopped.") if params["id"] in dying else read(params)
+    while not dying:
+        host.sleep(0.01)
+    host.sleep(0.01)
+    host.kill()
+    assert host.log(host.session("a"), "turn/end") == []
+    host._read, host._stop, host.replies["a"] = read, stop, ["Done."]
+
+    host.start().run(host.reopen(host.top))
+    host.run(host.click(action="message", child=host.session("a"), text="Go on."))
+    host.sleep(5)
+
+    assert [text.splitlines()[0] for text in host.heard("top")[1:]] == [
+        'subagent "a" was stopped by its budget.',
+        'subagent "a" finished.',
+    ]

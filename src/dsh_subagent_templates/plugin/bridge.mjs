@@ -94,7 +94,7 @@ export class Bridge {
    * How long a session waits for Python.
    * @param {any} agent
    */
-  patience = (agent) => AbortSignal.timeout(this.needsScope(agent) ? 60_000 : 5000);
+  patience = (agent) => ({ patience: this.needsScope(agent) ? 60_000 : 5000 });
 
   /** @param {unknown} config */
   async activate(config) {
@@ -155,7 +155,7 @@ export class Bridge {
    */
   async #attach(agent, resumed) {
     if (!this.link.wanted) return;
-    const attached = this.call("attach", { id: agent.id, resumed }, this.patience(agent))
+    const attached = this.call("attach", { id: agent.id, resumed }, undefined, this.patience(agent))
       .then((scope) => scope && this.scopes.adopt(agent, scope))
       .catch(() => {});
     if (resumed || this.isChild(agent)) await attached;

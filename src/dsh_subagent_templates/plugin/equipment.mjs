@@ -90,8 +90,7 @@ export class Equipment {
     // A person may change the sandbox. And DSH takes the tools away once it gives up restarting a server.
     if (running?.sandbox === sandbox && (!running?.hadTools || hasTools())) return false;
     await this.#stop(kit, name);
-    const patient = AbortSignal.any([signal, this.#bridge.patience(agent)]);
-    const launch = await this.#bridge.call("server.launch", { id: agent.id, name }, patient);
+    const launch = await this.#bridge.call("server.launch", { id: agent.id, name }, signal, this.#bridge.patience(agent));
     const { dispose } = await connect(root, agent, name, launch, signal);
     kit.servers.set(name, { dispose, sandbox, hadTools: hasTools(), idleSeconds: launch.idleSeconds });
     return true;

@@ -158,7 +158,7 @@ export class Gate {
     await this.#bookings.get(session);
     while (bridge.link.wanted) {
       try {
-        return await bridge.call("admit", params, must ? signal : AbortSignal.any([signal, bridge.patience(agent)]));
+        return await bridge.call("admit", params, signal, must ? {} : bridge.patience(agent));
       } catch {
         signal.throwIfAborted();
         if (!must) break;

@@ -18,6 +18,7 @@ const HEALTHY_AFTER_MS = 500;
  * @property {(error: unknown) => void} reject
  * @property {(item: any) => void} [onItem]
  * @property {boolean} [once] Fails with the process, instead of being repeated.
+ * @property {number} [patience] It fails after so many milliseconds.
  * @property {boolean} [greeting] Was written before the link came up.
  */
 
@@ -106,7 +107,7 @@ export class Link {
    * @param {M} method
    * @param {Params<M>} params
    * @param {AbortSignal} [signal]
-   * @param {Pick<Request, "once">} [options]
+   * @param {Pick<Request, "once" | "patience">} [options]
    * @returns {Promise<Result<M>>}
    */
   call(method, params, signal, options) {
@@ -117,7 +118,7 @@ export class Link {
    * @param {string} method
    * @param {unknown} params
    * @param {AbortSignal} [signal]
-   * @param {Pick<Request, "once" | "onItem">} [options]
+   * @param {Pick<Request, "once" | "onItem" | "patience">} [options]
    * @returns {Promise<any>}
    */
   #request(method, params, signal, options) {
@@ -125,16 +126,22 @@ export class Link {
     const { promise, resolve, reject } = Promise.withResolvers();
     if (signal?.aborted) return Promise.reject(new Error("The call was cancelled."));
     if (this.failure) return Promise.reject(new Error(`Subagents are unavailable: ${this.failure}`));
-    const cancel = () => {
+    const giveUp = (/** @type {string} */ reason) => {
       this.#requests.delete(id);
       if (this.#up) this.#write({ method: "$cancel", params: { id } });
-      const late = signal?.reason?.name === "TimeoutError";
-      reject(new Error(late ? "The plugin's Python process did not answer." : "The call was cancelled."));
+      reject(new Error(reason));
     };
+    const cancel = () => giveUp("The call was cancelled.");
     signal?.addEventListener("abort", cancel);
+    // Not `AbortSignal.timeout`, whose timer would keep the calling agent in memory for all that time.
+    const late = () => giveUp("The plugin's Python process did not answer.");
+    const timer = options?.patience ? setTimeout(late, options.patience).unref() : undefined;
     this.#requests.set(id, { method, params, resolve, reject, ...options });
     if (this.#up) this.#write({ id, method, params });
-    return promise.finally(() => signal?.removeEventListener("abort", cancel));
+    return promise.finally(() => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", cancel);
+    });
   }
 
   /**

@@ -176,7 +176,7 @@ export class Scopes {
    */
   #ask(agent, outlook) {
     const cancel = new AbortController();
-    const answer = this.#bridge.call("scope", outlook, AbortSignal.any([this.#bridge.patience(agent), cancel.signal]));
+    const answer = this.#bridge.call("scope", outlook, cancel.signal, this.#bridge.patience(agent));
     answer.catch(() => {}); // an early one may never be awaited
     return { about: JSON.stringify(outlook), answer, cancel };
   }

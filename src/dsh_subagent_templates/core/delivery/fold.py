@@ -37,6 +37,8 @@ class Turn(_State):
     moved_from: list[str] = []
     waits: dict[str, Literal["approval", "answer"]] = {}
     stalled: bool = False
+    given_up: bool = False
+    """A stop was reported before this turn's end could be read."""
     called_in_step: int | None = None
     """The step of its latest tool call."""
     check: Check | None = None

@@ -112,7 +112,7 @@ class Reconciliation:
     def _conclude(self, ending: Ending) -> None:
         if not (self.child and self._reporter):
             return
-        if ending.kind == "restart" and self.account.stop:
+        if ending.kind == "restart" and (self.account.stop or ending.turn.given_up):
             # It was told to stop first, and that is what its parent must learn.
             ending, self._found.halted = Ending(ending.turn, "halted"), True
         verdict = self._reporter.judge(ending, self.answers, {message.state for message in self._lost})

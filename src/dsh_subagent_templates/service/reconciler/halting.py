@@ -141,6 +141,8 @@ class Halting:
         store.accounts.put(child.id, account)
         if cursor:
             fold.was_stopped = True
+            if fold.turn:
+                fold.turn.given_up = True
             store.cursors.put(child.id, cursor)
         ledger.post(with_fields(result_message(f"{child.id}/stop-{account.stops}", child, report, now), changes))
         ledger.apply(child.id, Trigger.HALTED)
