@@ -58,7 +58,7 @@ class Load:
     def item(self, request):
         """Slow, so that a kill finds the program's children at work, and they leave the cores to the others."""
         self.last_item = max(self.last_item, int(request.prompt.split()[1]))
-        self.calm.wait(self.random.uniform(0, 6))
+        self.calm.wait(self.random.uniform(0, 12))
         return json.dumps({"square": next(self.numbers)})
 
     def moves(self, parent, templates, most):

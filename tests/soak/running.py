@@ -63,7 +63,7 @@ def soak(root, kills, seed, sabotage=None):
             program.start(_ENDLESS)
             user.start()
             while struck.total() < kills:
-                enough = load.answers + chance.randint(2, 10)
+                enough = load.answers + chance.randint(1, 6)
                 host.wait_until(lambda enough=enough: load.answers >= enough, 180)
                 time.sleep(chance.uniform(0, 0.2))
                 [fault] = chance.choices([*FAULTS, "kill-program"], [3, 1, 4, 2])
