@@ -1,3 +1,5 @@
+import sys
+import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -8,16 +10,32 @@ from tests.stage import Stage
 from tests.support import Dsh
 from tests.support.command import Command
 
+# Node keeps compiled code there, which takes a tenth off each start of the web profile.
+_QUICK_START = {"NODE_COMPILE_CACHE": str(Path(sys.prefix, "node-cache"))}
+
+
+class _Unhurried(ScriptedModel):
+    """A child's request leaves before its parent's next, so an instant answer would often land in that very step.
+
+    Tests that want it there hold the parent with a gate.
+    """
+
+    def _answer(self, request):
+        reply = super()._answer(request)
+        if request.step == 0 and "ask_parent" in request.tools:
+            time.sleep(0.15)
+        return reply
+
 
 @pytest.fixture
 def model():
-    with ScriptedModel() as model:
+    with _Unhurried() as model:
         yield model
 
 
 @pytest.fixture(scope="module")
 def shared_model():
-    with ScriptedModel() as model:
+    with _Unhurried() as model:
         yield model
 
 
@@ -42,8 +60,8 @@ def command(tmp_path, model):
 def _hosts(root, model):
     with ExitStack() as stack:
 
-        def make(profile="web", *, start=True, **options):
-            host = Dsh(root, model, profile, **options)
+        def make(profile="web", *, start=True, env=(), **options):
+            host = Dsh(root, model, profile, env=_QUICK_START | dict(env or ()), **options)
             stack.callback(host.close)
             stack.callback(lambda: host.process and print(f"DSH's stderr:\n{host.stderr}"))
             return host.start() if start and profile != "headless" else host

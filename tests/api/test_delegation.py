@@ -213,7 +213,8 @@ async def test_the_answer_comes_from_the_end_of_the_whole_tree(subagents, model,
     model.script = script
     events = subagents.events()
     answer = await (subagents.run("top") if how == "run" else (await subagents.spawn("plain", "mid")).result())
-    assert answer.value == f"{'top' if how == 'run' else 'mid'}: ran in {os.getpid()}"
+    # A result that comes during a step goes on in the same turn, whose answers are then joined.
+    assert answer.value.removeprefix("Waiting.\n\n") == f"{'top' if how == 'run' else 'mid'}: ran in {os.getpid()}"
     assert answer.route == "a/x"
     leaf = (await take_until(events, "result", "leaf"))[-1]
     assert len(leaf.path) == 2 and leaf.template == "local"

@@ -271,32 +271,6 @@ def test_row_card_and_tool_agree_in_every_state_of_a_child(app, host):
     press(app.panel, "Stop all")
 
 
-def test_the_same_in_chinese(app, impatient):
-    app.plans["Hang"] = [Reply(Call("list_subagents")), Gate()]
-    app.start("Chinese", delegate("slow", "Hang", "unpriced"))
-    app.open_panel()
-    app.speak("zh")
-    expect(app.row("slow")).to_contain_text(re.compile("已停滞等待模型回复.*秒费用未知"))
-    expect(app.page.get_by_role("article", name="slow 已停滞")).to_be_visible()
-    press(app.panel, "全部停止")
-    expect(app.state("slow")).to_have_text("已停止")
-
-    app.page.locator("[data-composer-input]").click()
-    app.page.keyboard.type("/suba")
-    expect(app.page.get_by_role("listbox")).to_contain_text("从模板启动子智能体")
-    app.page.keyboard.press("ControlOrMeta+A")
-    app.page.keyboard.press("Backspace")
-    app.plans["坏"] = [Reply("Insufficient Balance", status=402)]
-    app.type("/subagent fixed:穷 坏")
-    expect(app.page.get_by_role("article", name="来自 穷 的报告")).to_contain_text("额度或余额已用完")
-    app.type("/subagent fixed:穷 再来")
-    expect(app.card("/subagent")).to_contain_text("已有名为“穷”的子智能体")
-    app.expand("穷")
-    shown = " ".join(app.page.locator(".sat").all_inner_texts())
-    names = {"slow", "Hang", "fixed", "unpriced", "tok", "subagent"}
-    assert set(re.findall("[A-Za-z]{2,}", shown)) <= names
-
-
 def test_an_unloaded_child_stays_in_the_session_list_and_one_that_was_shown_stays_loaded(app):
     def loaded():
         return {
@@ -325,3 +299,29 @@ def test_an_unloaded_child_stays_in_the_session_list_and_one_that_was_shown_stay
     app.type("One more thing.")
     assert "ask_parent" in app.request_with("One more thing.").tools
     app.host.wait_until(lambda: str(app.host.log(parent, "user/message")).count("'senderName': 'unseen'") == 1)
+
+
+def test_the_same_in_chinese(app, impatient):
+    app.plans["Hang"] = [Reply(Call("list_subagents")), Gate()]
+    app.start("Chinese", delegate("slow", "Hang", "unpriced"))
+    app.open_panel()
+    app.speak("zh")
+    expect(app.row("slow")).to_contain_text(re.compile("已停滞等待模型回复.*秒费用未知"))
+    expect(app.page.get_by_role("article", name="slow 已停滞")).to_be_visible()
+    press(app.panel, "全部停止")
+    expect(app.state("slow")).to_have_text("已停止")
+
+    app.page.locator("[data-composer-input]").click()
+    app.page.keyboard.type("/suba")
+    expect(app.page.get_by_role("listbox")).to_contain_text("从模板启动子智能体")
+    app.page.keyboard.press("ControlOrMeta+A")
+    app.page.keyboard.press("Backspace")
+    app.plans["坏"] = [Reply("Insufficient Balance", status=402)]
+    app.type("/subagent fixed:穷 坏")
+    expect(app.page.get_by_role("article", name="来自 穷 的报告")).to_contain_text("额度或余额已用完")
+    app.type("/subagent fixed:穷 再来")
+    expect(app.card("/subagent")).to_contain_text("已有名为“穷”的子智能体")
+    app.expand("穷")
+    shown = " ".join(app.page.locator(".sat").all_inner_texts())
+    names = {"slow", "Hang", "fixed", "unpriced", "tok", "subagent"}
+    assert set(re.findall("[A-Za-z]{2,}", shown)) <= names

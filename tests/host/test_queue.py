@@ -112,7 +112,9 @@ def test_questions_and_the_last_result_never_wait(dsh, stage):
 def test_a_batch_goes_out_when_its_time_is_up(dsh, stage):
     parent = stage.session(dsh(config=config(noticeBatchMs=500)))
     parent.start("slow", "plain", Gate())
-    quick = parent.start("quick", "plain")
+    quick = parent.start("quick", "plain", answer := Gate())
+    parent.wait_until_idle()
+    answer.open()
 
     parent.received(1)
     assert parent.log("agent/inbox/spliced")[-2]["time"] >= quick.log("turn/end")[0]["time"] + 500

@@ -35,17 +35,18 @@ def play(home, seeds):
     return seen, [record.getMessage() for record in errors.buffer]
 
 
-def test_every_promise_holds(simulation, tmp_path):
+@pytest.mark.parametrize("sequences", [SEQUENCES // 4, SEQUENCES])
+def test_every_promise_holds(simulation, tmp_path, sequences):
     # Forked, so that both halves have the simulation's patches.
     with multiprocessing.get_context("fork").Pool(2) as pool:
-        halves = pool.starmap(play, [(tmp_path, range(half, SEQUENCES, 2)) for half in (0, 1)])
+        halves = pool.starmap(play, [(tmp_path, range(half, sequences, 2)) for half in (0, 1)])
     seen = sum((counts for counts, _ in halves), Counter())
 
     assert [error for _, errors in halves for error in errors] == []
     # A run that did nothing would break no promise either.
     rare = ("depth 3", "stops", "budget reports", "results", "python kills", "host kills", "unloads")
-    assert min(seen[kind] for kind in rare) > SEQUENCES / 10, seen
-    assert seen["turns that went on"] > SEQUENCES / 20, seen
+    assert min(seen[kind] for kind in rare) > sequences / 10, seen
+    assert seen["turns that went on"] > sequences / 20, seen
 
 
 def complaints(home):
