@@ -19,6 +19,7 @@ from tests.soak.load import CONFIG, STEP_BUDGETS, Load
 from tests.soak.program import Program
 from tests.support import Dsh
 
+WEIGHTS = {"kill-host": 3, "term-host": 1, "kill-python": 4, "kill-program": 2}
 _ENDLESS = 10**6
 _READ_AHEAD = 20
 """More items than a batch starts or queues beyond the last that it has asked for."""
@@ -50,7 +51,7 @@ class Evidence:
         return found
 
 
-def soak(root, kills, seed, sabotage=None):
+def soak(root, kills, seed, sabotage=None, only=None):
     """Returns the faults struck, and the evidence."""
     load, chance, struck = Load(seed), random.Random(seed), Counter()
     env = OPTIONS["env"] | ({"SABOTAGE": sabotage} if sabotage else {})
@@ -66,7 +67,7 @@ def soak(root, kills, seed, sabotage=None):
                 enough = load.answers + chance.randint(1, 6)
                 host.wait_until(lambda enough=enough: load.answers >= enough, 180)
                 time.sleep(chance.uniform(0, 0.2))
-                [fault] = chance.choices([*FAULTS, "kill-program"], [3, 1, 4, 2])
+                [fault] = [only] if only else chance.choices([*WEIGHTS], [*WEIGHTS.values()])
                 if fault in FAULTS:
                     strike(host, fault)
                 else:
