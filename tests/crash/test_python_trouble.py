@@ -3,10 +3,12 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 
 import psutil
 import pytest
+from deepseek_harness_runtime import bundled_runtime_path
 
 from dsh_subagent_templates.testing import Call
 from tests.crash.faults import CONFIG
@@ -78,3 +80,24 @@ def test_python_does_not_outlive_its_host_and_logs_no_prompt(dsh, stage, end):
 
     host.wait_until(lambda: not alive(sidecar))
     assert child.prompt not in host.stderr and "Traceback" not in host.stderr
+
+
+def test_a_dsh_that_only_loads_the_row_does_not_wait_for_python(dsh, tmp_path):
+    host = dsh("sdk", config=CONFIG, start=False)
+    deaf, pid_file = tmp_path / "python", tmp_path / "pid"
+    deaf.write_text(f"#!/bin/sh\necho $$ > {pid_file}\nexec sleep 600\n")
+    deaf.chmod(0o755)
+    launch_with(host, deaf)
+
+    command = [bundled_runtime_path(), "--profile", host.profile.name, "--dump-config-schema"]
+    assert "maxActiveSubagents" in subprocess.run(command, env=host.env, capture_output=True, text=True).stdout
+    python = psutil.Process(int(pid_file.read_text()))
+    assert alive(python)  # a DSH that waited would have killed it
+    python.kill()
+
+
+def test_python_ends_when_the_row_never_starts(dsh):
+    host = dsh("sdk", config=CONFIG, rows=[{"id": "subagent-templates", "inject": ["noSuchService"]}])
+    assert host.sidecar_pid
+    host.wait_until(lambda: not host.sidecar_pid)
+    assert host.process.poll() is None

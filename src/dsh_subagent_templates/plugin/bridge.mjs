@@ -13,7 +13,7 @@ import { mount as mountIsolation } from "./isolation.mjs";
 import { Link } from "./link.mjs";
 import { Logs } from "./logs.mjs";
 import { patchMethods } from "./patch.mjs";
-import { isEmbedded } from "./python.mjs";
+import { isEmbedded, startEarly } from "./python.mjs";
 import { routeMethods } from "./routes.mjs";
 import { Scopes } from "./scopes.mjs";
 import { Sessions } from "./sessions.mjs";
@@ -22,6 +22,9 @@ const PROTOCOL = 2;
 const KEY = Symbol.for("dsh-subagent-templates");
 const CHILD_PREFIX = "subagent-";
 const RELOAD_MS = 250;
+
+// After a reload, the bridge that is there already has its Python.
+if (!(KEY in globalThis)) startEarly();
 
 export class Bridge {
   /** @type {"on" | "off" | "failed"} */

@@ -6,6 +6,7 @@ import { connect } from "node:net";
 
 const TAIL_CHARS = 2000;
 const GOODBYE_MS = 5000;
+const UNCLAIMED_MS = 10_000;
 
 /**
  * @typedef {object} Channel
@@ -14,12 +15,37 @@ const GOODBYE_MS = 5000;
  * @property {Promise<string>} closed Resolves with the reason.
  */
 
+/** @typedef {Channel & {handles: any[]}} Sidecar The handles are what keeps DSH from exiting. */
+
 export const isEmbedded = () => Boolean(process.env.DSH_SUBAGENTS_SOCKET);
+
+/** @type {Sidecar | undefined} */
+let early;
+
+/** Lets Python do its imports while DSH starts the rows that ours waits for. It ends if ours never starts. */
+export function startEarly() {
+  if (isEmbedded()) return;
+  try {
+    early = startSidecar();
+  } catch {
+    return; // `openChannel` meets the same fault, and reports it
+  }
+  // `dsh --dump-config-schema` loads the row, starts nothing, and must exit.
+  for (const handle of early.handles) handle.unref();
+  setTimeout(() => claimEarly()?.output.end(), UNCLAIMED_MS).unref();
+}
+
+function claimEarly() {
+  const sidecar = early;
+  early = undefined;
+  for (const handle of sidecar?.handles ?? []) handle.ref();
+  return sidecar;
+}
 
 /** @returns {Channel} */
 export function openChannel() {
   const path = process.env.DSH_SUBAGENTS_SOCKET;
-  if (!path) return startSidecar();
+  if (!path) return claimEarly() ?? startSidecar();
   const socket = connect(path);
   const closed = new Promise((resolve) => {
     socket.on("error", (error) => resolve(`the Python program cannot be reached: ${error.message}`));
@@ -28,7 +54,7 @@ export function openChannel() {
   return { input: socket, output: socket, closed };
 }
 
-/** @returns {Channel} */
+/** @returns {Sidecar} */
 function startSidecar() {
   const { python } = JSON.parse(readFileSync(new URL("./launch.json", import.meta.url), "utf8"));
   // -P keeps the working directory, which may be anybody's repository, off the import path.
@@ -54,5 +80,5 @@ function startSidecar() {
   });
   child.stdin.on("error", () => {});
   child.stdin.on("finish", () => setTimeout(() => child.kill("SIGKILL"), GOODBYE_MS).unref());
-  return { input: child.stdout, output: child.stdin, closed };
+  return { input: child.stdout, output: child.stdin, closed, handles: [child, ...child.stdio] };
 }
