@@ -59,6 +59,7 @@ def test_the_manuals_two_lines_work_from_an_empty_home_with_no_key(keyless, mode
     # DeepSeek's prices change with the hour.
     shown, printed = (re.sub(r" [\d.]+", " N", it).split() for it in (block("console"), keyless("models").stdout))
     assert printed == shown[3:]
+    assert "$0.00" in keyless("run", "Again.", "--max-cost", 1).stderr
 
 
 @pytest.mark.slow
@@ -143,6 +144,17 @@ def test_the_cap_on_a_reply_follows_the_window(world):
         assert local(world)["models"] == [{"id": "qwen3", "contextWindow": window, **cap}]
 
 
+def test_a_price_joins_the_configuration_that_is_in_force(world):
+    config = "    maxDepth: 1  # mine\n    prices:\n      local/qwen3: {input: 9, output: 9, cacheRead: 1}\n"
+    outranking = world.write("home/cordis.patch.yml", f"- id: subagent-templates\n  config:\n{config}")
+    world.run(*ADD, "--model", "big", "--price", "0.5", "2")
+
+    price = {"input": 0.5, "output": 2}
+    prices = {"local/qwen3": price | {"cacheRead": 1}, "local/big": price}
+    assert rows(outranking) == {"subagent-templates": {"maxDepth": 1, "prices": prices}}
+    assert "# mine" in outranking.read_text() and list(rows(Profile(world.home).patch_file)) == ["llm-pi-ai"]
+
+
 def test_the_file_that_outranks_is_the_one_edited(world):
     home = world.write("home/cordis.patch.yml", "- id: llm-pi-ai\n  config: {providers: {}}\n")
     world.run(*ADD, "--default")
@@ -167,6 +179,8 @@ def test_options_before_the_subcommand_count(world):
         ("local", ("--key-env", "gsk_s3cretAbc"), "not the key itself"),
         ("local", ("--model", " "), "the name that the server has"),
         ("local", ("--context-window", "32"), "--context-window"),
+        ("local", ("--price", "-1", "2"), "US dollars"),
+        ("local", ("--price", "1", "nan"), "US dollars"),
         ("local", ("--api", "ollama"), "openai-completions"),
     ],
 )

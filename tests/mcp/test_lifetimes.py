@@ -8,7 +8,7 @@ import pytest
 from mcp import Client as SdkClient
 from mcp import StdioServerParameters
 
-from dsh_subagent_templates.testing import Reply
+from dsh_subagent_templates.testing import Call, Reply
 from tests.backends.agents import dsh_editor
 from tests.mcp.client import configure, connected
 from tests.stage import Gate, template
@@ -142,3 +142,15 @@ def test_under_a_run_id_restarts_lose_no_result_and_start_no_second_child(comman
 
     assert len({request.session_id for request in stage.model.requests}) == 3
     assert [len(stage.requests(prompt)) for prompt in prompts.values()] == [1, 1, 4]
+
+
+def test_the_model_and_the_caps_on_cost_and_time_bound_the_children(command, model):
+    configure(command, *model.patch({"near": ["small"]}), prices={"near": {"input": 1000, "output": 1000}})
+    model.script = lambda request: Reply(Call("glob", pattern="*"), input_tokens=600, output_tokens=0)
+    with connected(command, "--model", "near/small", "--max-cost", 1) as client:
+        assert "cost budget of $1.00 of the whole run" in client.start("a", "Task.", background=False)
+    assert [(request.provider, request.model) for request in model.requests] == [("near", "small")] * 2
+
+    model.script = lambda request: Call("bash", description="Wait", command="sleep 600")
+    with connected(command, "--timeout", 15) as client:
+        assert "time budget of 15 s of the whole run" in client.start("b", "Task.", background=False)

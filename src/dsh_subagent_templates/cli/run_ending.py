@@ -110,7 +110,8 @@ def _unless_gone(stream: TextIO) -> Iterator[None]:
 
 def _judge(answer: Answer[Any], progress: Progress) -> _Verdict:
     if remedy := progress.missing_key(answer):
-        return _Verdict(answer, 1, f"error: {remedy}, or try `dsh-subagents demo`.")
+        others = "add a local model with `dsh-subagents models add`, or try `dsh-subagents demo`"
+        return _Verdict(answer, 1, f"error: {remedy}, {others}.")
     if not answer.ok:
         return _Verdict(answer, 1, f"error: the task {ending(answer)}{f': {answer.cause}' if answer.cause else '.'}")
     return _Verdict(answer, 0, None if answer.text else "warning: the task finished with an empty answer.")

@@ -1,12 +1,13 @@
 """Adds a model provider to a profile's patch files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import ConfigError, Problem
-from ..files.patch import editing
+from ..core.names import ROW
+from ..files.patch import Patch, editing
 from . import install
 from .layout import Profile
 from .patches import read_row
@@ -26,26 +27,46 @@ class NewProvider:
     api: str | None
     key_variable: str | None
     context_window: int | None
+    price: Mapping[str, float]
+    """Empty if none is given."""
 
 
 def add_provider(profile: Profile, new: NewProvider, *, default: bool) -> list[Path]:
-    """Add it, or add to the one of that name. Returns the files that now hold it and the default."""
+    """Add it, or add to the one of that name. Returns the files that now hold it, its price and the default."""
     install.create(profile)
+    edits = {PROVIDERS_ROW: _add_models}
+    if new.price:
+        edits[ROW] = _add_prices
+    if default:
+        edits[_DEFAULT_ROW] = _make_default
     # A row in the home's patch replaces the profile's, where an edit would then do nothing.
-    file, default_file = (read_row(profile, row).file or profile.patch_file for row in (PROVIDERS_ROW, _DEFAULT_ROW))
-    route = {"provider": new.name, "model": new.models[0]}
-    with editing(file) as patch:
-        config = patch.config(PROVIDERS_ROW)
-        providers = _part(config, "providers", {}, file)
-        _update(_part(providers, new.name, {}, file), new, file)
-        patch.set_config(PROVIDERS_ROW, config)
-        if default and default_file == file:
-            patch.set_config(_DEFAULT_ROW, route)
-    if not default or default_file == file:
-        return [file]
-    with editing(default_file) as patch:
-        patch.set_config(_DEFAULT_ROW, route)
-    return [file, default_file]
+    file_of = {row: read_row(profile, row).file or profile.patch_file for row in edits}
+    files = list(dict.fromkeys(file_of.values()))
+    for file in files:
+        with editing(file) as patch:
+            for row, edit in edits.items():
+                if file_of[row] == file:
+                    edit(patch, new)
+    return files
+
+
+def _add_models(patch: Patch, new: NewProvider) -> None:
+    config = patch.config(PROVIDERS_ROW)
+    providers = _part(config, "providers", {}, patch.file)
+    _update(_part(providers, new.name, {}, patch.file), new, patch.file)
+    patch.set_config(PROVIDERS_ROW, config)
+
+
+def _add_prices(patch: Patch, new: NewProvider) -> None:
+    config = patch.config(ROW)
+    prices = _part(config, "prices", {}, patch.file, ROW)
+    for model in new.models:
+        _part(prices, f"{new.name}/{model}", {}, patch.file, ROW).update(new.price)
+    patch.set_config(ROW, config)
+
+
+def _make_default(patch: Patch, new: NewProvider) -> None:
+    patch.set_config(_DEFAULT_ROW, {"provider": new.name, "model": new.models[0]})
 
 
 def _update(provider: dict[str, Any], new: NewProvider, file: Path) -> None:
@@ -86,11 +107,11 @@ def _set_window(model: dict[str, Any], tokens: int) -> None:
         model["maxTokens"] = tokens // 4
 
 
-def _part(table: dict[str, Any], key: str, empty: Any, file: Path) -> Any:
+def _part(table: dict[str, Any], key: str, empty: Any, file: Path, row: str = PROVIDERS_ROW) -> Any:
     if table.get(key) is None:
         table[key] = empty
     elif not isinstance(table[key], type(empty)):
         kind = "list" if isinstance(empty, list) else "mapping"
-        message = f"`{key}` in the row `{PROVIDERS_ROW}` is not a plain {kind}: make it one, or edit the file yourself"
+        message = f"`{key}` in the row `{row}` is not a plain {kind}: make it one, or edit the file yourself"
         raise ConfigError([Problem(message, file=str(file))])
     return table[key]

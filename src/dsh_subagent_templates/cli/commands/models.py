@@ -1,5 +1,6 @@
 """`models` and `models add`."""
 
+import math
 import os
 import re
 from enum import StrEnum
@@ -73,6 +74,10 @@ def add(
     context_window: Annotated[
         int | None, typer.Option(metavar="N", min=1024, max=10**9, help="The model's context, in tokens.")
     ] = None,
+    price: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="IN OUT", help="US dollars for a million tokens, which a cap on cost needs. Free: 0 0."),
+    ] = None,
     default: Annotated[bool, typer.Option("--default", help="Start new sessions and runs on the first model.")] = False,
     profile: Annotated[str | None, typer.Option("--profile", metavar="NAME", help="The DSH profile.")] = None,
     home: HomeOption = None,
@@ -88,9 +93,12 @@ def add(
         raise typer.BadParameter("give the name that the server has for the model", param_hint="--model")
     if key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", key_env):
         raise typer.BadParameter("name a variable, such as MY_API_KEY, not the key itself", param_hint="--key-env")
+    if price and not all(0 <= dollars < math.inf for dollars in price):
+        raise typer.BadParameter("give US dollars for input and output, such as 0.15 0.6", param_hint="--price")
     earlier = context.parent.params if context.parent else {}
     target = open_profile(home or earlier.get("home"), profile or earlier.get("profile", OWN_PROFILE))
-    new = NewProvider(name, base_url, ids, api and api.value, key_env, context_window)
+    rates = {"input": price[0], "output": price[1]} if price else {}
+    new = NewProvider(name, base_url, ids, api and api.value, key_env, context_window, rates)
     files = " and ".join(short_path(str(file)) for file in add_provider(target, new, default=default))
     say(one_line(f"Added {', '.join(f'{name}/{id_}' for id_ in ids)} to {files}."))
     if str(chosen := default_route(target)) == f"{name}/{ids[0]}":
