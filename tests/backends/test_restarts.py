@@ -138,3 +138,26 @@ def test_an_outside_child_works_in_other_profiles_and_presets(profile, preset, d
     assert "Run by the agent." in str(result)
     if preset:
         assert_a_stop_ends_idle_agents(host)
+
+
+def test_every_agent_goes_on_by_itself_after_a_kill_if_its_template_says_so(dsh, model, stage, tmp_path):
+    templates = [outside(kind) | {"onRestart": "continue"} for kind in AGENTS]
+    host = dsh(config={"backends": entries(model, tmp_path, *AGENTS), "templates": templates}, env=ENV)
+    parent, cues = stage.session(host), {}
+    for kind, agent in AGENTS.items():
+        cues[kind] = stage.lines(agent.shell("true"), gate := Gate())
+        parent.call(Call("subagent", name=kind, template=kind, prompt=cues[kind], run_in_background=True))
+        gate.wait()
+    tree = agent_processes(host)
+    host.kill()
+    host.wait_until(lambda: not any(map(processes.alive, tree)), 30)
+    staged = model.script
+    model.script = lambda it: (
+        f"{it.provider} has its task {it.text.count(cues[it.provider])} time." if it.provider in AGENTS else staged(it)
+    )
+    host.start()
+    parent.open()
+
+    heard = "\n".join(parent.received(len(AGENTS)))
+    assert [heard.count(f"{kind} has its task 1 time.") for kind in AGENTS] == [1] * len(AGENTS), heard
+    assert "restart" not in heard
