@@ -288,6 +288,9 @@ def test_an_unloaded_child_stays_in_the_session_list_and_one_that_was_shown_stay
 
     app.host.wait_until(lambda: unseen not in loaded())
     assert seen in loaded()
+    # A page that lags behind the host would still have the row in any case.
+    app.host.api("session/rename", {"request": {"sessionId": parent, "title": "Caught up"}})
+    app.expect_session("Caught up")
     row, more = (
         app.page.locator(f'[data-row-key="session:{unseen}"]'),
         app.page.get_by_text(re.compile(r"^Show .*more")),
