@@ -114,7 +114,7 @@ def idle(profile: str) -> Rows:
     def sample(kind: str) -> Figures:
         with contender(kind, profile) as it:
             delegation(it)
-            time.sleep(15)
+            time.sleep(45)  # Node collects its garbage once when work ends, for 0.4 s on either side
             before = sum(it.cpu_seconds())
             time.sleep(20)
             return {"Idle CPU, % of a core": (sum(it.cpu_seconds()) - before) / 20 * 100}
