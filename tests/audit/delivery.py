@@ -46,8 +46,14 @@ def check(found, child, *, budgeted):
         up = [replace(sent, text=BUDGET) if sent.text == RESTART else sent for sent in up]
         got = [type(text)(BUDGET) if text == RESTART else text for text in got]
     _compare(found, f"from {child.name}", up, got, may_end_early=parent.deleted_at < math.inf)
-    if len(child.of_type("turn/start")) > len(child.of_type("turn/end")) and child.deleted_at == math.inf:
+    if _is_in_a_turn(child) and child.deleted_at == math.inf:
         found.add("left_working", child.name)
+
+
+def _is_in_a_turn(child):
+    """One that a kill cut before it read anything owes nothing. A prompt that it should have read counts as lost."""
+    edges = [event["type"] for event in child.events if event["type"] in ("turn/end", "user/message")]
+    return edges[-1:] == ["user/message"]
 
 
 def _compare(found, channel, sent, got, *, may_end_early):
@@ -82,8 +88,8 @@ def _sent_up(found, child):
         elif event["type"] == "turn/end":
             later = (other["time"] for other in child.events if other["time"] > event["time"])
             turn.reason = data["reason"]
-            # The end of a turn that a kill cut is written when the session is next opened, with an earlier time.
-            turn.ended = next(later, math.inf) if turn.reason["kind"] == "interrupted" else event["time"]
+            # Until its session is next opened, a turn that a restart cut still counts as work, which a stop can end.
+            turn.ended = next(later, math.inf) if _was_cut(turn) else event["time"]
             meaning, sent = _meaning(child, turn)
             found.turns[meaning] += 1
             if meaning == "unexplained":
@@ -100,7 +106,7 @@ def _meaning(child, turn):
     if reason["kind"] == "completed":
         owed = turn.ended < child.deleted_at
         return "result" if owed else "ended during its delete", Sent(" ".join(turn.answers), owed)
-    if reason["kind"] == "interrupted" or reason.get("reason") == {"kind": "disposed"}:
+    if _was_cut(turn):
         if not turn.read:  # it is simply run again
             return "cut before it read anything", Sent(RESTART, False)
         return "cut during a stop" if stopped else "restart notice", Sent(RESTART, not stopped)
@@ -111,6 +117,10 @@ def _meaning(child, turn):
     if turn.began > child.deleted_at and not turn.read:  # a person typed in it
         return "refused after its delete", None
     return "unexplained", None
+
+
+def _was_cut(turn):
+    return turn.reason["kind"] == "interrupted" or turn.reason.get("reason") == {"kind": "disposed"}
 
 
 def _was_stopped(child, turn):
