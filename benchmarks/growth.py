@@ -14,6 +14,7 @@ from dsh_subagent_templates.core.children.lifecycle import ChildState
 from dsh_subagent_templates.core.config.models import Template
 from dsh_subagent_templates.core.delivery.fold import Fold
 from dsh_subagent_templates.core.delivery.messages import Kind, Message, State
+from dsh_subagent_templates.service.reconciler import unloading
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.store.cursors import Cursor
 from dsh_subagent_templates.testing import Call, Reply, Request
@@ -89,19 +90,23 @@ def parent_log(profile: str) -> Rows:
 def aging(profile: str) -> Rows:
     """One host works through 10,000 children, 100 for each parent."""
 
-    def thousand(it: Contender) -> Figures:
+    def thousand(it: Contender, number: int) -> Figures:
         before = sum(it.cpu_seconds())
         with it.peak_memory() as peak:
             for _ in range(10):
                 it.parent = None
                 it.hear_answers(100, it.turn(*(it.call() for _ in range(100))))
                 it.wait()
+        if number in (1, 10):
+            time.sleep(2 * unloading.DELAY_SECONDS)
+        files = sum(process.num_fds() for process in it.processes())
         return {
             "CPU time for each child, ms: the first and the tenth thousand": sum(it.cpu_seconds()) - before,
             "… peak memory, MiB": peak[0],
-            "… open files at its end": sum(process.num_fds() for process in it.processes()),
+            "… open files afterwards": files,
+            "… less the one of each parent, which DSH keeps open": files - 10 * number,
         }
 
     with contender("ours", profile, cap=4) as it:
-        first, *_, last = [thousand(it) for _ in range(10)]
+        first, *_, last = [thousand(it, number) for number in range(1, 11)]
     return (row(figure, [value], [last[figure]]) for figure, value in first.items())
