@@ -43,7 +43,9 @@ export function defineTool(bridge, { name, action, description, parameters, outp
       results.set(args, result);
       bridge.gate.noteResult(agent.session, result.text);
       if (result.endsTurn) exec.concludeTurn();
-      if (result.yieldsTo) await headStart(bridge.root, result.yieldsTo, signal);
+      // Only the last call of a step is followed by the next step. Holding any other would delay its siblings.
+      const isLast = bridge.gate.callsOf(agent.session).at(-1)?.id === exec.callId;
+      if (result.yieldsTo && isLast) await headStart(bridge.root, result.yieldsTo, signal);
       return result.value;
     },
   };
