@@ -64,7 +64,7 @@ export class Gate {
   /**
    * The tool calls of the current step.
    * @param {any} session
-   * @returns {{name: string, arguments: string}[]}
+   * @returns {{id: string, name: string, arguments: string}[]}
    */
   callsOf(session) {
     return this.#replies.get(session)?.filter((block) => block.type === "tool-call") ?? [];
