@@ -4,6 +4,7 @@
 /** @typedef {{start: number, gaps: [number, number][]}} Axis */
 
 const LONGEST_GAP_MS = 30_000;
+const GROWTH = 1.25;
 const MOST_TICKS = 5;
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
 
@@ -39,6 +40,13 @@ export function axisOf(rows) {
  */
 export const place = ({ start, gaps }, time) =>
   gaps.reduce((offset, [from, to]) => (time >= to ? offset - (to - from) : offset), time - start);
+
+/**
+ * Room for work that goes on. The axis grows in steps, since each change of its length moves every bar.
+ *
+ * @param {number} length
+ */
+export const withRoom = (length) => GROWTH ** Math.ceil(Math.log(length) / Math.log(GROWTH));
 
 /** @param {number} length */
 export function ticks(length) {

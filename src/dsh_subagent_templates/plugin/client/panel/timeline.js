@@ -5,7 +5,7 @@ import { h, useApp } from "../app.js";
 import { useNow } from "../clock.js";
 import { Icon } from "../ui/icons.js";
 import { Cost, Tokens, duration, lengthOf } from "../ui/status.js";
-import { axisOf, place, ticks } from "./axis.js";
+import { axisOf, place, ticks, withRoom } from "./axis.js";
 import { List, itemProps } from "./list.js";
 
 /** @import { Tree } from "../app.js" */
@@ -49,7 +49,7 @@ const Lane = memo(function Lane(/** @type {LaneProps} */ { child, current, axis,
       className: "sat-stretch",
       "data-phase": phase,
       title: `${t(`phase.${phase}`)} ${duration(t, (end ?? now) - start)}`,
-      style: { "--from": place(axis, start), "--to": end === null ? "var(--length)" : place(axis, end) },
+      style: { "--from": place(axis, start), "--to": place(axis, end ?? now) },
     });
   const sign = (/** @type {Moment} */ moment, /** @type {number} */ key) =>
     h(Sign, { key, kind: moment.kind, title: told(moment), style: { "--from": place(axis, moment.at) } });
@@ -80,7 +80,8 @@ export function Timeline({ session, family, rows }) {
   const key = JSON.stringify(found.axis);
   const axis = useMemo(() => /** @type {Axis} */ (JSON.parse(key)), [key]);
   const now = useNow(found.end === Infinity);
-  const length = Math.max(place(axis, found.end === Infinity ? now : found.end), SHORTEST_MS);
+  const elapsed = Math.max(place(axis, found.end === Infinity ? now : found.end), SHORTEST_MS);
+  const length = found.end === Infinity ? withRoom(elapsed) : elapsed;
   // Dollars cannot be compared while some are unknown.
   const priced = Boolean(family.used.cost);
   const most = rows.reduce((top, { used }) => Math.max(top, priced ? used.dollars : used.tokens), 0) || 1;
@@ -105,7 +106,7 @@ export function Timeline({ session, family, rows }) {
     h(
       "div",
       { className: "sat-axis", "aria-hidden": true },
-      h("span", null, duration(t, length)),
+      h("span", null, duration(t, elapsed)),
       h(
         "div",
         { className: "sat-track" },
