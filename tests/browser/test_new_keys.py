@@ -1,4 +1,4 @@
-"""A copy of the package in which only `models.py` has changed, as it does when a key is added."""
+"""A copy of the package in which only the configuration's models have changed, as they do when a key is added."""
 
 import shutil
 import subprocess
@@ -14,20 +14,22 @@ from tests.browser.web import ROWS, press, template
 
 pytestmark = pytest.mark.slow
 
-NEW_KEYS = """
-
-class Pause(Model):
-    minutes: Annotated[Seconds | None, About("How long.", "Minutes")] = None
-
+TEMPLATE_KEYS = """
 
 class Template(Template):
     motto: Annotated[Text | None, About("Said at the start.", "Motto")] = None
     mood: Annotated[Literal["calm", "keen"] | None, About("How it works.", "Mood")] = None
     tags: Annotated[list[Text] | None, About("Free words.", "Tags")] = None
+"""
+ROW_KEYS = """
+from .base import Seconds, Text
+
+
+class Pause(Model):
+    minutes: Annotated[Seconds | None, About("How long.", "Minutes")] = None
 
 
 class Config(Config):
-    templates: Annotated[list[Template] | None, About("The kinds of subagent.")] = None
     chime: Annotated[bool, About("Whether it rings.", "Chime")] = True
     pause: Annotated[Pause | None, About("Between tasks.", "Pause")] = None
     colours: Annotated[dict[str, Text], About("By thing.", "Colours")] = {}
@@ -39,8 +41,9 @@ class Config(Config):
 def host(shared_dsh, tmp_path_factory):
     source = Path(dsh_subagent_templates.__file__).parent
     copy = shutil.copytree(source, tmp_path_factory.mktemp("copy") / source.name)
-    with (copy / "core/config/models.py").open("a", encoding="utf-8") as models:
-        models.write(NEW_KEYS)
+    for name, keys in [("template.py", TEMPLATE_KEYS), ("row.py", ROW_KEYS)]:
+        file = copy / "core/config/models" / name
+        file.write_text(file.read_text(encoding="utf-8") + keys, encoding="utf-8")
     host = shared_dsh(rows=ROWS, env={"PYTHONPATH": str(copy.parent)}, start=False)
     subprocess.run([sys.executable, "-m", source.name, "install", "--profile", "web"], env=host.env, check=True)
     return host.start()
