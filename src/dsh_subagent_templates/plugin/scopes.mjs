@@ -6,11 +6,15 @@ import { defineTool } from "./tools.mjs";
 
 /** @typedef {import("./protocol.js").Scope} Scope */
 
-/** @typedef {{about: string, answer: Promise<Scope>, cancel: AbortController}} Question */
+/** @typedef {{askedAt: number, answer: Promise<Scope>, cancel: AbortController}} Question */
 
 /** @type {Scope} */
 const NOTHING = { tools: [], hide: [], evict: {} };
 const FIRST = { prepend: true };
+/** Events between a message and the request that it causes, which change nothing that a scope depends on. */
+const WAKING = new Set(["agent/inbox/spliced", "turn/start"]);
+/** A message that woke nobody must not leave an old answer for a later turn. */
+const EARLY_MS = 1000;
 
 export class Scopes {
   /** @type {WeakMap<object, Scope>} */
@@ -30,7 +34,7 @@ export class Scopes {
   /** Sessions whose turn is open only to wait for children. */
   #lingering = new WeakSet();
   /**
-   * For a session that one of our messages wakes, the question that was put while the host began the turn.
+   * For a session that a person or one of our messages wakes, the question that was put while the host began the turn.
    * @type {WeakMap<object, Question>}
    */
   #early = new WeakMap();
@@ -48,16 +52,17 @@ export class Scopes {
     root.on("system-prompt/assemble", this.#assemble.bind(this), FIRST);
     root.on("agent/request", this.#request.bind(this), FIRST);
     root.on("agent/turn-stopping", (/** @type {any} */ { agent, signal }) =>
-      agent.inbox.hasPending ? undefined : this.#linger(agent, signal),
+      this.#lingers(agent) && !agent.inbox.hasPending ? this.#linger(agent, signal) : undefined,
     );
     root.on("agent/inbox/inserted", (/** @type {any} */ { agent, message }) => {
       const atRest = agent.status === "idle" || this.#lingering.has(agent);
-      if (!atRest || !message?.source?.senderSessionId || this.#early.has(agent.session)) return;
-      this.#early.set(agent.session, this.#ask(agent, this.#outlook(agent)));
+      const wakes = message?.source?.senderSessionId || message?.source?.kind === "user";
+      if (!atRest || !wakes || this.#early.has(agent.session)) return;
+      this.#early.set(agent.session, this.#ask(agent));
       bridge.link.hurry();
     });
     root.on("session/event", (/** @type {any} */ session, /** @type {any} */ { type }) => {
-      if (type === "turn/end") this.#early.delete(session);
+      if (!WAKING.has(type)) this.#early.delete(session);
     });
     // A turn that fails skips that event. Whoever waits for an idle agent also waits for its maintenance.
     const failed = new WeakSet();
@@ -115,13 +120,19 @@ export class Scopes {
   async #assemble(_, context, next) {
     const { agent } = context;
     if (!agent) return next();
-    if (!this.#settled.has(context) && (await this.#refresh(agent, context.signal))) {
+    const changed = !this.#settled.has(context) && this.#refresh(agent, context.signal);
+    // A scope rarely changes, so the host goes on meanwhile. Not for a child, whose folder Python may have to restore.
+    const goesOn = this.#scopes.has(agent) && !this.#bridge.isChild(agent);
+    if (goesOn) this.#bridge.link.hurry();
+    const meanwhile = goesOn ? next() : undefined;
+    await Promise.allSettled([changed, meanwhile]);
+    if (await changed) {
       // The host collected the tools before it asked us.
       const again = { ...context };
       this.#settled.add(again);
       return this.#bridge.root.get("systemPrompt").assemble(again);
     }
-    const assembly = await next();
+    const assembly = await (meanwhile ?? next());
     const omit = this.#scopes.get(agent)?.omit ?? [];
     const kept = (/** @type {any[]} */ parts) => parts.filter(({ name }) => !omit.includes(name));
     return {
@@ -159,10 +170,9 @@ export class Scopes {
    * @param {AbortSignal | undefined} turn
    */
   #answer(agent, turn) {
-    const outlook = this.#outlook(agent);
     const early = this.#early.get(agent.session);
     this.#early.delete(agent.session);
-    const { answer, cancel } = early?.about === JSON.stringify(outlook) ? early : this.#ask(agent, outlook);
+    const { answer, cancel } = early && performance.now() - early.askedAt < EARLY_MS ? early : this.#ask(agent);
     const giveUp = () => cancel.abort();
     if (turn?.aborted) giveUp();
     turn?.addEventListener("abort", giveUp);
@@ -171,14 +181,13 @@ export class Scopes {
 
   /**
    * @param {any} agent
-   * @param {import("./protocol.js").Outlook} outlook
    * @returns {Question}
    */
-  #ask(agent, outlook) {
+  #ask(agent) {
     const cancel = new AbortController();
-    const answer = this.#bridge.call("scope", outlook, cancel.signal, this.#bridge.patience(agent));
+    const answer = this.#bridge.call("scope", this.#outlook(agent), cancel.signal, this.#bridge.patience(agent));
     answer.catch(() => {}); // an early one may never be awaited
-    return { about: JSON.stringify(outlook), answer, cancel };
+    return { askedAt: performance.now(), answer, cancel };
   }
 
   /** @param {any} agent */
@@ -224,7 +233,6 @@ export class Scopes {
    * @param {AbortSignal} signal
    */
   async #linger(agent, signal) {
-    if (!this.#lingers(agent)) return;
     const arrived = new AbortController();
     const undo = this.#bridge.root.on("agent/inbox/inserted", (/** @type {any} */ event) => {
       if (event.agent === agent) arrived.abort();
