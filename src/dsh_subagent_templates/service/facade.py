@@ -162,10 +162,8 @@ class Service:
         """As `views.children`, after asking DSH which were archived."""
         children = self.views.children(parent, newest)
         # The host tells us when a session that is open here is archived.
-        if closed := [child for child in children if child.id not in self._engine.sessions.open]:
-            await self._engine.scheduler.survey(closed)
-            return self.views.children(parent, newest)
-        return children
+        closed = [child for child in children if child.id not in self._engine.sessions.open]
+        return self.views.children(parent, newest) if await self._engine.scheduler.survey(closed) else children
 
     async def find(self, parent: str, name: str) -> Child | None:
         if child := self.views.named(parent, name):

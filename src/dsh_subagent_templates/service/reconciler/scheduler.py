@@ -117,8 +117,8 @@ class Scheduler:
         owed = any(message.state is State.CLAIMED for message in messages)
         return not (owed or has_work(messages, store.cursors.fold(session))) or bool(store.accounts.get(session).stop)
 
-    async def survey(self, children: Sequence[Child]) -> None:
-        """Bring `ENDED` up to date. It is asked at each use, as archiving can happen without us."""
+    async def survey(self, children: Sequence[Child]) -> bool:
+        """Bring `ENDED` up to date, at each use, as archiving can happen without us. Returns whether DSH was asked."""
         store = self._store
         asked = [child.id for child in children if not child.deleted and store.cursors.has(child.id)]
         answers = await self._parts.host.ended(asked) if asked else {}
@@ -128,6 +128,7 @@ class Scheduler:
                 for id_, ended in news.items():
                     if ended or ((child := store.children.get(id_)) and child.ended):
                         self._ledger.apply(id_, Trigger.ARCHIVED if ended else restored(store.accounts.get(id_).stop))
+        return bool(asked)
 
     async def watch(self) -> None:
         """For ever: notice what other processes of this home leave for our sessions, and tidy up."""
