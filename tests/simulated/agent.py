@@ -77,12 +77,12 @@ class Agent:
         for target, waiting in self.inbox.items():
             self.splice(target, 0, len(waiting), outcome="canceled")
 
-    def send(self, sent, target, wake=True):
-        after_abort = wake and self.running and self.cause is not None
+    def send(self, sent, target):
+        after_abort = self.running and self.cause is not None
         target = "next-turn" if after_abort else target
         self.splice(target, len(self.inbox[target]), 0, [sent])
         self.wake_after_abort |= after_abort
-        if wake and not self.running:
+        if not self.running:
             self._wake()
 
     def put_back(self, ids=None):

@@ -307,14 +307,14 @@ class SimulatedDsh:
         self._watched.add(agent.id)
         events = [] if params["after"] is None else agent.log.events[params["after"] :]
         agent.flush()
+        inbox = {target: [each["id"] for each in waiting] for target, waiting in agent.inbox.items()}
         return {
             "events": [event for event in events if event["type"] in FIELDS],
             "next": len(agent.log.events),
             "running": agent.running,
             "archived": agent.log.archived,
             "calls": list(agent.calls),
-            "inbox": {target: [each["id"] for each in waiting] for target, waiting in agent.inbox.items()},
-            "route": agent.log.route,
+            **({"inbox": inbox, "route": agent.log.route} if params["after"] is None else {}),
             "jobs": len(agent.jobs),
             "quiet": self.loop.time() - agent.stirred + 1e-6,
         }
@@ -331,8 +331,9 @@ class SimulatedDsh:
         self._watched.add(agent.id)
         for each in params["messages"]:
             agent.remove(each["id"])
-        for each in params["messages"]:
-            agent.send(each, "next-step", wake=each is params["messages"][-1])
+        *earlier, last = params["messages"]
+        agent.splice("next-step", len(agent.inbox["next-step"]), 0, earlier)
+        agent.send(last, "next-step")
         return True
 
     async def _stop(self, params):

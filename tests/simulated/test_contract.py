@@ -136,6 +136,10 @@ def a_wrong_answer_is_repaired_and_an_error_is_reported(play, host, top):
     play.until(top=1)
 
 
+def what_waited_for_a_queued_child_arrives_together(play, host, top):
+    play.until(top=3)
+
+
 def a_kill_cuts_a_turn_and_keeps_the_queue(play, host, top):
     play.until(top=1)
     play.until_asked(a=1)
@@ -178,6 +182,15 @@ SCENARIOS = {
         "top": [delegate("a", "json", background=False), delegate("b", background=False)],
         "a": ["words", Call("submit_answer", answer=[1])],
         "b": [Reply("No.", status=400)],
+    },
+    what_waited_for_a_queued_child_arrives_together: {
+        "top": [
+            Reply(delegate("a"), delegate("b")),
+            *(Call("message_subagent", name="b", message=text) for text in ("one", "two")),
+            "waiting",
+        ],
+        "a": [After("top", 1, "from a")],
+        "b": [After("top", 2, "from b")],
     },
     a_kill_cuts_a_turn_and_keeps_the_queue: {
         "top": [Reply(delegate("a"), delegate("b")), "waiting"],

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from ..core.children.child import Rights
 from ..core.config.models import Model, Route
 from ..core.delivery.log import Event
@@ -96,9 +98,9 @@ class Page(Model):
     archived: bool
     calls: list[str]
     """Keys of our tool calls whose result may yet be logged."""
-    inbox: dict[str, list[str]]
+    inbox: dict[str, list[str]] = Field(default_factory=dict)
     route: Route | None = None
-    """Of its last request. It is given only with no `after`, to a reader who skips the log so far."""
+    """Of its last request. This and `inbox` are given only with no `after`, to a reader who skips the log so far."""
     jobs: int
     """How many background jobs of it run."""
     quiet: float

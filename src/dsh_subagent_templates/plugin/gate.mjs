@@ -86,6 +86,7 @@ export class Gate {
    */
   #putBack(agent, wanted) {
     const taken = this.#taken.get(agent.session) ?? [];
+    if (!taken.some(wanted)) return;
     this.#taken.set(
       agent.session,
       taken.filter((message) => !wanted(message)),

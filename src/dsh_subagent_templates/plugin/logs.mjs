@@ -121,6 +121,7 @@ export class Logs {
     if (urgent && !this.#urgent.has(id)) {
       // Python's read is served after this tick, so one hint covers all that the tick logs.
       this.#urgent.add(id);
+      this.#leisurely.delete(id);
       setImmediate(() => this.#urgent.delete(id));
       this.#link.notify("changed", { id, urgent });
       this.#link.hurry();
@@ -148,11 +149,10 @@ export class Logs {
     this.#urgent.delete(id);
     const agent = this.#root.get("agents")?.get(id);
     if (!agent) return null;
-    const { session, inbox } = agent;
+    const { session } = agent;
     this.#watched.add(session);
     const events = after === null ? [] : select(eventsAfter(session, after), this.fields);
     if (!this.#stirred.has(session)) this.#stirred.set(session, performance.now());
-    const ids = (/** @type {any[]} */ messages) => messages.map((message) => message.id);
     /** @type {Page} */
     const page = {
       events,
@@ -160,8 +160,7 @@ export class Logs {
       running: agent.status === "running",
       archived: archivedIds(this.#root)?.includes(id) ?? false,
       calls: this.#calls.get(session) ?? [],
-      inbox: { "next-step": ids(inbox.nextStep), "next-turn": ids(inbox.nextTurn) },
-      route: after === null ? routeOf(session.requestHeader()?.config) : undefined,
+      ...(after === null && { inbox: this.#inboxOf(session), route: routeOf(session.requestHeader()?.config) }),
       jobs: runningJobs(this.#root, id).length,
       quiet: (performance.now() - (this.#stirred.get(session) ?? 0)) / 1000,
     };
@@ -179,10 +178,22 @@ export class Logs {
     if (eventsAfter(agent.session, after).some(({ type }) => UNSETTLING.has(type))) return false;
     this.#watched.add(agent.session);
     // The host has no bare wake, so a message that waits in the inbox is taken out and sent anew.
-    for (const message of messages) agent.inbox.remove(message.id);
-    for (const message of messages.slice(0, -1)) agent.inject(message);
+    const waiting = new Set(Object.values(this.#inboxOf(agent.session)).flat());
+    for (const message of messages) if (waiting.has(message.id)) agent.inbox.remove(message.id);
+    if (messages.length > 1) agent.inbox.splice("next-step", Infinity, 0, messages.slice(0, -1));
     agent.steer(messages.at(-1));
     return true;
+  }
+
+  /**
+   * The ids in both of its queues. Each look at a projection brings all of them up to date, so this takes one.
+   * @param {any} session
+   * @returns {Record<string, string[]>}
+   */
+  #inboxOf(session) {
+    /** @type {Record<string, {id: string}[]>} */
+    const inbox = this.#root.get("sessionProjections").stateOf(session, "inbox");
+    return Object.fromEntries(["next-step", "next-turn"].map((queue) => [queue, inbox[queue].map(({ id }) => id)]));
   }
 }
 

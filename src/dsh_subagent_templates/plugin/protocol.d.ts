@@ -357,7 +357,7 @@ export interface Page {
   running: boolean;
   archived: boolean;
   calls: Array<string>;
-  inbox: Record<string, Array<string>>;
+  inbox?: Record<string, Array<string>>;
   route?: Route | null;
   jobs: number;
   quiet: number;

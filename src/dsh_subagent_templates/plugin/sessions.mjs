@@ -212,7 +212,7 @@ export class Sessions {
    */
   async #furnish(agent, { route, rights, root, cwd, fork }) {
     const { session } = agent;
-    agent.inbox.clear(); // a fork inherits its parent's
+    if (fork) agent.inbox.clear(); // it inherits its parent's
     session.append("model/selection", route);
     session.append("sandbox/mode", { mode: rights.sandbox, source: "delegation" });
     session.append("approval/policy", { policy: rights.approval, source: "delegation" });
