@@ -147,6 +147,29 @@ def test_a_stop_that_the_crash_caught_halfway_still_holds(machine):
     assert (host.asked["a"], host.asked["b"], notices(host, 0)) == (2, 1, [])
 
 
+@pytest.mark.parametrize(
+    ("kind", "news"), [("short", "stopped by a restart"), ("steps", "finished.\nDone.")], ids=["report", "continue"]
+)
+def test_a_turn_that_a_person_began_during_a_stop_is_not_taken_for_the_stopped_one(machine, monkeypatch, kind, news):
+    async def stop_and_type(host, params):
+        killed = await SimulatedDsh._stop(host, params)
+        await host.type(params["id"], "Go on.")
+        return killed
+
+    def reply(agent):
+        heard = host.heard("a")
+        return Call("glob") if heard == ["a"] else "Done." if GO_ON in heard else HANG
+
+    monkeypatch.setattr(Machine, "_stop", stop_and_type)
+    host = machine(top=[delegate("a", kind)], a=reply)
+    assert "stopped by its budget" in notices(host, 1)[0]
+    host.restart()
+    host.sleep(30)
+
+    assert "Go on." in host.heard("a")
+    assert [news in notice for notice in notices(host, 1)] == [False, True]
+
+
 def test_a_child_whose_job_died_with_the_host_goes_on_too(machine):
     host = machine(top=[delegate("a", "lasting")], a=[Call("bash", command="sleep 500"), "Waiting.", "Done."])
     host.restart()

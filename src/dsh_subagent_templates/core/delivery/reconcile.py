@@ -106,6 +106,8 @@ class Reconciliation:
 
     def _begin_task(self) -> None:
         self._found.halted = False
+        if self.fold.turn and self.account.stop is None:
+            self.fold.turn.given_up = False  # it began while a stop was under way, and has outlived it
         if self._reporter:
             self._reporter.begin_task()
 
