@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from ..core.changes import Change
 from ..core.children.accounts import Account, Stop
 from ..core.children.usage import Tokens
+from ..core.delivery import text_calls
 from ..core.delivery.log import Ending
 from ..core.delivery.reports import Outcome, Report
 from ..core.errors import SubagentError
@@ -87,6 +88,8 @@ def outcome_of(ending: Ending | None, stop: Stop | None) -> tuple[Outcome, str |
     """For the agent of `run`, with the cause. A stop on its account says more than how its last turn ended."""
     if stop or not ending:
         return (stop.outcome, stop.cause) if stop else ("interrupted", None)
+    if ending.kind == "completed" and text_calls.is_unparsed_call(ending.turn.closing_text):
+        return "failed", text_calls.CAUSE
     return _OUTCOMES.get(ending.kind) or cast(Outcome, ending.kind), ending.cause or None
 
 

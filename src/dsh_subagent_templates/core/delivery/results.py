@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..children.accounts import Account
 from ..children.child import Spec
 from ..config.schemas import Verdict, looks_like_json
-from . import wording, work_wording
+from . import text_calls, wording, work_wording
 from .fold import Fold, Turn
 from .log import Ending
 from .messages import State
@@ -60,6 +60,8 @@ class Reporter:
             case "completed" if not turn.steps:
                 gave_up = State.DROPPED in fates
                 return self._of(turn, "failed", "", "DSH kept discarding its prompt") if gave_up else None
+            case "completed" if self._is_unparsed_call(turn, answers):
+                return self._of(turn, "failed", said, text_calls.CAUSE)
             case "completed" if (verify := self.spec.template.verify) and not turn.last_check.lets_through:
                 return self._unverified(turn, verify)
             case "completed" if self.spec.template.output_schema is not None:
@@ -101,6 +103,11 @@ class Reporter:
         self.account.report_from, fold.restarts = self.account.reported, 0
         if fold.reported:
             fold.began_at, fold.said, fold.reported = fold.turn.started_at if fold.turn else None, "", False
+
+    def _is_unparsed_call(self, turn: Turn, answers: Mapping[str, Verdict]) -> bool:
+        """A schema may ask for JSON that looks like a call."""
+        matches_schema = self.spec.template.output_schema is not None and not answers[turn.closing_text].mistake
+        return not matches_schema and text_calls.is_unparsed_call(turn.closing_text)
 
     def _structured(self, turn: Turn, answer: Verdict) -> Report | Repair | None:
         if answer.mistake is None:
