@@ -9,7 +9,7 @@ demo: $(VENV)/.product
 	@$(BIN)/dsh-subagents demo
 
 test: programs $(VENV)/.dev node_modules/.dev
-	$(BIN)/pytest -n 2 --dist loadfile -m "not exhaustive" $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile --share=$(shell git rev-list --count HEAD 2>/dev/null || echo 0) $(ARGS)
 
 test-all: programs $(VENV)/.dev node_modules/.dev
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)

@@ -81,14 +81,6 @@ def shared_dsh(tmp_path_factory, shared_model):
     yield from _hosts(tmp_path_factory.mktemp("shared"), shared_model)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    named = set(Path(__file__).with_name("exhaustive.txt").read_text().splitlines())
-    for item in items:
-        if not named.isdisjoint((item.nodeid, item.nodeid.partition("[")[0])):
-            item.add_marker(pytest.mark.exhaustive)
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _fail_if_skipped((yield))

@@ -67,6 +67,7 @@ def test_input_that_could_not_be_told_apart_is_refused(prompts, remedy):
 
 
 @slow
+@pytest.mark.sampled
 async def test_what_goes_wrong_with_one_item_or_with_the_whole(scratch, shared_model):
     asked, release = Counter(), threading.Event()
 
@@ -119,6 +120,7 @@ async def test_what_goes_wrong_with_one_item_or_with_the_whole(scratch, shared_m
 
 
 @slow
+@pytest.mark.sampled
 def test_idle_children_are_unloaded_and_come_back_whole(scratch, shared_model, monkeypatch):
     def script(request):
         if request.new_text.startswith("Write"):
@@ -152,6 +154,7 @@ def test_idle_children_are_unloaded_and_come_back_whole(scratch, shared_model, m
 
 
 @slow
+@pytest.mark.sampled
 def test_a_batch_that_is_killed_again_and_again_asks_only_for_what_was_cut(tmp_path, model):
     assert KilledBatch(tmp_path, model, items=24, seed=1).play(kills=2)["cut turns"]
 

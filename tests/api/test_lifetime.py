@@ -46,6 +46,7 @@ async def test_misuse_is_refused_before_anything_starts(tmp_path):
         ({"patch": ["not a row"]}, HostError, "(?s)could not start.*must be a mapping"),
     ],
 )
+@pytest.mark.sampled(always=["options0"])
 def test_a_failed_start_says_why_and_leaves_no_process(scratch, options, error, text):
     with pytest.raises(error, match=text), BlockingSubagents(Subagents(**options)):
         pass

@@ -101,6 +101,7 @@ def test_a_run_of_the_registry_fires_once_and_keeps_to_its_depth(subagents, shar
     assert "subagent" not in shared_model.wait_for(lambda request: request.prompt == "Below.").tools
 
 
+@pytest.mark.sampled
 def test_the_flag_and_not_the_name_decides_who_inherits(subagents, shared_model):
     def script(request):
         if "Now delegate." in request.new_text:

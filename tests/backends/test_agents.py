@@ -76,6 +76,7 @@ async def test_codex_does_not_come_to_trust_a_project(converse, model, workspace
 
 
 @pytest.mark.parametrize(("closed", "native"), [({"additionalProperties": False}, True), ({}, False)])
+@pytest.mark.sampled
 async def test_codex_sends_as_strict_only_a_schema_that_is(closed, native, converse, model):
     schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"], **closed}
     await (await converse("codex", output_schema=schema)).turn("Go.")
@@ -84,6 +85,7 @@ async def test_codex_sends_as_strict_only_a_schema_that_is(closed, native, conve
 
 
 @pytest.mark.parametrize("kind", ["claude-code", "codex"])
+@pytest.mark.sampled
 async def test_an_answer_that_was_cut_off_is_called_that(kind, converse, model):
     model.script = lambda request: Reply(f"<{request.step}>", max_tokens=True)
     result = await (await converse(kind)).turn("Go.")
@@ -96,6 +98,7 @@ async def test_an_answer_that_claude_code_continues_keeps_its_start(converse, mo
     assert await (await converse("claude-code")).turn("Go.") == Result("<one> <two> <three>")
 
 
+@pytest.mark.sampled
 async def test_another_dsh_takes_the_route_directory_and_filter(converse, model, workspace):
     (workspace / "inner").mkdir()
     conversation = await converse(
@@ -140,6 +143,7 @@ async def test_an_acp_agent_in_our_sandbox_gets_permission_unless_the_user_says_
     assert ["touch asked" in what for what in result.denied] == ([] if granted else [True])
 
 
+@pytest.mark.sampled
 async def test_a_model_that_an_acp_agent_lacks_is_an_error_with_the_choices(converse, model):
     with pytest.raises(BackendError, match=r"no `gpt-0`: choose from .*DeepSeek"):
         await converse("acp", model="gpt-0")
@@ -152,6 +156,7 @@ def escalated(command):
 
 
 @pytest.mark.parametrize("kind", ["claude-code", "codex"])
+@pytest.mark.sampled
 async def test_an_interrupt_also_ends_a_message_that_was_added(kind, converse, model):
     conversation, over = await converse(kind), threading.Event()
     model.script = lambda request: str(over.wait(60))
@@ -165,6 +170,7 @@ async def test_an_interrupt_also_ends_a_message_that_was_added(kind, converse, m
     assert await conversation.turn("Next.") == Result("Fresh.")
 
 
+@pytest.mark.sampled
 async def test_a_remote_acp_agent_is_reloaded_without_replaying_its_history(converse):
     options, progress = {"command": [*PLAIN_AGENT, "load"], "remoteCwd": "/srv/project"}, []
     fields = {"sandbox": "danger-full-access", "persona": "Be terse.", "ask_parent": print}
@@ -176,6 +182,7 @@ async def test_a_remote_acp_agent_is_reloaded_without_replaying_its_history(conv
     assert progress == [Text(result.text), Usage(8, 2)]
 
 
+@pytest.mark.sampled
 async def test_an_acp_agent_that_cannot_reload_says_so(converse):
     first = await converse("acp", {"command": PLAIN_AGENT})
     assert not first.resumable

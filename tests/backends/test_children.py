@@ -111,6 +111,7 @@ def test_a_child_of_a_read_only_parent_works_talks_and_writes_nothing(kind, pare
 
 
 @pytest.mark.parametrize(("kind", "answer"), [("codex", "Both done."), ("acp", "First done.\n\nBoth done.")])
+@pytest.mark.sampled
 def test_a_message_reaches_a_working_child_and_no_answer_is_lost(kind, answer, parent, stage, host):
     hold, release = Gate(AGENTS[kind].shell("sleep 1")), Gate("First done.")
     first = stage.lines(hold, release)
@@ -127,6 +128,7 @@ def test_a_message_reaches_a_working_child_and_no_answer_is_lost(kind, answer, p
     assert stage.heard(second)[-1].text.count(second) == 1
 
 
+@pytest.mark.sampled
 def test_an_answer_that_a_message_follows_is_reported_once(parent, stage, host):
     last_step = Gate("First done.")
     first = stage.lines(last_step)
@@ -141,6 +143,7 @@ def test_an_answer_that_a_message_follows_is_reported_once(parent, stage, host):
     assert notice.startswith('subagent "助手" finished.\nFirst done.\n\nSecond done.\n')
 
 
+@pytest.mark.sampled
 def test_an_interrupt_while_the_agent_starts_loses_no_prompt(parent, stage, host):
     first, second = stage.lines(Gate()), stage.lines("Both read.")
     parent.call(delegate("dsh-sdk", first, background=True))
@@ -161,6 +164,7 @@ def test_a_child_that_the_user_moves_to_a_dsh_model_keeps_its_limits(parent, sta
     assert "You only read." in request.system and "One." in request.text
 
 
+@pytest.mark.sampled
 def test_an_idle_process_is_closed_and_comes_back_with_its_history(parent, stage, host):
     first, typed = stage.lines("One."), stage.lines("Two.")
     parent.call(delegate("brief", first))
@@ -170,6 +174,7 @@ def test_an_idle_process_is_closed_and_comes_back_with_its_history(parent, stage
     assert first in stage.heard(typed)[0].text
 
 
+@pytest.mark.sampled
 def test_death_in_mid_turn_is_a_failure_with_its_cause(parent, stage, host):
     gate = Gate(saying="Half of it")
     first = stage.lines(Reply("Looking.", SHELL("true")), gate)

@@ -11,6 +11,7 @@ COMMON = {"converses", "asks_its_parent", "gives_structured_output", "keeps_to_t
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", AGENTS)
+@pytest.mark.sampled(always=["codex"])
 async def test_each_real_agent_conforms(kind):
     agent = AGENTS[kind]
     passed = await check_provider(agent.provider, writes=agent.writes, **agent.route)
@@ -21,6 +22,7 @@ async def test_each_real_agent_conforms(kind):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("backend", ["spawn", "fork"])
+@pytest.mark.sampled(always=["spawn"])
 async def test_dshs_own_sessions_conform(backend):
     @asynccontextmanager
     async def make(model, home):

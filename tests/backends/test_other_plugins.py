@@ -175,6 +175,7 @@ def test_only_a_provider_that_inherits_context_is_handed_the_parents_session(hos
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_providers_come_and_go(parent):
     assert "which no plugin has registered: did you mean `plain`?" in parent.call(order("misspelt"))
     assert "needs provider `late`" in parent.call(order("late"))
@@ -199,6 +200,7 @@ def test_an_edit_that_asks_too_much_of_a_provider_is_refused(host, parent):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_a_run_ends_with_python_and_a_late_provider_spoils_only_its_own_template(dsh, stage, tmp_path):
     config = CONFIG | {"templates": [outside("plain"), outside("late", model="large")]}
     host = start(dsh, tmp_path / "record.jsonl", config, profile="sdk")
@@ -248,6 +250,7 @@ async def test_a_provider_needs_a_dsh_and_a_directory_that_it_may_write_to(tmp_p
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_the_manuals_example_runs_on_dshs_own_acp_provider(dsh, stage, model, tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "other-plugins.md").read_text(encoding="utf-8")
     (example,) = re.findall(r"^```yaml\n(.*?)^```", page, re.MULTILINE | re.DOTALL)

@@ -37,6 +37,7 @@ def agent_process():
 
 
 @pytest.mark.parametrize("kind", AGENTS)
+@pytest.mark.sampled(always=["codex"])
 async def test_an_agent_that_dies_mid_turn_is_reported_and_then_resumed(kind, converse, model, monkeypatch):
     monkeypatch.setenv("OUR_PRIVATE_VALUE", "kept-from-it")
     monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "kept-from-it")
@@ -102,6 +103,7 @@ async def test_an_agent_that_cannot_start_says_why_and_leaves_nothing(command, c
     wait_until(lambda: not any(map(processes.alive, processes.descendants(os.getpid()))), 10)
 
 
+@pytest.mark.sampled
 async def test_giving_up_during_the_start_ends_the_process(converse, workspace):
     command = ["sh", "-c", f"{DAEMON}; sleep 600"]
     opening = asyncio.create_task(converse("acp", {"command": command}, sandbox="danger-full-access"))
@@ -112,6 +114,7 @@ async def test_giving_up_during_the_start_ends_the_process(converse, workspace):
 
 
 @pytest.mark.parametrize("kind", ["claude-code", "codex"])
+@pytest.mark.sampled(always=["codex"])
 async def test_an_agent_that_dies_before_its_first_turn_starts_afresh(kind, converse):
     conversation = await converse(kind)
     tree = processes.descendants(os.getpid())
@@ -121,6 +124,7 @@ async def test_an_agent_that_dies_before_its_first_turn_starts_afresh(kind, conv
 
 
 @pytest.mark.parametrize("kind", ["claude-code", "codex"])
+@pytest.mark.sampled(always=["codex"])
 async def test_a_lost_history_is_an_error_and_not_a_silent_new_start(kind, converse):
     with pytest.raises(BackendError, match="could not resume"):
         await converse(kind, conversation_id="0199aaaa-bbbb-7ccc-8ddd-eeeeffff0000")
@@ -133,6 +137,7 @@ async def test_an_agent_does_not_outlive_its_keeper(converse):
     await asyncio.to_thread(wait_until, lambda: not processes.alive(agent), 20)
 
 
+@pytest.mark.sampled
 async def test_more_live_turns_than_asyncio_has_threads_can_all_be_interrupted(converse, model):
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
     over = threading.Event()

@@ -29,6 +29,7 @@ def assert_a_stop_ends_idle_agents(host):
     host.wait_until(lambda: not any(map(processes.alive, tree)), 30)
 
 
+@pytest.mark.sampled
 def test_every_agent_resumes_after_a_restart_and_no_turn_runs_twice(dsh, model, stage, tmp_path):
     config = {"backends": entries(model, tmp_path, *AGENTS), "templates": list(map(outside, AGENTS))}
     host = dsh(config=config | {"noticeBatchMs": 0}, env=ENV)
@@ -101,6 +102,7 @@ def test_an_exported_backend_keeps_to_the_depth_that_dshs_own_tool_allows(dsh, s
     assert "2 levels left" in parent.received(2)[1]
 
 
+@pytest.mark.sampled
 def test_a_provider_that_kills_the_plugin_costs_only_its_own_turn(dsh, stage):
     endings = {"Killer": "is not run again. Start a new subagent.", "EarlyKiller": "which failed again."}
     backends = {kind.lower(): {"type": f"tests.backends.providers:{kind}"} for kind in endings}
@@ -120,6 +122,7 @@ def test_the_route_refuses_a_session_that_is_not_its_child(dsh, model, tmp_path)
 
 
 @pytest.mark.parametrize(("profile", "preset"), [("headless", None), ("web", "ptc")])
+@pytest.mark.sampled
 def test_an_outside_child_works_in_other_profiles_and_presets(profile, preset, dsh, model, stage, tmp_path):
     config = {"backends": entries(model, tmp_path, "codex"), "templates": [outside("codex")]}
     prompt = stage.lines(AGENTS["codex"].shell("true"), "From Codex.")
@@ -140,6 +143,7 @@ def test_an_outside_child_works_in_other_profiles_and_presets(profile, preset, d
         assert_a_stop_ends_idle_agents(host)
 
 
+@pytest.mark.sampled
 def test_every_agent_goes_on_by_itself_after_a_kill_if_its_template_says_so(dsh, model, stage, tmp_path):
     templates = [outside(kind) | {"onRestart": "continue"} for kind in AGENTS]
     host = dsh(config={"backends": entries(model, tmp_path, *AGENTS), "templates": templates}, env=ENV)

@@ -157,6 +157,7 @@ async def test_codex_runs_trusted_hooks_only_with_full_access(converse, home, wo
         assert marker.exists() == (sandbox == "danger-full-access")
 
 
+@pytest.mark.sampled
 async def test_codex_keeps_a_server_that_its_backend_names(converse, model, home, workspace):
     save(home / "config.toml", 'mcp_servers.mine.command = "true"')
     marker = workspace.parent / "started"

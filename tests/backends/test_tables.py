@@ -123,6 +123,7 @@ def delegate(template_id, prompt):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.sampled(always=["claude-code", "codex"])
 def test_every_key_marked_yes_takes_effect(backend, host, shared_model):
     stage, keys = OutsideStage(shared_model), allowed(backend)
     parent, lines = stage.session(host), stage.lines if backend in AGENTS else stage.cue
@@ -158,6 +159,7 @@ def test_every_key_marked_yes_takes_effect(backend, host, shared_model):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 async def test_another_dsh_takes_a_provider_that_a_patch_adds(converse, model, tmp_path):
     save(patch := tmp_path / "routes.yml", model.patch({"mine": ["x"]}))
     await (await converse("dsh-sdk", {"patches": [str(patch)]}, provider="mine", model="x")).turn("Go.")
@@ -166,6 +168,7 @@ async def test_another_dsh_takes_a_provider_that_a_patch_adds(converse, model, t
 
 @pytest.mark.slow
 @pytest.mark.parametrize("typed", [False, True])
+@pytest.mark.sampled
 def test_a_result_says_what_was_denied_and_cache_writes_are_logged(typed, host, shared_model):
     stage = OutsideStage(shared_model)
     parent = stage.session(host)

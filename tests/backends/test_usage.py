@@ -26,6 +26,7 @@ def costs(progress):
 
 
 @pytest.mark.parametrize("kind", ["claude-code", "codex", "dsh-sdk"])
+@pytest.mark.sampled(always=["claude-code", "codex"])
 async def test_tokens_and_model_are_the_servers_across_turns_and_a_resume(kind, converse, model):
     model.script = lambda request: Reply("Done." if request.results else AGENTS[kind].shell("true"), **COUNTS)
     progress = []
@@ -40,6 +41,7 @@ async def test_tokens_and_model_are_the_servers_across_turns_and_a_resume(kind, 
     assert bool(costs(progress)) == (kind == "claude-code")
 
 
+@pytest.mark.sampled
 async def test_claude_code_counts_a_request_that_was_not_streamed_and_guesses_no_price(converse, model):
     # It asks again without a stream where a gateway has none.
     model.script = lambda it: Reply("No streams", status=404) if it.body.get("stream") else Reply("Whole.", **COUNTS)
@@ -50,6 +52,7 @@ async def test_claude_code_counts_a_request_that_was_not_streamed_and_guesses_no
     assert costs(progress) == []
 
 
+@pytest.mark.sampled
 async def test_claude_codes_cost_has_the_name_under_which_the_server_answered(converse, model, monkeypatch):
     whole, progress = messages.stream, []
     monkeypatch.setattr(messages, "stream", lambda request, reply: whole(replace(request, model="dated-0101"), reply))
@@ -58,6 +61,7 @@ async def test_claude_codes_cost_has_the_name_under_which_the_server_answered(co
     assert len(costs(progress)) == 1
 
 
+@pytest.mark.sampled
 async def test_claude_code_counts_a_stream_that_broke_off(converse, model, monkeypatch):
     whole, progress = messages.stream, []
     monkeypatch.setattr(messages, "stream", lambda *it: list(whole(*it))[: 3 if len(model.requests) == 1 else None])
@@ -83,6 +87,7 @@ async def test_codex_counts_nothing_twice_when_a_stream_drops(converse, model, w
     assert reported(progress, "codex") == model.usage
 
 
+@pytest.mark.sampled
 async def test_a_command_that_codex_refuses_is_a_step_like_any_other(converse, model):
     progress = []
     calling(model, *map(AGENTS["codex"].shell, ["mkdir a", "true", "mkdir b", "mkdir c"]))

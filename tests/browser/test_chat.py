@@ -53,6 +53,7 @@ def test_a_card_is_live_during_the_call_and_stays_when_the_turn_folds(app):
     expect(app.panel.get_by_role("button", name="New subagent")).to_be_disabled()
 
 
+@pytest.mark.sampled
 def test_a_delegation_made_by_code_gets_a_card_too(app):
     arguments = json.dumps(delegate("scripted").arguments)
     code = Call("run_code", code=f"return await tools.{TOOL}({arguments});", description="Delegate")
@@ -63,6 +64,7 @@ def test_a_delegation_made_by_code_gets_a_card_too(app):
     app.expect_session("scripted")
 
 
+@pytest.mark.sampled
 def test_messages_that_join_a_running_turn_show_under_the_childs_name(app):
     busy, asking = Gate(Call("list_subagents")), Gate(Call("ask_parent", question="Which branch?"))
     app.plans["Investigate"] = [asking, "It was the cache."]
@@ -136,6 +138,7 @@ def test_a_view_that_throws_leaves_the_app_working(app):
     expect(app.row("bystander")).to_contain_text("Idle")
 
 
+@pytest.mark.sampled
 def test_the_panel_outlives_a_crash_of_python(app):
     gate = Gate("Still here.")
     app.plans["Endure"] = [gate]
@@ -182,6 +185,7 @@ def test_an_open_page_outlives_a_kill_keeps_what_was_typed_and_then_shows_the_tr
     expect(app.card("survivor")).to_contain_text("Idle")
 
 
+@pytest.mark.sampled
 def test_with_200_children_a_change_costs_one_row_and_nothing_polls(app):
     app.plans["Wait"] = [Gate()]
     requests, frames = [], []

@@ -67,6 +67,7 @@ def test_markup_in_a_name_or_a_result_stays_text(app):
     assert app.page.locator('img[src="x"], .sat b').count() == 0 and app.page.title() != "ran"
 
 
+@pytest.mark.sampled
 def test_a_child_links_back_and_its_own_picker_changes_the_route(app):
     app.start("Picker parent", delegate("mover", "Move"))
     app.open_panel()
@@ -114,6 +115,7 @@ def test_interrupt_then_message_by_keyboard(app):
     expect(app.row("spinner").get_by_role("button", name="spinner")).to_be_focused()
 
 
+@pytest.mark.sampled
 def test_queued_children_and_undelivered_messages_say_why(app):
     gates = app.plans["Hold one"], app.plans["Hold two"] = [Gate()], [Gate()]
     app.start("Queue", [delegate("one", "Hold one"), delegate("two", "Hold two"), delegate("three", "Later")])
@@ -135,6 +137,7 @@ def test_queued_children_and_undelivered_messages_say_why(app):
     expect(app.row("three")).to_contain_text("Idle")
 
 
+@pytest.mark.sampled
 def test_a_child_that_waits_for_a_person_stands_out(app):
     wider = {"sandbox_permissions": "workspace-write", "justification": "To save the notes."}
     app.plans["Write"] = [Call("write", file_path="notes.txt", content="x", **wider)]
@@ -177,6 +180,7 @@ def test_delete_asks_first_and_frees_the_name(app):
     expect(app.panel.locator(".sat-name")).to_have_text(["twice"])
 
 
+@pytest.mark.sampled
 def test_a_refusal_shows_on_the_row_and_keeps_the_text(app):
     app.start("Refusal", delegate("picky"))
     app.open_panel()
@@ -214,6 +218,7 @@ def test_typed_text_outlives_other_tabs_sessions_and_second_thoughts(app):
     expect(task).to_have_value("Half a task")
 
 
+@pytest.mark.sampled
 def test_deleting_leaves_those_below_in_sight_and_no_link_to_nowhere(app):
     app.plans["Lead"], app.plans["Toil"] = [delegate("worker", "Toil"), "Handed on."], [Gate()]
     app.start("Orphans", delegate("boss", "Lead"))
@@ -241,6 +246,7 @@ def test_deleting_leaves_those_below_in_sight_and_no_link_to_nowhere(app):
     expect(app.page.get_by_role("button", name="Its parent was deleted or archived")).to_be_disabled()
 
 
+@pytest.mark.sampled
 def test_a_parent_stays_above_its_many_children_in_the_list_of_sessions(app):
     app.plans["Brood"] = [Reply(*(delegate(f"chick {n}") for n in range(6)))]
     (folder := app.host.root / "nest").mkdir()
@@ -257,6 +263,7 @@ def test_a_parent_stays_above_its_many_children_in_the_list_of_sessions(app):
     assert keys[keys.index(f"workspace:{workspace}") + 1] == f"session:{session}"
 
 
+@pytest.mark.sampled
 def test_an_outside_backend_is_a_row_like_any_other_and_no_provider_to_pick(app):
     app.start("Outside", delegate("seer", template="outside"))
     app.open_panel()
@@ -298,6 +305,7 @@ def test_starting_by_hand(app):
     expect(app.panel.locator(".sat-name")).to_have_text(["my helper", "fixed"])
 
 
+@pytest.mark.sampled
 def test_the_slash_command_works_as_a_sessions_first_input(app):
     app.page.get_by_role("button", name="New Session").first.click()
     expect(app.page.locator(".sat-chip")).to_have_count(0)

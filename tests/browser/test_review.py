@@ -169,6 +169,7 @@ def tour_further(app, name):
     app.page.locator(".sat-chip").click()
 
 
+@pytest.mark.sampled
 def test_a_busy_tree_at_a_glance_and_in_every_look(app, project):
     grow_tree(app, project)
     for name, shown in {

@@ -89,6 +89,7 @@ def test_a_save_changes_only_what_was_edited_and_the_next_delegation_uses_it(app
     assert "Speak in {{verse}}." in request.system and app.host.sidecar_pid == sidecar
 
 
+@pytest.mark.sampled
 def test_a_starter_is_written_only_when_changed_and_can_be_restored(app, settings):
     own = app.host.home / "agents" / "reviewer.md"
     own.parent.mkdir(exist_ok=True)
@@ -254,6 +255,7 @@ def test_a_failed_save_stays_in_sight_and_is_what_a_retry_repeats(app, settings)
     assert settings.saved["templates"] == [template("one", persona="Mine."), template("two")]
 
 
+@pytest.mark.sampled
 def test_a_save_goes_to_the_home_patch_when_that_outranks_the_profile(app, settings):
     (home := app.host.home / "cordis.patch.yml").write_text("[{id: subagent-templates, config: {maxDepth: 2}}]")
     try:
@@ -265,6 +267,7 @@ def test_a_save_goes_to_the_home_patch_when_that_outranks_the_profile(app, setti
         home.write_text("[]")
 
 
+@pytest.mark.sampled
 def test_the_tool_name_can_be_changed_and_the_plugin_switched_without_a_reload(app, settings):
     settings.begin(templates("back"), "Back")
     limits = settings.tab("Limits")
@@ -326,6 +329,7 @@ def test_the_keyboard_alone_adds_checks_saves_and_removes(app, settings):
     expect(field(settings.root, "Depth")).to_be_visible()
 
 
+@pytest.mark.sampled
 def test_both_languages_and_themes_wide_and_narrow(app, settings):
     config = {
         "templates": [template("one", name="Architecture reviewer", descripton="x")],

@@ -71,6 +71,7 @@ def test_agents_of_another_tool_are_imported_searched_and_mended_by_cause(app, s
     assert (request.provider, request.model) == ("b", "y") and "You are 77." in request.system
 
 
+@pytest.mark.sampled
 def test_a_pool_is_added_renamed_kept_while_used_and_its_bar_is_lifted(app, settings):
     settings.begin(templates("pooled"), "Pooled")
     models = settings.tab("Models")
@@ -114,6 +115,7 @@ def test_a_pool_is_added_renamed_kept_while_used_and_its_bar_is_lifted(app, sett
     assert app.request_with("Draw").provider == "a"
 
 
+@pytest.mark.sampled
 def test_backends_are_added_and_checked_and_offer_only_what_they_take(app, settings):
     settings.begin({"templates": [template("far", maxTokens=100)]}, "Far")
     backends = settings.tab("Backends").get_by_role("region", name="Backends")

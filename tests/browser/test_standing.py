@@ -53,6 +53,7 @@ def jobs():
     return [process for process in psutil.process_iter(["cmdline"]) if process in ours and is_job(process)]
 
 
+@pytest.mark.sampled
 def test_an_unknown_price_makes_every_sum_with_it_unknown(app):
     app.plans["Spend"] = [Reply("Spent.", input_tokens=100_000, output_tokens=5000)]
     app.start("Costs", [delegate("dear", "Spend"), delegate("cheap")])
@@ -130,6 +131,7 @@ def test_after_stop_all_no_queued_child_starts(app):
     expect(app.state("next")).to_have_text("Idle")
 
 
+@pytest.mark.sampled
 def test_what_a_wait_returns_shows_under_each_childs_name(app):
     answers = {"one": f"First.\n\n{MARKUP}\n", "two": 'subagent "one" failed.\n\nSecond.'}
     gates = {name: Gate(answer) for name, answer in answers.items()}
@@ -151,6 +153,7 @@ def test_what_a_wait_returns_shows_under_each_childs_name(app):
         app.page.reload()
 
 
+@pytest.mark.sampled
 def test_a_wait_made_by_code_shows_its_results_too(app):
     gate = Gate("Worth the wait.")
     app.plans["Dawdle"] = [gate]
@@ -163,6 +166,7 @@ def test_a_wait_made_by_code_shows_its_results_too(app):
     assert "subagent-settled" not in json.dumps(app.host.log(session, "user/message"))
 
 
+@pytest.mark.sampled
 def test_a_child_of_another_process_stops_working_when_that_dies(app, shared_dsh):
     gate = Gate()
     app.plans["Elsewhere"], app.plans["Doomed"] = [delegate("orphan", "Doomed")], [gate]
@@ -181,6 +185,7 @@ def test_a_child_of_another_process_stops_working_when_that_dies(app, shared_dsh
     expect(interrupt(app, "orphan")).to_have_count(0)
 
 
+@pytest.mark.sampled
 def test_a_stall_shows_and_releases_a_foreground_call(app, impatient):
     gate = Gate("At last.")
     app.plans["Hang"] = [gate]

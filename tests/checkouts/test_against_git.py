@@ -105,6 +105,7 @@ async def one_case(seed, scratch, start):
 
 
 @pytest.mark.parametrize("first_seed", [0, 20, 40])
+@pytest.mark.sampled(always=["[0]"])
 async def test_a_merge_gives_what_git_gives_or_changes_nothing(scratch, start, first_seed):
     statuses = []
     for seed in range(first_seed, first_seed + 20):

@@ -66,6 +66,7 @@ def test_the_manuals_program(command, repo):
     assert repo.read("fees.py") == "SHIPPING = 0\n\n\nTAX = 20\n" and is_tidy(command, repo)
 
 
+@pytest.mark.sampled
 def test_two_runs_are_told_apart_and_a_conflict_is_resolved_by_hand(command, repo):
     command("run", "--template", "coder", "echo first > hello.txt")
     said = command("run", "--template", "coder", r"echo second > hello.txt; printf '\0\377' > data").stderr
@@ -83,6 +84,7 @@ def test_two_runs_are_told_apart_and_a_conflict_is_resolved_by_hand(command, rep
     assert (repo.read("hello.txt"), repo.files()["data"][0]) == ("both\n", b"\0\377") and is_tidy(command, repo)
 
 
+@pytest.mark.sampled
 def test_a_program_deletes_a_child_and_the_commands_point_to_its_branch(command, repo):
     (repo.top / "sub").mkdir()
     with BlockingSubagents(Subagents(cwd=repo.top, home=command.home, env=command.env)) as agents:
@@ -95,12 +97,14 @@ def test_a_program_deletes_a_child_and_the_commands_point_to_its_branch(command,
     assert "No subagent has unmerged work" in command("diff").stdout and is_tidy(command, repo)
 
 
+@pytest.mark.sampled
 def test_the_coder_starter_is_there_only_in_a_repository(command):
     assert "coder" not in command("list").stdout
     Repo.init(command.workspace)
     assert "coder" in command("list").stdout
 
 
+@pytest.mark.sampled
 def test_doctor_names_a_missing_git(command, repo):
     command.env["PATH"] = ""
     assert re.search(r"warning +Git.*`git` is not on PATH", command("doctor").stdout)

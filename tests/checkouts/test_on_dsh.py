@@ -172,6 +172,7 @@ def test_without_its_checkout_it_fails_and_does_not_touch_the_parents_files(pare
     assert (repo.read("a.txt"), len(child.stage.requests(child.prompt))) == (LINES, 1)
 
 
+@pytest.mark.sampled
 def test_after_a_discard_it_starts_anew_whoever_speaks_to_it(parent, host, repo):
     def discard():
         command = [sys.executable, "-m", "dsh_subagent_templates", "discard", "w"]
@@ -187,6 +188,7 @@ def test_after_a_discard_it_starts_anew_whoever_speaks_to_it(parent, host, repo)
     assert '1 file, +0 -0. merge_subagent applies them.]\n- "third"' in parent.received(2)[1]
 
 
+@pytest.mark.sampled
 def test_other_sessions_go_on_while_a_checkout_is_made(parent, stage, host, repo):
     before = set(host.home.glob("subagent-checkouts/*/shadow"))
     fcntl.flock(lock := os.open(repo.top, os.O_RDONLY), fcntl.LOCK_EX)
@@ -247,6 +249,7 @@ def test_a_fork_of_a_parent_that_had_moved_still_starts_in_its_checkout(parent, 
     assert '- "made" added, +20 -0' in parent.call(call)
 
 
+@pytest.mark.sampled
 def test_an_isolated_child_merges_its_own_isolated_child(parent, stage, repo):
     inner = stage.delegate("inner", "coder", bash("sed -i 's/^line 20/edited 20/' a.txt"), "Done.", background=False)
     own = bash("sed -i 's/^line 1$/edited 1/' a.txt")
@@ -281,6 +284,7 @@ def test_an_answer_that_is_handed_in_by_the_tool_is_checked_too(parent):
     assert re.match(r'subagent "w" finished.\n\{"n": ?2\}\n\[Its check passed.\]', report), report
 
 
+@pytest.mark.sampled
 def test_an_outside_agent_is_isolated_checked_and_merged(host, shared_model, repo):
     stage, codex = OutsideStage(shared_model), AGENTS["codex"]
     parent = stage.session(host, cwd=repo.top)
@@ -335,6 +339,7 @@ def trap(host, point, victim="python"):
         ("checkout-ready", "merge-committed", "checkout-deleted"),
     ],
 )
+@pytest.mark.sampled
 def test_the_calls_survive_a_kill_of_the_plugin(parent, host, repo, creating, merging, removing):
     sprung = trap(host, creating)
     report, child = finish(parent, "w", "coder", bash("echo more | tee -a a.txt src/b.txt"), "Done.")

@@ -49,6 +49,7 @@ def test_the_demo_needs_no_key_or_program_and_leaves_nothing(command, model):
     assert not command.home.exists() and [*root.glob("tmp/*"), *root.glob("user/*")] == []
 
 
+@pytest.mark.sampled
 def test_with_git_the_demo_merges_two_coders_of_which_one_failed_its_check(command):
     done = command("demo")
 
@@ -57,6 +58,7 @@ def test_with_git_the_demo_merges_two_coders_of_which_one_failed_its_check(comma
     assert list(command.home.parent.glob("tmp/*")) == []
 
 
+@pytest.mark.sampled
 def test_the_web_demo_plays_in_the_browser(command, page):
     with command.started("demo", "--web", "--no-open") as process:
         page.goto(address(process))
@@ -75,6 +77,7 @@ def test_the_web_demo_plays_in_the_browser(command, page):
     assert list(command.home.parent.glob("tmp/*")) == []
 
 
+@pytest.mark.sampled
 def test_the_web_demo_stops_cleanly_when_a_script_started_it(command):
     with command.started("demo", "--web", "--no-open", background=True) as process:
         address(process)
@@ -82,6 +85,7 @@ def test_the_web_demo_stops_cleanly_when_a_script_started_it(command):
     assert list(command.home.parent.glob("tmp/*")) == []
 
 
+@pytest.mark.sampled
 def test_web_boots_and_a_child_is_a_session_with_a_model_picker(command, model, page):
     call = Call("subagent", name="scout", template="explorer", prompt="Look", run_in_background=False)
     model.script = lambda request: "Seen." if request.step or request.prompt == "Look" else call

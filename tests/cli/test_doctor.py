@@ -21,6 +21,7 @@ def errors(done):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("profile", ["subagents", "headless"])
+@pytest.mark.sampled
 def test_a_sound_profile_passes_without_a_model_request(command, model, profile):
     if profile != "subagents":
         command("install", "--profile", profile)

@@ -75,6 +75,7 @@ def test_a_second_install_touches_nothing_and_a_damaged_one_is_mended(profile):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["web", "headless", "sdk", "acp"])
+@pytest.mark.sampled
 def test_a_shipped_profile_is_made_as_dsh_makes_it(command, tmp_path, name):
     ours, theirs = Profile(tmp_path / "ours", name), Profile(command.home, name)
     install.create(ours)

@@ -146,6 +146,7 @@ def test_a_finished_run_is_listed_drawn_read_and_pruned(command, model, stage):
 
 
 @slow
+@pytest.mark.sampled
 def test_a_live_run_is_followed_and_a_killed_one_is_not_shown_as_running(command, model, stage):
     configure(command, model, template("unpriced", provider="b", model="y"))
     first, never = Gate(Call("glob", pattern="*.none")), Gate()
@@ -179,6 +180,7 @@ def test_a_live_run_is_followed_and_a_killed_one_is_not_shown_as_running(command
 
 
 @slow
+@pytest.mark.sampled
 def test_a_program_has_its_childs_task_and_outcome_and_nothing_is_kept_for_a_killed_one(command, model, stage):
     configure(command, model)
     here = stage.cue(Reply("Broken", status=400))
@@ -203,6 +205,7 @@ def test_a_program_has_its_childs_task_and_outcome_and_nothing_is_kept_for_a_kil
 
 
 @slow
+@pytest.mark.sampled
 def test_an_outside_agents_tools_and_its_own_figure_for_the_cost_are_shown(command, model, tmp_path):
     claude = AGENTS["claude-code"]
     backends = {"claude-code": claude.entry(model, tmp_path / "claude")}
@@ -219,6 +222,7 @@ def test_an_outside_agents_tools_and_its_own_figure_for_the_cost_are_shown(comma
 
 
 @slow
+@pytest.mark.sampled
 def test_a_web_session_is_as_old_as_its_last_activity_and_goes_on_after_a_prune(command, dsh, stage):
     host = dsh(config={"templates": [template("plain"), template("twin", backend="fork")], "maxDepth": 3})
     parent = stage.session(host)

@@ -15,6 +15,7 @@ NAME = '审查 "A" {{x}} [bold]\x1b[31m'
 
 
 @slow
+@pytest.mark.sampled
 def test_the_answer_goes_to_stdout_and_progress_to_stderr_as_plain_text(command, model):
     def script(request):
         if request.prompt == "look":
@@ -57,6 +58,7 @@ def test_a_template_takes_the_task_itself_and_json_has_its_value(command, model)
 
 
 @slow
+@pytest.mark.sampled
 def test_a_cut_off_answer_is_printed_and_fails(command, model):
     model.script = lambda request: Reply("Half", max_tokens=True)
     done = command("run", "go", status=1)
@@ -65,6 +67,7 @@ def test_a_cut_off_answer_is_printed_and_fails(command, model):
 
 @slow
 @pytest.mark.parametrize("options", [(), ("--template", "worker")])
+@pytest.mark.sampled(always=["options0"])
 def test_a_missing_key_is_one_line(command, model, options):
     del command.env["DEEPSEEK_API_KEY"]
     done = command("run", "go", *options, status=1)

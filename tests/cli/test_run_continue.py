@@ -34,6 +34,7 @@ def test_what_cannot_be_continued_is_refused_with_the_remedy(command, words, sta
 
 
 @slow
+@pytest.mark.sampled
 def test_a_run_is_finished_after_ctrl_c_and_a_kill_and_then_takes_a_further_task(command, model, stage, tmp_path, dsh):
     configure(
         command, model, {"templates": [template("plain", persona="Be plain."), template("on", onRestart="continue")]}
@@ -81,6 +82,7 @@ def test_a_run_is_finished_after_ctrl_c_and_a_kill_and_then_takes_a_further_task
 
 
 @slow
+@pytest.mark.sampled
 def test_a_killed_run_of_a_template_is_settled_and_can_be_continued(command, stage):
     hang = Gate()
     task = stage.cue(hang, "Done.")

@@ -31,6 +31,7 @@ def finish(process, status):
     [(signal.SIGINT, ()), (signal.SIGTERM, ("--template", "worker"))],
     ids=["ctrl-c", "sigterm-template"],
 )
+@pytest.mark.sampled(always=["ctrl-c"])
 def test_a_signal_leaves_what_was_said_and_spent(command, model, stage, number, options):
     configure(command, model, {"maxDepth": 2})
     hang = Gate()
@@ -51,6 +52,7 @@ def test_a_signal_leaves_what_was_said_and_spent(command, model, stage, number, 
 
 
 @slow
+@pytest.mark.sampled
 def test_a_signal_while_dsh_starts(command, model):
     with command.started("run", "go", "--json") as process:
         tree = wait_until(lambda: processes.descendants(process.pid))
@@ -70,6 +72,7 @@ def test_a_signal_while_the_task_is_read(command):
 
 @slow
 @pytest.mark.parametrize("options", [(), ("--template", "worker")], ids=["top", "template"])
+@pytest.mark.sampled
 def test_the_death_of_dsh(command, model, stage, options):
     hang = Gate()
     task = stage.cue(Call("glob", pattern="*"), hang)
@@ -91,6 +94,7 @@ def test_the_death_of_dsh(command, model, stage, options):
     ],
     ids=["configuration", "route", "template"],
 )
+@pytest.mark.sampled
 def test_a_failure_to_start(command, model, config, options, cause):
     configure(command, model, config)
     with command.started("run", "go", "--json", *options) as process:
@@ -117,6 +121,7 @@ def test_events_are_streamed_as_they_happen_and_the_result_comes_last(command, m
 
 
 @slow
+@pytest.mark.sampled
 def test_a_run_ends_when_its_reader_has_left(command, model):
     model.script = lambda request: Call("glob", pattern=f"*{request.step}")
     with command.started("run", "go", "--template", "worker", "--stream-json") as process:
@@ -127,6 +132,7 @@ def test_a_run_ends_when_its_reader_has_left(command, model):
 
 
 @slow
+@pytest.mark.sampled
 def test_the_result_is_printed_though_nobody_reads_the_progress(command, stage):
     hang = Gate()
     with command.started("run", stage.cue(stage.delegate("slow", "worker", hang)), "--json") as process:
@@ -137,6 +143,7 @@ def test_the_result_is_printed_though_nobody_reads_the_progress(command, stage):
 
 
 @slow
+@pytest.mark.sampled
 def test_a_childs_background_job_is_waited_for(command, model, stage):
     job = Call("bash", command="until [ -e go ]; do sleep 0.05; done", description="Wait", run_in_background=True)
     task = stage.cue(stage.delegate("builder", "worker", job, "Started.", "Built."), "Waiting.", "Still waiting.")
@@ -148,6 +155,7 @@ def test_a_childs_background_job_is_waited_for(command, model, stage):
 
 
 @slow
+@pytest.mark.sampled
 def test_the_live_table_shows_tools_stalls_stops_and_the_cost(command, model, stage):
     configure(command, model, {"stallSeconds": 2, "prices": {"a/x": {"input": 1000, "output": 0}}})
     wait = Call("bash", command="sleep 100", description="Wait")

@@ -34,6 +34,7 @@ def assert_one_account(parent, *openings):
 @pytest.mark.parametrize(
     ("point", "session"), [("child-recorded", ""), ("session-created", ""), ("message-sent", "subagent-")]
 )
+@pytest.mark.sampled(always=["child-recorded--kill-python"])
 def test_while_creating_a_child(stage, host, fault, point, session):
     parent = stage.session(host)
     call = stage.delegate("one", "plain", "the answer")
@@ -48,6 +49,7 @@ def test_while_creating_a_child(stage, host, fault, point, session):
 
 
 @every_fault
+@pytest.mark.sampled(always=["kill-host", "kill-python"])
 def test_while_children_work(stage, host, fault):
     idle, busy, waiting = parents = [stage.session(host) for _ in range(3)]
     gates = [Gate(f"answer {number}") for number in range(4)]
@@ -69,6 +71,7 @@ def test_while_children_work(stage, host, fault):
 @every_fault
 @pytest.mark.parametrize("state", ["idle", "busy"])
 @pytest.mark.parametrize("point", ["result-read", "result-recorded", "message-sent", "receipt-read"])
+@pytest.mark.sampled(always=["busy-kill-python", "result-recorded-busy-kill-host"])
 def test_after_a_childs_last_token(stage, host, fault, point, state):
     parent, last_token, busy = stage.session(host), Gate("the answer"), Gate(STEP)
     child = parent.start("one", "plain", last_token, then=busy if state == "busy" else "ok")
@@ -86,6 +89,7 @@ def test_after_a_childs_last_token(stage, host, fault, point, state):
 
 
 @every_fault
+@pytest.mark.sampled
 def test_after_the_last_token_with_a_closed_parent(stage, host, fault):
     points = ["result-read", "result-recorded"]
     parents = [stage.session(host) for _ in points]
@@ -107,6 +111,7 @@ def test_after_the_last_token_with_a_closed_parent(stage, host, fault):
 
 
 @every_fault
+@pytest.mark.sampled
 def test_while_notices_are_queued_and_claimed(stage, host, fault):
     queued, claimed = stage.session(host), stage.session(host)
     busy, last_token = Gate(STEP), Gate("the answer")
@@ -128,6 +133,7 @@ def test_while_notices_are_queued_and_claimed(stage, host, fault):
 
 @every_fault
 @pytest.mark.parametrize("point", ["result-recorded", "result-returned"])
+@pytest.mark.sampled(always=["result-returned-kill-python"])
 def test_during_a_foreground_call(stage, host, fault, point):
     parent = stage.session(host)
     set_trap(host, fault, point)
@@ -139,6 +145,7 @@ def test_during_a_foreground_call(stage, host, fault, point):
 
 
 @every_fault
+@pytest.mark.sampled(always=["kill-python"])
 def test_while_sending_a_follow_up(stage, host, fault):
     parent = stage.session(host)
     child = parent.start("one", "plain", "first")
@@ -154,6 +161,7 @@ def test_while_sending_a_follow_up(stage, host, fault):
 
 @every_fault
 @pytest.mark.parametrize("point", ["delete-recorded", "session-closed"])
+@pytest.mark.sampled(always=["delete-recorded-kill-python"])
 def test_during_a_delete(stage, host, fault, point):
     parent = stage.session(host)
     child = parent.start("one", "plain", Gate())
@@ -171,6 +179,7 @@ def test_during_a_delete(stage, host, fault, point):
 
 @every_fault
 @pytest.mark.parametrize("point", ["stop-recorded", "turn-halted"])
+@pytest.mark.sampled(always=["stop-recorded-kill-python"])
 def test_during_an_interrupt(stage, host, fault, point):
     parent, gate = stage.session(host), Gate(STEP)
     child = parent.start("one", "plain", gate)
@@ -187,6 +196,7 @@ def test_during_an_interrupt(stage, host, fault, point):
 
 
 @every_fault
+@pytest.mark.sampled(always=["kill-python"])
 def test_when_a_wait_returns(stage, host, fault):
     parent, gate = stage.session(host), Gate("the answer")
     parent.start("one", "plain", gate)

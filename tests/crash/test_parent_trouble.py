@@ -45,6 +45,7 @@ def is_queued(parent, text):
     return parent.host.wait_until(lambda: text in str(parent.log("agent/inbox/spliced")))
 
 
+@pytest.mark.sampled
 def test_a_message_lost_to_a_turn_is_sent_again_in_order(parent):
     _, gate = finishing(parent, Call("ask_parent", question="the question"), "the answer")
     sabotage(parent, "fail", "block", "fail")
@@ -64,6 +65,7 @@ def test_after_three_resends_it_is_dropped_with_a_visible_reason(parent, host, s
     assert "sabotaged" in status() and "never read" not in parent.next_request().text
 
 
+@pytest.mark.sampled
 def test_a_prompt_that_never_gets_through_is_reported_once(parent):
     child = parent.start("one", "plain")
     parent.received(1)
@@ -74,6 +76,7 @@ def test_a_prompt_that_never_gets_through_is_reported_once(parent):
     assert len(child.endings(5)) == 5 and parent.statuses() == {"one": "idle"} and len(parent.received()) == 2
 
 
+@pytest.mark.sampled
 def test_notices_behind_a_request_that_fails_for_good_neither_stall_nor_loop(parent, stage):
     gates, failing = [Gate(f"answer {number}") for number in range(2)], Gate(SPENT)
     for number, gate in enumerate(gates):
@@ -117,6 +120,7 @@ def test_a_notice_that_a_stop_discarded_is_not_sent_again(parent, host, status):
     assert "the answer" not in parent.next_request().text
 
 
+@pytest.mark.sampled
 def test_an_archived_parent_gets_its_notice_when_it_is_restored(parent, host, status):
     _, gate = finishing(parent, "the answer")
     parent.archive()

@@ -107,6 +107,7 @@ def own_tools(request):
     return [name for name in request.tools if name.startswith("mcp__") and "everyones" not in name]
 
 
+@pytest.mark.sampled(always=["web"])
 def test_a_child_has_exactly_its_skills_and_a_sibling_has_no_equipment(parent, host):
     styled, unskilled, imported = (task(parent, id_) for id_ in ("styled", "unskilled", "imported"))
     task(parent, "whole")
@@ -129,6 +130,7 @@ def test_a_child_has_exactly_its_skills_and_a_sibling_has_no_equipment(parent, h
 
 
 @IN_SDK
+@pytest.mark.sampled
 def test_what_cannot_be_had_fails_the_call_and_starts_nothing(parent, host):
     save(host.home / "agent-memory/locked.md", "\0")
     refused = {id_: task(parent, id_) for id_ in ("misskilled", "coded", "cloned-free", "locked")}
@@ -195,6 +197,7 @@ def test_a_server_that_does_not_start_fails_that_task_alone_and_shows_no_secret(
 
 
 @IN_SDK
+@pytest.mark.sampled
 def test_a_server_that_dies_or_hangs_in_a_call_fails_only_that_call(parent):
     def once_it_is_back(request):
         if request.results == ["echo: back"]:
@@ -208,6 +211,7 @@ def test_a_server_that_dies_or_hangs_in_a_call_fails_only_that_call(parent):
 
 
 @IN_SDK
+@pytest.mark.sampled
 def test_servers_end_with_a_stop_and_with_idleness_and_start_again(parent, host):
     child = parent.start("busy", "free", mcp("free", "sleep"))
     host.wait_until(lambda: child.log("tool/call"))
@@ -226,6 +230,7 @@ def test_servers_end_with_a_stop_and_with_idleness_and_start_again(parent, host)
     assert again(parent, "brief", mcp("brief", "echo", "woken")).results == ["echo: woken"]
 
 
+@pytest.mark.sampled(always=["web"])
 def test_notes_last_between_children_and_a_read_only_one_can_write_them(parent, host):
     def remember(request):
         save(notes(host, "reader"), f"{notes(host, 'reader').read_text()}- Typed by a person.")
@@ -259,6 +264,7 @@ def test_an_isolated_child_has_the_projects_skills_and_notes_and_its_own_sandbox
 
 
 @IN_WEB
+@pytest.mark.sampled
 def test_a_server_follows_what_a_person_does_to_its_child(parent, host):
     file = host.workspace / "by-person"
     child = parent.start("one", "db", mcp("db", "echo"), "Done.")
@@ -272,6 +278,7 @@ def test_a_server_follows_what_a_person_does_to_its_child(parent, host):
 
 
 @IN_WEB
+@pytest.mark.sampled
 def test_code_can_call_a_server_of_the_official_sdk_and_the_memory(parent):
     code = "await tools.memory({add: 'From code.'});"
     code += "return [await tools.mcp__real__double({number: 21}), await tools.memory({})]"
@@ -279,6 +286,7 @@ def test_code_can_call_a_server_of_the_official_sdk_and_the_memory(parent):
     assert "42" in result and "From code." in result
 
 
+@pytest.mark.sampled(always=["web"])
 def test_all_of_it_comes_back_after_a_kill_which_no_server_outlives(parent, host):
     task(parent, "whole", Call("memory", add="- Before the kill."))
     parent.wait_until_idle()

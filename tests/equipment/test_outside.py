@@ -55,6 +55,7 @@ def calling(name, **arguments):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 async def test_what_is_marked_yes_works(scratch, shared_model):  # noqa: F811
     pondering, cancelled = asyncio.Event(), asyncio.Event()
 

@@ -63,6 +63,7 @@ def test_the_manuals_two_lines_work_from_an_empty_home_with_no_key(keyless, mode
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_each_api_a_key_a_window_and_an_imported_agents_model_reach_the_server(keyless, model):
     config = {"importFrom": ["claude-code"], "prices": {"paid": {"input": 2, "output": 8}}}
     keyless.write_patch(f"- id: subagent-templates\n  config: {json.dumps(config)}\n")

@@ -105,6 +105,7 @@ def test_deleting_a_child_ends_a_foreground_wait(parent, stage, host):
     assert "was deleted before it finished" in results()[0] and parent.received() == []
 
 
+@pytest.mark.sampled
 def test_with_no_bound_a_grandchild_can_delegate(parent, stage):
     inner = stage.delegate("inner", "plain")
     assert "subagent" in parent.start("outer", "plain", inner).child(inner).first_request.tools
@@ -124,6 +125,7 @@ def test_a_child_inherits_the_route_that_its_parent_has_at_the_call(parent, stag
     assert parent.start("later", "plain").first_request.provider == "b"
 
 
+@pytest.mark.sampled
 def test_a_stale_balance_is_read_again(parent, stage, host):
     counts = []
     for name in ("one", "two"):
@@ -176,6 +178,7 @@ def test_an_edit_that_leaves_no_template_is_reported(parent, host):
     host.wait_until(lambda: "- plain" in parent.call(Call("list_subagent_templates")))
 
 
+@pytest.mark.sampled
 def test_every_preset_gets_its_native_tools_back(stage, host):
     sessions = {preset: stage.session(host, preset=preset) for preset in PRESETS}
     assert [offered(session) for session in sessions.values()] == [{"list_subagent_templates"}] * 4

@@ -20,6 +20,7 @@ def description(request, name="subagent"):
     return next((tool["description"] for tool in request.body["tools"] if tool["name"] == name), "")
 
 
+@pytest.mark.sampled
 def test_with_no_configuration_there_are_three_starters(dsh, stage):
     host = dsh("sdk")
     parent = stage.session(host)
@@ -31,6 +32,7 @@ def test_with_no_configuration_there_are_three_starters(dsh, stage):
     assert [path.name for path in host.workspace.iterdir()] == ["worker"]
 
 
+@pytest.mark.sampled
 def test_a_row_of_the_earlier_plugin_works_unchanged(dsh, stage):
     medium = {"id": "medium", "name": "Medium", "description": "Reads.", "provider": "a", "model": "y"}
     row = {
@@ -46,6 +48,7 @@ def test_a_row_of_the_earlier_plugin_works_unchanged(dsh, stage):
     assert not {"subagent", *NATIVE} & set(parent.next_request().tools)
 
 
+@pytest.mark.sampled
 def test_a_bad_configuration_fails_the_row_with_every_problem_and_dsh_goes_on(dsh, stage):
     bad = {"maxActiveSubagent": 2, "templates": [template("a", background=True), template("a", model="x")]}
     host = dsh("sdk", config=bad)
@@ -87,6 +90,7 @@ def test_edits_apply_live_and_a_bad_one_keeps_the_last_good(dsh, stage):
     assert parent.statuses().keys() == {"one", "two"}
 
 
+@pytest.mark.sampled
 def test_the_row_can_be_reloaded_and_switched_off_while_children_work(dsh, stage):
     config = {"templates": [template("locked", toolFilter={"allow": ["glob"]}, persona="Locked.")]}
     host = dsh(config=config)

@@ -36,6 +36,7 @@ def test_headless_waits_for_the_whole_tree(dsh, stage):
     assert not {"subagent_fork", "send_message"} & set(stage.first_request(held).tools)
 
 
+@pytest.mark.sampled
 def test_headless_waits_for_its_children_even_after_its_turn_failed(dsh, stage):
     host, gate = dsh("headless", config=CONFIG), Gate("the answer")
     task = stage.cue(stage.delegate("one", "plain", gate), Reply("Bad request", status=400), "recovered")
@@ -47,6 +48,7 @@ def test_headless_waits_for_its_children_even_after_its_turn_failed(dsh, stage):
     assert host.wait() == 0 and host.stdout == "recovered\n"
 
 
+@pytest.mark.sampled
 def test_headless_waits_although_python_missed_a_step(dsh, stage):
     host, child, paused = dsh("headless", config=CONFIG), Gate("the answer"), []
 
@@ -75,6 +77,7 @@ def test_the_sdks_run_waits_for_the_whole_tree(dsh, stage, monkeypatch):
         assert harness.run(slow_tree(stage)).final_response == "the deep answer"
 
 
+@pytest.mark.sampled
 def test_a_waiting_sdk_session_still_takes_prompts(dsh, stage):
     parent, gate = stage.session(dsh("sdk", config=CONFIG)), Gate("at last")
     parent.start("one", "plain", gate)

@@ -77,6 +77,7 @@ def test_children_leave_a_spent_provider_and_it_stays_marked_across_a_restart(ds
     assert tried(stage, "a") == 2
 
 
+@pytest.mark.sampled
 def test_errors_of_each_kind_and_the_end_of_a_mark(dsh, stage):
     host = dsh("sdk", config=config(balances=preferring("a", "b"), exhaustedCooldownMs=0))
     parent, errors = stage.session(host), refuse(stage)
@@ -99,6 +100,7 @@ def asked(stage, call):
     return [f"{request.provider}/{request.model}" for request in stage.requests(call.arguments["prompt"])]
 
 
+@pytest.mark.sampled
 def test_an_unknown_error_tries_each_other_route_once_before_the_turn_fails(dsh, stage, model):
     twice = {"mode": "normal", "maxRetries": 2}
     rows = retrying(model, a=twice, b=twice, keyless=twice)
@@ -130,6 +132,7 @@ def test_an_unknown_error_tries_each_other_route_once_before_the_turn_fails(dsh,
     assert "Cause: PI_AI_ERROR" in report and "Die Kasse ist leer" in report and order == ["a/x"]
 
 
+@pytest.mark.sampled
 def test_a_provider_that_is_retried_for_ever_is_left_and_is_the_last_hope(dsh, stage, model):
     rows = retrying(model, a={"mode": "always"}, b={"mode": "normal"})
     parent = stage.session(dsh("sdk", config=config(balances=preferring("a", "b")), rows=rows))
@@ -140,6 +143,7 @@ def test_a_provider_that_is_retried_for_ever_is_left_and_is_the_last_hope(dsh, s
     assert asked(stage, call) == ["a/x"] * 6 + ["b/x"] + ["a/x"] * 3
 
 
+@pytest.mark.sampled
 def test_a_barred_route_is_the_last_resort_and_the_child_stays_on_it(dsh, stage):
     parent = stage.session(dsh("sdk", config=config(balances=preferring("a", "b"))))
     run(parent, "first", SPENT, "fine")
@@ -150,6 +154,7 @@ def test_a_barred_route_is_the_last_resort_and_the_child_stays_on_it(dsh, stage)
     assert asked(stage, call) == ["b/x", "a/x", "a/x"]
 
 
+@pytest.mark.sampled
 def test_a_bar_ends_with_a_reset_a_top_up_its_own_time_or_a_shorter_cooldown(dsh, stage, command, tmp_path):
     reading = tmp_path / "balance.json"
     reading.write_text("unknown")
@@ -182,6 +187,7 @@ def test_a_bar_ends_with_a_reset_a_top_up_its_own_time_or_a_shorter_cooldown(dsh
     host.wait_until(usable)
 
 
+@pytest.mark.sampled
 def test_a_child_moves_even_if_the_bar_cannot_be_stored(dsh, stage):
     host = dsh("sdk", config=config(balances=[each | {"refreshMs": 0} for each in preferring("a", "b")]))
     parent, refusal = stage.session(host), Gate(SPENT)
@@ -193,6 +199,7 @@ def test_a_child_moves_even_if_the_bar_cannot_be_stored(dsh, stage):
     assert "made it\n[b/x, moved from a/x" in parent.received(1)[0]
 
 
+@pytest.mark.sampled
 def test_a_spent_pool_fails_the_call_with_the_reasons(dsh, stage):
     routes = [A, B, {"provider": "nowhere", "model": "x"}]
     host = dsh("sdk", config=config(routes, balances=[balance("b", "print('{\"remaining\": 0}')")]))
@@ -207,6 +214,7 @@ def test_a_spent_pool_fails_the_call_with_the_reasons(dsh, stage):
     assert parent.statuses() == {"first": "idle"}
 
 
+@pytest.mark.sampled
 def test_a_queued_child_draws_when_it_starts_and_is_reported_if_it_cannot(dsh, stage):
     host = dsh("sdk", config=config([A], maxActiveSubagents=1))
     parent, gate = stage.session(host), Gate(SPENT)
@@ -217,6 +225,7 @@ def test_a_queued_child_draws_when_it_starts_and_is_reported_if_it_cannot(dsh, s
     assert tried(stage, "a") == 1
 
 
+@pytest.mark.sampled
 def test_a_route_that_the_user_picked_outside_the_pool_is_left_alone(dsh, stage):
     host = dsh(config=config([A, DEEPSEEK], balances=preferring("a", "deepseek-official")))
     parent = stage.session(host)
@@ -230,6 +239,7 @@ def test_a_route_that_the_user_picked_outside_the_pool_is_left_alone(dsh, stage)
     assert [request.provider for request in stage.requests(child.prompt)] == ["a", "b"]
 
 
+@pytest.mark.sampled
 def test_a_routes_own_effort_beats_the_templates(dsh, stage):
     keys = {"templates": [template("pooled", pool="cheap", reasoningEffort="max")]}
     parent = stage.session(dsh("sdk", config=config([DEEPSEEK | {"reasoningEffort": "low"}], **keys)))

@@ -23,6 +23,7 @@ def most_at_once(host):
     return peak
 
 
+@pytest.mark.sampled
 def test_a_hundred_parallel_calls_run_in_order_four_at_a_time(dsh, stage):
     host = dsh(config=config(maxActiveSubagents=4))
     parent = stage.session(host)
@@ -42,6 +43,7 @@ def test_a_hundred_parallel_calls_run_in_order_four_at_a_time(dsh, stage):
     assert most_at_once(host) == 4
 
 
+@pytest.mark.sampled
 def test_a_queued_child_can_be_listed_messaged_interrupted_and_deleted_across_a_restart(dsh, stage):
     host = dsh(config=config(maxActiveSubagents=1, noticeBatchMs=0))
     parent = stage.session(host)
@@ -69,6 +71,7 @@ def test_a_queued_child_can_be_listed_messaged_interrupted_and_deleted_across_a_
     assert stage.first_request(paused.arguments["prompt"]).new_text.endswith("Go on.")
 
 
+@pytest.mark.sampled
 def test_a_foreground_call_waits_its_turn_and_a_full_parent_can_refuse(dsh, stage):
     host = dsh(config=config(maxActiveSubagents=1, noticeBatchMs=0))
     parent, gate = stage.session(host), Gate()
@@ -88,6 +91,7 @@ def test_a_foreground_call_waits_its_turn_and_a_full_parent_can_refuse(dsh, stag
     assert parent.statuses() == {"busy": "idle", "patient": "idle", "n0": "working"}
 
 
+@pytest.mark.sampled
 def test_questions_and_the_last_result_never_wait(dsh, stage):
     host = dsh(config=config(noticeBatchMs=3_600_000))
     parent = stage.session(host)
@@ -109,6 +113,7 @@ def test_questions_and_the_last_result_never_wait(dsh, stage):
     assert [message.text.splitlines()[1] for message in batch.new] == ["first", "second"]
 
 
+@pytest.mark.sampled
 def test_a_batch_goes_out_when_its_time_is_up(dsh, stage):
     parent = stage.session(dsh(config=config(noticeBatchMs=500)))
     parent.start("slow", "plain", Gate())

@@ -44,6 +44,7 @@ def test_persona_filter_limits_and_tools_survive_a_restart(dsh, stage, profile):
     assert "[a/x;" in parent.received(4)[3]
 
 
+@pytest.mark.sampled
 def test_the_users_pick_wins_from_then_on(dsh, stage):
     host = dsh(config=CONFIG)
     parent = stage.session(host)
@@ -60,6 +61,7 @@ def test_the_users_pick_wins_from_then_on(dsh, stage):
     assert [request.provider for request in stage.requests(child.prompt)] == ["a", "b", "b"]
 
 
+@pytest.mark.sampled
 def test_a_child_whose_session_is_gone_has_ended(dsh, stage, command):
     host = dsh(config=CONFIG)
     parent = stage.session(host)

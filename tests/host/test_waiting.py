@@ -74,6 +74,7 @@ def everything_read(parent):
 
 
 @pytest.mark.parametrize("killed", [False, True])
+@pytest.mark.sampled
 def test_thirty_two_results_cost_a_waiting_parent_one_request(parent, stage, host, killed):
     gates = [Gate(f"answer <{number}>") for number in range(32)]
     calls = [stage.delegate(f"c{number}", "plain", gate) for number, gate in enumerate(gates)]
@@ -119,6 +120,7 @@ def test_a_wait_ends_with_any_a_question_or_the_timeout(parent, stage):
     assert parent.received() == []
 
 
+@pytest.mark.sampled
 def test_reading_wakes_nobody(parent, stage, host):
     answer = "".join(f"第 {number} 行\n" for number in range(4000))
     child = parent.start("one", "plain", STEP, answer)
@@ -196,6 +198,7 @@ def test_a_schema_is_a_tool_and_not_prose(parent, stage):
     assert "$.findings[0].line" in repair.new_text
 
 
+@pytest.mark.sampled
 def test_a_schema_that_is_no_object_is_wrapped_with_its_references(parent, stage):
     child = parent.start("one", "list", Call("submit_answer", answer=[1, 2]))
     assert parent.received(1)[0].splitlines()[1] == "[1, 2]"
@@ -205,6 +208,7 @@ def test_a_schema_that_is_no_object_is_wrapped_with_its_references(parent, stage
     assert offered.is_valid({"answer": [1]}) and not offered.is_valid({"answer": ["1"]})
 
 
+@pytest.mark.sampled
 def test_code_can_hand_in_an_answer_and_wait_for_one(stage, host):
     parent = stage.session(host, preset="ptc")
     cue = stage.cue(
@@ -264,6 +268,7 @@ def test_a_stall_is_told_once_and_stops_nothing(dsh, model):
         assert "stalled" not in "".join(parent.received())
 
 
+@pytest.mark.sampled
 def test_an_answer_is_kept_through_bookkeeping_in_code(stage, host):
     parent = stage.session(host, preset="ptc")
     done = "await tools.todo_write({todos: [{content: 'Review', status: 'completed'}]})"

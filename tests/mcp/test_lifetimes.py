@@ -47,11 +47,13 @@ def test_the_tools_are_listed_with_no_dsh_and_follow_the_configuration(command):
         (["--run-id", ""], "--run-id"),
     ],
 )
+@pytest.mark.sampled
 def test_a_wrong_option_is_refused_with_the_remedy(command, options, said):
     done = command("mcp", *options, status=2)
     assert said in done.stderr and not done.stdout
 
 
+@pytest.mark.sampled
 def test_a_wrong_configuration_stops_the_command(command):
     configure(command, maxDepht=2)
     done = command("mcp", status=1)

@@ -55,5 +55,6 @@ def play(client, released_by, seconds=None):
 
 
 @pytest.mark.parametrize("kind", CLIENTS)
+@pytest.mark.sampled(always=["ClaudeCode"])
 def test_every_result_comes_once_though_a_child_outlasts_the_clients_timeout(kind, tmp_path, model):
     play(kind(tmp_path, model), "timed out", seconds=3)

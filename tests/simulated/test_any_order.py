@@ -36,6 +36,7 @@ def play(home, seeds):
 
 
 @pytest.mark.parametrize("sequences", [SEQUENCES // 4, SEQUENCES])
+@pytest.mark.sampled(always=["500"])
 def test_every_promise_holds(simulation, tmp_path, sequences):
     # Forked, so that both halves have the simulation's patches.
     with multiprocessing.get_context("fork").Pool(2) as pool:
