@@ -1,4 +1,4 @@
-"""A DSH home as an archive that can be unpacked anywhere: each mention of its folder is rewritten."""
+"""A DSH home and its workspace as an archive that unpacks anywhere: each mention of their folder is rewritten."""
 
 import io
 import json
@@ -24,16 +24,19 @@ def pack(root, archive):
     for database in (root / "home").rglob("*.sqlite3"):
         _rewrite_database(database, changes)
     with tarfile.open(archive, "w:xz") as tar:
-        for path in sorted((root / "home").rglob("*")):
+        for path in sorted([*(root / "home").rglob("*"), *(root / "workspace").rglob("*")]):
+            entry = tarfile.TarInfo(_rewritten(str(path.relative_to(root)), changes))
+            if path.is_dir() and not path.is_symlink() and not any(path.iterdir()):
+                entry.type = tarfile.DIRTYPE  # Git knows a repository by folders that may be empty
+                tar.addfile(entry)
             if not path.is_file() or LEFT_OUT.fullmatch(path.name):
                 continue
             data = path.read_bytes()
             if path.suffix == ".zstd":
                 lines = (json.dumps(it, ensure_ascii=False, separators=(",", ":")) for it in logs.read_records(path))
                 data = "".join(f"{line}\n" for line in lines).encode()
-            if path.suffix != ".sqlite3":
-                data = _rewritten(data.decode(), changes).encode()
-            entry = tarfile.TarInfo(_rewritten(str(path.relative_to(root)), changes))
+            data = _rewritten_file(data, changes)
+            assert not any(old.encode() in data for old in changes), f"{path} names a folder of this machine"
             entry.size, entry.mode = len(data), path.stat().st_mode & 0o777
             tar.addfile(entry, io.BytesIO(data))
 
@@ -42,9 +45,11 @@ def unpack(archive, root):
     changes = _renames(ROOT, str(root))
     with tarfile.open(archive) as tar:
         for entry in tar:
-            path, data = root / _rewritten(entry.name, changes), tar.extractfile(entry).read()
-            if path.suffix != ".sqlite3":
-                data = _rewritten(data.decode(), changes).encode()
+            path = root / _rewritten(entry.name, changes)
+            if entry.isdir():
+                path.mkdir(parents=True, exist_ok=True)
+                continue
+            data = _rewritten_file(tar.extractfile(entry).read(), changes)
             if path.suffix == ".zstd":
                 data = b"".join(map(zstandard.ZstdCompressor(write_checksum=True).compress, data.splitlines(True)))
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -52,6 +57,15 @@ def unpack(archive, root):
             path.chmod(entry.mode)
             if path.suffix == ".sqlite3":
                 _rewrite_database(path, changes)
+
+
+def _rewritten_file(data, changes):
+    """A binary file, such as a database or a Git object, stays as it is."""
+    return (
+        data
+        if b"\0" in data
+        else _rewritten(data.decode(errors="surrogateescape"), changes).encode(errors="surrogateescape")
+    )
 
 
 def _renames(old, new):

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.released import declared, home, observed
+from tests.checkouts.hosting import bash
+from tests.released import declared, home, observed, project
 from tests.stage import Gate, template
 from tests.support import Dsh
 from tests.support.command import Command
@@ -44,12 +45,18 @@ def test_record_the_surface(release, dsh, stage, command, browser):
 def test_record_a_home_killed_at_work(release, model, stage):
     kept = template("kept", persona="The recorded persona.", toolFilter={"allow": ["read"]}, budget={"steps": 9})
     # While siblings work, a result then waits in our database for as long as this takes.
-    config = {"templates": [kept], "maxActiveSubagents": 2, "noticeBatchMs": 600_000}
+    config = {
+        "templates": [kept, template("coder", isolation="worktree")],
+        "maxActiveSubagents": 2,
+        "noticeBatchMs": 600_000,
+    }
     with (
-        tempfile.TemporaryDirectory() as folder,
+        # Not under /tmp, where a checkout copies the history that it otherwise borrows.
+        tempfile.TemporaryDirectory(dir="/var/tmp") as folder,
         closing(Dsh(root := Path(folder).resolve(), model, config=config)) as host,
     ):
         command = Command(root, model)
+        project.make(host.workspace)
         host.start()
 
         def undelivered():
@@ -62,7 +69,8 @@ def test_record_a_home_killed_at_work(release, model, stage):
         idle.wait_until_idle()
         waits = Gate("The answer that waits.")
         cut = [idle.start("cut", "kept", Gate(saying="Half an answer"))]
-        idle.start("waiting", "kept", waits)
+        idle.start("waiting", "coder", bash(project.CHILDS_WORK), waits)
+        waits.wait()
         last = stage.delegate("cut too", "kept", Gate())
         idle.call(last)
         idle.call(stage.delegate("queued", "kept"))

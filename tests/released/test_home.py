@@ -6,15 +6,22 @@ import re
 
 import pytest
 
-from tests.released import home
+from tests.checkouts.repos import Repo
+from tests.released import home, project
 from tests.released.facts import RELEASES
 from tests.stage import Session
+
+WITH_A_CHECKOUT = [release for release in RELEASES if release.name != "5b2db3e"]
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 def test_a_recorded_home_names_no_folder_of_the_machine_that_made_it(release):
     content = lzma.decompress((release / "home.tar.xz").read_bytes()).decode(errors="replace")
-    assert set(re.findall(r'"(?:cwd|root|path|python)": ?"(/[^/"]*)', content)) == {home.ROOT, home.PYTHON}
+    assert set(re.findall(r'"(?:cwd|root|path|python|top|source|repository)": ?"(/[^/"]*)', content)) == {
+        home.ROOT,
+        home.PYTHON,
+    }
+    assert not re.findall(r"/(?:var/tmp|tmp|home|root|Users)/\w+", content.replace(f"{home.ROOT}/home/", ""))
 
 
 @pytest.mark.slow
@@ -66,6 +73,21 @@ def test_each_result_arrives_exactly_once(release, tmp_path, dsh, stage, command
     assert "The recorded persona." in request.system and "read" in request.tools and "write" not in request.tools
     assert idle.next_request().text.count("The answer that waits.") == 1
     assert not status()["messages"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", WITH_A_CHECKOUT, ids=lambda release: release.name)
+def test_an_unmerged_checkout_is_listed_shown_and_merged(release, tmp_path, command):
+    home.unpack(release / "home.tar.xz", tmp_path)
+    repo = Repo(command.workspace)
+    before = repo.bookkeeping()
+    assert "Installed into" in command("install", "--profile", "web").stdout
+    assert re.search(r"waiting .* 4 files, \+2 -2", command("diff").stdout)
+    patch = command("diff", "waiting").stdout
+    assert "-line 20\n+edited 20\n" in patch and "GIT binary patch" in patch and "+edited 1\n" not in patch
+    command("merge", "waiting")
+    assert {name: content for name, (content, _) in repo.files().items()} == project.MERGED
+    assert repo.bookkeeping() == before
 
 
 def opening(report):
