@@ -6,11 +6,10 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from subprocess import DEVNULL, PIPE
+
+from ..sandbox import kept
 
 TAIL_BYTES = 4000
-# Its input closes however we end, even by SIGKILL. It then kills the command's process group.
-_WATCHDOG = ("/bin/sh", "-c", 'read -r group && { read -r _; kill -s KILL -- "-$group"; }')
 
 
 @dataclass(frozen=True)
@@ -51,23 +50,11 @@ async def verify(command: Sequence[str], cwd: Path, env: Mapping[str, str], seco
 async def _run(
     command: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float, output: int
 ) -> tuple[bool, str]:
-    start = asyncio.create_subprocess_exec
-    watchdog = await start(*_WATCHDOG, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
-    assert watchdog.stdin
-    process = None
     try:
-        process = await start(
-            *command, cwd=cwd, env=env, stdin=DEVNULL, stdout=output, stderr=output, start_new_session=True
-        )
-        watchdog.stdin.write(f"{process.pid}\n".encode())
-        status = await asyncio.wait_for(process.wait(), seconds)
+        async with kept(command, cwd, env, stdout=output, stderr=output) as check:
+            status = await asyncio.wait_for(check.wait(), seconds)
     except TimeoutError:
         return False, f"did not finish within {seconds:g} s"
     except (OSError, ValueError) as error:
         return False, f"could not be started: {error}"
-    finally:
-        watchdog.stdin.close()
-        await watchdog.wait()
-        if process:
-            await process.wait()
     return status == 0, f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..backends import UnsupportedCapability
+from ..backends.sandboxed import require_sandbox
 from ..core.children import accounts
 from ..core.children.child import Caller, Spec, rights_for
 from ..core.config.catalog import Entry
@@ -28,6 +29,7 @@ class Specs:
             raise CallError(
                 f"`defaultBudget` covers template `{template.id}`, but cannot hold there. {refusal}"
             ) from None
+        await require_sandbox(template, rights.sandbox, config, engine.host.call)
         pool, me = config.pools.get(template.pool or ""), engine.store.children.get(caller.id)
         has_history = provider.inherits_parent_context and not engine.scheduler.is_mailbox(caller.id)
         spec = Spec(

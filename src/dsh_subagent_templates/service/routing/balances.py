@@ -1,10 +1,8 @@
 """Runs balance scripts, and keeps their readings in the store."""
 
 import asyncio
-import contextlib
 import logging
 import os
-import signal
 import sysconfig
 from collections.abc import Callable
 from pathlib import Path
@@ -15,12 +13,12 @@ from ...core.children.pools import Quota, Reading, Window
 from ...core.config.models import Balance
 from ...core.errors import StoreError
 from ...host.client import Host
+from ...sandbox import environment, kept
 from ...store import Store
 from ..reconciler.workers import Locks
 from ..settings import Settings
 
 _OUTPUT_BYTES = 64 * 1024
-_PASSED_ON = ("PATH", "HOME", "LANG", "LC_ALL", "TZ", "TMPDIR", "SYSTEMROOT", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _log = logging.getLogger(__name__)
 
 
@@ -63,7 +61,7 @@ class Balances:
             return self._store.quotas.quota(provider)
 
     async def _read(self, balance: Balance) -> Window:
-        env = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        env = environment()
         # The scripts that we ship are found even when our environment is not activated.
         env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), sysconfig.get_path("scripts")])
         if name := balance.api_key_env:
@@ -82,25 +80,16 @@ class Balances:
             raise _ScriptError(f"could not be started ({error})") from None
 
     async def _run(self, balance: Balance, env: dict[str, str]) -> bytes:
-        process = await asyncio.create_subprocess_exec(
-            *balance.script,
-            cwd=self._home,
-            env=env,
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        assert process.stdout
-        try:
-            async with asyncio.timeout(balance.timeout_ms / 1000):
-                output = b""
-                while chunk := await process.stdout.read(_OUTPUT_BYTES):
-                    if len(output := output + chunk) > _OUTPUT_BYTES:
-                        raise _ScriptError(f"printed more than {_OUTPUT_BYTES // 1024} KiB")
-                if status := await process.wait():
-                    raise _ScriptError(f"exited with status {status}")
-                return output
-        finally:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+        pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+        async with (
+            kept(balance.script, self._home, env, stdout=pipe, stderr=nothing) as script,
+            asyncio.timeout(balance.timeout_ms / 1000),
+        ):
+            assert script.stdout
+            output = b""
+            while chunk := await script.stdout.read(_OUTPUT_BYTES):
+                if len(output := output + chunk) > _OUTPUT_BYTES:
+                    raise _ScriptError(f"printed more than {_OUTPUT_BYTES // 1024} KiB")
+            if status := await script.wait():
+                raise _ScriptError(f"exited with status {status}")
+            return output

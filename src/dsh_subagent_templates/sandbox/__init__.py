@@ -1,0 +1,8 @@
+"""What a command may see and write, how its processes end, and what this machine can hold."""
+
+from .environment import environment
+from .keeper.tree import kill_tree
+from .machine import Machine, this_machine
+from .processes import Kept, keeper_command, kept
+
+__all__ = ["Kept", "Machine", "environment", "keeper_command", "kept", "kill_tree", "this_machine"]
