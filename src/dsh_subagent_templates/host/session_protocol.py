@@ -89,6 +89,16 @@ class CredentialName(Model):
     name: str
 
 
+class Tried(Model):
+    """What a route did with one small request that asks for a tool call."""
+
+    text: str
+    called: bool
+    has_usage: bool
+    cut_off: bool
+    error: str | None = None
+
+
 class Page(Model):
     """Durable events of an open session, and its state at the instant of the last one."""
 

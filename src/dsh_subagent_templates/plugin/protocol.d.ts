@@ -52,6 +52,7 @@ export interface BridgeMethods {
   "route.list": { params: Nothing; result: Record<string, Array<string>> };
   "route.efforts": { params: Route; result: Array<string> };
   "route.window": { params: Route; result: number | null };
+  "route.try": { params: Route; result: Tried };
   "route.foreignPool": { params: PoolName; result: PoolPick };
   "preset.resolve": { params: PresetId; result: string | null };
   "preset.tools": { params: PresetId; result: Array<string> };
@@ -579,6 +580,14 @@ export interface ToolResult {
   meta?: Record<string, unknown>;
   endsTurn?: boolean;
   yieldsTo?: string | null;
+}
+
+export interface Tried {
+  text: string;
+  called: boolean;
+  hasUsage: boolean;
+  cutOff: boolean;
+  error?: string | null;
 }
 
 export interface Unequipped {
