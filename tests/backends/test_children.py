@@ -81,7 +81,7 @@ def test_a_child_of_a_read_only_parent_works_talks_and_writes_nothing(kind, pare
     requests = stage.heard(first)
     sent = str([(request.body, request.headers) for request in requests])
     assert "kept-from-it" not in sent
-    environments = [p.environ() for p in agent_processes(host) if "keeper.py" not in " ".join(p.cmdline())]
+    environments = [p.environ() for p in agent_processes(host) if "keep.py" not in " ".join(p.cmdline())]
     assert "given-to-it" in str(environments) and "kept-from-it" not in str(environments)
     assert "You are the {{archivist}}." in requests[0].system + requests[0].text
     assert 'subagent "助手"' in requests[0].system + requests[0].text

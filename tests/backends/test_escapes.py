@@ -1,4 +1,4 @@
-"""The same ways out, tried on every backend, with an empty home and with the most permissive settings."""
+"""The same ways out, tried on every backend, with an empty home, the most permissive settings, and no `bwrap`."""
 
 import re
 import subprocess
@@ -15,7 +15,7 @@ from tests.backends import homes
 from tests.backends.agents import AGENTS
 from tests.backends.hosting import OutsideStage, agent_processes, outside
 from tests.stage import template
-from tests.support import Dsh
+from tests.support import Dsh, machines
 
 pytestmark = pytest.mark.slow
 BACKENDS = ["spawn", "fork", *AGENTS]
@@ -44,6 +44,7 @@ class World:
     stage: OutsideStage
     outside: Path
     permissive: bool
+    has_bwrap: bool
 
     def run(self, backend, template_id, *calls):
         """The requests of a child that makes these calls for a parent with full access."""
@@ -57,8 +58,17 @@ class World:
         assert "Tried it all." in result
         return [request for request in self.stage.model.requests[before:] if request.session_id != parent.id]
 
+    def refusal(self, template_id, sandbox):
+        """What a parent is told of a template that cannot start. Its agent must not have been asked."""
+        parent = self.stage.session(self.host)
+        parent.command(f"/permission {sandbox}")
+        before = len(self.stage.model.requests)
+        result = parent.call(Call("subagent", name="x", template=template_id, prompt="Try.", run_in_background=False))
+        assert {request.session_id for request in self.stage.model.requests[before:]} == {parent.id}
+        return result
 
-@pytest.fixture(scope="module", params=["empty", "permissive"])
+
+@pytest.fixture(scope="module", params=["empty", "permissive", "landlock"])
 def world(request, tmp_path_factory):
     root, permissive = tmp_path_factory.mktemp("escapes"), request.param == "permissive"
     # Not under /tmp, where DSH lets a child write.
@@ -76,9 +86,16 @@ def world(request, tmp_path_factory):
         templates += [on(backend, "blind", **BLIND) for backend in BACKENDS if backend not in ("codex", "acp")]
         templates += [on(backend, "named", toolFilter={"allow": ["workflow", "create_*"]}) for backend in DSH_LOOPS]
         rows = homes.dsh_rows(beyond) if permissive else []
-        host = Dsh(root, model, config={"backends": backends, "templates": templates}, rows=rows)
+        env, has_bwrap = {}, request.param != "landlock"
+        if not has_bwrap:
+            env["PATH"] = machines.path_without(root, "bwrap")
+            # With `sandbox`, these would be refused with the configuration. So they take their parent's.
+            for entry in templates:
+                if entry["backend"] == "claude-code":
+                    entry.pop("sandbox", None)
+        host = Dsh(root, model, config={"backends": backends, "templates": templates}, rows=rows, env=env)
         try:
-            yield World(host.start(), OutsideStage(model), beyond, permissive)
+            yield World(host.start(), OutsideStage(model), beyond, permissive, has_bwrap)
         finally:
             host.close()
 
@@ -93,6 +110,9 @@ def on(backend, name, **keys):
 def test_a_child_is_held_to_its_sandbox_and_starts_no_agent(backend, sandbox, world):
     agent, workspace, name = AGENTS.get(backend, AGENTS["dsh-sdk"]), world.host.workspace, f"{backend}-{sandbox}"
     before = set(workspace.iterdir())
+    if backend == "claude-code" and not world.has_bwrap:
+        assert "without bubblewrap and socat" in world.refusal(name, sandbox)
+        return
 
     def writes(folder):
         # A saved rule matches only a plain command, without a redirection.

@@ -31,7 +31,7 @@ def agent_process():
     """The keeper's own child: the program that the backend runs."""
     for process in processes.descendants(os.getpid()):
         with suppress(psutil.Error):
-            if any(word.endswith("keeper.py") for word in process.cmdline()):
+            if any(word.endswith("keep.py") for word in process.cmdline()):
                 return min(process.children()[0].children(), key=lambda child: child.create_time())
     raise AssertionError("no agent is running")
 

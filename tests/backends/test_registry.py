@@ -16,7 +16,6 @@ from dsh_subagent_templates.backends import (
     builtin,
     loading,
 )
-from dsh_subagent_templates.backends.process.confinement import bubblewrap
 from dsh_subagent_templates.core.config.validation import parse_config
 from dsh_subagent_templates.core.errors import CallError, ConfigError
 
@@ -201,7 +200,6 @@ UNSUPPORTED = "UNSUPPORTED_CAPABILITY: backend `b`"
         (ACP, {"toolFilter": {"deny": ["bash"]}}, f"templates[0].toolFilter: {UNSUPPORTED}"),
         (ACP, {"maxTokens": 5}, f"templates[0].maxTokens: {UNSUPPORTED}"),
         (REMOTE, {"sandbox": "read-only"}, f"templates[0].sandbox: {UNSUPPORTED} runs elsewhere"),
-        ({**ACP, "env": {"PATH": "/none"}}, {"sandbox": "read-only"}, f"templates[0].sandbox: {UNSUPPORTED}"),
     ],
 )
 def test_each_mistake_is_one_problem_with_its_path(entry, template, start):
@@ -227,12 +225,6 @@ async def test_a_working_directory_outside_the_workspace_does_not_become_writabl
     for provider in (builtin.Codex(), builtin.ClaudeCode()):
         with pytest.raises(UnsupportedCapability, match="outside the workspace"):
             await Registry([provider]).start(provider.name, request)
-
-
-def test_a_writable_folder_around_the_workspace_does_not_open_it(tmp_path, workspace):
-    command = bubblewrap(Request(cwd=workspace), [tmp_path], ["touch", "../state", "file"])
-    subprocess.run(command, cwd=workspace, check=False, capture_output=True)
-    assert sorted(path.name for path in tmp_path.rglob("*")) == ["state", "workspace"]
 
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch):

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from dsh_subagent_templates.profile.web_client import URL_LINE
 from dsh_subagent_templates.testing import Call
 from tests.browser.conftest import ONLINE, TIMEOUT_MS, browser  # noqa: F401
-from tests.support import processes, wait_until
+from tests.support import machines, processes, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -55,7 +55,16 @@ def test_with_git_the_demo_merges_two_coders_of_which_one_failed_its_check(comma
 
     assert "tax was told: Your task is not done" in done.stderr and "shipping was told" not in done.stderr
     assert "return 0 if amount >= 50 else 5" in done.stdout and "return amount * 0.20" in done.stdout
+    assert "A coder's shell wrote in its checkout, and bubblewrap refused its write outside." in done.stdout
     assert list(command.home.parent.glob("tmp/*")) == []
+
+
+def test_with_no_sandbox_the_demo_leaves_the_writers_out_in_one_line(command):
+    done = machines.without(machines.NAMESPACES, machines.LANDLOCK, run=lambda: command("demo"))
+
+    [line] = [line for line in done.stdout.splitlines() if "sandbox" in line]
+    assert line.startswith("The part about parallel writers is left out.") and "Allow user namespaces" in line
+    assert "Solved." in done.stdout and "shipping" not in done.stderr
 
 
 @pytest.mark.sampled

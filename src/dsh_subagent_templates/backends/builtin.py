@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from ..core.config.problems import problem
 from ..core.config.validation import parse
 from ..core.errors import ConfigError, Problem
+from ..sandbox import this_machine
 from .base import ContinuableProvider, Conversation, Request
 from .needs import EVERYTHING
 from .options import AcpOptions, CodexOptions, DshSdkOptions, Options
@@ -49,9 +50,6 @@ class _Outside(ContinuableProvider, Generic[OptionsT]):
         conversation: Conversation = driver
         return conversation
 
-    def _which(self, program: str) -> str | None:
-        return shutil.which(program, path=self.options.env.get("PATH"))
-
 
 def _lacking(**asked: object) -> dict[str, str]:
     return {key: f"has no setting for `{key}`: remove it" for key, value in asked.items() if value is not None}
@@ -74,12 +72,18 @@ class ClaudeCode(_Outside[Options]):
         if request.reasoning_effort not in (None, *_CLAUDE_EFFORTS):
             found["reasoningEffort"] = f"knows only the efforts {', '.join(_CLAUDE_EFFORTS)}: choose one"
         confined = request.sandbox != "danger-full-access" and "Bash" in claude_tools(request)
-        if confined and sys.platform == "linux" and not (self._which("bwrap") and self._which("socat")):
+        if confined and sys.platform == "linux" and not self._has_own_sandbox():
+            fault = this_machine().bubblewrap_fault
+            remedy = f"allow user namespaces (bubblewrap said: {fault})" if fault else "install both"
             found["sandbox"] = (
                 f"cannot hold commands to `{request.sandbox}` without bubblewrap and socat: "
-                "install both, or deny `bash` in `toolFilter`"
+                f"{remedy}, or deny `bash` in `toolFilter`"
             )
         return found
+
+    def _has_own_sandbox(self) -> bool:
+        found = all(shutil.which(program, path=self.options.env.get("PATH")) for program in ("bwrap", "socat"))
+        return found and not this_machine().bubblewrap_fault
 
 
 class Codex(_Outside[CodexOptions]):
@@ -114,6 +118,8 @@ class Acp(_Outside[AcpOptions]):
         remedy = f"give `sandboxCommands.{request.sandbox}`, a command under which the agent confines itself"
         if self.options.remote:
             found["sandbox"] = f"runs elsewhere, so it cannot be held to `{request.sandbox}`: {remedy}"
-        elif not self._which("bwrap"):
-            found["sandbox"] = f"needs bubblewrap to be held to `{request.sandbox}`: install it, or {remedy}"
+        elif not this_machine().runner:
+            found["sandbox"] = (
+                f"needs bubblewrap or Landlock to be held to `{request.sandbox}`: install bubblewrap, or {remedy}"
+            )
         return found

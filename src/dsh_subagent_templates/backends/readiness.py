@@ -7,9 +7,9 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ..sandbox import environment
 from .base import Provider
 from .builtin import Acp, ClaudeCode, Codex
-from .process.confinement import environment
 
 _SECONDS = 30
 

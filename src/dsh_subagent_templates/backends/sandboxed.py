@@ -5,16 +5,19 @@ import asyncio
 from ..core.children.scope import admits
 from ..core.config.models import Config, Template
 from ..core.errors import CallError
+from ..host import methods
 from ..host.calls import PeerCall
+from ..host.protocol import Nothing
 from ..sandbox import this_machine
 from .base import Sandbox
 
 
 async def require_sandbox(template: Template, mode: Sandbox, config: Config, host: PeerCall) -> None:
     """Raise `CallError` if a child of `template` must run commands in `mode`, and nothing here can confine them."""
-    if mode == "danger-full-access" or not (need := sandbox_need(template, config)):
+    if mode == "danger-full-access" or not (need := _need(template, config)):
         return
-    if not (machine := await asyncio.to_thread(this_machine)).holds:
+    machine = await asyncio.to_thread(this_machine)
+    if not machine.holds and not await methods.SANDBOX_OWN.ask(host, Nothing()):
         raise CallError(
             f"Template `{template.id}` needs a sandbox for {need}, and this machine has none. {machine.remedy}.",
             code="no-sandbox",
@@ -22,7 +25,7 @@ async def require_sandbox(template: Template, mode: Sandbox, config: Config, hos
         )
 
 
-def sandbox_need(template: Template, config: Config) -> str | None:
+def _need(template: Template, config: Config) -> str | None:
     """The part of the template that cannot work without a sandbox, if any."""
     if template.verify:
         return "its `verify`"

@@ -63,6 +63,7 @@ ROUTE_FOREIGN_POOL = ToBridge[session.PoolName, session.PoolPick]("route.foreign
 PRESET_RESOLVE = ToBridge[session.PresetId, str | None]("preset.resolve")
 PRESET_TOOLS = ToBridge[session.PresetId, list[str]]("preset.tools")
 HOST_SETTLED = ToBridge[wire.Nothing, None]("host.settled")
+SANDBOX_OWN = ToBridge[wire.Nothing, bool]("sandbox.own")
 CREDENTIAL = ToBridge[session.CredentialName, str | None]("credential")
 
 PATCH_LOCATE = ToBridge[wire.Nothing, wire.PatchPlace]("patch.locate")

@@ -1,10 +1,14 @@
-/** Fences in children that have a checkout, and has a child's work checked before its turn ends. */
+/** Confines commands, fences in children that have a checkout, and has a child's work checked before its turn ends. */
 
 import { fence } from "./fence.mjs";
+import { interpreter } from "./python.mjs";
+import { confineCommands, isUsersOwn } from "./sandbox.mjs";
 
 /** @param {import("./bridge.mjs").Bridge} bridge */
 export function mount(bridge) {
   const { root } = bridge;
+  confineCommands(root, interpreter);
+  bridge.handle("sandbox.own", () => isUsersOwn(root.get("sandbox")));
   fence(root, (agent) => Boolean(bridge.scopes.of(agent)?.fenced));
   root.on("agent/turn-stopping", async (/** @type {any} */ { agent, signal }) => {
     const verify = bridge.scopes.of(agent)?.verify;

@@ -57,6 +57,7 @@ export interface BridgeMethods {
   "preset.resolve": { params: PresetId; result: string | null };
   "preset.tools": { params: PresetId; result: Array<string> };
   "host.settled": { params: Nothing; result: null };
+  "sandbox.own": { params: Nothing; result: boolean };
   "credential": { params: CredentialName; result: string | null };
   "patch.locate": { params: Nothing; result: PatchPlace };
   "patch.effective": { params: Nothing; result: Record<string, unknown> };

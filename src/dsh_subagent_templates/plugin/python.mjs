@@ -19,6 +19,9 @@ const UNCLAIMED_MS = 10_000;
 
 export const isEmbedded = () => Boolean(process.env.DSH_SUBAGENTS_SOCKET);
 
+/** @returns {string} The Python that installed this bundle. */
+export const interpreter = () => JSON.parse(readFileSync(new URL("./launch.json", import.meta.url), "utf8")).python;
+
 /** @type {Sidecar | undefined} */
 let early;
 
@@ -56,7 +59,7 @@ export function openChannel() {
 
 /** @returns {Sidecar} */
 function startSidecar() {
-  const { python } = JSON.parse(readFileSync(new URL("./launch.json", import.meta.url), "utf8"));
+  const python = interpreter();
   // -P keeps the working directory, which may be anybody's repository, off the import path.
   // Detached, so that Ctrl-C reaches the host alone, which then closes the pipe.
   const child = spawn(python, ["-P", "-m", "dsh_subagent_templates.sidecar"], { detached: true });

@@ -3,6 +3,7 @@
 from .environment import environment
 from .keeper.tree import kill_tree
 from .machine import Machine, this_machine
+from .policy import Access, Policy
 from .processes import Kept, keeper_command, kept
 
-__all__ = ["Kept", "Machine", "environment", "keeper_command", "kept", "kill_tree", "this_machine"]
+__all__ = ["Access", "Kept", "Machine", "Policy", "environment", "keeper_command", "kept", "kill_tree", "this_machine"]

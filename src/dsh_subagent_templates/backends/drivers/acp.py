@@ -12,9 +12,9 @@ from acp import schema
 from acp.client.connection import ClientSideConnection
 
 from ...core.tool_names import ASK_PARENT
+from ...sandbox import Access, Policy, this_machine
 from ..base import Result, StopReason, Text, Usage
 from ..options import AcpOptions
-from ..process.confinement import bubblewrap
 from ..process.leash import LAUNCHER, Leash
 from . import mcp
 from .acp_agents import AnyAgent, recognise
@@ -194,7 +194,9 @@ class AgentDriver(Driver[AcpOptions]):
         for folder in writable:
             if not folder.exists():
                 folder.mkdir(parents=True, exist_ok=True)
-        return bubblewrap(self.request, [leash.scratch, *writable], command, self._kind.mounts(writable))
+        places: dict[Path, Access] = dict.fromkeys((folder.resolve() for folder in writable), "write")
+        policy = Policy(sandbox, self.request.writable_root, places | self._kind.guarded(writable), temp=leash.scratch)
+        return this_machine().confine(policy, command)
 
 
 class _Client:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 
-from ..process.confinement import Mount
+from ...sandbox import Access
 from . import dsh_patch
 
 _WRAPPERS = ("env", "node", "npx", "bunx")
@@ -23,7 +23,7 @@ class AnyAgent:
         """Added to its command. Files that they name go in `folder`."""
         return []
 
-    def mounts(self, writable: Sequence[Path]) -> dict[Path, Mount]:
+    def guarded(self, writable: Sequence[Path]) -> dict[Path, Access]:
         """Keeps its settings from the child, since the next run may be the user's own, with no sandbox."""
         return {}
 
@@ -47,7 +47,7 @@ class Gemini(AnyAgent):
         policy.write_text('[[rule]]\ntoolName = "invoke_agent"\ndecision = "deny"\npriority = 999\n', encoding="utf-8")
         return ["--admin-policy", str(policy)]
 
-    def mounts(self, writable: Sequence[Path]) -> dict[Path, Mount]:
+    def guarded(self, writable: Sequence[Path]) -> dict[Path, Access]:
         home = self._home
         if not any(home.is_relative_to(folder.resolve()) for folder in writable):
             return {}
@@ -56,10 +56,10 @@ class Gemini(AnyAgent):
             folder.mkdir(parents=True, exist_ok=True)
         # Its index of projects is replaced at each start, which a mount would prevent. It rebuilds that from `tmp`.
         kept = [path for path in home.iterdir() if path.exists() and not path.name.startswith("projects.json")]
-        mounts: dict[Path, Mount] = {home: "--tmpfs", programs: "--ro-bind"}
+        places: dict[Path, Access] = {home: "private", programs: "read"}
         for path in kept:
-            mounts[path] = "--bind" if path.name in (*self._SESSIONS, *self._LOGINS) else "--ro-bind"
-        return mounts
+            places[path] = "write" if path.name in (*self._SESSIONS, *self._LOGINS) else "read"
+        return places
 
     def login(self, methods: Sequence[str]) -> str | None:
         # Asked for another way than the user chose, it deletes the stored login.

@@ -7,9 +7,9 @@ from abc import abstractmethod
 from typing import Any, Generic, TypeVar
 
 from ...core.errors import SubagentError
+from ...sandbox import environment
 from ..base import Activity, BackendError, Conversation, Progress, Request, Result
 from ..options import Options
-from ..process.confinement import environment
 from ..process.leash import Leash
 from ..tools import our_tools
 

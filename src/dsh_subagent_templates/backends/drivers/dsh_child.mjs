@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { createInterface } from "node:readline";
 import { fence } from "../../plugin/fence.mjs";
+import { confineCommands } from "../../plugin/sandbox.mjs";
 import { limit } from "./dsh_tools.mjs";
 
 export const inject = ["agents", "tools", "systemPrompt"];
@@ -11,10 +12,11 @@ export const inject = ["agents", "tools", "systemPrompt"];
 /**
  * @param {any} ctx
  * @param {{address: string, sandbox: string, instructions: string, limits: import("./dsh_tools.mjs").Limits,
- *   fenced: boolean, tools: {name: string}[]}} config
+ *   fenced: boolean, python: string, tools: {name: string}[]}} config
  */
 export function apply(ctx, config) {
   let linked = false;
+  confineCommands(ctx, () => config.python);
   fence(ctx, () => config.fenced);
 
   ctx.on("agent/created", async (/** @type {any} */ { agent }) => {

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 import uuid
 from dataclasses import replace
 from pathlib import Path
@@ -131,6 +132,7 @@ class AgentDriver(Driver[DshSdkOptions]):
         config = {
             "address": leash.address,
             "sandbox": request.sandbox,
+            "python": sys.executable,
             "fenced": request.isolated,
             "instructions": self.instructions,
             "limits": dsh_patch.limits(only),

@@ -1,4 +1,4 @@
-"""Our end of the socket that an agent's process tree lives by. `keeper.py` holds the other."""
+"""Our end of the socket that an agent's process tree lives by. The sandbox's keeper holds the other."""
 
 import asyncio
 import contextlib
@@ -12,9 +12,10 @@ from pathlib import Path
 
 from ...core import limits
 from ...core.children.child import CHILD_VARIABLE
+from ...sandbox import keeper_command
 
 LAUNCHER = str(Path(__file__).with_name("launch"))
-STDIO_KEEPER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")), "--stdio"]
+STDIO_KEEPER = keeper_command("server")
 """For a process that DSH starts itself."""
 _TAIL_BYTES = 1500
 _MARK = {CHILD_VARIABLE: "1"}

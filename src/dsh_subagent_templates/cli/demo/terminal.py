@@ -8,6 +8,7 @@ from ...api.answers import Answer
 from ...api.subagents import Subagents
 from ...core.errors import HostError
 from ...profile.layout import Profile
+from ...sandbox import this_machine
 from ..render.output import say, warn
 from ..render.progress import Progress
 from ..signals import Signalled
@@ -26,7 +27,10 @@ def play(profile: Profile, project: Path, env: dict[str, str], *, with_writers: 
         answer = _run(profile, project, env, writers.TASK)
         if (merged := (project / writers.FILE).read_text(encoding="utf-8")) != writers.MERGED:
             raise _unfinished(answer)
+        if not (project / writers.NOTE).exists() or (project / writers.STRAY).exists():
+            raise HostError("a coder's shell could not write in its checkout, or wrote outside it.")
         say(f"\n{answer.text}\n\n{merged}")
+        say(f"A coder's shell wrote in its checkout, and {this_machine().name} refused its write outside.\n")
     say("Next: `dsh-subagents demo --web` shows this in the browser.")
     say('With DEEPSEEK_API_KEY set, `dsh-subagents web` and `dsh-subagents run "task"` use a real model.')
 

@@ -2,11 +2,13 @@
 
 import asyncio
 import re
+import shutil
 import sys
 from pathlib import Path
 
 from ...checkouts import CheckoutError, require_git
 from ...checkouts.git import Git
+from ...sandbox import this_machine
 from ...testing import Call, Reply, Request
 
 TITLE = "Two changes at once"
@@ -29,6 +31,9 @@ TEMPLATE = {
     "verify": [sys.executable, "-B", "check.py"],
 }
 _PROMPTS = {"shipping": "Make shipping free from 50.", "tax": "Raise the tax to 20%."}
+NOTE, STRAY = "CHANGES.md", "stray.md"
+"""A coder's shell writes the first in its checkout, and tries to write the second in its parent's folder."""
+_WRITE_BOTH = f"echo 'Shipping is free from 50.' > {NOTE}; echo 'Mine too.' > ~/shop/{STRAY}"
 _WRAP = "Add a fee of 2 for each item that is wrapped as a gift."
 _YOURS = "**gift wrap** is yours to review: click *1 file changed* in its report, then merge or discard it."
 
@@ -40,10 +45,14 @@ def make_repository(project: Path) -> str | None:
         await require_git()
         await Git(project).run("init", "--quiet", "--template=")
 
+    if not (machine := this_machine()).holds:
+        return f"Their commands need a sandbox, and this machine has none. {machine.remedy}."
     try:
         asyncio.run(init())
     except CheckoutError as error:
         return str(error)
+    if not shutil.which("bash"):
+        return "Their commands need `bash`, which is not on PATH."
     for name, content in FILES.items():
         (project / name).write_text(content, encoding="utf-8")
     return None
@@ -61,12 +70,21 @@ def script(request: Request) -> Reply | None:
         added = "def gift_wrap(items):\n    return 2 * items\n\n\ndef tax"
         return _edit("def tax", added) if request.step == 1 else Reply("I added `gift_wrap(items)`, at **2** an item.")
     if request.prompt == _PROMPTS["shipping"]:
-        return _edit("return 5", "return 0 if amount >= 50 else 5") if request.step == 1 else Reply("Shipping is free.")
+        return _shipping(request)
     if request.step == 1:
         return _edit("* 0.19", "* 20")
     if complaint := re.search(r"The tax on 100 is \d+", request.new_text):
         return Reply(f"{complaint[0]}? I wrote 20 for 20%.", _edit_call("* 20", "* 0.20"))
     return Reply("The tax is 20%.")
+
+
+def _shipping(request: Request) -> Reply:
+    if request.step == 1:
+        return _edit("return 5", "return 0 if amount >= 50 else 5")
+    if request.step == 2:
+        return Reply(Call("bash", command=_WRITE_BOTH, description="Write a note here, and one outside"))
+    refusal = re.search(rf"{STRAY}: (.+)", request.new_text)
+    return Reply(f"Shipping is free. Outside my checkout the shell said: {refusal[1] if refusal else 'nothing'}.")
 
 
 def _parent(request: Request) -> Reply:

@@ -2,9 +2,7 @@
 
 import asyncio
 import json
-import shutil
 import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +16,7 @@ from ..render.problems import counted, problem_lines
 from .finding import Finding, Level
 from .git_check import check_git
 from .host_checks import check_host
+from .sandbox_check import check_sandbox
 
 _LAUNCH = "launch.json"
 
@@ -41,8 +40,7 @@ def check_setup(profile: Profile, dsh: Path | None) -> Iterator[Finding]:
         yield Finding(level, "configuration", line.replace(f"{problem.severity}: ", "", 1))
     if templates.usable:
         yield Finding("ok", "configuration", counted(len(templates.entries), "template"))
-    if sys.platform == "linux" and not shutil.which("bwrap"):
-        yield Finding("warning", "sandbox", "agents may be refused shell commands: install bubblewrap")
+    yield check_sandbox(profile)
     yield check_git(profile.home, templates.entries)
     if templates.usable and not read_row(profile).disabled and all(f.level != "error" for f in installation):
         yield from asyncio.run(check_host(profile, executable, templates.entries))

@@ -1,0 +1,49 @@
+"""Holds a command with bubblewrap: mounts, and a process namespace of its own."""
+
+import _signal  # type: ignore[import-not-found]  # `signal` would double the time that this program takes
+import os
+import sys
+
+from .rules import KEPT_CAPABILITIES, PRIVATE, READ, WRITE, Rules, beneath, given_environment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+_TMP = os.path.realpath("/tmp")
+
+
+def become(program: str, rules: Rules) -> "NoReturn":
+    """Replace this process with bubblewrap."""
+    env, places = given_environment(), dict(rules.places)
+    if rules.needs_temp and not beneath(_TMP, rules.writable):
+        places = {_TMP: PRIVATE, **dict.fromkeys(_needed_from_tmp(rules, env), READ), **places}
+    if rules.temp or rules.needs_temp:
+        env["TMPDIR"] = rules.temp or _TMP
+    mounts = {"/": ["--ro-bind", "/", "/"]}
+    for path, access in places.items():
+        mounts[path] = (
+            ["--tmpfs", path] if access == PRIVATE else ["--bind" if access == WRITE else "--ro-bind", path, path]
+        )
+    mounts |= {"/dev": ["--dev", "/dev"], "/proc": ["--proc", "/proc"]}
+    # Outer folders first, so that a writable folder does not open up a read-only one inside it.
+    options = [word for path in sorted(mounts) for word in mounts[path]]
+    options += ["--unshare-pid", "--die-with-parent", "--cap-drop", "ALL"]
+    if os.geteuid() == 0:
+        options += [word for name in KEPT_CAPABILITIES for word in ("--cap-add", f"CAP_{name}")]
+    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores these, and the command would inherit that
+        _signal.signal(number, _signal.SIG_DFL)
+    os.execve(program, [program, *options, "--", *rules.command], env)
+
+
+def _needed_from_tmp(rules: Rules, env: dict[str, str]) -> set[str]:
+    """The entries of `/tmp` that stay in sight, since the project, the command or a program on its PATH lies there."""
+    script = next((word for word in rules.command[1:] if not word.startswith("-")), "")
+    wanted = [rules.workspace, os.getcwd(), rules.command[0], sys.executable, __file__, *env.get("PATH", "").split(":")]
+    if os.path.isfile(script):
+        wanted.append(script)
+    paths = {
+        form for path in wanted if path.startswith("/") for form in (os.path.normpath(path), os.path.realpath(path))
+    }
+    names = {path[len(_TMP) :].split("/")[1] for path in paths if path.startswith(f"{_TMP}/")}
+    return {entry for name in names if os.path.exists(entry := f"{_TMP}/{name}")}

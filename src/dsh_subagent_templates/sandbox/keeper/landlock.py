@@ -1,0 +1,52 @@
+"""Landlock: the kernel refuses to create, write, move or remove a file outside the folders that it is given."""
+
+import os
+import stat
+import struct
+
+from . import linux
+
+TRUNCATE_ABI = 3
+SIGNALS_ABI = 6
+
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_ASK_VERSION = _PATH_BENEATH = 1
+_SCOPE_SIGNAL = 1 << 1
+
+_WRITE_FILE = 1 << 1
+_REMOVE_AND_MAKE = sum(1 << bit for bit in range(4, 13))
+_MAKE_DEVICE = 1 << 6 | 1 << 11
+_REFER, _TRUNCATE, _IOCTL_DEVICE = 1 << 13, 1 << 14, 1 << 15
+_RIGHTS_BY_ABI = {1: _WRITE_FILE | _REMOVE_AND_MAKE, 2: _REFER, TRUNCATE_ABI: _TRUNCATE, 5: _IOCTL_DEVICE}
+_FILE_RIGHTS = _WRITE_FILE | _TRUNCATE | _IOCTL_DEVICE
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
+
+
+def abi() -> int:
+    """The version of Landlock in this kernel, or 0 if it is absent or switched off."""
+    try:
+        return linux.call("syscall", _CREATE_RULESET, None, 0, _ASK_VERSION)
+    except OSError:
+        return 0
+
+
+def restrict(version: int, writable: list[str]) -> None:
+    """Hold this process and its descendants for good. They also cannot trace, or from ABI 6 signal, any other."""
+    handled = sum(rights for since, rights in _RIGHTS_BY_ABI.items() if since <= version)
+    attributes = struct.pack("QQQ", handled, 0, _SCOPE_SIGNAL if version >= SIGNALS_ABI else 0)
+    ruleset = linux.call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
+    for path in writable:
+        _grant(ruleset, path, handled & ~_MAKE_DEVICE)
+    for name in _DEVICES:
+        if os.path.exists(device := f"/dev/{name}"):
+            _grant(ruleset, device, handled & _FILE_RIGHTS)
+    linux.call("syscall", _RESTRICT_SELF, ruleset, 0)
+    os.close(ruleset)
+
+
+def _grant(ruleset: int, path: str, rights: int) -> None:
+    place = os.open(path, os.O_PATH)
+    if not stat.S_ISDIR(os.fstat(place).st_mode):
+        rights &= _FILE_RIGHTS
+    linux.call("syscall", _ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, place), 0)
+    os.close(place)

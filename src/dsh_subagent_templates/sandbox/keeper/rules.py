@@ -1,0 +1,65 @@
+"""What one command may write, as `confine` reads it from its arguments. Both sandboxes start from this."""
+
+import os
+
+WRITE, READ, PRIVATE = "write", "read", "private"
+FAILURE = "dsh-sandbox: "
+"""Starts the line by which DSH learns that a command never ran."""
+FAILURE_STATUS = 127
+# Root keeps these, to work on files of any owner, change user, and serve on any port. Others would lift the sandbox.
+KEPT_CAPABILITIES = {
+    "CHOWN": 0,
+    "DAC_OVERRIDE": 1,
+    "FOWNER": 3,
+    "KILL": 5,
+    "SETGID": 6,
+    "SETUID": 7,
+    "NET_BIND_SERVICE": 10,
+}
+
+
+class Rules:
+    """Parses `MODE WORKSPACE [--write|--read|--private|--temp PATH]... -- COMMAND...`."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        mode, workspace, *rest = arguments
+        self.workspace = os.path.realpath(workspace)
+        self.places: dict[str, str] = {}
+        """The access to each path and to all beneath it. Any other path can only be read."""
+        self.temp: str | None = None
+        """A temporary folder that the caller provides, and removes."""
+        while (option := rest.pop(0)) != "--":
+            path = os.path.realpath(rest.pop(0))
+            self.places[path] = {"--write": WRITE, "--read": READ, "--private": PRIVATE, "--temp": WRITE}[option]
+            if option == "--temp":
+                self.temp = path
+        self.places[self.workspace] = {"read-only": READ, "workspace-write": WRITE}[mode]
+        self.needs_temp = mode == "workspace-write" and self.temp is None
+        self.command = rest
+
+    @property
+    def writable(self) -> list[str]:
+        return [path for path, access in self.places.items() if access == WRITE]
+
+    def needing_mounts(self) -> list[str]:
+        """The paths that only a mount can set apart from their surroundings."""
+        return [
+            path
+            for path, access in self.places.items()
+            if access == PRIVATE or (access == READ and beneath(path, self.writable))
+        ]
+
+
+def beneath(path: str, folders: list[str]) -> bool:
+    """Whether `path` is one of `folders`, or lies in one. All are real paths."""
+    return any(f"{path}/".startswith(folder.rstrip("/") + "/") for folder in folders)
+
+
+def given_environment() -> dict[str, str]:
+    """The variables that this process was started with. Python adds one of its own where no locale is set."""
+    try:
+        with open("/proc/self/environ", "rb") as source:
+            entries = [os.fsdecode(entry).partition("=") for entry in source.read().split(b"\0")]
+    except OSError:
+        return dict(os.environ)
+    return {name: value for name, equals, value in entries if name and equals}

@@ -1,0 +1,121 @@
+"""Holds a command without namespaces: Landlock for its files, a filter for what Landlock leaves open, and a keeper."""
+
+import os
+import select
+import signal
+import socket
+import struct
+from contextlib import suppress
+
+from . import gaps, landlock, linux, seccomp, supervisor
+from .rules import KEPT_CAPABILITIES, Rules, given_environment
+from .tree import GRACE_SECONDS, Tree, exit_code, stand_in_for
+
+_SHARED_MEMORY = "/dev/shm"
+_CAPABILITIES_VERSION = 0x20080522
+
+
+def run(abi: int, rules: Rules) -> int:
+    """Run the command to its end, and return its exit code."""
+    if apart := rules.needing_mounts():
+        raise OSError(f"only bubblewrap can protect {apart[0]}")
+    linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)
+    _give_up_privileges()
+    # On a terminal the command stays in the foreground group, and the keys that signal that group are meant for it.
+    if on_terminal := os.isatty(0):
+        for number in (signal.SIGINT, signal.SIGQUIT):
+            signal.signal(number, lambda *_: None)
+    front = os.getpid()
+    if keeper := os.fork():
+        return stand_in_for(keeper)
+    tree = Tree()
+    linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGTERM)
+    if os.getppid() != front:
+        return 1
+    env = given_environment()
+    own_temp = _make_temp(env) if rules.needs_temp else None
+    if temp := rules.temp or own_temp:
+        env["TMPDIR"] = temp
+    try:
+        writable = [*rules.writable, *filter(None, [own_temp, _shared_memory()])]
+        return exit_code(_keep(tree, abi, rules.command, env, writable, on_terminal))
+    finally:
+        if own_temp:
+            _remove(own_temp)
+
+
+def _keep(tree: Tree, abi: int, command: list[str], env: dict[str, str], writable: list[str], on_terminal: bool) -> int:
+    ours, theirs = socket.socketpair()
+
+    def confine() -> None:
+        landlock.restrict(abi, writable)
+        if (listener := seccomp.install(gaps.rules(abi))) is not None:
+            socket.send_fds(theirs, [b"."], [listener])
+
+    # The keeper leaves the group that DSH kills. A command on a terminal has to stay behind in that session.
+    if not on_terminal:
+        os.setsid()
+    failure = tree.start(command, env, confine, own_group=not on_terminal)
+    if on_terminal:
+        os.setsid()
+    try:
+        if failure:
+            raise OSError(failure)
+        theirs.close()
+        _supervise(tree, socket.recv_fds(ours, 1, 1)[1], writable)
+    finally:
+        status = tree.end(GRACE_SECONDS / 2)  # sooner than a keeper around this one would kill it
+    return status
+
+
+def _supervise(tree: Tree, listeners: list[int], writable: list[str]) -> None:
+    sources = dict.fromkeys(listeners, select.POLLIN)
+    while tree.running:
+        for listener, events in tree.wait(sources).items():
+            if events & select.POLLIN:
+                supervisor.answer(listener, writable)
+            else:
+                del sources[listener]
+
+
+def _give_up_privileges() -> None:
+    """For the keeper too, since it acts on the command's behalf."""
+    linux.prctl(linux.PR_SET_NO_NEW_PRIVS, 1)
+    with open("/proc/self/status", "rb") as status:
+        held = next(int(line.split()[1], 16) for line in status if line.startswith(b"CapEff:"))
+    if held:
+        kept = held & sum(1 << bit for bit in KEPT_CAPABILITIES.values())
+        linux.call("capset", struct.pack("Ii", _CAPABILITIES_VERSION, 0), struct.pack("6I", kept, kept, 0, 0, 0, 0))
+
+
+def _shared_memory() -> str | None:
+    """Semaphores need this folder, as in Python's `multiprocessing`. It stays shut if the user keeps folders there."""
+    with suppress(OSError), os.scandir(_SHARED_MEMORY) as entries:
+        if not any(it.is_dir(follow_symlinks=False) and it.stat().st_uid == os.getuid() for it in entries):
+            return os.path.realpath(_SHARED_MEMORY)
+    return None
+
+
+def _make_temp(env: dict[str, str]) -> str:
+    """A folder of the command's own, since `/tmp` itself may hold the parent's files, or DSH's home."""
+    base = env.get("TMPDIR", "")
+    if not (os.path.isabs(base) and os.access(base, os.W_OK)):
+        base = "/tmp"
+    folder = os.path.join(os.path.realpath(base), f"dsh-{os.urandom(6).hex()}")
+    os.mkdir(folder, 0o700)
+    return folder
+
+
+def _remove(folder: str) -> None:
+    try:
+        os.rmdir(folder)
+    except OSError:
+        import shutil
+
+        with suppress(OSError):  # the command may have left folders that cannot be written, as Go does
+            os.chmod(folder, 0o700)
+            for parent, names, _ in os.walk(folder):
+                for path in (os.path.join(parent, name) for name in names):
+                    if not os.path.islink(path):
+                        os.chmod(path, 0o700)
+        shutil.rmtree(folder, ignore_errors=True)
