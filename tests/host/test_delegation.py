@@ -255,9 +255,12 @@ GOOD = {"name": "x", "template": "plain", "prompt": "p", "run_in_background": Tr
     ("arguments", "advice"),
     [
         ({**GOOD, "template": "plane"}, "nearest ids are: plain"),
-        ({**GOOD, "model": "y"}, "This tool takes: name, template, prompt, run_in_background"),
+        ({**GOOD, "model": "y"}, "This tool takes: template, prompt, name, run_in_background"),
         ({**GOOD, "run_in_background": "maybe"}, "run_in_background: must be"),
         ({"name": "x", "template": "plain", "prompt": "p"}, "run_in_background: is required"),
+        ({"name": "plain", "template": "Sum it up.", "run_in_background": True}, "it belongs in `prompt`"),
+        ({"name": "plain", "prompt": "p", "run_in_background": True}, "put its id in `template`"),
+        ({"task": "p"}, 'Call it again as {"template"'),
         ({**GOOD, "name": " \u200b"}, "`name` is blank"),
         ({**GOOD, "name": "n" * 257}, "the limit is 256"),
         ({**GOOD, "prompt": ""}, "`prompt` is blank"),

@@ -175,7 +175,7 @@ def test_an_interrupt_ends_the_wait_and_wrong_calls_say_what_would_be_right(clie
     assert re.search("Stopped, until message_subagent", client.text(waiting))
 
     assert "worker" in client.start("typo", "Task.", "wroker", error=True)
-    assert "This tool takes: name, template, prompt" in client.call("subagent", error=True, name="x")
+    assert "This tool takes: template, prompt, name" in client.call("subagent", error=True, name="x")
     assert "There are: " in client.call("ask_parent", error=True, question="Who?")
     assert "1 MiB" in client.start("huge", "x" * (2**20 + 1), error=True)
     client.process.stdin.write("not JSON\n")

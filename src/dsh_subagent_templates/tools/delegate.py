@@ -1,5 +1,6 @@
 """`subagent`, or whatever the user has named it."""
 
+import json
 from dataclasses import replace
 from functools import lru_cache
 from typing import Annotated, Any
@@ -17,20 +18,32 @@ from ..core.delivery.reports import Report
 from ..host.protocol import DelegationMeta, Returned, ToolCall, ToolDefinition, ToolResult
 from ..service.facade import Order, Service, Standing
 from .pulling import Pull, Pulled
-from .tool import TEXT, Arguments, Tool, delegators, record
+from .tool import TEXT, Arguments, Json, Tool, delegators, record
 
 NAME = "subagent"
-_PURPOSE = "Delegate a task to a new subagent, which does not see this conversation. Start independent tasks together."
+_PURPOSE = "Give a task to a new subagent, which cannot see this conversation. Start independent tasks together."
 _PULLED_CATALOG_BYTES = 1700
 """Claude Code cuts a description at 2,048 characters."""
 
 
 class _Arguments(Arguments):
-    name: Annotated[str, Field(description="Short and unique.")]
-    template: str
-    prompt: Annotated[str, Field(description="The whole task, with its context.")]
+    # A small model puts the template's id into the first argument, whatever that is called.
+    template: Annotated[str, Field(description="An id listed above.")]
+    prompt: Annotated[str, Field(description="The whole task, with context.")]
+    name: Annotated[str, Field(description="A new, short label.")]
     run_in_background: bool
     cwd: str | None = None
+
+
+def _advise(given: Json) -> str:
+    template, name = given.get("template"), given.get("name")
+    example = {"template": "<a template's id>", "prompt": "<the whole task>", "name": "<a new, short label>"}
+    mistake = ""
+    if isinstance(template, str) and len(template.split()) > 1 and "prompt" not in given:
+        mistake = "You put the task in `template`: it belongs in `prompt`. "
+    elif name and not template:
+        mistake = "`name` does not choose the template: put its id in `template`. "
+    return f"{mistake}Call it again as {json.dumps({**example, 'run_in_background': False})}."
 
 
 async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult:
@@ -136,7 +149,7 @@ def _marks(template: Template) -> str:
 
 TOOL = Tool(
     name=NAME,
-    description=f"{_PURPOSE} In the background, its result comes later as a message; otherwise this call waits.\n",
+    description=f"{_PURPOSE} Returns its answer; in the background, that comes as a message.\n",
     arguments=_Arguments,
     output={**record(kind=TEXT, name=TEXT, output=TEXT), "required": ["kind", "name"]},
     offered_to=delegators,
@@ -144,5 +157,6 @@ TOOL = Tool(
     parallel=True,
     bulky=True,
     adapt=_adapt,
+    advise=_advise,
     pulled=Pulled(describe=_describe_pulled, run=_pull),
 )

@@ -46,6 +46,8 @@ class Tool(Generic[A]):
     """For one whose name, description or parameters depend on the session."""
     read_only: bool = False
     """It starts, stops and changes nothing."""
+    advise: Callable[[Json], str] | None = None
+    """Given the arguments of a call that was refused for them, says how to call the tool."""
     pulled: Pulled[A] = field(default_factory=Pulled)
 
     @property
@@ -76,13 +78,17 @@ class Tool(Generic[A]):
         """The host does not validate arguments."""
         if self.arguments is Unchecked:
             return self.arguments()
+        given = None
         try:
-            return parse(self.arguments, json.loads(text))
+            return parse(self.arguments, given := json.loads(text))
         except (ConfigError, RecursionError) as error:
             problems = error.problems if isinstance(error, ConfigError) else ["they are nested too deeply"]
             found = "; ".join(str(problem)[:300] for problem in problems[:8])
             takes = ", ".join(self.arguments.model_fields) or "nothing"
-            raise CallError(f"Wrong arguments, so nothing was done. {found}. This tool takes: {takes}.") from None
+            refusal = f"Wrong arguments, so nothing was done. {found}. This tool takes: {takes}."
+            if self.advise:
+                refusal += " " + self.advise(given if isinstance(given, dict) else {})
+            raise CallError(refusal) from None
 
 
 class Unchecked(Arguments):
