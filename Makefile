@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-all test-fast test-acp lint lint-python lint-js check-install soak soak-batch benchmark benchmark-batch programs
+.PHONY: demo test test-all test-fast test-acp test-model lint lint-python lint-js check-install soak soak-batch benchmark benchmark-batch programs
 
 demo: $(VENV)/.product
 	@$(BIN)/dsh-subagents demo
@@ -24,6 +24,10 @@ test-acp: programs $(VENV)/.dev
 	npm install --prefix .acp-agents --no-audit --no-fund --no-save --no-package-lock --ignore-scripts \
 		@google/gemini-cli@0.72.0 @qwen-code/qwen-code@0.15.10
 	$(BIN)/pytest tests/backends/real_agents.py $(ARGS)
+
+# The README's lines for a local model, on a real llama.cpp server and a real small model.
+test-model: $(VENV)/.dev
+	$(BIN)/pytest tests/local_model/real_model.py $(ARGS)
 
 lint: lint-python lint-js
 

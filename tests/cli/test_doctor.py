@@ -27,7 +27,7 @@ def test_a_sound_profile_passes_without_a_model_request(command, model, profile)
         command("install", "--profile", profile)
     report = command("doctor", "--profile", profile).stdout
     subjects = [line.split()[1] for line in report.splitlines() if line.startswith("ok")]
-    files = ["DSH", "profile", "Python", "database", "configuration", "sandbox", "Git"]
+    files = ["SQLite", "DSH", "profile", "Python", "database", "configuration", "sandbox", "Git"]
     assert subjects == [*files, "plugin", "route", "tools"]
     assert model.requests == []
 

@@ -14,10 +14,17 @@ from dsh_subagent_templates.core.errors import ConfigError
 from dsh_subagent_templates.profile.layout import Profile
 from dsh_subagent_templates.testing import Call
 from tests.files.samples import claude
+from tests.local_model.servers import dead_address, llama_cpp_list, serve_pages
 
 PAGE = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8")
 URL = "http://127.0.0.1:8080/v1"
-ADD = ("models", "add", "local", "--base-url", URL, "--model", "qwen3")
+
+
+@pytest.fixture
+def add():
+    """The command's arguments, for a server that is down."""
+    with dead_address() as url:
+        yield ("models", "add", "local", "--base-url", url, "--model", "qwen3")
 
 
 def block(kind):
@@ -46,6 +53,7 @@ def keyless(command):
 @pytest.mark.slow
 def test_the_manuals_two_lines_work_from_an_empty_home_with_no_key(keyless, model):
     model.script = delegating("explorer")
+    serve_pages(model, {"/local/v1/models": llama_cpp_list("qwen3", 32768)})
     assert not keyless.home.exists()
     added, ran = (
         keyless(*shlex.split(line)[1:]) for line in block("sh").replace(URL, f"{model.url}/local/v1").splitlines()
@@ -111,44 +119,47 @@ def test_each_api_a_key_a_window_and_an_imported_agents_model_reach_the_server(k
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
-def test_every_line_that_was_there_stays(world, ending):
+def test_every_line_that_was_there_stays(world, add, ending):
     before = (
         "# Mine.\n- id: llm-pi-ai   # providers\n  config:\n    providers:\n      far:\n"
         "        baseURL: !!js process.env.FAR\n        models: [ {id: 'x'} ]\n\n"
         "- id: subagent-templates\n  config: {maxDepth: 0x2}\n"
     ).replace("\n", ending)
     file = world.configure(before)
-    assert world.run(*ADD, "--default").exit_code == 0
+    assert world.run(*add, "--default").exit_code == 0
     after = iter(file.read_bytes().decode().splitlines(keepends=True))
     assert all(line in after for line in before.splitlines(keepends=True))
     once = file.read_bytes()
-    assert world.run(*ADD, "--default").exit_code == 0 and file.read_bytes() == once
+    assert world.run(*add, "--default").exit_code == 0 and file.read_bytes() == once
 
 
-def test_adding_again_keeps_the_models_and_never_moves_a_key_unasked(world):
-    assert "The default is still deepseek-official/deepseek-flash" in world.run(*ADD).stdout
-    world.run(*ADD[:4], "http://127.0.0.1:9/v1/", "--model", "4.10", "--model", "a/b:c", "--key-env", "MY_KEY")
+def test_adding_again_keeps_the_models_and_never_moves_a_key_unasked(world, add, model):
+    assert "The default is still deepseek-official/deepseek-flash" in world.run(*add).stdout
+    world.run(*add[:4], f"{model.url}/v1/", "--model", "4.10", "--model", "a/b:c", "--key-env", "MY_KEY")
     expected = {
         "api": "openai-completions",
-        "baseURL": "http://127.0.0.1:9/v1",
+        "baseURL": f"{model.url}/v1",
+        "timeoutMs": 3_600_000,
+        "streamIdleTimeoutMs": 3_600_000,
+        "compat": {"maxTokensField": "max_tokens"},
         "apiKeyEnv": "MY_KEY",
         "models": [{"id": "qwen3"}, {"id": "4.10"}, {"id": "a/b:c"}],
     }
     assert local(world) == expected
-    error = world.run(*ADD).exception
+    error = world.run(*add).exception
     assert isinstance(error, ConfigError) and "give --key-env" in str(error) and local(world) == expected
 
 
-def test_the_cap_on_a_reply_follows_the_window(world):
-    for window, cap in [(8000, {"maxTokens": 2000}), (64000, {"maxTokens": 16000}), (200000, {})]:
-        world.run(*ADD, "--context-window", str(window))
+def test_the_cap_on_a_reply_follows_the_window(world, add):
+    for window, cap in [(16000, {"maxTokens": 4000}), (64000, {"maxTokens": 16000}), (200000, {})]:
+        world.run(*add, "--context-window", str(window))
         assert local(world)["models"] == [{"id": "qwen3", "contextWindow": window, **cap}]
 
 
-def test_a_price_joins_the_configuration_that_is_in_force(world):
+def test_a_price_joins_the_configuration_that_is_in_force(world, add):
     config = "    maxDepth: 1  # mine\n    prices:\n      local/qwen3: {input: 9, output: 9, cacheRead: 1}\n"
     outranking = world.write("home/cordis.patch.yml", f"- id: subagent-templates\n  config:\n{config}")
-    world.run(*ADD, "--model", "big", "--price", "0.5", "2")
+    world.run(*add, "--model", "big", "--price", "0.5", "2")
 
     price = {"input": 0.5, "output": 2}
     prices = {"local/qwen3": price | {"cacheRead": 1}, "local/big": price}
@@ -156,15 +167,15 @@ def test_a_price_joins_the_configuration_that_is_in_force(world):
     assert "# mine" in outranking.read_text() and list(rows(Profile(world.home).patch_file)) == ["llm-pi-ai"]
 
 
-def test_the_file_that_outranks_is_the_one_edited(world):
+def test_the_file_that_outranks_is_the_one_edited(world, add):
     home = world.write("home/cordis.patch.yml", "- id: llm-pi-ai\n  config: {providers: {}}\n")
-    world.run(*ADD, "--default")
+    world.run(*add, "--default")
     assert list(rows(home)["llm-pi-ai"]["providers"]) == ["local"]
     assert list(rows(Profile(world.home).patch_file)) == ["agent-default-model"]
 
 
-def test_options_before_the_subcommand_count(world):
-    world.run("models", "--home", world.root / "other", "--profile", "web", *ADD[1:])
+def test_options_before_the_subcommand_count(world, add):
+    world.run("models", "--home", world.root / "other", "--profile", "web", *add[1:])
     assert "llm-pi-ai" in rows(Profile(world.root / "other", "web").patch_file) and not world.home.exists()
 
 
@@ -182,17 +193,18 @@ def test_options_before_the_subcommand_count(world):
         ("local", ("--context-window", "32"), "--context-window"),
         ("local", ("--price", "-1", "2"), "US dollars"),
         ("local", ("--price", "1", "nan"), "US dollars"),
+        ("local", ("--price", "1", "2", "-1"), "US dollars"),
         ("local", ("--api", "ollama"), "openai-completions"),
     ],
 )
-def test_a_wrong_argument_writes_nothing_and_shows_no_secret(world, name, options, message):
-    result = world.run("models", "add", name, *ADD[3:], *options)
+def test_a_wrong_argument_writes_nothing_and_shows_no_secret(world, add, name, options, message):
+    result = world.run("models", "add", name, *add[3:], *options)
     assert result.exit_code == 2 and message in result.output and "s3cret" not in result.output
     assert not world.home.exists()
 
 
 @pytest.mark.parametrize("providers", ["[", "!!js mine()", "{local: {displayName: From the catalogue}}"])
-def test_a_file_that_cannot_be_edited_without_a_loss_stays_as_it_is(world, providers):
+def test_a_file_that_cannot_be_edited_without_a_loss_stays_as_it_is(world, add, providers):
     text = f"- id: llm-pi-ai\n  config:\n    providers: {providers}\n"
     file = world.configure(text)
-    assert isinstance(world.run(*ADD).exception, ConfigError) and file.read_text() == text
+    assert isinstance(world.run(*add).exception, ConfigError) and file.read_text() == text

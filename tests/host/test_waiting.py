@@ -11,6 +11,7 @@ from jsonschema import Draft202012Validator
 from pydantic import BaseModel
 
 from dsh_subagent_templates.testing import Call, Reply
+from tests.local_model.servers import sums_up
 from tests.stage import Gate, Stage, template
 from tests.support import wait_until
 
@@ -164,7 +165,10 @@ def test_notices_take_a_quarter_of_the_window_at_most(small, stage, host, count)
     small.received(count)
     small.wait_until_idle()
 
-    assert_nothing_drowns_or_is_lost(stage.requests(cue), answers)
+    # So many results fill the window. A compaction's request repeats old messages, and those after it lack the cue.
+    since = stage.model.requests[stage.model.requests.index(stage.first_request(cue)) :]
+    steps = [request for request in since if "ask_parent" not in request.tools and not sums_up(request)]
+    assert_nothing_drowns_or_is_lost(steps, answers)
 
 
 @pytest.mark.parametrize("how", ["foreground", "wait"])

@@ -13,10 +13,12 @@ import { mount as mountIsolation } from "./isolation.mjs";
 import { Link } from "./link.mjs";
 import { Logs } from "./logs.mjs";
 import { patchMethods } from "./patch.mjs";
+import { mount as mountPatience } from "./patience.mjs";
 import { isEmbedded, startEarly } from "./python.mjs";
 import { routeMethods } from "./routes.mjs";
 import { Scopes } from "./scopes.mjs";
 import { Sessions } from "./sessions.mjs";
+import { Windows } from "./windows.mjs";
 
 const PROTOCOL = 2;
 const KEY = Symbol.for("dsh-subagent-templates");
@@ -62,6 +64,7 @@ export class Bridge {
     /** @type {Gate} */
     this.gate = new Gate(this);
     this.scopes = new Scopes(this);
+    this.windows = new Windows(this);
     this.link.handleAll({
       ...this.logs.methods(),
       ...this.sessions.methods(),
@@ -73,6 +76,7 @@ export class Bridge {
     mountIsolation(this);
     mountFailover(this);
     mountForeign(this);
+    mountPatience(this);
 
     root.on("agent/created", (/** @type {any} */ { agent, source }) => this.#attach(agent, source === "resume"));
     root.on("agent/disposed", (/** @type {any} */ { agent }) => this.link.notify("detach", { id: agent.id }));

@@ -1,5 +1,8 @@
 /** Answers Python's questions about routes, presets and keys. */
 
+import { tryRoute } from "./trial.mjs";
+import { usableWindow } from "./windows.mjs";
+
 /** @type {(config: any) => import("./protocol.js").Route | undefined} */
 export const routeOf = (config) =>
   config?.provider && config.model
@@ -31,7 +34,9 @@ export function routeMethods(root) {
     },
 
     "route.window": async ({ provider, model }) =>
-      (await root.get("llm").resolveModelInfo(provider, model)).context?.contextWindow,
+      usableWindow((await root.get("llm").resolveModelInfo(provider, model)).context?.contextWindow),
+
+    "route.try": (route) => tryRoute(root.get("llm"), route),
 
     "route.foreignPool": async ({ pool }) => {
       const plugin = root.get("llmQuotaRetry");

@@ -133,7 +133,7 @@ export class Scopes {
       return this.#bridge.root.get("systemPrompt").assemble(again);
     }
     const assembly = await (meanwhile ?? next());
-    const omit = this.#scopes.get(agent)?.omit ?? [];
+    const omit = [...(this.#scopes.get(agent)?.omit ?? []), ...(await this.#bridge.windows.omitted(agent))];
     const kept = (/** @type {any[]} */ parts) => parts.filter(({ name }) => !omit.includes(name));
     return {
       ...assembly,

@@ -10,6 +10,7 @@ from ..core.names import ROW
 from ..files.patch import Patch, editing
 from . import install
 from .layout import Profile
+from .model_server import ServedModel, is_local
 from .patches import read_row
 from .routes import PROVIDERS_ROW, table_of
 
@@ -17,18 +18,23 @@ _DEFAULT_ROW = "agent-default-model"
 # DSH sends no request without a key or this header. A server that needs no key ignores it.
 _NO_KEY = ("Authorization", "Bearer none")
 _DSH_REPLY_TOKENS = 32_768
+_CHAT_API = "openai-completions"
+# DSH gives up after five silent minutes and begins again. A CPU can take longer than that to read a prompt.
+_LOCAL_TIMEOUTS = {"timeoutMs": 3_600_000, "streamIdleTimeoutMs": 3_600_000}
+# Ollama ignores `max_completion_tokens`, and every local server knows the older name.
+_REPLY_CAP_FIELD = ("maxTokensField", "max_tokens")
 
 
 @dataclass(frozen=True)
 class NewProvider:
     name: str
     base_url: str
-    models: Sequence[str]
+    models: Sequence[ServedModel]
     api: str | None
     key_variable: str | None
-    context_window: int | None
     price: Mapping[str, float]
     """Empty if none is given."""
+    is_ollama: bool
 
 
 def add_provider(profile: Profile, new: NewProvider, *, default: bool) -> list[Path]:
@@ -61,12 +67,12 @@ def _add_prices(patch: Patch, new: NewProvider) -> None:
     config = patch.config(ROW)
     prices = _part(config, "prices", {}, patch.file, ROW)
     for model in new.models:
-        _part(prices, f"{new.name}/{model}", {}, patch.file, ROW).update(new.price)
+        _part(prices, f"{new.name}/{model.id}", {}, patch.file, ROW).update(new.price)
     patch.set_config(ROW, config)
 
 
 def _make_default(patch: Patch, new: NewProvider) -> None:
-    patch.set_config(_DEFAULT_ROW, {"provider": new.name, "model": new.models[0]})
+    patch.set_config(_DEFAULT_ROW, {"provider": new.name, "model": new.models[0].id})
 
 
 def _update(provider: dict[str, Any], new: NewProvider, file: Path) -> None:
@@ -78,7 +84,7 @@ def _update(provider: dict[str, Any], new: NewProvider, file: Path) -> None:
     if provider and not provider.get("models"):
         message = f"`{new.name}` has all of DSH's models for it, and a list would replace them: choose another name"
         raise ConfigError([Problem(message, file=str(file))])
-    provider.update(api=new.api or provider.get("api") or "openai-completions", baseURL=new.base_url)
+    provider.update(api=new.api or provider.get("api") or _CHAT_API, baseURL=new.base_url)
     if new.key_variable:
         provider["apiKeyEnv"] = new.key_variable
         if _NO_KEY in headers.items():
@@ -87,13 +93,32 @@ def _update(provider: dict[str, Any], new: NewProvider, file: Path) -> None:
                 del provider["headers"]
     elif not has_secret:
         provider["headers"] = dict([_NO_KEY])
+    _suit_server(provider, new, file)
     models = _part(provider, "models", [], file)
-    for id_ in new.models:
-        model = next((it for it in models if table_of(it).get("id") == id_), None)
+    for served in new.models:
+        model = next((it for it in models if table_of(it).get("id") == served.id), None)
         if model is None:
-            models.append(model := {"id": id_})
-        if new.context_window:
-            _set_window(model, new.context_window)
+            models.append(model := {"id": served.id})
+        if served.window:
+            _set_window(model, served.window)
+        if served.vision:
+            model["input"] = ["text", "image"]
+        elif served.vision is False and "input" in model:
+            model["input"] = ["text"]
+
+
+def _suit_server(provider: dict[str, Any], new: NewProvider, file: Path) -> None:
+    """Adds what a server of one's own needs, and keeps any value that the user has set."""
+    own_server = new.is_ollama or is_local(new.base_url)
+    if own_server:
+        for key, milliseconds in _LOCAL_TIMEOUTS.items():
+            provider.setdefault(key, milliseconds)
+    if provider["api"] != _CHAT_API:
+        # DSH refuses this setting for its other APIs.
+        if table_of(provider.get("compat")).pop(_REPLY_CAP_FIELD[0], None) and not provider["compat"]:
+            del provider["compat"]
+    elif own_server:
+        _part(provider, "compat", {}, file).setdefault(*_REPLY_CAP_FIELD)
 
 
 def _set_window(model: dict[str, Any], tokens: int) -> None:

@@ -8,6 +8,7 @@ from ..core.config.models import Route
 from ..host import methods
 from ..host.client import Host
 from ..host.protocol import Nothing, PatchPlace
+from ..host.session_protocol import Tried
 from .prices import Prices
 
 
@@ -26,6 +27,10 @@ class Lookups:
     async def resolve(self, route: Route) -> Route:
         """Raises `HostError` if the route cannot be used."""
         return await self._host.resolve(route)
+
+    async def try_route(self, route: Route) -> Tried:
+        """Makes one small model request."""
+        return await methods.ROUTE_TRY.ask(self._host.call, route)
 
     async def routes(self) -> list[Route]:
         return await self._host.routes()

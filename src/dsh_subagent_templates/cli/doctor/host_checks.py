@@ -10,6 +10,7 @@ from ...core.errors import HostError, SubagentError
 from ...profile import host as hosts
 from ...profile.layout import Profile
 from ...profile.patches import default_route, key_variable
+from ...profile.routes import declared_window, window_fault
 from ...service.facade import Lookups
 from ..idle_host import idle_host
 from .finding import Finding
@@ -23,14 +24,14 @@ async def check_host(profile: Profile, executable: hosts.Executable, entries: Se
             host, config = started.service.lookups, started.service.settings.config
             return [
                 Finding("ok", "plugin", "starts"),
-                *[await _route(host, profile, *use) for use in _routes(profile, config, entries).items()],
+                *[await _route(host, profile, *use) for use in routes_in_use(profile, config, entries).items()],
                 *[await _tools(host, config, preset) for preset in _presets(entries)],
             ]
     except SubagentError as error:
         return [Finding("error", "plugin", str(error))]
 
 
-def _routes(profile: Profile, config: Config, entries: Sequence[Entry]) -> dict[Route, list[str]]:
+def routes_in_use(profile: Profile, config: Config, entries: Sequence[Entry]) -> dict[Route, list[str]]:
     """Each route, with what uses it."""
     users = defaultdict(list, {default_route(profile): ["the default"]})
     for entry in entries:
@@ -56,6 +57,8 @@ async def _route(host: Lookups, profile: Profile, route: Route, users: list[str]
     variable = key_variable(profile, route.provider)
     if variable and not await host.has_credential(variable):
         return Finding("error", "route", f"{label} has no key: set {variable}, or save it on DSH's Models page")
+    if fault := window_fault(declared_window(profile, route)):
+        return Finding("error", "route", f"{label}: {fault}, and run `dsh-subagents models add` again")
     return Finding("ok", "route", label)
 
 

@@ -1,0 +1,234 @@
+/**
+ * Lets a session work in a small context window. DSH's own figures suit 131,072 tokens or more: it keeps 65,536 free
+ * before it compacts, lets one tool result take 12,500, and shortens a reply to a single token rather than refuse.
+ */
+
+import { cutResult } from "./cutting.mjs";
+
+/** From this window on, DSH is left alone. */
+const LARGE = 131_072;
+/** Below this window, DSH's tools alone take most of the room. */
+const TINY = 24_576;
+/** Parts of a top session's prompt that are long and seldom needed. */
+const LUXURIES = ["workflow", "tool:workflow", "schedule_create", "schedule_update"];
+
+/** DSH caps a reply at the window, less the prompt, less this margin. */
+const MARGIN_TOKENS = 4096;
+/** DSH counts the prompt in one way for that cap, and in another for compaction. */
+const CHARS_PER_TOKEN = { cap: 3.5, meter: 4 };
+const DSH_HEADROOM_TOKENS = 65_536;
+/** Before it compacts, DSH takes the middle out of any longer result, even one that the model has not seen. */
+const UNPRUNED_BYTES = 8000;
+const LEAST_RESULT_BYTES = 600;
+const LEAST_REPLY_TOKENS = 512;
+
+/**
+ * The longest prompt that leaves an eighth of the window for the reply.
+ * @param {number} window
+ */
+const promptTokens = (window) => Math.max(Math.floor(window - MARGIN_TOKENS - window / 8), 1);
+
+/** @param {number} window */
+const meterThreshold = (window) => (promptTokens(window) * CHARS_PER_TOKEN.cap) / CHARS_PER_TOKEN.meter;
+
+/** @param {any[]} messages */
+const charsOf = (messages) =>
+  messages
+    .flatMap((message) => message.content)
+    .reduce((sum, block) => sum + (block.text ?? block.arguments ?? "").length, 0);
+
+/**
+ * @param {any} session
+ * @returns {number | undefined} The window of its latest request, if that is a small one.
+ */
+function smallWindowOf(session) {
+  const window = session?.requestContext()?.contextWindow;
+  return window < LARGE ? window : undefined;
+}
+
+/**
+ * The window from which children's results get their share.
+ * @param {number | undefined} window
+ */
+export const usableWindow = (window) => (window && window < TINY ? promptTokens(window) : window);
+
+/**
+ * Python has yet to cut children's results to their share: a quarter of the window, at 3 bytes a token.
+ * @param {any[]} messages
+ * @param {number} window
+ */
+function arrivingChars(messages, window) {
+  const fromChildren = charsOf(messages.filter(({ source }) => source?.senderName));
+  return charsOf(messages) - fromChildren + Math.min(fromChildren, (Number(usableWindow(window)) / 4) * 3);
+}
+
+export class Windows {
+  /**
+   * Per session, the characters of the messages that its next step brings, which DSH's meter has yet to see.
+   * @type {WeakMap<object, number>}
+   */
+  #arriving = new WeakMap();
+  #adapted = new WeakSet();
+  #bridge;
+
+  /** @param {import("./bridge.mjs").Bridge} bridge */
+  constructor(bridge) {
+    const { root } = (this.#bridge = bridge);
+    root.on("agent/pre-step", this.#beforeStep.bind(this), { prepend: true });
+    root.on("tools/post-execute", this.#afterTool.bind(this));
+    root.on("llm/stream", this.#beforeRequest.bind(this));
+  }
+
+  /**
+   * The tools and sections to leave out of a session's prompt. A child's template decides that for the child.
+   * @param {any} agent
+   * @returns {Promise<string[]>}
+   */
+  async omitted(agent) {
+    const bridge = this.#bridge;
+    if (bridge.isChild(agent) || bridge.row !== "on") return [];
+    try {
+      const route = bridge.scopes.of(agent)?.route ?? bridge.sessions.outlook(agent).route;
+      const info = route && (await bridge.root.get("llm").resolveModelInfo(route.provider, route.model));
+      return info?.context?.contextWindow < TINY ? LUXURIES : [];
+    } catch {
+      return []; // the request itself will say what is wrong with the route
+    }
+  }
+
+  /** @param {any} session */
+  #windowOf(session) {
+    return this.#bridge.row === "on" ? smallWindowOf(session) : undefined;
+  }
+
+  /**
+   * @param {any} event
+   * @param {() => Promise<any>} next
+   */
+  #beforeStep({ agent, messages }, next) {
+    const { root, warn } = this.#bridge;
+    try {
+      const window = this.#windowOf(agent.session);
+      if (window) {
+        this.#arriving.set(agent.session, arrivingChars(messages, window));
+        // The web profile has an engine in each preset, where no patch file reaches it.
+        const engine = root.get("agentPresets")?.serviceFor(agent, "compaction") ?? root.get("compaction");
+        if (engine?.config?.modelPolicies) this.#adapt(engine[Symbol.for("cordis.original")] ?? engine);
+      }
+    } catch (error) {
+      warn(error);
+    }
+    return next();
+  }
+
+  /**
+   * Makes DSH's compaction engine judge each session by a policy that fits its window.
+   * @param {any} engine
+   */
+  #adapt(engine) {
+    if (this.#adapted.has(engine)) return;
+    this.#adapted.add(engine);
+    const compactIfNeeded = engine.compactIfNeeded;
+    engine.compactIfNeeded = (/** @type {any} */ agent, /** @type {any[]} */ ...rest) => {
+      const config = this.#policy(engine.config, agent.session);
+      return compactIfNeeded.call(Object.create(engine, { config: { value: config } }), agent, ...rest);
+    };
+  }
+
+  /**
+   * @param {any} config The engine's. It stands if the user has set a headroom, or a policy for this route.
+   * @param {any} session
+   */
+  #policy(config, session) {
+    const window = this.#windowOf(session);
+    if (!window || config.headroomTokens !== DSH_HEADROOM_TOKENS) return config;
+    const { provider, model } = session.requestHeader().config;
+    if (config.modelPolicies.some((/** @type {any} */ it) => it.provider === provider && it.model === model)) {
+      return config;
+    }
+    const threshold = meterThreshold(window) - (this.#arriving.get(session) ?? 0) / CHARS_PER_TOKEN.meter;
+    const retained = window < TINY ? 0 : (config.retainTokens ?? window * config.retainRatio);
+    return {
+      ...config,
+      thresholdRatio: Math.min(config.thresholdRatio, Math.max(threshold, 2) / window),
+      // The threshold has room for the reply already, so DSH must not take the reply's cap off again.
+      headroomTokens: -window,
+      retainTokens: Math.max(Math.floor(Math.min(retained, threshold / 4)), 0),
+      maxTokens: Math.min(config.maxTokens, Math.floor(window / 4)),
+      // A second pass would pay to sum up the summary.
+      compactionRetries: 0,
+    };
+  }
+
+  /**
+   * @param {any} exec
+   * @param {any} result
+   * @param {() => Promise<any>} next
+   */
+  async #afterTool(exec, result, next) {
+    const decision = await next();
+    const { agent } = exec;
+    const window = this.#windowOf(agent?.session);
+    // A call from inside `run_code` answers a program, not the model.
+    if (!window || exec.parent || decision.kind !== "accept" || "value" in decision) return decision;
+    const { root, scopes, warn } = this.#bridge;
+    // Python has cut these to size, and counts them as delivered.
+    if (scopes.of(agent)?.tools?.some(({ name, bulky }) => bulky && name === exec.name)) return decision;
+    try {
+      const shown = { ...result, content: decision.content ?? result.content };
+      const cut = await cutResult(root, exec, shown, this.#resultBytes(agent.session, window));
+      return cut ? { kind: "accept", additionalContexts: decision.additionalContexts, ...cut } : decision;
+    } catch (error) {
+      warn(error);
+      return decision;
+    }
+  }
+
+  /**
+   * A call's share of what is free now or, if that is more, of half of what a compaction would free.
+   * @param {any} session
+   * @param {number} window
+   */
+  #resultBytes(session, window) {
+    const { root, gate } = this.#bridge;
+    const threshold = meterThreshold(window) * CHARS_PER_TOKEN.meter;
+    const system = session.deriveMessages().filter((/** @type {any} */ { role }) => role === "system");
+    const fixed = charsOf(system) + JSON.stringify(session.requestHeader().tools ?? []).length;
+    const used = (root.get("tokenMeter")?.measure(session).totalTokens ?? Infinity) * CHARS_PER_TOKEN.meter;
+    const calls = Math.max(gate.callsOf(session).length, 1);
+    const afterCompaction = Math.min((threshold - fixed) / 2 / calls, UNPRUNED_BYTES);
+    // A tenth stays free for the messages that DSH adds to a step.
+    const now = (threshold * 0.9 - used) / calls;
+    return Math.floor(Math.max(now, afterCompaction, LEAST_RESULT_BYTES));
+  }
+
+  /**
+   * Fails a request that would leave the model no room to answer, without sending it.
+   * @param {any} request
+   * @param {() => AsyncIterable<any>} next
+   */
+  #beforeRequest({ provider, model, sessionId, messages, tools = [], purpose }, next) {
+    const window = purpose ? undefined : this.#windowOf(this.#bridge.root.get("agents")?.get(sessionId)?.session);
+    if (!window) return next();
+    const tokens = Math.ceil((charsOf(messages) + JSON.stringify(tools).length) / CHARS_PER_TOKEN.cap);
+    const needed = tokens + MARGIN_TOKENS + LEAST_REPLY_TOKENS;
+    if (needed <= window) return next();
+    const count = (/** @type {number} */ number) => number.toLocaleString("en");
+    const canCompact = messages.some((/** @type {any} */ { role }) => role === "assistant");
+    return failure(
+      // DSH answers the first code with a compaction and another try.
+      canCompact ? "CONTEXT_WINDOW_EXCEEDED" : "CONTEXT_WINDOW_TOO_SMALL",
+      `${provider}/${model} has a context window of ${count(window)} tokens, and this request needs about ` +
+        `${count(needed)}, so it was not sent. Shorten the task or its instructions, or give the server a larger ` +
+        "window and run `dsh-subagents models add` again.",
+    );
+  }
+}
+
+/**
+ * @param {string} code
+ * @param {string} message
+ */
+async function* failure(code, message) {
+  yield { type: "finish", reason: { kind: "error", failure: { code, message } } };
+}
