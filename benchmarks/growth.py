@@ -10,13 +10,14 @@ from benchmarks.contenders import TEMPLATE, Contender, contender
 from benchmarks.delays import delegation
 from benchmarks.sampling import Figures, Rows, compare, row
 from dsh_subagent_templates.core.children.child import Child, Rights, Spec
-from dsh_subagent_templates.core.children.lifecycle import ChildState
 from dsh_subagent_templates.core.config.models import Template
-from dsh_subagent_templates.core.delivery.fold import Fold
-from dsh_subagent_templates.core.delivery.messages import Kind, Message, State
+from dsh_subagent_templates.core.life.states import SessionState
+from dsh_subagent_templates.core.log.fold import Fold
+from dsh_subagent_templates.core.messages.message import Kind, Message, State
 from dsh_subagent_templates.service.reconciler import unloading
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.store.cursors import Cursor
+from dsh_subagent_templates.store.transaction import atomically
 from dsh_subagent_templates.testing import Call, Reply, Request
 
 
@@ -63,10 +64,10 @@ def past_children(profile: str) -> Rows:
     async def fill(it: Contender, count: int) -> None:
         store = await Store.open(it.host.home)
         spec = Spec(template=Template.model_validate(TEMPLATE), root="/", cwd="/", rights=Rights())
-        async with store.write():
+        async with atomically(store.sql):
             for number in range(count):
                 id_, parent, now = f"subagent-{number}", f"session-{number // 10}", time.time()
-                store.children.add(Child(id_, (parent,), id_, spec, ChildState.IDLE, now), id_)
+                store.children.add(Child(id_, (parent,), id_, spec, SessionState.IDLE, now), id_)
                 store.cursors.put(id_, Cursor(20, Fold()))
                 store.outbox.add(Message(id_, Kind.RESULT, id_, parent, id_, "", now, State.SEEN))
         store.close()

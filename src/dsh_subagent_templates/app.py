@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from . import tools
 from .backends import Registry, Tool
-from .core.delivery import log
 from .core.errors import ConfigError, HostError, SubagentError
+from .core.log.events import FIELDS
 from .host import methods
 from .host.protocol import PROTOCOL, Configure, Configured, Hello, Welcome
 from .host.rpc import Handler, Peer
@@ -76,7 +76,7 @@ class App:
                 hello.epoch,
                 self._registry,
                 self._overrides,
-                lambda standing: tools.offer(self.service, standing),
+                lambda role: tools.offer(self.service, role),
                 self._clock,
                 self._functions,
             )
@@ -91,7 +91,7 @@ class App:
             methods.PANEL_COMMAND.served_by(lambda command: self._panel.command(command)),
             methods.PANEL_WATCH.served_by(lambda request: self._panel.watch(request)),
         ]
-        return Welcome(fields=log.FIELDS)
+        return Welcome(fields=FIELDS)
 
     async def _configure(self, edit: Configure) -> Configured:
         verdict = await self.service.configure(edit)

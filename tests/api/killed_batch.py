@@ -14,7 +14,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from random import Random
 
-from dsh_subagent_templates.service.session_logs import SessionLogs
+from dsh_subagent_templates.service.views.session_logs import SessionLogs
 from dsh_subagent_templates.testing import Call, ScriptedModel
 from tests.support import processes, wait_until
 from tests.support.command import Command

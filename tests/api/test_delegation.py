@@ -12,7 +12,7 @@ from pydantic import BaseModel, field_validator
 
 from dsh_subagent_templates import CallError, Route, Subagents, TaskFailed, Template
 from dsh_subagent_templates.backends import Capabilities, Provider, Run
-from dsh_subagent_templates.service.scopes import Scopes
+from dsh_subagent_templates.service.requests.scope import Scopes
 from dsh_subagent_templates.testing import Call, Reply
 from tests.support import PROVIDERS
 

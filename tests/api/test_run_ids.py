@@ -10,7 +10,7 @@ import pytest
 
 from dsh_subagent_templates import CallError, Subagents, Template
 from dsh_subagent_templates.backends import Capabilities, ContinuableProvider, Conversation, Provider, Result, Run
-from dsh_subagent_templates.core.delivery.wording import GO_ON
+from dsh_subagent_templates.core.wording import GO_ON
 from dsh_subagent_templates.testing import Call
 from tests.stage import Gate, template
 from tests.support import wait_until

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dsh_subagent_templates.service import schema_worker
+from dsh_subagent_templates.service.resources import schema_worker
 from tests.backends.agents import AGENTS
 from tests.stage import Gate, Session, Stage, text_of
 from tests.support import processes

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from dsh_subagent_templates.core.children.lifecycle import ChildState
+from dsh_subagent_templates.core.life.states import SessionState
 from dsh_subagent_templates.service.reconciler import unloading
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.testing import Call, Reply
@@ -272,7 +272,7 @@ def test_row_card_and_tool_agree_in_every_state_of_a_child(app, host):
     check("deleting", "Deleted", None)
     hold.unlink()
     check("deleted", "Deleted", None)
-    assert visited == set(ChildState)
+    assert visited == set(SessionState)
     press(app.panel, "Stop all")
 
 

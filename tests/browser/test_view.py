@@ -11,15 +11,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dsh_subagent_templates
+from dsh_subagent_templates.core import wording
 from dsh_subagent_templates.core.changes import Change
-from dsh_subagent_templates.core.children.lifecycle import ChildState
-from dsh_subagent_templates.core.children.marks import Mark, Span, spans
-from dsh_subagent_templates.core.delivery import wording
-from dsh_subagent_templates.core.delivery.messages import Kind, Message
-from dsh_subagent_templates.core.delivery.reports import Outcome, Report
-from dsh_subagent_templates.core.delivery.troubles import trouble
+from dsh_subagent_templates.core.life.causes import Cause, CauseCode, of_request_error
+from dsh_subagent_templates.core.life.reports import Outcome, Report
+from dsh_subagent_templates.core.life.states import SessionState
+from dsh_subagent_templates.core.life.timeline import Mark, Span, spans
+from dsh_subagent_templates.core.messages.message import Kind, Message, Reason, ReasonCode
+from dsh_subagent_templates.core.wording.causes import reason_text
 from dsh_subagent_templates.panel import review
-from dsh_subagent_templates.panel.rows import MAIL_REASONS
 
 PACKAGE = Path(dsh_subagent_templates.__file__).parent
 QUICK = settings(derandomize=True, max_examples=100, deadline=None)
@@ -50,7 +50,7 @@ def test_a_wait_for_a_person_and_a_dead_host_are_not_work():
     ]
 
 
-KINDS = [*(("state", it) for it in ChildState), *(("paused", it) for it in ("person", "stalled", "down"))]
+KINDS = [*(("state", it) for it in SessionState), *(("paused", it) for it in ("person", "stalled", "down"))]
 
 
 @QUICK
@@ -71,43 +71,45 @@ def test_spans_never_overlap_and_none_goes_on_after_a_rest(events):
     ),
 )
 def test_the_frame_of_a_report_leaves_exactly_the_childs_text(outcome, text, cause, rest):
-    report = Report(outcome=outcome, text=text, cause=cause, **rest)
+    report = Report(outcome=outcome, text=text, cause=Cause.said("failed", cause) if cause else None, **rest)
     lines = wording.render(Message("id", Kind.RESULT, "child", "parent", "a\nname", report, 0)).split("\n")
     before, after = wording.frame(report)
     assert "\n".join(lines[before : len(lines) - after]) == text
 
 
 @pytest.mark.parametrize(
-    ("outcome", "cause", "code"),
+    ("error", "code"),
     [
-        ("completed", None, None),
-        ("restart", None, "restart"),
-        ("budget", "step budget of 3", "budget.step"),
-        ("budget", "the cost budget of $1.00 of the whole tree (`treeBudget`)", "budget.tree"),
-        ("budget", 'the step budget of 3 of "lead"', "budget.shared"),
-        ("failed", "QUOTA 402: Insufficient Balance", "quota"),
-        ("failed", "RATE_LIMIT: 429: slow down", "rate-limit"),
-        ("failed", "401: no such key", "key"),
-        ("failed", "SERVER: 503: busy", "server"),
-        ("failed", "CONTEXT_WINDOW_EXCEEDED 400: too long", "context"),
-        ("failed", "Template `t` has no usable route in pool `p`. a/x: its quota is spent.", "pool"),
-        ("failed", "it could not be started. No preset.", "start"),
-        ("failed", "Something else", "failed"),
+        (("QUOTA", 402, "Insufficient Balance"), "quota"),
+        (("RATE_LIMIT", None, "429: slow down"), "rate-limit"),
+        (("UNKNOWN", None, "401: no such key"), "key"),
+        (("MISSING_CREDENTIAL", None, "no key"), "no-key"),
+        (("SERVER", None, "503: busy"), "server"),
+        (("CONTEXT_WINDOW_EXCEEDED", 400, "too long"), "context"),
+        (("SUBAGENT_POOL", None, "a/x: its quota is spent."), "pool"),
+        (("INVALID_REQUEST", 400, "No."), "rejected"),
+        (("UNKNOWN", None, "Something else"), "failed"),
     ],
 )
-def test_an_ending_gets_the_code_of_its_cause(outcome, cause, code):
-    assert trouble(Report(outcome=outcome, cause=cause)) == code
+def test_a_failed_request_gets_the_code_of_its_cause(error, code):
+    assert of_request_error(*error).code == code
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_the_page_has_a_sentence_for_every_cause(language):
+    words = json.loads((PACKAGE / f"plugin/locale/{language}.json").read_text(encoding="utf-8"))["messages"]
+
+    assert [code for code in get_args(CauseCode) if f"trouble.{code}" not in words] == []
 
 
 def test_every_refusal_with_a_code_has_its_sentence():
     words = json.loads((PACKAGE / "plugin/locale/en.json").read_text(encoding="utf-8"))["messages"]
-    raised = re.findall(r"raise C\w+Error\((?:.(?!raise ))*?code=(?:[\w.]+ or )?\"([a-z.-]+)\"", source_of("."), re.S)
+    raised = re.findall(r"raise C\w+Error\((?:.(?!raise ))*?\bcode=(?:[\w.]+ or )?\"([a-z.-]+)\"", source_of("."), re.S)
     assert len(raised) > 20 and [code for code in raised if f"refused.{code}" not in words] == []
 
 
-def test_the_reasons_that_the_page_words_are_still_given():
-    given_ = source_of("core", "service")
-    assert [part for part in MAIL_REASONS if part not in given_] == []
+def test_every_reason_of_a_message_has_its_words():
+    assert all(reason_text(Reason(code, Cause("gone"))) for code in get_args(ReasonCode))
 
 
 def test_a_patch_is_split_by_file_whatever_the_files_hold():

@@ -320,10 +320,22 @@ def test_a_child_works_while_it_is_checked_and_a_stop_ends_the_check(parent, hos
 
 def test_a_child_is_checked_only_when_its_own_subagents_are_done(parent, stage):
     gate = Gate(bash("touch good"))
-    parent.start("w", "checked", stage.delegate("helper", "plain", gate, "Done."), "Waiting for my helper.")
-    assert "Not checked yet" in parent.received(1)[0]
+    child = parent.start("w", "checked", stage.delegate("helper", "plain", gate, "Done."), "Waiting for my helper.")
+    child.endings(1)
     gate.open()
-    assert "[Its check passed.]" in parent.received(2)[1]
+    (report,) = parent.received(1)
+    assert "[Its check passed.]" in report
+
+
+def test_a_check_that_was_put_off_still_runs_when_the_helper_is_interrupted(parent, stage, host):
+    helper = stage.delegate("helper", "plain", Gate())
+    child = parent.start("w", "checked", helper, "Waiting for my helper.")
+    child.endings(1)
+
+    host.api("subagentTemplates/call", {"request": {"action": "interrupt", "child": child.child(helper).id}})
+
+    (report,) = parent.received(1)
+    assert report.startswith('subagent "w" failed.\nCause: the check')
 
 
 def trap(host, point, victim="python"):

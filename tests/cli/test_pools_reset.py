@@ -4,6 +4,7 @@ from contextlib import closing
 
 from dsh_subagent_templates.core.children.pools import Bar, Window
 from dsh_subagent_templates.store import Store
+from dsh_subagent_templates.store.transaction import atomically
 
 ROUTES = [{"provider": name, "model": "x"} for name in "abc"]
 ROW = {"id": "subagent-templates", "name": "dsh-subagent-templates", "config": {"pools": {"p": {"routes": ROUTES}}}}
@@ -22,7 +23,7 @@ def test_an_unused_home_has_nothing_to_reset_and_stays_unused(command):
 async def test_some_providers_or_all_are_reset_and_a_wrong_name_resets_none(command):
     command.write_patch(json.dumps([ROW]))
     with closing(await Store.open(command.home)) as store:
-        async with store.write():
+        async with atomically(store.sql):
             for name in "ab":
                 store.quotas.set_bar(name, Bar(time.time(), "402"))
             store.quotas.set_balance("c", Window(remaining=0), None, time.time())

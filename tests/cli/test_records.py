@@ -18,7 +18,7 @@ slow = pytest.mark.slow
 ODD = "审 [bold]\x1b[31m"
 PRICES = {"a/x": {"input": 1000, "output": 2000}}
 REQUEST_COST = 0.02  # of the scripted model's 10 tokens in and 5 out
-TABLES = ("runs", "children", "outbox", "cursors", "accounts", "usage", "answers")
+TABLES = ("runs", "children", "outbox", "cursors", "accounts", "usage", "tasks")
 
 
 def configure(command, model, *templates, **keys):
@@ -264,8 +264,11 @@ def test_a_web_session_is_as_old_as_its_last_activity_and_goes_on_after_a_prune(
 def test_a_home_that_a_release_left_when_it_was_killed_reads_whole_and_loses_nothing(release, tmp_path, command):
     recorded_home.unpack(release / "home.tar.xz", tmp_path)
     idle, killed = read(command, "runs")
-    assert [(run["outcome"], run["cost"]) for run in (idle, killed)] == [("idle", None), ("died", None)]
-    assert sum(killed["totalUsage"].values()) == 30 and killed["task"].startswith("cue ")
+    in_killed, in_all = {"5b2db3e": (30, "45 tokens, cost unknown"), "4045195": (195, "210 tokens, $0.00013")}[
+        release.name
+    ]
+    assert [run["outcome"] for run in (idle, killed)] == ["idle", "died"]
+    assert sum(killed["totalUsage"].values()) == in_killed and killed["task"].startswith("cue ")
     outcomes = [(child["name"], child["outcome"]) for child in read(command, "log", "--run", killed["id"])["children"]]
     assert outcomes == [
         ("read", "completed"),
@@ -276,10 +279,10 @@ def test_a_home_that_a_release_left_when_it_was_killed_reads_whole_and_loses_not
     ]
     assert said(read(command, "log", "unread"))[-1] == ("answer", "The answer in the inbox.")
     assert "has not started" in command("log", "queued", "--run", killed["id"], "--follow").stderr
-    assert command("status").stdout.endswith("In all: 2 runs, 6 subagents, 45 tokens, cost unknown.\n")
+    assert command("status").stdout.endswith(f"In all: 2 runs, 6 subagents, {in_all}.\n")
 
     before, pruned = row_counts(command), command("prune", "--older-than", "0s").stdout
-    assert "unfinished work" in pruned and "has not been read" in pruned and row_counts(command) == before
+    assert pruned.count("Kept 1 run") == 2 and "has not been read" in pruned and row_counts(command) == before
 
     path = logs.log_files(command.home)[idle["id"]]
     path.write_text("not a log")

@@ -10,13 +10,15 @@ from hypothesis import strategies as st
 
 from dsh_subagent_templates.cli.ages import duration, moment_ago
 from dsh_subagent_templates.core.children.child import Child, Rights, Spec
-from dsh_subagent_templates.core.children.lifecycle import ChildState
 from dsh_subagent_templates.core.config.models import Template
-from dsh_subagent_templates.core.delivery.reports import Report
 from dsh_subagent_templates.core.errors import CallError
-from dsh_subagent_templates.service.upkeep import prune_runs
+from dsh_subagent_templates.core.life.reports import Report
+from dsh_subagent_templates.core.life.states import SessionState
+from dsh_subagent_templates.core.life.task import Task
+from dsh_subagent_templates.service.offline import prune_runs
 from dsh_subagent_templates.store import Store
-from dsh_subagent_templates.store.runs import Run
+from dsh_subagent_templates.store.runs import RunRecord
+from dsh_subagent_templates.store.transaction import atomically
 from tests.stage import template
 
 SPEC = Spec(template=Template.model_validate(template("plain")), root="/", cwd="/", rights=Rights())
@@ -44,12 +46,13 @@ def test_a_duration_reads_back_as_about_the_same_time(seconds):
 async def test_a_long_result_goes_with_its_run_unless_a_run_that_stays_may_have_it(tmp_path):
     written = {"old only": 1000, "shared": 1000, "earlier answer of old": 1000, "earlier answer of kept": 3000}
     with closing(await Store.open(tmp_path)) as store:
-        async with store.write():
-            store.runs.add(Run("old", "session", "", "/", 900, active_at=1100))
-            store.runs.add(Run("kept", "session", "", "/", 2000, active_at=9000))
+        async with atomically(store.sql):
+            store.runs.add(RunRecord("old", "session", "", "/", 900, active_at=1100))
+            store.runs.add(RunRecord("kept", "session", "", "/", 2000, active_at=9000))
             for number, (top, text) in enumerate([("old", "old only"), ("old", "shared"), ("kept", "shared")]):
-                store.children.add(Child(f"c{number}", (top,), f"c{number}", SPEC, ChildState.IDLE, 1000), None)
-                store.answers.put(f"c{number}", Report(outcome="completed", text=text))
+                store.children.add(Child(f"c{number}", (top,), f"c{number}", SPEC, SessionState.IDLE, 1000), None)
+                store.tasks.put(f"c{number}", Task())
+                store.tasks.put_report(f"c{number}", Report(outcome="completed", text=text), 1000)
         for text, at in written.items():
             os.utime(store.long_texts.save(text), (at, at))
 

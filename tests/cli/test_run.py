@@ -6,8 +6,10 @@ import threading
 
 import pytest
 
+from dsh_subagent_templates.files.preset_tools import PRESET_TOOLS
 from dsh_subagent_templates.testing import Reply
 from tests.cli.running import configure, delegate
+from tests.stage import template
 from tests.support import processes, wait_until
 
 slow = pytest.mark.slow
@@ -132,3 +134,16 @@ def test_a_port_in_use_is_one_line(command, args):
 def test_a_home_that_cannot_be_found_is_one_line(command):
     error = command("list", "--home", "~no-such-user/dsh", status=1).stderr
     assert error.count("\n") == 1 and "give its full path" in error
+
+
+@pytest.mark.slow
+def test_a_templates_preset_holds_where_dsh_has_no_presets_or_is_refused(command, model):
+    templates = [template("small", preset="minimal"), template("own", preset="mine")]
+    configure(command, model, {"templates": templates})
+
+    command("run", "--template", "small", "Go.")
+    refused = command("run", "--template", "own", "Go.", status=1)
+
+    (request,) = model.requests
+    assert "bash" in request.tools and set(request.tools) <= {*PRESET_TOOLS["minimal"], "ask_parent"}
+    assert "only the web app has presets" in refused.stderr

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from dsh_subagent_templates.core.delivery.wording import GO_ON
+from dsh_subagent_templates.core.wording import GO_ON
 from dsh_subagent_templates.testing import Call, Reply
 from tests.cli.running import configure
 from tests.stage import Gate, template

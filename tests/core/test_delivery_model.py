@@ -4,11 +4,12 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from dsh_subagent_templates.core.children.accounts import Account
-from dsh_subagent_templates.core.delivery import dispatch
-from dsh_subagent_templates.core.delivery.fold import Fold
-from dsh_subagent_templates.core.delivery.messages import RESENDS, Kind, Message, State
-from dsh_subagent_templates.core.delivery.reconcile import Reconciliation
+from dsh_subagent_templates.core.life.step import Life
+from dsh_subagent_templates.core.log.events import Receipt, read_event
+from dsh_subagent_templates.core.log.fold import Fold
+from dsh_subagent_templates.core.messages import dispatch
+from dsh_subagent_templates.core.messages.message import RESENDS, Kind, Message, State
+from dsh_subagent_templates.core.messages.receipts import Receipts
 
 UNSETTLING = ("agent/inbox/spliced", "turn/start", "turn/end", "session/end-seed")
 
@@ -98,13 +99,15 @@ class Delivery(RuleBasedStateMachine):
         session = self.session
         self.now += seconds
         session.flushed = len(session.log)
-        reconciliation = Reconciliation(self.fold, Account(), None, {}, lambda charge: None, self.now)
-        found = reconciliation.run(session.log[self.cursor :], self.undelivered(), [])
-        self.messages |= {message.id: message for message in found.advanced}
+        receipts = Receipts(self.undelivered(), self.now)
+        for fact in (fact for event in session.log[self.cursor :] for fact in read_event(self.fold, event)):
+            if isinstance(fact, Receipt):
+                receipts.apply(fact)
+        self.messages |= {message.id: message for message in receipts.advanced}
         self.cursor, self.fold = session.flushed, Fold.model_validate_json(self.fold.model_dump_json())
         running = session.phase != "idle"
         plan = dispatch.plan(
-            self.undelivered(), self.fold, self.now, running=running, resting=not running, batch_seconds=0
+            self.undelivered(), self.fold, Life(), self.now, running=running, resting=not running, batch_seconds=0
         )
         self.planned = [message.id for message in plan.send]
 

@@ -2,10 +2,11 @@
 
 import pytest
 
-from dsh_subagent_templates.core.delivery.dispatch import plan
-from dsh_subagent_templates.core.delivery.fold import Fold
-from dsh_subagent_templates.core.delivery.messages import Kind, Message
-from dsh_subagent_templates.core.delivery.reports import Report
+from dsh_subagent_templates.core.life.reports import Report
+from dsh_subagent_templates.core.life.step import Life
+from dsh_subagent_templates.core.log.fold import Fold
+from dsh_subagent_templates.core.messages.dispatch import plan
+from dsh_subagent_templates.core.messages.message import Kind, Message
 
 
 def result(number, at):
@@ -22,7 +23,7 @@ def requests_for(count, spacing_ms, answer_ms, batch_seconds):
             arrived += 1
         running = ms < busy_until
         batch = batch_seconds if arrived < count else 0
-        if plan(waiting, fold, now, running=running, resting=not running, batch_seconds=batch).send:
+        if plan(waiting, fold, Life(), now, running=running, resting=not running, batch_seconds=batch).send:
             waiting, sends, busy_until, fold.noticed_at = [], sends + 1, ms + answer_ms, now
     assert not waiting
     return sends
@@ -38,4 +39,4 @@ def test_batching_can_be_turned_off():
 
 
 def test_a_parent_that_is_at_work_gets_a_result_at_once():
-    assert plan([result(0, 100)], Fold(noticed_at=50), 100, running=True, resting=False, batch_seconds=2).send
+    assert plan([result(0, 100)], Fold(noticed_at=50), Life(), 100, running=True, resting=False, batch_seconds=2).send

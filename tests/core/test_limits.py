@@ -4,32 +4,48 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dsh_subagent_templates.core.children import accounts, lifecycle
-from dsh_subagent_templates.core.children.accounts import Stopwatch
 from dsh_subagent_templates.core.children.child import Spec
-from dsh_subagent_templates.core.children.lifecycle import ChildState, Trigger
 from dsh_subagent_templates.core.children.scope import admits, without_escapes
 from dsh_subagent_templates.core.children.usage import Spend, Tokens, money
 from dsh_subagent_templates.core.config.models import Budget, ToolFilter
-from dsh_subagent_templates.core.delivery import room
+from dsh_subagent_templates.core.life import states
+from dsh_subagent_templates.core.life.accounts import Stopwatch
+from dsh_subagent_templates.core.life.budget import with_defaults
+from dsh_subagent_templates.core.life.states import SessionState, Trigger
+from dsh_subagent_templates.core.life.step import Effect, Halted, JobsEnded, Life, Stop, step
+from dsh_subagent_templates.core.messages import room
 
 seeded = settings(derandomize=True, database=None, max_examples=300, deadline=None)
-SPEECH = (Trigger.PROMPTED, Trigger.ADDRESSED, Trigger.RESTORED)
+SPEECH = (Trigger.PROMPTED, Trigger.ADDRESSED)
+EVENTS = [*Trigger, Stop(), Stop(pauses=True), Stop("failed", cut=True), JobsEnded(("job",)), Halted(), Halted(True, 1)]
 
 
 @seeded
-@given(st.lists(st.sampled_from([event for event in Trigger if event not in SPEECH])))
+@given(st.lists(st.sampled_from([event for event in EVENTS if event not in SPEECH])))
 def test_nothing_but_speech_brings_a_stopped_child_back(events):
-    state = ChildState.STOPPED
+    life = Life(SessionState.STOPPED, stop=Stop())
     for event in events:
-        state = lifecycle.after(state, event)
-        assert state not in lifecycle.ACTIVE
+        life, effects = step(life, event)
+        assert life.state not in states.ACTIVE and Effect.REPORT_STOP not in effects
 
 
-def test_a_stop_reaches_every_state_that_could_run():
-    could_run = {state for state in ChildState if ChildState.WORKING in lifecycle.TRANSITIONS[state].values()}
+@seeded
+@given(st.booleans(), st.lists(st.sampled_from(EVENTS), max_size=30))
+def test_a_session_has_a_stop_exactly_while_it_is_held_and_each_stop_is_reported_once(is_top, events):
+    life, reports = Life(is_top=is_top), 0
+    for event in events:
+        life, effects = step(life, event)
+        reports += Effect.REPORT_STOP in effects
+        held = life.state in (SessionState.STOPPING, *states.HALTED)
+        assert life.state in states.ENDED or held == (life.stop is not None)
+        assert reports == life.stops and not (is_top and (effects or life.state is SessionState.QUEUED))
 
-    assert {lifecycle.after(state, Trigger.STOP) for state in could_run} == lifecycle.HALTING
+
+@pytest.mark.parametrize("is_top", [False, True])
+def test_a_stop_reaches_every_state_that_could_run(is_top):
+    could_run = {*states.ACTIVE, SessionState.IDLE}
+
+    assert {step(Life(state, is_top), Stop())[0].state for state in could_run} == {SessionState.STOPPING}
 
 
 @seeded
@@ -63,14 +79,17 @@ def test_a_small_cost_does_not_read_as_none(dollars, shown):
 
 
 def test_a_stopwatch_ignores_the_time_between_two_hosts():
-    watch = Stopwatch().set(True, 100, "first").set(True, 103, "first")
+    clocks = {"first": 100, "second": 7}
+    watch = Stopwatch().set("first", clocks.get)
+    clocks["first"] = 103  # its last beat
+    watch = watch.set("second", clocks.get)
+    clocks["second"] = 8
 
-    assert watch.read(105, "first") == 5 and watch.read(10**6, "second") == 3
-    assert watch.set(True, 7, "second").read(8, "second") == 4
+    assert watch.read(clocks.get) == watch.set(None, clocks.get).elapsed == 4
 
 
 def test_the_default_budget_fills_only_what_is_open():
-    assert accounts.with_defaults(Budget(steps=9), Budget(steps=3, cost=1)) == Budget(steps=9, cost=1)
+    assert with_defaults(Budget(steps=9), Budget(steps=3, cost=1)) == Budget(steps=9, cost=1)
 
 
 @pytest.mark.parametrize(

@@ -6,15 +6,14 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from dsh_subagent_templates.core import tool_names
-from dsh_subagent_templates.core.children import lifecycle
+from dsh_subagent_templates.core import tool_names, wording
 from dsh_subagent_templates.core.children.pools import Reading
 from dsh_subagent_templates.core.children.usage import Tokens
 from dsh_subagent_templates.core.config.models import Balance, Config, Template
 from dsh_subagent_templates.core.config.validation import parse_config
-from dsh_subagent_templates.core.delivery import wording
-from dsh_subagent_templates.core.delivery.messages import TRANSITIONS, Kind, Message, State
-from dsh_subagent_templates.core.delivery.reports import Report
+from dsh_subagent_templates.core.life import states
+from dsh_subagent_templates.core.life.reports import Report
+from dsh_subagent_templates.core.messages.message import TRANSITIONS, Kind, Message, State
 
 ROOT = Path(__file__).parents[2]
 FILES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
@@ -61,15 +60,16 @@ def test_the_state_table_is_the_one_in_the_code():
 
 
 def test_the_childs_states_are_those_in_the_code():
-    table = PAGES["docs/architecture.md"].split("## A child's life")[1].split("\n## ")[0]
+    table = PAGES["docs/architecture.md"].split("## A session's life")[1].split("\n## ")[0]
 
     assert re.findall(r"^\| `(.*?)` \|.*\| `(.*)` \|$", table, re.MULTILINE) == [
-        (state, lifecycle.status(state)) for state in lifecycle.ChildState
+        (state, states.status(state)) for state in states.SessionState
     ]
 
 
-def test_the_walk_through_a_delegation_names_real_files():
-    walk = PAGES["docs/architecture.md"].split("## One delegation")[1].split("\n## ")[0]
+@pytest.mark.parametrize("heading", ["## One delegation", "## One stop"])
+def test_each_walk_through_names_real_files(heading):
+    walk = PAGES["docs/architecture.md"].split(heading)[1].split("\n## ")[0]
     files = re.findall(r"`([\w/]+\.(?:py|mjs))`", walk)
 
-    assert len(files) >= 10 and all(any((ROOT / "src").rglob(file)) for file in files)
+    assert len(files) >= 6 and all(any((ROOT / "src").rglob(file)) for file in files)

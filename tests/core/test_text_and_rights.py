@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dsh_subagent_templates.core import wording
 from dsh_subagent_templates.core.children.child import Caller, Rights, rights_for
 from dsh_subagent_templates.core.children.scope import admits
 from dsh_subagent_templates.core.config.models import Template, ToolFilter
 from dsh_subagent_templates.core.config.schemas import read_answer
-from dsh_subagent_templates.core.delivery import wording
-from dsh_subagent_templates.core.delivery.messages import Kind, Message
-from dsh_subagent_templates.core.delivery.reports import Report
+from dsh_subagent_templates.core.life.causes import Cause
+from dsh_subagent_templates.core.life.reports import Report
+from dsh_subagent_templates.core.messages.message import Kind, Message
 from tests.stage import template
 
 seeded = settings(derandomize=True, database=None, max_examples=300, deadline=None)
@@ -26,7 +27,7 @@ SANDBOXES = ["read-only", "workspace-write", "danger-full-access"]
 @seeded
 @given(hostile, hostile, hostile, st.sampled_from(["completed", "failed", "budget", None]))
 def test_only_the_first_line_opens_a_notice(name, text, cause, outcome):
-    body = Report(outcome=outcome, text=text, cause=cause) if outcome else text
+    body = Report(outcome=outcome, text=text, cause=Cause.said("failed", cause)) if outcome else text
     kind = Kind.RESULT if outcome else Kind.QUESTION
     first, *rest = wording.render(Message("id", kind, "child", "parent", name, body, 0)).splitlines()
 

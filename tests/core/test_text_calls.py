@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dsh_subagent_templates.core.delivery.text_calls import is_unparsed_call
+from dsh_subagent_templates.core.log.text_calls import is_unparsed_call
 
 CALL = '{"name": "write", "arguments": {"file_path": "a.txt", "content": "x"}}'
 TAGGED = f"<tool_call>\n{CALL}\n</tool_call>"

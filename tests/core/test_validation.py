@@ -56,6 +56,7 @@ def test_a_mistake_in_a_template_has_a_path_and_a_remedy(change, problem):
         ({"maxActiveSubagents": True}, "maxActiveSubagents: must be a number"),
         ({"maxDepth": -1}, "maxDepth: must be a whole number from 0, or `provider-managed`"),
         ({"toolName": "ask_parent"}, "toolName: is the name of another tool"),
+        ({"toolName": "wait_subagents"}, "toolName: is the name of another tool"),
         ({"pools": {"p": {"routes": []}}}, "pools.p.routes: is empty"),
         (
             {"pools": {"p": {"routes": [{"provider": "a", "model": "m", "modle": 1}]}}},

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from dsh_subagent_templates import CallError
 from dsh_subagent_templates.core import limits
-from dsh_subagent_templates.core.delivery import equipment_wording
+from dsh_subagent_templates.core.wording import equipment_wording
 from dsh_subagent_templates.equipment.memory import Memory, edited, project_of
 from dsh_subagent_templates.testing import Call, Reply
 from tests.equipment.kit import ready, save

@@ -2,7 +2,7 @@
 
 from dsh_subagent_templates.core.config.models import Config, Route
 from dsh_subagent_templates.core.errors import HostError
-from dsh_subagent_templates.service import known_models
+from dsh_subagent_templates.service.resources import known_models
 from tests.files.samples import claude
 
 

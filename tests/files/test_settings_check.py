@@ -3,7 +3,7 @@
 import pytest
 
 from dsh_subagent_templates.backends import Registry
-from dsh_subagent_templates.service.settings import Settings
+from dsh_subagent_templates.service.resources.settings import Settings
 from tests.files.samples import own
 
 

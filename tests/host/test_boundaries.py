@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from dsh_subagent_templates.store import Store
+from dsh_subagent_templates.store.transaction import atomically
 from dsh_subagent_templates.testing import Call
 from tests.stage import Gate, template, text_of
 
@@ -154,7 +155,7 @@ async def test_the_queue_and_a_mailbox_hold_a_thousand(parent, stage, host):
         child = store.children.named(parent.id, "first")
         [prompt] = store.outbox.undelivered(child.id)
         copies = [f"copy-{number}" for number in range(998)]
-        async with store.write():
+        async with atomically(store.sql):
             for copy in copies:
                 store.children.add(replace(child, id=copy, name=copy), None)
                 store.outbox.add(replace(prompt, id=copy))
@@ -164,7 +165,7 @@ async def test_the_queue_and_a_mailbox_hold_a_thousand(parent, stage, host):
         last, refused = parent.call(*[Call("message_subagent", name="first", message="More.")] * 2)
         assert last.startswith("Delivered") and "1,000 messages already wait" in refused
 
-        async with store.write():
+        async with atomically(store.sql):
             for copy in copies:
                 store.children.remove(copy)
     assert parent.call(Call("delete_subagent", names=["*"])) == 'Deleted: "busy", "first", "last".'

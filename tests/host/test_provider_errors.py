@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 
 from dsh_subagent_templates.store import Store
+from dsh_subagent_templates.store.transaction import atomically
 from dsh_subagent_templates.testing import Reply, server
 from tests.stage import template
 
@@ -117,7 +118,7 @@ async def meet(host, shared_stage, monkeypatch):
 
     async def meet(name):
         provider, (_, status, body) = route_of(name)[0], REPLIES[name]
-        async with store.write():
+        async with atomically(store.sql):
             store.quotas.reset(provider)
         call = shared_stage.delegate("one", name, background=False)
         prompt, play, errors = (

@@ -161,3 +161,17 @@ def test_jobs_that_die_with_the_host_are_reported(parent, host):
     report = parent.received(2)[1]
     assert "stopped by a restart" in report and '"sleep 730"' in report and "Tests run." in report
     assert len(child.endings()) == 1 and parent.statuses() == {"one": "idle"}
+
+
+def test_stop_all_ends_a_foreground_call_and_the_parent_starts_nothing_until_a_person_speaks(parent, stage, host):
+    gate, again = Gate(), stage.delegate("again", "plain")
+    first = stage.delegate("first", "plain", gate, background=False)
+    cue = parent.say(first, again, "Stopped.")
+    gate.wait()
+
+    host.api("subagentTemplates/call", {"request": {"action": "stop-all", "session": parent.id}})
+
+    assert parent.endings(1) == [{"kind": "completed"}]
+    _, returned, refused = (request.results for request in stage.requests(cue) if request.tools)
+    assert "A person stopped the work" in returned[0] and "Nothing was started" in refused[0]
+    assert "has started" in parent.call(again)

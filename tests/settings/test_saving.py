@@ -19,7 +19,7 @@ from dsh_subagent_templates.files.patch import Expression, Patch
 from dsh_subagent_templates.host.protocol import PatchPlace
 from dsh_subagent_templates.panel.settings.syncing import Stored, sync, write
 from dsh_subagent_templates.panel.settings.wire import SyncDraft
-from dsh_subagent_templates.service.settings import Settings
+from dsh_subagent_templates.service.resources.settings import Settings
 from tests.settings.by_hand import TEXTS, Writer
 
 ROW = "subagent-templates"

@@ -151,6 +151,8 @@ class Agent:
                 if self.host.agents.get(self.id) is self:
                     self.calls = []
                     self.append("step/end")
+            if ending == {"kind": "completed"} and not self.inbox["next-step"]:
+                await self.host.before_turn_ends(self)
             if ending and (ending["kind"] == "error" or not self.inbox["next-step"]):
                 return ending
             self._claim()

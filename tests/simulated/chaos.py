@@ -8,9 +8,10 @@ from typing import get_args
 
 from dsh_subagent_templates.service.commit_points import Point
 from dsh_subagent_templates.testing import Call, Reply
+from tests.simulated import front_doors
 from tests.simulated.host import SimulatedDsh
 from tests.simulated.judge import Judge
-from tests.simulated.sidecar import Refused
+from tests.simulated.sidecar import Died, Refused
 from tests.stage import template
 
 TEMPLATES = [
@@ -20,6 +21,8 @@ TEMPLATES = [
     template("tokens", budget={"tokens": 45}),
     template("timed", budget={"seconds": 1.5}),
     template("json", outputSchema={"type": "array"}, budget={"steps": 4}, onRestart="continue"),
+    template("checked", verify=["sleep", "0.1"]),
+    template("checked-json", verify=["sleep", "0.3"], outputSchema={"type": "array"}, onRestart="continue"),
 ]
 STALL_SECONDS = 3
 
@@ -38,6 +41,7 @@ class Chaos(SimulatedDsh):
         }
         super().__init__(home, self._model, config, lambda: random.choice([0, 0, 0, 0, 0.001, 0.04]))
         self.attended = random.random() < 0.5
+        self.passes = lambda _: random.random() < 0.6
         self.judge, self.moves, self.names = Judge(self), random.randint(4, 9), 0
 
     def play(self):
@@ -48,14 +52,21 @@ class Chaos(SimulatedDsh):
             for _ in range(self.random.randint(2, 6)):
                 self.sleep(self.random.choice([0.002, 0.05, 0.2, 0.4, 0.8]))
                 self._recover()
+                self._compare_front_doors()
                 self.random.choice(self._interferences())()
             self._wind_down()
             self._raise_failures()
+            self._compare_front_doors()
             self.judge.final()
             self.judge.seen["unloads"] = self.unloads
             return self.judge.seen
         finally:
             self.close()
+
+    def _compare_front_doors(self):
+        if self.sidecar and self._up.is_set():
+            with contextlib.suppress(Died):
+                self.judge.seen["views compared"] += self.run(self.sidecar.do(lambda: front_doors.compare(self)))
 
     def _raise_failures(self):
         for failure in self.failures:
@@ -115,6 +126,8 @@ class Chaos(SimulatedDsh):
                 self.judge.person_is_heard(params["id"])
         if target:
             self.judge.stop_returned(target, began)
+        if method == "panel.call" and params["request"]["action"] == "stop-all":
+            self.judge.all_stopped(params["request"]["session"], began)
         return result
 
     async def before_step(self, agent, step):
@@ -143,6 +156,7 @@ class Chaos(SimulatedDsh):
         choices = [
             lambda: self.spawn(self.type(session, "Also this.", random.choice(["queue", "steer"]))),
             lambda: self._press_stop(session),
+            lambda: self.spawn(self._click({"action": "stop-all", "session": session})),
             *crashes,
             lambda: setattr(self, "trap", (random.choice(get_args(Point)), random.choice(crashes))),
             self._lock_database,
@@ -193,8 +207,9 @@ class Chaos(SimulatedDsh):
         self._recover()
         for _ in range(12):
             self._until_quiet()
-            parked = [id_ for id_, agent in self.agents.items() if any(agent.inbox.values()) and id_ == self.top]
-            if not parked:
+            if not self.judge.rows(
+                "SELECT 1 FROM outbox WHERE recipient = ? AND state NOT IN ('seen', 'dropped')", self.top
+            ):
                 return
             self.prompt(self.top, "Carry on.")
 
@@ -205,14 +220,17 @@ class Chaos(SimulatedDsh):
             await self._click({"action": "delete", "child": child})
 
     def _until_quiet(self):
-        unfinished = "SELECT 1 FROM children WHERE state NOT IN ('idle', 'stopped', 'deleted')"
-        unsent = "SELECT 1 FROM outbox WHERE recipient = ? AND state IN ('pending', 'held', 'claimed')"
+        unfinished = "SELECT 1 FROM children WHERE state NOT IN ('idle', 'stopped', 'paused', 'deleted')"
+        unsent = (
+            "SELECT 1 FROM outbox JOIN runs ON session = recipient WHERE recipient = ?"
+            " AND outbox.state IN ('pending', 'held', 'claimed') AND json_extract(life, '$.muted') IS NULL"
+        )
         for _ in range(60):
             self.sleep(1.1)
             self._raise_failures()
             # A foreground call waits through an interrupt.
             for (awaited,) in self.judge.rows(
-                "SELECT id FROM children WHERE awaited_by NOT NULL AND state = 'stopped'"
+                "SELECT id FROM children WHERE awaited_by NOT NULL AND state IN ('stopped', 'paused')"
             ):
                 self.spawn(self._release(awaited))
             busy = self.locked or not self._up.is_set() or self._tasks or any(a.jobs for a in self.agents.values())

@@ -5,9 +5,10 @@ import contextlib
 import contextvars
 import itertools
 import json
+from types import SimpleNamespace
 
-from dsh_subagent_templates.core.delivery.log import FIELDS
 from dsh_subagent_templates.core.errors import HostError
+from dsh_subagent_templates.core.log.events import FIELDS
 from dsh_subagent_templates.host.protocol import PROTOCOL
 
 from .agent import Agent, Log, message
@@ -30,6 +31,12 @@ class SimulatedDsh:
         self.sidecar, self.epoch, self.locked, self.trap = None, None, False, None
         self.attended = True
         """Whether it has a session controller, as the web profile does."""
+        self.deaths = {}
+        """The two clocks at the end of each DSH process."""
+        self.passes = lambda session: True
+        """What a template's check finds."""
+        self.checks = []
+        """Each check that ran to its end: the session, the length of its log, and whether it passed."""
         self.unloads = 0
         self.skew = 0
         """How far the wall clock has been set."""
@@ -96,6 +103,7 @@ class SimulatedDsh:
         self._exit()
 
     def _exit(self):
+        self.deaths[self.epoch] = (self.wall(), self.loop.time())
         self.agents, self.epoch, self._hints = {}, None, {}
         self._watched.clear()
         if self.sidecar:
@@ -246,6 +254,18 @@ class SimulatedDsh:
         cut = {id_: {"content": [{"type": "text", "text": text}]} for id_, text in admission["cut"].items()}
         return [*({**each, **cut.get(each["id"], {})} for each in agent.taken), *admission["add"]]
 
+    async def before_turn_ends(self, agent):
+        if command := (agent.scope or {}).get("verify"):
+            with contextlib.suppress(Refused):
+                await self.call("verify", {"id": agent.id, "command": [agent.id, *command]})
+
+    async def check(self, command):
+        """In place of the process. The command is `sleep SECONDS`, behind the session that `before_turn_ends` adds."""
+        session, _, seconds = command
+        await asyncio.sleep(float(seconds))
+        self.checks.append((session, len(self.logs[session].events), passed := self.passes(session)))
+        return SimpleNamespace(passed=passed, ending="exited with status 1", output="")
+
     async def run_tool(self, agent, call):
         if call.name == "bash":
             agent.start_job(call.arguments["command"], float(call.arguments["command"].removeprefix("sleep ")))
@@ -308,13 +328,15 @@ class SimulatedDsh:
         events = [] if params["after"] is None else agent.log.events[params["after"] :]
         agent.flush()
         inbox = {target: [each["id"] for each in waiting] for target, waiting in agent.inbox.items()}
+        turn = itertools.takewhile(lambda event: event["type"] != "turn/end", reversed(agent.log.events))
+        requests = [event["data"]["usage"] for event in turn if event["type"] == "assistant/message"]
         return {
             "events": [event for event in events if event["type"] in FIELDS],
             "next": len(agent.log.events),
             "running": agent.running,
             "archived": agent.log.archived,
             "calls": list(agent.calls),
-            **({"inbox": inbox, "route": agent.log.route} if params["after"] is None else {}),
+            **({"inbox": inbox, "route": agent.log.route, "requests": requests} if params["after"] is None else {}),
             "jobs": len(agent.jobs),
             "quiet": self.loop.time() - agent.stirred + 1e-6,
         }

@@ -23,11 +23,18 @@ class Judge:
         self.host, self.requests, self.seen = host, [], Counter()
         self._ticks = itertools.count(1)
         self._spoken, self._addressed = defaultdict(int), defaultdict(int)
-        self._silenced, self._stopped_by_person = {}, set()
+        self._silenced, self._stopped_by_person, self._muted = {}, set(), {}
         host.database.create_function("spoken", 1, self._note_prompt)
         host.database.execute(
             "CREATE TEMP TRIGGER prompts AFTER INSERT ON outbox WHEN NEW.kind = 'prompt' AND NEW.id NOT LIKE '%/repair'"
             " AND NEW.id NOT LIKE '%/resume' BEGIN SELECT spoken(NEW.recipient); END"
+        )
+
+        self._completed = defaultdict(list)
+        host.database.create_function("completed", 1, self._note_completed)
+        host.database.execute(
+            "CREATE TEMP TRIGGER results AFTER INSERT ON outbox WHEN NEW.kind = 'result'"
+            " AND json_extract(NEW.body, '$.outcome') = 'completed' BEGIN SELECT completed(NEW.id); END"
         )
 
     def now(self):
@@ -37,7 +44,7 @@ class Judge:
         return self.host.database.execute(query, values).fetchall()
 
     def children(self):
-        return {row["id"]: row for row in self.rows("SELECT id, parent, name, state, spec FROM children")}
+        return {row["id"]: row for row in self.rows("SELECT id, parent, name, state, spec, life FROM children")}
 
     def _note_prompt(self, session):
         self._spoken[session] = self.now()
@@ -54,6 +61,14 @@ class Judge:
             self._silenced[session] = (began, children[session]["state"] == "idle")
         self.seen["stops"] += 1
 
+    def all_stopped(self, session, began):
+        children = self.children()
+        for child in (id_ for id_, row in children.items() if row["parent"] == session):
+            self.stop_returned(child, began)
+        if session in self.host.logs:
+            self._muted[session] = (began, len(self.host.logs[session].events))
+        self.seen["stop all"] += 1
+
     def host_died(self):
         """What had not reached the disk never happened, as far as anybody can know."""
         for request in self.requests:
@@ -67,6 +82,7 @@ class Judge:
         self.seen["requests"] += 1
         self.seen[f"depth {len(_line(children, session)) - 1}"] += 1
         self._nobody_is_stopped(children, session)
+        self._stop_all_holds(children, session)
         self._budgets_hold(children, session)
         self._the_cap_holds(children, session)
         self.requests.append(request := Request(session, self.now()))
@@ -79,6 +95,18 @@ class Judge:
             assert was_idle and any(self._spoken[below] > began for below in _below(children, session)), (
                 "a request after a stop"
             )
+
+    def _stop_all_holds(self, children, session):
+        """Until somebody speaks in or below the session, no result that was still ours to send reaches it."""
+        began, events = self._muted.get(session, (None, 0))
+        if began and all(self._spoken[one] < began for one in (session, *_below(children, session))):
+            spliced = [e["data"] for e in self.host.logs[session].events if e["type"] == "agent/inbox/spliced"]
+            earlier = sum(event["type"] == "agent/inbox/spliced" for event in self.host.logs[session].events[:events])
+            sent = [
+                {m["id"] for it in part for m in it["inserted"] if "senderName" in m["source"]}
+                for part in (spliced[:earlier], spliced[earlier:])
+            ]
+            assert sent[1] <= sent[0], "a result woke its parent after Stop all"
 
     def _budgets_hold(self, children, session):
         top, *line = _line(children, session)
@@ -106,9 +134,12 @@ class Judge:
 
     def final(self):
         children = self.children()
-        assert {c["state"] for c in children.values()} <= {"idle", "stopped", "deleted"}, "a slot was never freed"
+        assert {c["state"] for c in children.values()} <= {"idle", "stopped", "paused", "deleted"}, (
+            "a slot was never freed"
+        )
         self._usage_adds_up(children)
         self._mail_arrived_once(children)
+        self._completed_work_was_checked(children)
 
     def _usage_adds_up(self, children):
         counted = Counter(r.session for r in self.requests if r.logged_as is not None)
@@ -133,7 +164,10 @@ class Judge:
             state = children[recipient]["state"] if recipient in children else "top"
             assert count <= 1, "a message was repeated"
             excused = state == "deleted" or (row["state"] == "dropped" and recipient in self._stopped_by_person)
-            assert count or excused or (state == "stopped" and row["state"] != "seen"), "a message was lost"
+            waits = state in ("stopped", "paused") or (
+                state == "idle" and "muted" in (children[recipient]["life"] or "")
+            )
+            assert count or excused or (waits and row["state"] != "seen"), "a message was lost"
             if row["kind"] == "result":
                 self.seen["budget reports" if "/stop-" in id_ else "results"] += count
             elif id_.endswith("/resume"):
@@ -151,15 +185,42 @@ class Judge:
             if child["state"] != "deleted" and id_ in self.host.logs:
                 self._results_were_sent(child, mail)
 
+    def _note_completed(self, message):
+        session, _, turn = message.partition("/turn-")
+        self._completed[session].append(int(turn))
+
+    def _completed_work_was_checked(self, children):
+        """Each report of `completed` has a turn of its own, after whose last request the check ran and passed."""
+        for id_, child in children.items():
+            if "verify" not in json.loads(child["spec"])["template"] or id_ not in self.host.logs:
+                continue
+            events, passed = self.host.logs[id_].events, [at for one, at, ok in self.host.checks if one == id_ and ok]
+            for turn in self._completed[id_]:
+                start = next(i for i, e in enumerate(events) if e["type"] == "turn/start" and e["data"]["turn"] == turn)
+                end = next(i for i in range(start, len(events)) if events[i]["type"] == "turn/end")
+                last_reply = max(i for i in range(start, end) if events[i]["type"] == "assistant/message")
+                assert any(last_reply < at <= end for at in passed), "a task was completed without its check"
+                self.seen["checked tasks"] += 1
+            put_off = (
+                e for e in events if e["type"] == "user/message" and "None of your" in e["data"]["content"][0]["text"]
+            )
+            self.seen["checks put off and asked for"] += sum(1 for _ in put_off)
+
     def _results_were_sent(self, child, mail):
         id_, log = child["id"], self.host.logs[child["id"]]
-        has_schema = "outputSchema" in json.loads(child["spec"])["template"]
-        for turn, waits in _answered_turns(log):
-            # One that owes JSON may end a turn in prose to wait, but then its parent must hear of a later end.
+        keys = json.loads(child["spec"])["template"]
+        for turn, started, prose in _answered_turns(log):
+            # A child that owes JSON or a check may end a turn to wait, but then its parent must hear of a later end.
             later = [int(found[1]) for key in mail if (found := re.match(rf"{id_}/turn-(\d+)", key))]
-            goes_on = max(later, default=0) >= turn or f"{id_}/stop-" in " ".join(mail) or child["state"] == "stopped"
+            goes_on = (
+                max(later, default=0) >= turn
+                or f"{id_}/stop-" in " ".join(mail)
+                or child["state"] in ("stopped", "paused")
+            )
             sent = {f"{id_}/turn-{turn}", f"{id_}/turn-{turn}/repair"} & mail.keys()
-            assert sent or (has_schema and waits and goes_on), "a result was lost"
+            assert sent or (started and goes_on and ("verify" in keys or ("outputSchema" in keys and prose))), (
+                "a result was lost"
+            )
 
 
 def _line(children, session):
@@ -183,7 +244,7 @@ def _received(log):
 
 
 def _answered_turns(log):
-    """Each with whether it ended in prose, after the session had started a job or a child."""
+    """Each with whether it completed after the session had started a job or a child, and whether it ended in prose."""
     turn = stepped = started = prose = 0
     for event in log.events:
         if event["type"] == "tool/call":
@@ -194,4 +255,4 @@ def _answered_turns(log):
             turn, stepped = event["data"]["turn"], False
         stepped |= event["type"] == "step/start"
         if event["type"] == "turn/end" and stepped and event["data"]["reason"]["kind"] in ("completed", "error"):
-            yield turn, started and prose and event["data"]["reason"]["kind"] == "completed"
+            yield turn, started and event["data"]["reason"]["kind"] == "completed", prose

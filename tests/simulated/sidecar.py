@@ -14,7 +14,8 @@ from dsh_subagent_templates.core.errors import HostError, SubagentError
 from dsh_subagent_templates.service import commit_points
 from dsh_subagent_templates.service.facade import Clock
 from dsh_subagent_templates.service.reconciler import scheduler, unloading
-from dsh_subagent_templates.service.schema_checks import SchemaChecks
+from dsh_subagent_templates.service.requests import check as checks
+from dsh_subagent_templates.service.resources.schema_checks import SchemaChecks
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.store.connection import Connection, LockedError
 from dsh_subagent_templates.store.leases import Leases
@@ -47,6 +48,8 @@ def install(monkeypatch):
     monkeypatch.setattr(Store, "open", open_store)
     monkeypatch.setattr(Leases, "hold", lambda self, holder: None)
     monkeypatch.setattr(Leases, "lives", lambda self, holder: holder == _current.get().host.epoch)
+    monkeypatch.setattr(Leases, "last_beat", lambda self, holder: _current.get().host.deaths.get(holder, (0, 0)))
+    monkeypatch.setattr(checks, "verify", lambda command, *_: _current.get().host.check(command))
     monkeypatch.setattr(SchemaChecks, "read", check)
     monkeypatch.setattr(commit_points, "reached", lambda point, session: _current.get().reached(point))
 
@@ -71,8 +74,10 @@ class Memory(Connection):
 def _empty():
     database = sqlite3.connect(":memory:", isolation_level=None)
     database.row_factory = sqlite3.Row
+    sql = Memory(database)
+    sql.may_write = True
     for statement in (statement for step in MIGRATIONS for statement in step):
-        statement(Memory(database)) if callable(statement) else database.execute(statement)
+        statement(sql) if callable(statement) else database.execute(statement)
     return database
 
 
@@ -142,6 +147,6 @@ class Sidecar:
         self.sql.rollback()
         self.sql._process = self
         if service := self.app._service:
-            service._engine.scheduler._workers._closed = service._engine.unloading._sweeper._closed = True
+            service._scheduler._workers._closed = service._scheduler._unloading._sweeper._closed = True
         for task in self.tasks:
             task.cancel()

@@ -11,12 +11,16 @@ from logging.handlers import BufferingHandler
 
 import pytest
 
-from dsh_subagent_templates.core.children import lifecycle
-from dsh_subagent_templates.core.children.lifecycle import ChildState, Trigger
-from dsh_subagent_templates.core.delivery import messages
-from dsh_subagent_templates.core.delivery.messages import Kind, Message, Signal, State
-from dsh_subagent_templates.service.reconciler.budgets import Budgets
-from dsh_subagent_templates.service.reconciler.ledger import Ledger
+from dsh_subagent_templates.cli.records import status
+from dsh_subagent_templates.core.life import states
+from dsh_subagent_templates.core.life.states import SessionState, Trigger
+from dsh_subagent_templates.core.life.task import Check, Task
+from dsh_subagent_templates.core.messages import dispatch
+from dsh_subagent_templates.core.messages import message as messages
+from dsh_subagent_templates.core.messages.message import Kind, Message, Signal, State
+from dsh_subagent_templates.service.ledger.accounts import Accounts
+from dsh_subagent_templates.service.ledger.budgets import Budgets
+from dsh_subagent_templates.service.ledger.transaction import Transaction
 from tests.simulated.chaos import Chaos
 
 SEQUENCES = 2000
@@ -47,7 +51,8 @@ def test_every_promise_holds(simulation, tmp_path, sequences):
     # A run that did nothing would break no promise either.
     rare = ("depth 3", "stops", "budget reports", "results", "python kills", "host kills", "unloads")
     assert min(seen[kind] for kind in rare) > sequences / 10, seen
-    assert seen["turns that went on"] > sequences / 20, seen
+    assert min(seen[kind] for kind in ("turns that went on", "stop all", "checked tasks")) > sequences / 20, seen
+    assert seen["checks put off and asked for"] and seen["views compared"] > sequences, seen
 
 
 def complaints(home):
@@ -62,17 +67,35 @@ async def nothing(*_):
     return None
 
 
+def add_only_to_itself(accounts, session, spend):
+    account = accounts._store.accounts.get(session)
+    account.own += spend
+    accounts._store.accounts.put(session, account)
+
+
 RULES = {
-    "a stop reaches all below": (lambda patch: patch.setattr(Ledger, "stop_below", lambda *_: []), "after a stop"),
+    "no task is completed without its check": (
+        lambda patch: patch.setattr(Task, "check_after", lambda _, turn, step: Check(turn, step, passed=True)),
+        "completed without its check",
+    ),
+    "results wait after Stop all": (
+        lambda patch: patch.setattr(dispatch, "is_heard", lambda *_: True),
+        "after Stop all",
+    ),
+    "front doors show one view": (
+        lambda patch: patch.setattr(status, "outcome_of", lambda view: view.status),
+        "front doors disagree",
+    ),
+    "a stop reaches all below": (lambda patch: patch.setattr(Transaction, "stop_below", lambda *_: []), "after a stop"),
     "a budget is checked": (lambda patch: patch.setattr(Budgets, "enforce", nothing), "past a .* budget"),
-    "descendants count": (lambda patch: patch.setattr(Ledger, "pass_up", lambda *_: None), "usage below|budget"),
+    "descendants count": (lambda patch: patch.setattr(Accounts, "add", add_only_to_itself), "usage below|budget"),
     "a repair renews nothing": (
         lambda patch: patch.setattr(Message, "begins_task", property(lambda message: message.kind is Kind.PROMPT)),
         "past a .* budget",
     ),
-    "the cap": (lambda patch: patch.setattr(Ledger, "is_full", lambda *_: False), "more work than slots"),
+    "the cap": (lambda patch: patch.setattr(Transaction, "is_full", lambda *_: False), "more work than slots"),
     "a child at rest frees its slot": (
-        lambda patch: patch.delitem(lifecycle.TRANSITIONS[ChildState.WORKING], Trigger.RESTED),
+        lambda patch: patch.delitem(states.TRANSITIONS[SessionState.WORKING], Trigger.RESTED),
         "never came to rest",
     ),
     "a message that a crash caught is sent again": (

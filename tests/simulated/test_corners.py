@@ -5,6 +5,7 @@ import contextlib
 
 import pytest
 
+from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.testing import Call, Reply
 from tests.simulated.agent import HANG
 from tests.simulated.host import SimulatedDsh
@@ -12,7 +13,11 @@ from tests.stage import template, text_of
 
 pytestmark = pytest.mark.usefixtures("simulation")
 
-TEMPLATES = [template("plain"), template("json", outputSchema={"type": "array"})]
+TEMPLATES = [
+    template("plain"),
+    template("json", outputSchema={"type": "array"}),
+    template("checked", verify=["sleep", "1"]),
+]
 WAIT = Call("wait_subagents")
 
 
@@ -52,6 +57,11 @@ def results(host, count):
 
 def session(host, prompt):
     return next(id_ for id_, log in host.logs.items() if log.prompt == prompt)
+
+
+def answer_of(host, prompt):
+    views = host.sidecar.app.service.views
+    return views.last_answer(views.child(session(host, prompt)))
 
 
 def test_a_wait_for_a_child_that_has_stalled_already_ends_too(play):
@@ -100,6 +110,83 @@ def test_it_is_asked_for_its_answer_when_what_it_waited_for_is_stopped(play):
     host.panel(action="interrupt", child=session(host, "b"))
 
     assert results(host, 1)[0].startswith('subagent "a" finished.\n[3]')
+
+
+@pytest.mark.parametrize("action", ["interrupt", "delete"])
+@pytest.mark.parametrize("passes", [True, False])
+def test_a_check_that_was_put_off_runs_when_the_helper_is_stopped(play, action, passes):
+    host = play(top=[delegate("a", "checked", background=False)], a=[delegate("b"), "Done."], b=[HANG])
+    host.passes = lambda _: passes
+    host.sleep(5)
+    assert not host.checks and not host.log(host.top, "tool/result")
+    host.panel(action=action, child=session(host, "b"))
+
+    results(host, 1)
+    last = answer_of(host, "a")
+    assert (last.outcome, last.code, last.verified) == (
+        ("completed", None, True) if passes else ("failed", "check", False)
+    )
+    assert len(host.checks) == (1 if passes else 3)
+
+
+def test_a_result_that_waits_for_its_batch_waits_for_the_person_after_stop_all(play):
+    host = play(top=[Reply(delegate("a"), delegate("b")), "Waiting."], a=[*[Call("glob")] * 9, "Done."], b=[HANG])
+    host.sleep(1.5)
+    host.panel(action="stop-all", session=host.top)
+    host.sleep(60)
+    assert len(host.log(host.top, "step/start")) == 2
+
+    host.prompt(host.top, "What came of it?")
+    host.sleep(5)
+    heard = [text_of(event["data"]).splitlines()[0] for event in host.log(host.top, "user/message")]
+    assert heard == ["top", "What came of it?", 'subagent "a" finished.']
+
+
+@pytest.mark.parametrize("interrupted_first", [False, True])
+def test_a_foreground_call_returns_after_stop_all_and_nothing_new_starts(play, interrupted_first):
+    host = play(top=[delegate("a", background=False), delegate("b"), "Stopped.", delegate("b")], a=[HANG], b=[])
+    host.sleep(2)
+    if interrupted_first:
+        host.panel(action="interrupt", child=session(host, "a"))
+    host.panel(action="stop-all", session=host.top)
+
+    returned, refused = results(host, 2)
+    assert "A person stopped the work" in returned and "Nothing was started" in refused
+    host.prompt(host.top, "Go on.")
+    assert "has started" in results(host, 3)[2]
+
+
+def test_work_that_a_person_gives_after_stop_all_is_reported(play):
+    host = play(top=[delegate("a")], a=[HANG, "Done."])
+    host.sleep(2)
+    host.panel(action="stop-all", session=host.top)
+    host.prompt(session(host, "a"), "Go on.")
+
+    host.wait_until(lambda: any("Done." in text_of(event["data"]) for event in host.log(host.top, "user/message")))
+
+
+def test_the_time_of_a_task_does_not_follow_the_wall_clock(play):
+    host = play(top=[delegate("a", background=False)], a=[*[Call("glob")] * 9, "Done."])
+    host.sleep(0.5)
+    host.skew = 3600
+
+    results(host, 1)
+    assert answer_of(host, "a").seconds == 1
+
+
+def test_the_requests_before_a_first_delegation_count_from_the_start_of_that_turn(play):
+    host = play(top=[Call("glob"), delegate("a", background=False)], a=[])
+    host.sleep(5)
+
+    assert host.sidecar.app.service.views.used(host.top).own.tokens.total == 3 * 15
+
+
+def test_the_watch_for_other_processes_outlives_an_unforeseen_error(play, monkeypatch):
+    looks = []
+    monkeypatch.setattr(Store, "foreign_commits", lambda _: looks.append(1) or 1 / 0)
+    play(top=[]).sleep(2500)
+
+    assert len(looks) == 2
 
 
 def test_ending_a_server_that_a_grandchild_left_relabels_no_finished_work(play):

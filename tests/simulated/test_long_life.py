@@ -7,7 +7,7 @@ from types import FunctionType, ModuleType
 
 import pytest
 
-from dsh_subagent_templates.core.delivery import log
+from dsh_subagent_templates.service.reconciler import facts
 from dsh_subagent_templates.testing import Call
 from tests.simulated.agent import HANG
 from tests.simulated.host import SimulatedDsh
@@ -72,14 +72,14 @@ def test_no_memory_is_kept_of_a_child_that_dsh_has_unloaded(tmp_path):
 
 
 def test_an_error_that_repeats_fails_that_child_and_frees_its_slot(tmp_path, monkeypatch):
-    read = log.read
+    read = facts.read_event
 
     def choke(fold, event):
         if "poison" in str(event["data"].get("message")):
             raise ValueError("a secret of the prompt")
         return read(fold, event)
 
-    monkeypatch.setattr(log, "read", choke)
+    monkeypatch.setattr(facts, "read_event", choke)
     replies = {"bad": ["poison", "recovered"], "next": ["fine"]}
     with running(tmp_path, lambda agent: replies[agent.log.prompt].pop(0), maxActiveSubagents=1) as host:
         host.start_child("bad")

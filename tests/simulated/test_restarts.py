@@ -10,10 +10,10 @@ import pytest
 
 from dsh_subagent_templates.core.children.child import Caller
 from dsh_subagent_templates.core.config.models import Budget, Route
-from dsh_subagent_templates.core.delivery.wording import GO_ON
 from dsh_subagent_templates.core.errors import HostError
+from dsh_subagent_templates.core.wording import GO_ON
+from dsh_subagent_templates.service.commands.prune import Pruning
 from dsh_subagent_templates.service.facade import Order
-from dsh_subagent_templates.service.pruning import Pruning
 from dsh_subagent_templates.testing import Call
 from tests.simulated.agent import HANG
 from tests.simulated.host import ROUTE, SimulatedDsh
@@ -74,16 +74,16 @@ class Machine(SimulatedDsh):
         self.attended = False
         self.caller = Caller.model_validate({**self._caller({"id": id_}), "attended": False, "root": root})
         self.do(lambda service: service.set_cap(cap))
-        self.do(lambda service: service.open_mailbox(self.caller))
+        self.do(lambda service: service.runs.open_mailbox(self.caller))
 
     def leave(self, outcome="interrupted"):
-        self.do(lambda service: service.end_run(self.caller.id, outcome))
+        self.do(lambda service: service.runs.end(self.caller.id, outcome))
         self.stop()
 
     def order(self, name, kind="plain", **more):
         more = {"prompt": name, "repeatable": True, **more}
         order = Order(caller=self.caller, name=name, template=kind, key=str(uuid.uuid4()), **more)
-        return self.do(lambda service: service.start(order))
+        return self.do(lambda service: service.children.start(order))
 
     def result(self, child):
         self.wait_until(lambda: not self.do(lambda service: service.views.is_busy(child)))
@@ -109,21 +109,54 @@ def test_a_cut_turn_goes_on_and_its_parent_hears_only_the_end(machine, end):
     host.restart(end, down_for=3600)
 
     (notice,) = notices(host, 1)
-    assert notice.startswith('subagent "a" finished.\nDone.') and "30 tokens" in notice and " 0.2 s" in notice
+    assert (
+        notice.startswith('subagent "a" finished.\nDone.') and "30 tokens" in notice and "; 1 s]" in notice
+    )  # the second before the crash, and not the hour after it
     assert host.heard("a") == ["a", GO_ON]
 
 
 def test_it_goes_on_three_times_at_most_for_one_task(machine):
-    host = machine(top=[delegate("a", "lasting")], a=[*[HANG] * 5, "Done."])
+    host = machine(top=[delegate("a", "lasting")], a=[*[Call("glob"), HANG] * 5, "Done."])
     for _ in range(4):
         host.restart()
 
     assert "stopped by a restart.\nIt had gone on by itself 3 times." in notices(host, 1)[0]
     host.sleep(5)
-    assert host.asked["a"] == 4
+    assert host.asked["a"] == 8
     host.panel(action="message", child=host.session("a"), text="Again.")
     host.restart()
     assert "Done." in notices(host, 2)[1]
+
+
+def test_a_restart_that_the_task_cannot_have_caused_does_not_count(machine):
+    host = machine(top=[delegate("a", "lasting")], a=[*[HANG] * 6, "Done."])
+    for _ in range(6):
+        host.restart()
+
+    assert notices(host, 1)[0].startswith('subagent "a" finished.\nDone.')
+
+
+@pytest.mark.parametrize("first", [HANG, Call("bash", command="sleep 500")], ids=["in a turn", "waiting for a job"])
+def test_a_childs_time_runs_until_its_process_dies_and_not_while_it_is_down(machine, first):
+    def view_and_timeline():
+        views = host.sidecar.app.service.views
+        child = views.child(host.session("a"))
+        return host.do(lambda _: (views.overview(child), views.timeline(child)))
+
+    host = machine(top=[delegate("a", "plain")], a=[first])
+    host.sleep(72)
+    host.skew = 0.25
+    top, host.top = host.top, None
+    host.restart(down_for=3600)
+    before_opening = view_and_timeline()
+    host.top = top
+    host.open(top)
+    host.sleep(5)
+
+    for view, spans in (before_opening, view_and_timeline()):
+        assert view.seconds == pytest.approx(72.9) and not view.ticking
+        assert sum(span.end - span.start for span in spans) == pytest.approx(72.9 + host.skew)
+    assert view.last.outcome == "restart" and view.last.seconds == 72.9
 
 
 def test_going_on_renews_no_budget(machine):
@@ -193,8 +226,8 @@ def test_leaving_pauses_a_whole_tree_and_uses_up_no_restart(machine):
     host.enter()
     a, c, queued = host.order("a"), host.order("c"), host.order("queued")
     host.sleep(1)
-    host.do(lambda service: service.interrupt(queued))
-    host.do(lambda service: service.interrupt(c))
+    host.do(lambda service: service.children.interrupt(queued))
+    host.do(lambda service: service.children.interrupt(c))
     for _ in range(5):
         host.restart(Machine.leave)
         host.enter()
@@ -236,7 +269,7 @@ def test_a_name_is_given_again_only_for_the_same_order(machine):
     for change, what in (({"kind": "steps"}, "template"), ({"prompt": "x"}, "prompt"), ({"cwd": "."}, "prompt")):
         with pytest.raises(Refused, match=f"another {what}.*Choose another name"):
             host.order("a", **change)
-    host.do(lambda service: service.delete(first.parent, ["a"], key="k"))
+    host.do(lambda service: service.children.delete(first.parent, ["a"], key="k"))
     assert host.order("a", prompt="x").id != first.id
 
 
@@ -259,14 +292,14 @@ def test_a_run_that_gets_a_new_task_is_told_that_its_children_stay_stopped(machi
     def resume(text, finish):
         host.restart(Machine.leave)
         load = lambda: asyncio.shield(host.spawn(host.reopen(top)))  # noqa: E731
-        host.do(lambda service: service.resume_run(top, Route(**ROUTE), load, finish=finish))
+        host.do(lambda service: service.runs.resume(top, Route(**ROUTE), load, finish=finish))
         host.prompt(top, text)
         host.sleep(5)
 
     host = machine(task=[delegate("a", "plain")], a=[HANG, "Done."])
     top = host.create_session()
     host.caller = Caller.model_validate(host._caller({"id": top}))
-    host.do(lambda service: service.begin_run(top, "task", "/", Route(**ROUTE)))
+    host.do(lambda service: service.runs.begin(top, "task", "/", Route(**ROUTE)))
     host.prompt(top, "task")
     resume("Next.", finish)
 
@@ -294,10 +327,14 @@ def test_what_a_later_process_would_pay_for_again_is_not_pruned(machine):
         host.enter(f"named-{id_}")
         host.result(child := host.order("a"))
         if reads:
-            host.do(lambda service, child=child: service.acknowledge(service.views.unread_from(child)))
+            host.do(lambda service, child=child: service.mail.acknowledge(service.views.unread_from(child)))
         host.restart(lambda it, outcome=outcome: it.leave(outcome))
 
-    pruned = host.do(lambda service: Pruning(service._engine.store, host.wall() + 1, dry_run=True).run())
+    pruned = host.do(
+        lambda service: Pruning(
+            service._store, service._ledger, service.views._processes, host.wall() + 1, dry_run=True
+        ).run()
+    )
     ((reason, kept),) = pruned.kept.items()
     assert (pruned.runs, sorted(kept)) == (["named-done"], ["named-cut", "named-unread"]) and "that run id" in reason
 

@@ -8,8 +8,8 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from dsh_subagent_templates.core.children.lifecycle import BUSY, ChildState
-from dsh_subagent_templates.core.delivery.messages import State
+from dsh_subagent_templates.core.life.states import BUSY, HALTED, SessionState
+from dsh_subagent_templates.core.messages.message import State
 from dsh_subagent_templates.service.views import open_views
 from dsh_subagent_templates.testing import ScriptedModel
 from tests.audit import audit_tree, grow, limits, mailbox, read_logs
@@ -93,7 +93,7 @@ def soak(root, kills, seed, sabotage=None, only=None):
 
 def gather(host, tops, busy, yielded):
     """From a host that has stopped."""
-    reported = _look(host, lambda views: {c.id: views.account(c.id).total.tokens.total for c in views.everyone()})
+    reported = _look(host, lambda views: {c.id: views.used(c.id).total.tokens.total for c in views.everyone()})
     return Evidence(read_logs(host.home), tops, reported, *_files(host), busy, yielded)
 
 
@@ -113,10 +113,10 @@ def _drain(host, tops):
 
     def unsettled(views):
         children = views.everyone()
-        orphans = {child.id for child in children if child.state is ChildState.STOPPED and is_orphan(views, child)}
+        orphans = {child.id for child in children if child.state in HALTED and is_orphan(views, child)}
         mail = [m.name for m in views.unseen() if m.state is not State.DROPPED and m.recipient not in orphans]
-        stopped = [child for child in children if child.state is ChildState.STOPPED and child.id not in orphans]
-        return [child.name for child in children if child.state in {*BUSY, ChildState.DELETING}] + mail, stopped
+        stopped = [child for child in children if child.state in HALTED and child.id not in orphans]
+        return [child.name for child in children if child.state in {*BUSY, SessionState.DELETING}] + mail, stopped
 
     def is_orphan(views, child):
         return (parent := views.child(child.parent)) is not None and parent.deleted

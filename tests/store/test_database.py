@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -9,22 +10,24 @@ from pathlib import Path
 import pytest
 
 from dsh_subagent_templates.core.children.child import Child, Rights, Spec
-from dsh_subagent_templates.core.children.lifecycle import BUSY, ChildState
 from dsh_subagent_templates.core.config.catalog import Catalog
 from dsh_subagent_templates.core.config.models import Template
-from dsh_subagent_templates.core.delivery.messages import Kind, Message, State
-from dsh_subagent_templates.core.delivery.reports import Report
 from dsh_subagent_templates.core.errors import StoreError
+from dsh_subagent_templates.core.life.reports import Report
+from dsh_subagent_templates.core.life.states import BUSY, SessionState
+from dsh_subagent_templates.core.messages.message import Kind, Message, State
 from dsh_subagent_templates.store import Store, database
 from dsh_subagent_templates.store.earlier import import_earlier
+from dsh_subagent_templates.store.leases import Leases
 from dsh_subagent_templates.store.outbox import KEEP_SECONDS
+from dsh_subagent_templates.store.transaction import atomically
 from tests.stage import template
 
 SPEC = Spec(template=Template.model_validate(template("a")), root="/", cwd="/", rights=Rights())
 
 
 def child(number, parent="parent"):
-    return Child(f"child-{number}", (parent,), f"n{number}", SPEC, ChildState.IDLE, 0)
+    return Child(f"child-{number}", (parent,), f"n{number}", SPEC, SessionState.IDLE, 0)
 
 
 def message(id_, body="a secret"):
@@ -52,12 +55,14 @@ async def test_questions_about_one_session_never_scan_a_table(store):
         ask("session")
     for ask in (children.awaited, children.below, children.busy_branches, outbox.held_keys, outbox.senders):
         ask("session")
-    for ask in (store.accounts.get, store.accounts.by_route, store.answers.last, store.runs.has):
+    for ask in (store.accounts.get, store.lives.get, store.runs.has):
+        ask("session")
+    for ask in (store.tasks.current, store.tasks.latest, store.tasks.last_report, store.tasks.first_prompt):
         ask("session")
     children.any_below("session", BUSY)
     outbox.undelivered_from("session", "parent")
     children.named("session", "name")
-    children.ids_in("session", ChildState.QUEUED)
+    children.ids_in("session", SessionState.QUEUED)
     outbox.held_for("session", "key")
     store.sql._sqlite.set_trace_callback(None)
 
@@ -67,7 +72,7 @@ async def test_questions_about_one_session_never_scan_a_table(store):
 
 
 async def test_delivered_messages_do_not_pile_up(store):
-    async with store.write():
+    async with atomically(store.sql):
         for id_ in ("seen", "dropped", "waiting"):
             store.outbox.add(message(id_, f"body of {id_}"))
         store.outbox.update(replace(message("seen"), state=State.SEEN))
@@ -80,15 +85,32 @@ async def test_delivered_messages_do_not_pile_up(store):
     file = store.long_texts.shorten(Report(outcome="completed", text="x" * 200_000)).whole_text_file
     os.utime(file, (0, 0))
 
-    store.outbox.prune(KEEP_SECONDS + 1)
+    async with atomically(store.sql):
+        store.outbox.prune(KEEP_SECONDS + 1)
     store.long_texts.prune(KEEP_SECONDS + 1)
     assert [row[0] for row in store.sql.all("SELECT id FROM outbox")] == ["waiting"] and not Path(file).exists()
+
+
+async def test_nothing_is_written_outside_a_transaction(store):
+    with pytest.raises(AssertionError, match="outside a transaction"):
+        store.children.add(child(0), None)
+
+
+def test_two_probes_at_once_both_find_a_dead_process_dead(tmp_path):
+    leases = Leases(tmp_path)
+    leases.hold("dead")
+    leases.beat(100, 7)
+    leases.release()
+
+    with ThreadPoolExecutor(4) as probes:
+        assert not any(probes.map(lambda _: any(Leases(tmp_path).lives("dead") for _ in range(2000)), range(4)))
+    assert leases.last_beat("dead") == (100, 7)
 
 
 async def test_a_full_disk_undoes_the_whole_transaction(store):
     store.sql.all(f"PRAGMA max_page_count = {store.sql.value('PRAGMA page_count')}")
     with pytest.raises(StoreError, match="the disk is full"):
-        async with store.write():
+        async with atomically(store.sql):
             store.children.add(child(0), "key")
             store.outbox.add(message("prompt", "x" * 100_000))
     assert not store.children.is_parent("parent")
@@ -98,10 +120,10 @@ async def test_a_writer_waits_for_another_process_and_then_notices_it(store, tmp
     other, before = await Store.open(tmp_path), store.foreign_commits()
 
     async def add():
-        async with store.write():
+        async with atomically(store.sql):
             store.children.add(child(1), None)
 
-    async with other.write():
+    async with atomically(other.sql):
         other.children.add(child(0), None)
         waiting = asyncio.create_task(add())
         await asyncio.sleep(0)
@@ -112,7 +134,7 @@ async def test_a_writer_waits_for_another_process_and_then_notices_it(store, tmp
 
 
 async def test_a_migration_is_all_or_nothing(store, tmp_path, monkeypatch):
-    async with store.write():
+    async with atomically(store.sql):
         store.children.add(child(0), None)
     step = ("ALTER TABLE children ADD COLUMN later TEXT",)
     released = database.MIGRATIONS
@@ -133,7 +155,7 @@ async def test_a_migration_is_all_or_nothing(store, tmp_path, monkeypatch):
 @pytest.mark.parametrize("damage", ["a page", "the end", "another program's"])
 async def test_a_damaged_file_is_refused_and_left_alone(tmp_path, damage):
     store, path = await Store.open(tmp_path), Store.path(tmp_path)
-    async with store.write():
+    async with atomically(store.sql):
         for number in range(200):
             store.children.add(child(number), None)
     store.close()

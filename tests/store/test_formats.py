@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from dsh_subagent_templates.core import wording
 from dsh_subagent_templates.core.children.usage import Tokens
 from dsh_subagent_templates.core.config.models import Budget, ToolFilter
 from dsh_subagent_templates.service.views import Views
@@ -50,14 +51,14 @@ async def test_format_1_keeps_its_children(store):
     assert store.runs.get(top).kind == "session" and store.children.below(top) == children
     spent = [store.accounts.get(child.id).own.tokens for child in children]
     assert (
-        store.accounts.get(top).below.tokens == sum(spent, Tokens()) and store.accounts.get(top).task_below.input == 0
+        store.accounts.get(top).below.tokens == sum(spent, Tokens()) and Views(store).used_in_task(top).below.input == 0
     )
 
 
 async def test_format_1_keeps_its_messages_and_marks(store):
     dropped, waiting, result = store.outbox.all_unseen()
 
-    assert (dropped.state, dropped.reason) == ("dropped", "its recipient was deleted")
+    assert (dropped.state, dropped.reason.code) == ("dropped", "deleted")
     assert (waiting.state, waiting.name, waiting.kind) == ("pending", "queued", "prompt") and waiting.body
     assert (result.state, result.body.text) == ("queued", "the unread answer")
     assert store.cursors.fold(result.recipient).inbox["next-step"] == [result.id]
@@ -86,9 +87,39 @@ async def test_format_2_keeps_stops_accounts_and_answers(store):
     assert (lead.own.tokens.total, lead.total.steps, lead.last.text) == (30, 4, "It works.")
     assert lead.last.cost == lead.total.cost == pytest.approx(0.08)
     assert store.cursors.fold(seen["jobs"].child.id).jobs and store.outbox.undelivered(lead.child.id)
+    assert (lead.last.code, leaf.last.code) == ("budget.step", "budget.shared")
+    assert wording.cause_text(lead.last.cause) == "step budget of 4" and lead.seconds >= lead.last.seconds > 0
+    assert store.lives.get(lead.child.id).stop.cause == lead.last.cause and store.lives.get(lead.child.id).stops == 1
+    assert Views(store).used_in_task(lead.child.id).total.steps == 4  # its budget stays used up
+    assert (
+        store.tasks.first_prompt(seen["queued"].child.id) == store.outbox.undelivered(seen["queued"].child.id)[0].body
+    )
 
 
-@pytest.mark.parametrize("store", [1, 2], indirect=True)
+@pytest.mark.parametrize("store", [3], indirect=True)
+async def test_format_3_keeps_tasks_lives_and_causes(store):
+    views = Views(store)
+    seen = {child.name: views.overview(child) for child in store.children.all()}
+
+    assert {name: (it.child.state, it.last and it.last.code) for name, it in seen.items()} == {
+        "twice": ("idle", None),
+        "failing": ("idle", "check"),
+        "spent": ("stopped", "budget.step"),
+        "waiting": ("idle", None),
+        "helper": ("working", "restart"),
+    }
+    twice, waiting = seen["twice"].child, seen["waiting"].child
+    assert (views.task_count(twice.id), store.tasks.first_prompt(twice.id)) == (2, "twice")
+    assert (seen["twice"].last.text, seen["twice"].last.verified, seen["twice"].seconds) == (
+        "Second.",
+        True,
+        pytest.approx(0.4),
+    )
+    assert store.tasks.current(waiting.id).put_off.code == "check-put-off"
+    assert store.lives.get(seen["spent"].child.id).stop.cause.values == {"unit": "step", "limit": "1"}
+
+
+@pytest.mark.parametrize("store", [1, 2, 3], indirect=True)
 async def test_each_ends_up_with_the_tables_of_a_new_one(store, tmp_path):
     """It fails when a released step is changed, instead of a new one being added."""
     new = await Store.open(tmp_path / "new")
@@ -96,16 +127,3 @@ async def test_each_ends_up_with_the_tables_of_a_new_one(store, tmp_path):
     new.close()
 
     assert ours == theirs
-
-
-async def test_a_dsh_of_the_earlier_release_can_go_on_adding_children(store):
-    old = store.children.all()[0]
-    for id_, parent in (("grandchild", old.id), ("stranger", "another-session")):
-        store.sql.all(
-            "INSERT INTO children (id, parent, name, depth, spec, state, created_at)"
-            " SELECT ?1, ?2, ?1, 1, spec, 'idle', 0 FROM children WHERE id = ?3",
-            *(id_, parent, old.id),
-        )
-
-    assert store.children.get("grandchild").ancestors == (old.parent, old.id)
-    assert store.children.get("stranger").ancestors == ("another-session",) and store.runs.has("another-session")

@@ -7,16 +7,17 @@ from typing import Any, Generic, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
+from ..core import wording
 from ..core.changes import Change
-from ..core.children.accounts import Account, Stop
 from ..core.children.usage import Tokens
-from ..core.delivery import text_calls
-from ..core.delivery.log import Ending
-from ..core.delivery.reports import Outcome, Report
 from ..core.errors import SubagentError
+from ..core.life.causes import Cause, CauseCode
+from ..core.life.reports import Outcome, Report
+from ..core.life.step import Stop
+from ..core.log.events import Ending
+from ..core.log.text_calls import is_unparsed_call
 
 T_co = TypeVar("T_co", covariant=True)
-_OUTCOMES: dict[str, Outcome] = {"stopped": "interrupted", "halted": "interrupted", "blocked": "failed"}
 
 
 class TaskFailed(SubagentError):
@@ -30,6 +31,8 @@ class Answer(Generic[T_co]):
     outcome: Outcome
     text: str = ""
     cause: str | None = None
+    cause_code: CauseCode | None = None
+    """The kind of cause, for a program to act on. None only if the task completed."""
     questions: tuple[str, ...] = ()
     """What the child asked since it was last spoken to."""
     route: str | None = None
@@ -66,7 +69,8 @@ def from_report(report: Report, output: type[BaseModel] | None = None) -> Answer
     answer = Answer[Any](
         outcome=report.outcome,
         text=text,
-        cause=report.cause,
+        cause=wording.cause_text(report.cause) or None,
+        cause_code=report.code,
         route=report.route,
         usage=report.usage,
         total_usage=report.usage,
@@ -81,29 +85,16 @@ def from_report(report: Report, output: type[BaseModel] | None = None) -> Answer
     try:
         return replace(answer, _value=output.model_validate_json(text) if output else json.loads(text))
     except ValidationError as error:  # from validators, which a JSON Schema cannot express
-        return replace(answer, outcome="failed", cause=str(error))
+        return replace(answer, outcome="failed", cause=str(error), cause_code="schema")
 
 
-def outcome_of(ending: Ending | None, stop: Stop | None) -> tuple[Outcome, str | None]:
-    """For the agent of `run`, with the cause. A stop on its account says more than how its last turn ended."""
-    if stop or not ending:
-        return (stop.outcome, stop.cause) if stop else ("interrupted", None)
-    if ending.kind == "completed" and text_calls.is_unparsed_call(ending.turn.closing_text):
-        return "failed", text_calls.CAUSE
-    return _OUTCOMES.get(ending.kind) or cast(Outcome, ending.kind), ending.cause or None
-
-
-def from_ending(ending: Ending | None, stop: Stop | None, route: str, account: Account, seconds: float) -> Answer[str]:
-    outcome, cause = outcome_of(ending, stop)
-    text = ending.turn.last_words(finished=outcome == "completed") if ending else ""
-    return Answer(
-        outcome=outcome,
-        text=text,
-        cause=cause,
-        route=route,
-        usage=account.own.tokens,
-        total_usage=account.total.tokens,
-        cost=account.total.cost,
-        seconds=round(seconds, 1),
-        _value=text,
+def top_report(ending: Ending | None, stop: Stop | None) -> Report:
+    """How the agent of `run` ended. A stop says more than how its last turn did."""
+    outcome, cause = (
+        (stop.outcome, stop.cause) if stop else (ending.outcome, ending.cause) if ending else ("interrupted", None)
+    )
+    if ending and outcome == "completed" and is_unparsed_call(ending.turn.closing_text):
+        outcome, cause = "failed", Cause("text-call")
+    return Report(
+        outcome=outcome, cause=cause, text=ending.turn.last_words(finished=outcome == "completed") if ending else ""
     )

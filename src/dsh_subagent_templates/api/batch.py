@@ -13,6 +13,7 @@ from ..core.children import checks
 from ..core.children.child import Caller
 from ..core.config.catalog import Entry
 from ..core.errors import CallError, SubagentError
+from ..core.text import well_formed
 from ..service.facade import BudgetSpent, Order
 from .answers import Answer
 from .batch_input import Item
@@ -90,19 +91,19 @@ class Batch:
                 raise CallError(f"The prompt is a {type(prompt).__name__}. Give a text, or a pair of key and text.")
             checks.check_text("prompt", prompt)
         except CallError as refusal:
-            return item.key, Answer(outcome="failed", cause=str(refusal), cost=0)
-        label = item.label[:_LABEL_CHARS].encode(errors="replace").decode()
+            return item.key, Answer(outcome="failed", cause=str(refusal), cause_code="start", cost=0)
+        label = well_formed(item.label[:_LABEL_CHARS])
         stem = f"{label}-{digest(entry, item.label, prompt, self._salt)}"
         answer = Answer[Any](outcome="failed", cost=0)
         for attempt in range(1, self._retries + 2):
             try:
                 answer = _after(answer, await self._try(entry, numbered(stem, attempt), prompt))
             except BudgetSpent as refusal:
-                return item.key, replace(answer, outcome="budget", cause=refusal.subject)
+                return item.key, replace(answer, outcome="budget", cause=refusal.subject, cause_code=refusal.cause.code)
             except CallError as refusal:
                 if not self._proven:
                     raise  # such as a route that cannot be used, which would fail every item alike
-                answer = replace(answer, outcome="failed", cause=str(refusal))
+                answer = replace(answer, outcome="failed", cause=str(refusal), cause_code="start")
             if answer.ok:
                 break
         return item.key, answer

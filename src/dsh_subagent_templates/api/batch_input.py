@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Set, Sized
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.delivery.wording import quote
 from ..core.errors import CallError
+from ..core.wording import quote
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from functools import partial
 from typing import Any, Generic, Self, TypeVar, overload
 
 from ..core.changes import Merge
-from ..core.children.lifecycle import Status
 from ..core.config.models import Template
 from ..core.errors import CallError
+from ..core.life.states import Status
 from .answers import Answer, T_co
 from .batch import Batch, Ended
 from .batch_input import BatchInput

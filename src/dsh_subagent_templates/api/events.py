@@ -12,12 +12,13 @@ from typing import Any, Literal, Self
 from pydantic_core import from_json
 
 from ..core import tool_names
-from ..core.children import lifecycle
 from ..core.children.child import Child
-from ..core.children.lifecycle import ChildState
-from ..core.delivery.messages import Kind
-from ..core.delivery.reports import Report
-from ..service.facade import Change
+from ..core.life import states
+from ..core.life.reports import Report
+from ..core.life.states import SessionState
+from ..core.messages.message import Kind
+from ..core.text import well_formed
+from ..service.facade import Update
 from ..service.views import Views
 from .answers import Answer, from_report
 
@@ -92,13 +93,13 @@ class Events:
         for inbox in self._inboxes:
             inbox.put_nowait(None)
 
-    def on_change(self, change: Change) -> None:
-        if child := change.child:
+    def on_update(self, update: Update) -> None:
+        if child := update.child:
             # A stop is news once it has been carried out.
-            was = None if change.was is None or change.was is ChildState.STOPPING else lifecycle.status(change.was)
-            if child.state is not ChildState.STOPPING and child.status != was:
+            was = None if update.was is None or update.was is SessionState.STOPPING else states.status(update.was)
+            if child.state is not SessionState.STOPPING and child.status != was:
                 self._publish(child.status, child)
-        elif (message := change.message) and self._inboxes:
+        elif (message := update.message) and self._inboxes:
             child = self._views.child(message.recipient if message.kind is Kind.PROMPT else message.sender)
             if isinstance(message.body, Report):
                 answer = from_report(message.body)
@@ -137,6 +138,6 @@ class Events:
 def _parsed(arguments: str) -> dict[str, Any]:
     """Empty if the model wrote no JSON object. The call's result then says so."""
     with suppress(ValueError):
-        if isinstance(value := from_json(arguments.encode(errors="replace"), allow_inf_nan=False), dict):
+        if isinstance(value := from_json(well_formed(arguments), allow_inf_nan=False), dict):
             return value
     return {}

@@ -12,8 +12,8 @@ from contextlib import suppress
 from ..core.children.child import Caller, Child
 from ..core.children.run_ids import PROGRAM_PREFIX, is_named
 from ..core.config.catalog import Entry
-from ..core.delivery.reports import Outcome
 from ..core.errors import SubagentError
+from ..core.life.reports import Outcome
 from ..service.facade import BudgetSpent, Order
 from .runtime import Runtime
 
@@ -59,7 +59,7 @@ class Mailbox:
         async with self._turn:
             self._caller = self._caller or await self._open(prompt)
             try:
-                return await self._runtime.service.start(await order(self._caller))
+                return await self._runtime.service.children.start(await order(self._caller))
             except BudgetSpent:
                 self._ran_out = True
                 raise
@@ -69,7 +69,7 @@ class Mailbox:
         service = self._runtime.service
         async with self._turn:
             if (id_ := self.id) and (children := [*filter(None, (service.views.named(id_, name) for name in names))]):
-                await service.pause(id_, children)
+                await service.children.pause(id_, [child.id for child in children])
 
     async def close(self, outcome: Outcome) -> None:
         """Stop what still works."""
@@ -78,7 +78,7 @@ class Mailbox:
                 await self._runtime.guard(self._close(self.id, outcome))
 
     async def _close(self, id_: str, outcome: Outcome) -> None:
-        await self._runtime.service.end_run(id_, self._how_it_went(id_) if outcome == "completed" else outcome)
+        await self._runtime.service.runs.end(id_, self._how_it_went(id_) if outcome == "completed" else outcome)
 
     def _how_it_went(self, id_: str) -> Outcome:
         """A program that only gave one child a task has ended as that child did."""
@@ -108,7 +108,7 @@ class Mailbox:
         service, lender = self._runtime.service, f"{PROGRAM_PREFIX}{uuid.uuid4()}"
         await self._runtime.process.call("session/working-directory/get", sessionId=lender)
         caller = (await service.lookups.caller(lender)).model_copy(update={"id": self._wanted_id or lender})
-        await service.open_mailbox(caller, first_prompt)
+        await service.runs.open_mailbox(caller, first_prompt)
         self._on_open(caller.id)
         return caller
 

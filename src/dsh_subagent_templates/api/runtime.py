@@ -83,7 +83,7 @@ async def start(
         # Before DSH stops, or a round in flight would report that as a fault.
         stack.push_async_callback(service.quiesce)
         events = Events(service.views)
-        service.listen(events.on_change)
+        service.listen(events.on_update)
         serving.add_done_callback(lambda _: events.close())
         yield Runtime(process, service, events, serving)
 

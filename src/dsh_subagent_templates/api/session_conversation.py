@@ -11,10 +11,10 @@ from ..core.children.child import Caller, Child, narrowest
 from ..core.children.usage import Spend
 from ..core.config.catalog import ROW, Entry
 from ..core.config.models import Template
-from ..core.delivery.messages import Kind
-from ..core.delivery.reports import Report
 from ..core.errors import CallError, SubagentError
-from ..service.facade import Change, Order
+from ..core.life.reports import Report
+from ..core.messages.message import Kind
+from ..service.facade import Order, Update
 from .answers import from_report
 from .mailbox import Mailbox
 from .runtime import Runtime
@@ -31,7 +31,7 @@ class SessionConversation(Conversation):
         child = self._child()
         if child and (child.parent != mailbox.id or child.ended):
             raise BackendError(f"conversation {self.id} has ended, or is another program's: open a new one")
-        self._reported = self._service.views.account(child.id).total if child else Spend()
+        self._reported = self._service.views.used(child.id).total if child else Spend()
 
     async def turn(self, prompt: str) -> Result:
         undo = self._service.listen(self._report_usage)
@@ -47,13 +47,13 @@ class SessionConversation(Conversation):
     async def steer(self, message: str) -> bool:
         if not (self._answering and (child := self._child()) and child.status != "idle"):
             return False
-        await self._runtime.guard(self._service.send(child, message, key=str(uuid.uuid4())))
+        await self._runtime.guard(self._service.mail.send(child, message, key=str(uuid.uuid4())))
         return True
 
     async def close(self) -> None:
         with contextlib.suppress(SubagentError):
             if child := self._child():
-                await self._runtime.guard(self._service.interrupt(child))
+                await self._runtime.guard(self._service.children.interrupt(child))
 
     def _child(self) -> Child | None:
         return self._service.views.started_by(self.id)
@@ -61,25 +61,25 @@ class SessionConversation(Conversation):
     async def _turn(self, prompt: str) -> Result:
         service = self._service
         if child := self._child():
-            await service.acknowledge(service.views.unread_from(child))  # of a turn that was interrupted
-            await service.send(child, prompt, key=str(uuid.uuid4()))
+            await service.mail.acknowledge(service.views.unread_from(child))  # of a turn that was interrupted
+            await service.mail.send(child, prompt, key=str(uuid.uuid4()))
         else:
             child = await self._mailbox.start(lambda caller: self._order(caller, prompt), prompt)
         self._answering = True
         texts = []
         while True:
-            waited = await service.wait(child.parent, [child])
+            waited = await service.mail.wait(child.parent, [child])
             for message in waited.messages:
                 if isinstance(message.body, Report):
                     texts.append(from_report(message.body).text)
                 elif message.kind is Kind.QUESTION and self._request.ask_parent:
                     await self._request.ask_parent(message.body)
-            await service.acknowledge(waited.messages)
+            await service.mail.acknowledge(waited.messages)
             if not service.views.is_busy(child):
                 break
         last = service.views.last_answer(child) or Report(outcome="interrupted")
         joined = last.outcome == "completed" and not last.structured
-        return result_of(last.outcome, "\n\n".join(texts) if joined else last.text, last.cause)
+        return result_of(last.model_copy(update={"text": "\n\n".join(texts)}) if joined else last)
 
     async def _order(self, caller: Caller, prompt: str) -> Order:
         request = self._request
@@ -107,10 +107,10 @@ class SessionConversation(Conversation):
             keys[key] = getattr(request, key)
         return Template(id=self._backend, name=self._backend, description="A run.", backend=self._backend, **keys)
 
-    def _report_usage(self, change: Change) -> None:
-        if change.kind != "log" or not (child := self._child()):
+    def _report_usage(self, update: Update) -> None:
+        if update.kind != "log" or not (child := self._child()):
             return
-        total = self._service.views.account(child.id).total
+        total = self._service.views.used(child.id).total
         new, self._reported = total - self._reported, total
         if (tokens := new.tokens).total:
             self._request.report(Usage(tokens.fresh, tokens.output, tokens.cache_read, tokens.cache_write, new.cost))

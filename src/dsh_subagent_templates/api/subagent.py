@@ -6,12 +6,12 @@ from typing import Any, Generic
 
 from pydantic import BaseModel
 
+from ..core import wording
 from ..core.changes import Merge
 from ..core.children.child import Caller, Child
-from ..core.children.lifecycle import Status
-from ..core.delivery import wording
-from ..core.delivery.messages import Kind
 from ..core.errors import CallError
+from ..core.life.states import Status
+from ..core.messages.message import Kind
 from .answers import Answer, T_co, from_report
 from .runtime import Runtime
 
@@ -64,13 +64,13 @@ class Subagent(Generic[T_co]):
     async def _result(self) -> Answer[Any]:
         service = self._service
         while True:
-            waited = await service.wait(self._parent, [self._child()])
+            waited = await service.mail.wait(self._parent, [self._child()])
             self._questions |= {m.id: str(m.body) for m in waited.messages if m.kind is Kind.QUESTION}
-            await service.acknowledge(waited.messages)
+            await service.mail.acknowledge(waited.messages)
             if not service.views.is_busy(child := self._child()):
                 break
         last = service.views.last_answer(child)
-        answer = from_report(last, self._output) if last else Answer(outcome="interrupted")
+        answer = from_report(last, self._output) if last else Answer(outcome="interrupted", cause_code="interrupted")
         return replace(answer, questions=tuple(self._questions.values()))
 
     async def _status(self) -> Status:
@@ -79,23 +79,23 @@ class Subagent(Generic[T_co]):
 
     async def _message(self, text: str) -> None:
         earlier = self._service.views.unread_from(child := self._child())
-        await self._service.send(child, text, key=str(uuid.uuid4()))
+        await self._service.mail.send(child, text, key=str(uuid.uuid4()))
         self._questions = {}
-        await self._service.acknowledge(earlier)
+        await self._service.mail.acknowledge(earlier)
 
     async def _interrupt(self) -> None:
-        await self._service.interrupt(self._child())
+        await self._service.children.interrupt(self._child())
 
     async def _merge(self) -> Merge:
-        return await self._service.merge(self._child(), self._caller, key=str(uuid.uuid4()))
+        return await self._service.checkouts.merge(self._child(), self._caller, key=str(uuid.uuid4()))
 
     async def _delete(self) -> tuple[str, ...]:
         # By now the name may be another child's.
         if await self._status() != "ended":
             child = self._child()
-            deletion = await self._service.delete(self._parent, [self.name], key=str(uuid.uuid4()))
+            deletion = await self._service.children.delete(self._parent, [self.name], key=str(uuid.uuid4()))
             for refusal in deletion.refused.values():
                 raise CallError(refusal)
-            await self._service.acknowledge(self._service.views.unread_from(child))
+            await self._service.mail.acknowledge(self._service.views.unread_from(child))
         deleted = self._service.views.child(self.session_id)
         return deleted.spec.isolation.branches if deleted and deleted.spec.isolation else ()

@@ -18,13 +18,11 @@ from pydantic import BaseModel
 from ..backends import Conversation, Provider, Registry, Request
 from ..backends.sessions import session_providers
 from ..core.children import checks, run_ids
-from ..core.children.child import Child
 from ..core.config.catalog import ROW, Entry
 from ..core.config.models import Budget, Model, Route, Template
 from ..core.config.validation import parse
-from ..core.delivery import wording
-from ..core.delivery.reports import Outcome
 from ..core.errors import CallError, ConfigError, HostError, Problem
+from ..core.life.reports import Outcome
 from ..equipment.functions import Functions
 from ..profile import embedded, host
 from ..profile.layout import Profile, find_home
@@ -142,7 +140,7 @@ class Subagents:
         """
         checks.check_text("task", task)
         running, agent = self._runtime, TopAgent(self._runtime, self._top_route)
-        await running.guard(running.service.begin_run(agent.id, task, str(self._cwd), self._top_route))
+        await running.guard(running.service.runs.begin(agent.id, task, str(self._cwd), self._top_route))
         return await self._follow(agent, task)
 
     @overload
@@ -258,10 +256,6 @@ class Subagents:
         except HostError as error:
             raise HostError(f"The route {route} cannot be used: {error}") from None
 
-    def _unfinished_answer(self) -> Answer[str] | None:
-        """For the command line: how far the latest `run` got."""
-        return self._latest.unfinished_answer() if self._latest else None
-
     async def _spawn(
         self,
         template: str | Template,
@@ -308,17 +302,6 @@ class Subagents:
             return await agent.run(task)
         finally:
             del self._running[agent.id]
-
-    async def _resume(self, session: str, task: str | None) -> Answer[str]:
-        """For the command line: give the agent of an earlier `run` a further task, or have it finish its last."""
-        running, agent = self._runtime, TopAgent(self._runtime, self._top_route, session)
-        await running.guard(running.service.resume_run(session, self._top_route, agent.load, finish=task is None))
-        return await self._follow(agent, task or wording.GO_ON)
-
-    async def _adopt(self, child: Child) -> Subagent[Any]:
-        """For the command line: the child of an earlier `run --template`."""
-        self._mailbox = Mailbox(self._runtime, self._run_ids.append, child.parent)
-        return Subagent(self._runtime, child, None, await self._runtime.guard(self._mailbox.caller()))
 
     async def _open_conversation(self, backend: str, request: Request) -> Conversation:
         if self._parent_id:  # no later process could take up a run of the registry

@@ -4,15 +4,17 @@ import asyncio
 import time
 import uuid
 from contextlib import suppress
+from dataclasses import replace
 
-from ..core.children.accounts import Account
 from ..core.config.models import Route
-from ..core.delivery import log
-from ..core.delivery.fold import Fold
-from ..core.delivery.reports import Outcome
 from ..core.errors import SubagentError
-from ..service.facade import Change
-from .answers import Answer, from_ending, outcome_of
+from ..core.life.accounts import Tally
+from ..core.life.reports import Outcome
+from ..core.life.step import Stop
+from ..core.log.events import FIELDS, Ending, Event, read_event
+from ..core.log.fold import Fold
+from ..service.facade import Update
+from .answers import Answer, from_report, top_report
 from .runtime import Runtime
 
 
@@ -22,12 +24,13 @@ class TopAgent:
     def __init__(self, runtime: Runtime, route: Route, earlier: str | None = None) -> None:
         """`earlier` is the session of one that has run before. Its answer then counts only what it spends now."""
         self.id = earlier or f"session-{uuid.uuid4()}"
-        self._before = runtime.service.views.account(self.id)
+        self._before = runtime.service.views.used(self.id)
         self._runtime = runtime
         self._route = route
         self._fold = Fold()
-        self._ending: log.Ending | None = None
-        self._account = Account()
+        self._ending: Ending | None = None
+        self._used = Tally()
+        self._stop: Stop | None = None
         self._began = time.monotonic()
 
     async def load(self) -> None:
@@ -40,10 +43,10 @@ class TopAgent:
         undo = service.listen(self._keep_account)
         try:
             await runtime.guard(self._prompt_and_wait(task))
-            stop = service.views.account(self.id).stop
+            stop = service.views.life(self.id).stop
             if self._ending is None and stop is None:
                 raise runtime.process.failure("DSH did not run the task.")
-            outcome = outcome_of(self._ending, stop)[0]
+            outcome = top_report(self._ending, stop).outcome
         except SubagentError:
             outcome = "failed"
             raise
@@ -52,30 +55,34 @@ class TopAgent:
                 await self.end(outcome)
             finally:
                 undo()
-        return from_ending(self._ending, stop, *self._facts())
+        return self._answer(self._ending, stop)
 
     async def end(self, outcome: Outcome) -> None:
         with suppress(SubagentError):
-            await self._runtime.guard(self._runtime.service.end_run(self.id, outcome))
+            await self._runtime.guard(self._runtime.service.runs.end(self.id, outcome))
 
     def unfinished_answer(self) -> Answer[str]:
         """What it had said and spent when `run` was cut short."""
-        ending = log.Ending(self._fold.turn, "halted") if self._fold.turn else self._ending
-        return from_ending(ending, self._account.stop, *self._facts())
+        ending = Ending(self._fold.turn, "halted") if self._fold.turn else self._ending
+        return self._answer(ending, self._stop)
 
-    def read(self, event: log.Event) -> None:
-        for news in log.read(self._fold, event) if event["type"] in log.FIELDS else ():
+    def read(self, event: Event) -> None:
+        for news in read_event(self._fold, event) if event["type"] in FIELDS else ():
             # A turn that was ended before its first request has nothing to add to the one before.
-            if isinstance(news, log.Ending) and (news.turn.steps or news.kind != "halted"):
+            if isinstance(news, Ending) and (news.turn.steps or news.kind != "halted"):
                 self._ending = news
 
-    def _facts(self) -> tuple[str, Account, float]:
-        return str(self._fold.route or self._route), self._account, time.monotonic() - self._began
+    def _answer(self, ending: Ending | None, stop: Stop | None) -> Answer[str]:
+        used, seconds = self._used, round(time.monotonic() - self._began, 1)
+        answer = replace(
+            from_report(top_report(ending, stop)), route=str(self._fold.route or self._route), seconds=seconds
+        )
+        return replace(answer, usage=used.own.tokens, total_usage=used.total.tokens, cost=used.total.cost)
 
-    def _keep_account(self, change: Change) -> None:
-        if change.session == self.id:
-            now, before = self._runtime.service.views.account(self.id), self._before
-            self._account = Account(own=now.own - before.own, below=now.below - before.below, stop=now.stop)
+    def _keep_account(self, update: Update) -> None:
+        views = self._runtime.service.views
+        if update.session == self.id:
+            self._used, self._stop = views.used(self.id) - self._before, views.life(self.id).stop
 
     async def _prompt_and_wait(self, text: str) -> None:
         process, content = self._runtime.process, [{"type": "text", "text": text}]

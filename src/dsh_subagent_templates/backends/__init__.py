@@ -1,6 +1,6 @@
 """Subagent providers: the protocol that an agent implements, and the registry that holds them."""
 
-from ..core.delivery.transcript import Utterance
+from ..core.log.transcript import Utterance
 from .base import (
     Activity,
     BackendError,

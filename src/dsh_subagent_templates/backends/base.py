@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..core.config.models import ToolFilter
-from ..core.delivery.transcript import Utterance
 from ..core.errors import CallError, SubagentError
+from ..core.log.transcript import Utterance
 
 Sandbox = Literal["read-only", "workspace-write", "danger-full-access"]
 StopReason = Literal["completed", "aborted", "max-tokens", "refusal", "error"]

@@ -4,8 +4,9 @@ import json
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from ..core import wording
 from ..core.config.models import IN_PROCESS_BACKENDS
-from ..core.delivery.reports import Outcome
+from ..core.life.reports import Outcome, Report
 from .base import BackendError, ContinuableProvider, Conversation, Request, Result, StopReason
 from .needs import EVERYTHING
 
@@ -42,6 +43,8 @@ def session_providers(opener: Opener | None = None) -> list[SessionProvider]:
     return [SessionProvider(name, opener) for name in IN_PROCESS_BACKENDS]
 
 
-def result_of(outcome: Outcome, text: str, cause: str | None) -> Result:
-    reason = _STOP_REASONS.get(outcome, "error")
-    return Result(text, reason, (cause or outcome) if reason == "error" else None)
+def result_of(report: Report) -> Result:
+    reason = _STOP_REASONS.get(report.outcome, "error")
+    return Result(
+        report.text, reason, (wording.cause_text(report.cause) or report.outcome) if reason == "error" else None
+    )

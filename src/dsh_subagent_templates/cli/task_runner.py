@@ -5,14 +5,14 @@ import signal
 import time
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from ..api.answers import Answer
+from ..api.program import Program
 from ..api.subagent import Subagent
-from ..api.subagents import Subagents
-from ..core.delivery import wording
-from ..core.delivery.reports import Outcome
+from ..core import wording
 from ..core.errors import SubagentError
+from ..core.life.reports import Outcome
 from .render.progress import Progress
 from .run_earlier import Earlier
 from .signals import STOP_SIGNALS, Signalled, ignore_signals
@@ -21,7 +21,7 @@ _STOP_SECONDS = 15
 
 
 class TaskRunner:
-    def __init__(self, subagents: Subagents, progress: Progress, earlier: Earlier | None = None) -> None:
+    def __init__(self, subagents: Program, progress: Progress, earlier: Earlier | None = None) -> None:
         self._earlier = earlier
         self._overdue = False
         self._subagents = subagents
@@ -42,16 +42,17 @@ class TaskRunner:
         finally:
             ignore_signals()
 
-    def cut_short(self, outcome: Outcome, cause: str) -> Answer[Any]:
+    def cut_short(self, ending: Literal["interrupted", "failed"], cause: str) -> Answer[Any]:
         """After `run` has raised: what had been said and spent by then."""
         if self._answer and self._answer.outcome != "interrupted":
             return self._answer  # only the shutdown was left
-        if self._overdue and outcome == "failed":
-            outcome, cause = "budget", "the time was up and DSH did not stop, so it was ended"
+        overdue = self._overdue and ending == "failed"
+        outcome: Outcome = "budget" if overdue else ending
+        cause = "the time was up and DSH did not stop, so it was ended" if overdue else cause
         seconds = round(time.monotonic() - self._began, 1)
-        known = self._answer or self._subagents._unfinished_answer()
+        known = self._answer or self._subagents.unfinished_answer()
         known = known or Answer(outcome=outcome, usage=self._subagents.totals.usage, seconds=seconds)
-        return replace(known, outcome=outcome, cause=cause)
+        return replace(known, outcome=outcome, cause=cause, cause_code="budget.time" if overdue else ending)
 
     async def _until_signalled(self, task: str, template: str | None) -> Answer[Any]:
         self._working = asyncio.create_task(self._work(task, template))
@@ -67,6 +68,7 @@ class TaskRunner:
         following = watching = None
         try:
             async with self._subagents as subagents:
+                subagents.watch_children(self._progress.see)
                 following = asyncio.create_task(self._progress.follow(subagents.events(), lambda: subagents.totals))
                 following.add_done_callback(self._stop_if_unread)
                 watching = asyncio.create_task(self._enforce_timeout())
@@ -81,10 +83,10 @@ class TaskRunner:
 
     async def _enforce_timeout(self) -> None:
         """A time budget asks DSH to stop, which a DSH that hangs never does."""
-        if (budget := self._subagents._budget) and budget.seconds:
+        if (budget := self._subagents.budget) and budget.seconds:
             await asyncio.sleep(budget.seconds + _STOP_SECONDS)
             self._overdue = True
-            await self._subagents._runtime.process.stop()
+            await self._subagents.runtime.process.stop()
 
     def _stop_if_unread(self, following: asyncio.Task[None]) -> None:
         """Nothing may go on spending once the reader of its output has left."""
@@ -94,11 +96,11 @@ class TaskRunner:
     async def _give(self, task: str, template: str | None) -> Answer[Any]:
         subagents, earlier = self._subagents, self._earlier
         if earlier and earlier.child:
-            child = await subagents._adopt(earlier.child)
+            child = await subagents.adopt(earlier.child)
             await child.message(task or wording.GO_ON)
             return await self._result(child)
         if earlier:
-            return await subagents._resume(earlier.session, task or None)
+            return await subagents.resume(earlier.session, task or None)
         if template is None:
             return await subagents.run(task)
         return await self._result(await subagents.spawn(template, task, name=template))

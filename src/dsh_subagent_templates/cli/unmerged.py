@@ -8,17 +8,17 @@ from pathlib import Path
 
 from ..checkouts import existing_branches
 from ..core.children.child import Child
-from ..core.delivery import work_wording
 from ..core.errors import CallError
+from ..core.wording import work_wording
 from ..profile.layout import find_home
-from ..service.upkeep import Work, open_work
+from ..service.offline import Merging, open_checkouts
 from .render.output import one_line, say, say_table, warn
 
 _FILES_SHOWN = 10
 _SECONDS = 20
 
 
-def find(work: Work, name: str, cwd: Path) -> Child:
+def find(work: Merging, name: str, cwd: Path) -> Child:
     """An id is looked for everywhere, and a name in the repository around or below `cwd`."""
     everyone = work.isolated()
     found = [it for it in everyone if work.label(it) == name] or [it for it in _near(work, cwd) if it.name == name]
@@ -39,7 +39,7 @@ def find(work: Work, name: str, cwd: Path) -> Child:
             raise CallError(one_line(f"{len(several)} subagents are named {name!r}. Give one of their ids: {ids}."))
 
 
-async def say_list(work: Work, cwd: Path) -> None:
+async def say_list(work: Merging, cwd: Path) -> None:
     rows = [(work.label(it), it.name, _started(it), await _summary(work, it)) for it in _near(work, cwd)]
     if rows := [row for row in rows if row[-1]]:
         say_table(["ID", "NAME", "STARTED", "CHANGES"], rows)
@@ -51,7 +51,7 @@ def say_what_is_left(home: Path | None, children: Collection[str]) -> None:
     """At the end of a run: what these children changed, and the commands that deal with it."""
 
     async def tell() -> None:
-        async with open_work(find_home(home)) as work:
+        async with open_checkouts(find_home(home)) as work:
             if not any(map(work.is_isolated, children)):
                 return
             left = [child for child in work.isolated() if child.id in children]
@@ -66,7 +66,7 @@ def say_what_is_left(home: Path | None, children: Collection[str]) -> None:
         asyncio.run(tell())
 
 
-def _warn_commands(work: Work, child: Child, home: Path | None) -> None:
+def _warn_commands(work: Merging, child: Child, home: Path | None) -> None:
     namesakes = [it for it in _near(work, Path.cwd()) if it.name == child.name and _has_checkout(it)]
     is_plain = len(namesakes) == 1 and child.name.isprintable() and not child.name.startswith("-")
     words = shlex.join([child.name if is_plain else work.label(child), *(["--home", str(home)] if home else [])])
@@ -74,7 +74,7 @@ def _warn_commands(work: Work, child: Child, home: Path | None) -> None:
         warn(f"{purpose:7}dsh-subagents {command} {words}")
 
 
-async def _summary(work: Work, child: Child, *, listing: bool = False) -> str:
+async def _summary(work: Merging, child: Child, *, listing: bool = False) -> str:
     """Empty if nothing of it is left."""
     if child.spec.isolation and not _has_checkout(child):
         if not work.repository(child).is_dir():
@@ -94,7 +94,7 @@ async def _summary(work: Work, child: Child, *, listing: bool = False) -> str:
     return "\n  ".join([f"changed {work_wording.totals(changes)}, not merged yet", *lines, *more])
 
 
-def _near(work: Work, cwd: Path) -> list[Child]:
+def _near(work: Merging, cwd: Path) -> list[Child]:
     here = cwd.resolve()
     tops = ((child, work.repository(child)) for child in work.isolated())
     return [child for child, top in tops if here.is_relative_to(top) or top.is_relative_to(here)]

@@ -1,19 +1,33 @@
 """Forms that are kept on disk. A later release must read them, so reading checks as little as it can."""
 
-from collections.abc import Mapping
-from typing import Any, TypeVar, get_args
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, TypeVar, cast, get_args
 
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, TypeAdapter
 
 from .config.models import Model
 
 M = TypeVar("M", bound=BaseModel)
+T = TypeVar("T")
+
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Stored(Model):
     """Ignores the keys that it does not know."""
 
     model_config = ConfigDict(extra="ignore")
+
+
+def to_json(value: object) -> str:
+    """The stored form of a dataclass, which leaves out defaults."""
+    return _adapter(type(value)).dump_json(value, exclude_defaults=True).decode()
+
+
+def from_json(kind: type[T], text: str | None) -> T:
+    """With no text, all fields have their defaults."""
+    return cast(T, _adapter(kind).validate_json(text or "{}"))
 
 
 def unchecked(model: type[M]) -> PlainValidator:

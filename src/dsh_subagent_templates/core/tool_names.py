@@ -19,8 +19,8 @@ MCP_RESOURCES = ("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_
 
 MANAGING = (LIST, MESSAGE, INTERRUPT, DELETE, WAIT, READ)
 NATIVE_CONTROLS = ("send_message", "list_agents", "interrupt_agent")
-RESERVED = (LIST_TEMPLATES, LIST, MESSAGE, INTERRUPT, DELETE, ASK_PARENT, *NATIVE_CONTROLS, RUN_CODE)
-"""What `toolName` cannot be. This list is closed: a tool that we add later gives way to that name instead."""
+RESERVED = (LIST_TEMPLATES, *MANAGING, MERGE, ASK_PARENT, SUBMIT_ANSWER, *NATIVE_CONTROLS, RUN_CODE)
+"""The names of other tools, which `toolName` cannot be."""
 
 ESCAPES = (
     "workflow",

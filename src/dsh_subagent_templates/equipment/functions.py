@@ -15,6 +15,7 @@ from ..backends import Tool
 from ..backends.threads import in_thread
 from ..core import limits
 from ..core.errors import CallError
+from ..core.text import well_formed
 from .arguments import checked, schema_of
 
 # Providers allow 64 characters, of which an outside agent takes some for a prefix.
@@ -134,5 +135,5 @@ def _text(result: object) -> str:
     if result is None:
         return "Done."
     if isinstance(result, str):
-        return result.encode(errors="replace").decode() or "(empty)"
+        return well_formed(result) or "(empty)"
     return to_json(result, fallback=str).decode()

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict
 from ..backends import Tool
 from ..checkouts.disk import in_thread, locked, write_durably
 from ..core import limits, tool_names
-from ..core.delivery.equipment_wording import MEMORY_TOOL
 from ..core.errors import CallError
+from ..core.wording.equipment_wording import MEMORY_TOOL
 from ..files.discovery.places import project_folders
 from .arguments import checked
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from ..core import wording
 from ..core.children.child import Caller, Child
 from ..core.children.scope import only_reads
 from ..core.config.models import Route
-from ..core.delivery import wording
-from ..core.delivery.log import Event
-from ..core.delivery.messages import Message
+from ..core.log.events import Event
+from ..core.messages.message import Message
 from . import methods
 from .protocol import InboxMessage, Nothing, SessionId, SessionIds, Source, TextBlock
 from .rpc import Peer

@@ -2,7 +2,7 @@
 
 from ..core.children.child import Caller
 from ..core.config.models import Route
-from ..core.delivery.log import Event
+from ..core.log.events import Event
 from . import equipment_protocol as equipment
 from . import outside_protocol as outside
 from . import protocol as wire

@@ -2,14 +2,14 @@
 
 from typing import Any, Literal, Self
 
+from ..core import wording
 from ..core.children.child import OUTSIDE_PROVIDER, Caller, Sandbox
 from ..core.children.usage import money
 from ..core.config.models import Model, Route
-from ..core.delivery import wording
-from ..core.delivery.log import MESSAGE_SOURCE, NOTICE_SOURCE
-from ..core.delivery.messages import Kind, Message
-from ..core.delivery.reports import Report
-from ..core.delivery.troubles import TroubleCode, trouble
+from ..core.life.causes import CauseCode
+from ..core.life.reports import Report
+from ..core.log.events import MESSAGE_SOURCE, NOTICE_SOURCE
+from ..core.messages.message import Kind, Message
 
 PROTOCOL = 2
 
@@ -174,13 +174,15 @@ class Gist(Model):
     before: int
     after: int
     """How many such lines there are."""
-    trouble: TroubleCode | None = None
+    trouble: CauseCode | None = None
     route: str | None = None
     moved_from: list[str] | None = None
     tokens: int
     cost: str | None = None
     """None if a price is unknown."""
     seconds: float
+    has_work_below: bool | None = None
+    """The figures include its own subagents."""
     verified: bool | None = None
     files: int | None = None
     """How many it had changed and not merged."""
@@ -192,12 +194,13 @@ class Gist(Model):
         return cls(
             before=before,
             after=after,
-            trouble=trouble(report),
+            trouble=report.code,
             route=report.route and report.route.removeprefix(f"{OUTSIDE_PROVIDER}/"),
             moved_from=list(report.moved_from) or None,
             tokens=report.usage.total,
             cost=None if report.cost is None else money(report.cost),
             seconds=report.seconds,
+            has_work_below=report.has_work_below or None,
             verified=report.verified,
             files=len(report.changes or ()) or None,
             jobs=len(report.jobs) or None,

@@ -1,12 +1,12 @@
 """What we ask of the bridge about sessions, routes and presets, and its answers."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from ..core.children.child import Rights
 from ..core.config.models import Model, Route
-from ..core.delivery.log import Event
+from ..core.log.events import Event
 from .calls import Complete
 from .protocol import InboxMessage
 
@@ -111,6 +111,8 @@ class Page(Model):
     inbox: dict[str, list[str]] = Field(default_factory=dict)
     route: Route | None = None
     """Of its last request. This and `inbox` are given only with no `after`, to a reader who skips the log so far."""
+    requests: list[dict[str, Any]] = Field(default_factory=list)
+    """Also only then: the usage of each request of the open turn."""
     jobs: int
     """How many background jobs of it run."""
     quiet: float

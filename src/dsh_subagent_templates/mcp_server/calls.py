@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..core import tool_names
+from ..core import tool_names, wording
 from ..core.children.child import Child
-from ..core.delivery import room, wording
 from ..core.errors import CallError, SubagentError
+from ..core.messages import room
 from ..host.protocol import ToolCall
 from ..host.rpc import log_failure
 from ..service.facade import Mode, Order, Waited
 from ..tools.tool import Tool
 from .handover import Handover, RequestId
-from .parent import Host, Parent
+from .parent import LazyParent, Parent
 
 _NOTE_BYTES = 2000
 _FRAME_BYTES = 200
@@ -51,12 +51,12 @@ class _Call:
             other.overtaken |= not self.awaited.isdisjoint(other.awaited or ())
         left = max(self.waits_until - asyncio.get_running_loop().time(), 0)
         seconds = left if seconds is None else min(seconds, left)
-        return await self.parent.service.wait(self.parent.caller.id, children, mode, seconds=seconds)
+        return await self.parent.service.mail.wait(self.parent.caller.id, children, mode, seconds=seconds)
 
 
 @dataclass
 class Calls:
-    _host: Host
+    _host: LazyParent
     _handover: Handover
     _seconds: float
     _open: list[_Call] = field(default_factory=list)
@@ -134,7 +134,7 @@ class Calls:
             left -= len(notes[-1].encode())
         # Beside a long page they would be cut for no good reason. A wait must bring one, or it would be repeated.
         fits = not call.overtaken and (left > call.room // 2 or bool(mine))
-        fitted = service.fit_within(mail, max(left, room.LEAST_SHARE)) if fits else []
+        fitted = service.mail.fit_within(mail, max(left, room.LEAST_SHARE)) if fits else []
         self._handover.claim(request, mail[: len(fitted)])
         results = [wording.render(message) for message in fitted]
         parts = [*notes, *results, text] if mine else [*notes, text, *results]

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 
-from ..core.delivery.messages import Message
 from ..core.errors import SubagentError
+from ..core.messages.message import Message
 from ..host.rpc import log_failure
-from .parent import Host
+from .parent import LazyParent
 
 RequestId = str | int
 
@@ -25,7 +25,7 @@ class _Parcel:
 
 
 class Handover:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: LazyParent) -> None:
         self._host = host
         self._parcels: dict[RequestId, _Parcel] = {}
         """A cancel can cross its answer on the wire, so the latest are kept after they were sent."""
@@ -71,10 +71,10 @@ class Handover:
             for request, parcel in list(self._parcels.items()):
                 if parcel.cancelled:
                     if parcel.acknowledged:
-                        await parent.runtime.guard(parent.service.unacknowledge(parcel.messages))
+                        await parent.runtime.guard(parent.service.mail.unacknowledge(parcel.messages))
                     self._parcels.pop(request, None)
                 elif parcel.sent and not parcel.acknowledged:
-                    await parent.runtime.guard(parent.service.acknowledge(parcel.messages))
+                    await parent.runtime.guard(parent.service.mail.acknowledge(parcel.messages))
                     parcel.acknowledged = True
         except SubagentError as error:
             log_failure("recording which results the client has", error)

@@ -10,7 +10,7 @@ from ..core.children.scope import may_delegate
 from ..core.config.catalog import Catalog
 from ..core.config.models import Config
 from ..files import Library
-from ..service.facade import Standing
+from ..service.facade import Role
 from ..tools import tools_for
 from ..tools.tool import Tool
 
@@ -22,13 +22,13 @@ class Listing:
 
     async def tools(self) -> list[types.Tool]:
         catalog = await self._catalog()
-        offered = tools_for(Standing("", is_parent=True, catalog=catalog), self._config.tool_name)
+        offered = tools_for(Role("", is_parent=True, catalog=catalog), self._config.tool_name)
         return [_declare(name, tool, catalog) for name, tool in offered.items()]
 
     def callable(self) -> dict[str, Tool[Any]]:
         """A client may keep its list while the templates change, so this does not depend on them."""
         catalog = Catalog({}) if may_delegate(self._config, None) else None
-        return tools_for(Standing("", is_parent=True, catalog=catalog, isolates=True), self._config.tool_name)
+        return tools_for(Role("", is_parent=True, catalog=catalog, isolates=True), self._config.tool_name)
 
     async def _catalog(self) -> Catalog | None:
         if not may_delegate(self._config, None):

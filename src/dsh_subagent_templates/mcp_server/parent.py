@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ..api.mailbox import Mailbox
+from ..api.program import Program
 from ..api.runtime import Runtime
-from ..api.subagents import Subagents
 from ..core.children import checks, run_ids
 from ..core.children.child import Caller, Child, Rights, narrowest
 from ..core.config.models import Route, Template
-from ..core.delivery.wording import quote
 from ..core.errors import CallError, HostError, SubagentError
+from ..core.wording import quote
 from ..host.rpc import log_failure
 from ..profile.patches import key_variable
 from ..service.facade import Order, Service
@@ -74,7 +74,9 @@ class Parent:
         return [self.caller.route] if self.caller.route else []
 
 
-class Host:
+class LazyParent:
+    """Starts DSH when the first call needs it."""
+
     def __init__(self, terms: Terms) -> None:
         self._terms = terms
         self._ready: asyncio.Future[Parent | SubagentError] | None = None
@@ -121,9 +123,9 @@ class Host:
                 earlier.cancel()
                 await asyncio.wait([earlier])
             await self._check_earlier_rights()
-            subagents = Subagents(home=terms.profile.home, route=terms.route, budget=terms.budget, run_id=terms.run_id)
+            subagents = Program(home=terms.profile.home, route=terms.route, budget=terms.budget, run_id=terms.run_id)
             async with subagents:
-                runtime, mailbox = subagents._runtime, subagents._own_mailbox()
+                runtime, mailbox = subagents.runtime, subagents.mailbox
                 caller = await runtime.guard(mailbox.caller(_TASK))
                 bounded = caller.model_copy(update={"rights": Rights(sandbox=terms.sandbox), "attended": False})
                 ready.set_result(Parent(runtime, bounded, mailbox, terms))

@@ -14,16 +14,15 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from ..core import tool_names
+from ..core import tool_names, wording
 from ..core.children.usage import money
 from ..core.config.models import Config
-from ..core.delivery import wording
 from ..core.errors import CallError, SubagentError
 from . import lineage
 from .calls import Calls
 from .handover import Handover
 from .listing import Listing
-from .parent import Host
+from .parent import LazyParent
 from .terms import Terms
 
 Context = ServerRequestContext[Any]
@@ -43,7 +42,7 @@ _CODEX_ANSWER_BYTES = 10_000
 class McpServer:
     def __init__(self, terms: Terms, config: Config) -> None:
         self._terms = terms
-        self._host = Host(terms)
+        self._host = LazyParent(terms)
         self._handover = Handover(self._host)
         self._calls = Calls(self._host, self._handover, terms.call_seconds)
         self._listing = Listing(terms.profile.home, config)

@@ -9,9 +9,9 @@ from typing import get_args
 from ..core.children.child import Child
 from ..core.children.scope import may_delegate
 from ..core.children.usage import Spend, money
-from ..core.delivery.messages import Kind
-from ..service.facade import Change, Service
-from .rows import brief, mail_of, row_of, spend_of, used
+from ..core.messages.message import Kind
+from ..service.facade import Service, Update
+from .rows import brief, mail_of, row_of, used
 from .shapes import Allowance, ChildRow, Count, Family, Group, Mail, Parentage, TemplateTotal
 
 _SESSIONS_LISTED = 5
@@ -40,13 +40,14 @@ class Follower:
     def is_active(self) -> bool:
         return bool(self._sent and self._sent.stoppable)
 
-    def notice(self, change: Change) -> None:
-        if change.kind == "other":
+    def notice(self, update: Update) -> None:
+        if update.kind == "other":
             self._stale = None
-        elif change.child and self._session in (line := change.child.ancestors):
-            self._doubt(*line[line.index(self._session) + 1 :], change.child.id)
-        elif change.session and (change.session == self._session or change.session in self._children):
-            self._doubt(change.session)
+        elif update.child and self._session in (line := update.child.ancestors):
+            self._doubt(*line[line.index(self._session) + 1 :], update.child.id)
+        elif update.session and (update.session == self._session or update.session in self._children):
+            child = self._children.get(update.session)
+            self._doubt(*(id_ for id_ in (child.ancestors if child else ()) if id_ in self._children), update.session)
         else:
             return
         self.changed.set()
@@ -102,7 +103,7 @@ class Follower:
     async def _read_rows(self, children: list[Child]) -> dict[str, ChildRow]:
         """Returns those that changed."""
         if unknown := [child for child in children if child.id not in self._tasks]:
-            tasks = await self._views.tasks(unknown, 1)
+            tasks = await self._views.prompts(unknown, 1)
             self._tasks.update((id_, brief(told[0])) for id_, told in tasks.items() if told)
         below = Counter(id_ for child in self._children.values() if not child.ended for id_ in child.ancestors)
         news = {}
@@ -111,7 +112,7 @@ class Follower:
             depth = child.depth - child.ancestors.index(self._session) - 1
             mail = [it for end in (child.id, child.parent) for it in self._held_up.get(end, {}).get(child.id, ())]
             row = row_of(self._views, seen, depth, below[child.id], self._tasks.get(child.id, ""), mail)
-            self._spends[child.id] = spend_of(seen)
+            self._spends[child.id] = seen.own
             if row != self._rows.get(child.id):
                 news[child.id] = self._rows[child.id] = row
             if count % _ROWS_AT_ONCE == 0:
@@ -152,7 +153,7 @@ class Follower:
 
     def _budget(self) -> Iterator[Allowance]:
         if limit := self._service.settings.config.tree_budget:
-            spend = self._views.account(self._session).task_below
+            spend = self._views.used_in_task(self._session).below
             if most := limit.cost:
                 yield Allowance(kind="cost", used=money(spend.dollars), limit=money(most), share=spend.dollars / most)
             if most := limit.tokens:

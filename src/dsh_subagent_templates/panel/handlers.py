@@ -4,9 +4,10 @@ import itertools
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
 
+from ..core import wording
 from ..core.children.child import Child
-from ..core.delivery import wording, work_wording
 from ..core.errors import CallError
+from ..core.wording import work_wording
 from ..host.protocol import PanelCall, PanelCommand
 from ..service.facade import Order, Service
 from . import requests
@@ -40,13 +41,13 @@ class Panel:
             case requests.ShowDetails():
                 return await self._details(self._child(request.child, ended=True))
             case requests.ShowChanges():
-                return review(*await service.review(self._child(request.child, ended=True)))
+                return review(*await service.checkouts.review(self._child(request.child, ended=True)))
             case requests.ReadLongText():
                 if (text := service.views.long_text(request.file)) is None:
                     raise CallError("The whole text is no longer kept.", code="text-gone")
                 return text
             case requests.StopAll():
-                await service.interrupt_all(request.session)
+                await service.children.stop_all(request.session)
             case requests.ListTemplates():
                 catalog = await service.settings.catalog((await service.lookups.caller(request.session)).root)
                 templates = (entry.template for entry in catalog.entries.values())
@@ -86,23 +87,23 @@ class Panel:
         child = self._child(request.child, ended=request.action in ("merge", "discard"))
         match request:
             case requests.MessageChild():
-                await service.send(child, request.text, key=key, by_person=True)
+                await service.mail.send(child, request.text, key=key, by_person=True)
             case requests.InterruptChild():
-                await service.interrupt(child)
+                await service.children.interrupt(child)
             case requests.DeleteChild():
-                deletion = await service.delete(child.parent, [child.name], key=key)
+                deletion = await service.children.delete(child.parent, [child.name], key=key)
                 if refusal := deletion.refused.get(child.name):
                     raise CallError(refusal, code="elsewhere")
             case requests.MergeChild():
-                await service.merge(child, None, key=key)
+                await service.checkouts.merge(child, None, key=key)
             case requests.DiscardChanges():
-                await service.discard(child)
+                await service.checkouts.discard(child)
             case requests.HandBack():
                 if files := conflicts(service.views.marks(child)):
-                    await service.send(child, work_wording.hand_back(files), key=key, by_person=True)
+                    await service.mail.send(child, work_wording.hand_back(files), key=key, by_person=True)
 
     async def _details(self, child: Child) -> Details:
-        tasks = (await self._service.views.tasks([child]))[child.id]
+        tasks = (await self._service.views.prompts([child]))[child.id]
         last = result_of(self._service.views.overview(self._child(child.id, ended=True), whole=True))
         return Details(tasks=tasks, answer=last.text if last else "")
 
@@ -112,7 +113,7 @@ class Panel:
         numbered = (f"{request.template} {count}" for count in itertools.count(2))
         names = itertools.chain([request.template], numbered)
         name = request.name or next(name for name in names if not service.views.named(caller.id, name))
-        return await service.start(
+        return await service.children.start(
             Order(caller=caller, name=name, template=request.template, prompt=request.prompt, key=key, by_person=True)
         )
 

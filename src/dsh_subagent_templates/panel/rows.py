@@ -2,34 +2,24 @@
 
 import json
 import re
+import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from typing import get_args
 
+from ..core import wording
 from ..core.children.child import Child
-from ..core.children.lifecycle import ChildState
-from ..core.children.marks import Mark, Span, spans
 from ..core.children.usage import Spend, money
-from ..core.delivery.messages import Kind, Message, State
-from ..core.delivery.reports import Report
-from ..core.delivery.troubles import trouble
-from ..service.views import Overview, Views
-from .shapes import Checkout, ChildRow, Doing, Group, Mail, MailReason, Moment, RowState, Stretch, Trouble, Used
+from ..core.life.reports import Report
+from ..core.life.timeline import Mark, Span
+from ..core.messages.message import Kind, Message, ReasonCode, State
+from ..core.wording.causes import reason_text
+from ..service.views import ChildView, Standing, Views
+from .shapes import Checkout, ChildRow, Doing, Group, Mail, MailReason, Moment, Stretch, Trouble, Used
 
 _MAIL_SHOWN = 5
 _BRIEF_CHARS = 160
 _MARKUP = re.compile(r"^(?:#+|>|[-*+]|```\w*)(?:\s|$)|^\|.*\|$|\B\*+\b|\b\*+\B|`", re.MULTILINE)
-_STATES: dict[str, RowState] = {
-    "queued": "queued",
-    "working": "working",
-    "stalled": "stalled",
-    "approval": "approval",
-    "answer": "answer",
-    "waiting for its subagents": "subagents",
-    "waiting for its jobs": "jobs",
-    "stopped": "stopped",
-    "idle": "idle",
-}
-_GROUPS: dict[RowState, Group] = {
+_GROUPS: dict[Standing, Group] = {
     "approval": "you",
     "answer": "you",
     "stalled": "stalled",
@@ -44,24 +34,17 @@ _GROUPS: dict[RowState, Group] = {
     "ended": "ended",
     "deleted": "ended",
 }
-MAIL_REASONS: dict[str, MailReason] = {
-    "waits for a free slot": "slot",
-    "for its next step": "step",
-    "its recipient was stopped": "stopped",
-    "it waits briefly": "batch",
-    "is not open in any DSH process": "closed",
-    "archived": "archived",
-    "its recipient was deleted": "deleted",
-    "a stop discarded it": "discarded",
-    "removed from the inbox": "removed",
-    "taken out of the inbox": "removed",
-    "ended before reading it": "unread",
+_PAGE_REASONS: dict[ReasonCode, MailReason] = {
+    **{code: code for code in get_args(MailReason)},
+    "ended": "archived",
+    "canceled": "removed",
+    "given-up": "unread",
 }
-"""By a part of the reason, which is stored as a sentence."""
+"""The page has sentences of its own for these. It shows any other reason in English."""
 
 
-def row_of(views: Views, seen: Overview, depth: int, below: int, task: str, mail: Sequence[Mail]) -> ChildRow:
-    child, state, last, marks = seen.child, _state(seen), result_of(seen), views.marks(seen.child)
+def row_of(views: Views, seen: ChildView, depth: int, below: int, task: str, mail: Sequence[Mail]) -> ChildRow:
+    child, state, last, marks = seen.child, seen.standing, result_of(seen), views.marks(seen.child)
     # The first prompt is shown as its task, and the row says why that waits.
     mail = [m for m in mail if m.id != f"{child.id}/prompt" or (m.dropped and not child.ended)]
     return ChildRow(
@@ -74,10 +57,13 @@ def row_of(views: Views, seen: Overview, depth: int, below: int, task: str, mail
         state=state,
         group=_GROUPS[state],
         below=below,
-        stoppable=not child.ended and (seen.status != "idle" or bool(seen.jobs or seen.busy_below)),
+        stoppable=not child.ended and seen.has_work,
         has_session=seen.has_session,
         created=_ms(child.created_at),
-        used=used(spend_of(seen)),
+        used=used(seen.total),
+        own=used(seen.own),
+        worked=0 if seen.ticking else _ms(round(seen.seconds, 1)),
+        since=_ms(round(time.time() - seen.seconds, 1)) if seen.ticking else None,
         task=task,
         doing=_doing(seen, state),
         trouble=_trouble(seen, last) if last else None,
@@ -85,13 +71,13 @@ def row_of(views: Views, seen: Overview, depth: int, below: int, task: str, mail
         verified=last.verified if last else None,
         checkout=_checkout(child, last, marks),
         mail=mail[-_MAIL_SHOWN:],
-        stretches=[_stretch(seen, span) for span in _spans(seen, marks)],
+        stretches=_stretches(views, seen),
         moments=list(_moments(seen, marks)),
-        revision=f"{len(marks)} {seen.died} {views.account(child.id).renewed_by} {len(mail)}",
+        revision=f"{len(marks)} {seen.died} {views.task_count(child.id)} {len(mail)}",
     )
 
 
-def result_of(seen: Overview) -> Report | None:
+def result_of(seen: ChildView) -> Report | None:
     """Its last report, unless it has gone on to other work."""
     return None if seen.status in ("queued", "working") else seen.last
 
@@ -107,38 +93,20 @@ def brief(text: str) -> str:
     return line if len(line) <= _BRIEF_CHARS else f"{line[:_BRIEF_CHARS]}…"
 
 
-def spend_of(seen: Overview) -> Spend:
-    """An outside agent that reports no usage has not worked for free."""
-    silent = seen.child.spec.outside and seen.has_session and not (seen.own.tokens.total or seen.own.dollars)
-    return replace(seen.own, unpriced=1) if silent else seen.own
-
-
 def used(spend: Spend) -> Used:
     tokens = spend.tokens.total
     cost = None if spend.cost is None else money(spend.cost) if tokens or spend.cost else ""
     return Used(tokens=tokens, cost=cost, dollars=spend.dollars)
 
 
-def _route(seen: Overview) -> str:
+def _route(seen: ChildView) -> str:
     template = seen.child.spec.template
     if seen.child.spec.outside and seen.route == str(seen.child.spec.route):
         return "/".join(filter(None, (template.backend, template.model)))
     return seen.route or ""
 
 
-def _state(seen: Overview) -> RowState:
-    if seen.child.ended:
-        return "deleted" if seen.child.deleted else "ended"
-    if seen.child.state is ChildState.STOPPING and not seen.died:
-        return "stopping"
-    state = _STATES[seen.waiting_for or seen.standing]
-    outcome = seen.last.outcome if seen.last else "completed"
-    if state not in ("idle", "stopped") or outcome == "completed":
-        return state
-    return "stopped" if outcome in ("interrupted", "budget") else "failed"
-
-
-def _doing(seen: Overview, state: RowState) -> Doing | None:
+def _doing(seen: ChildView, state: Standing) -> Doing | None:
     call = seen.activity if seen.calling and seen.activity else ""
     match state:
         case "queued":
@@ -154,10 +122,10 @@ def _doing(seen: Overview, state: RowState) -> Doing | None:
     return None
 
 
-def _trouble(seen: Overview, last: Report) -> Trouble | None:
-    if code := trouble(last):
+def _trouble(seen: ChildView, last: Report) -> Trouble | None:
+    if code := last.code:
         never_ran = code == "interrupted" and not seen.has_session
-        return Trouble(code="never-ran" if never_ran else code, raw=last.cause or "")
+        return Trouble(code="never-ran" if never_ran else code, raw=wording.cause_text(last.cause))
     return None
 
 
@@ -192,26 +160,20 @@ def mail_of(views: Views, message: Message) -> Mail:
         id=message.id,
         dropped=message.state is State.DROPPED,
         to_parent=message.kind is not Kind.PROMPT,
-        why=next((code for part, code in MAIL_REASONS.items() if part in reason), "other"),
-        reason=reason,
+        why=_PAGE_REASONS.get(reason.code, "other"),
+        reason=reason_text(reason, message.failures),
         text=brief(message.body if isinstance(message.body, str) else message.body.text),
     )
 
 
-def _spans(seen: Overview, marks: Sequence[Mark]) -> list[Span]:
-    if not marks and seen.last and seen.last.seconds:  # an earlier release kept no marks
-        return [Span("working", seen.child.created_at, seen.child.created_at + seen.last.seconds)]
-    return spans(marks)
+def _stretches(views: Views, seen: ChildView) -> list[Stretch]:
+    spans, began = views.timeline(seen.child), seen.child.created_at
+    if not spans and seen.seconds:  # format 1 kept no marks
+        spans = [Span("working", began, began + seen.seconds)]
+    return [Stretch(phase=it.phase, start=_ms(it.start), end=None if it.end is None else _ms(it.end)) for it in spans]
 
 
-def _stretch(seen: Overview, span: Span) -> Stretch:
-    end = span.end
-    if end is None and seen.status == "idle" and not seen.jobs:  # its process died
-        end = max(seen.active_at or 0, span.start)
-    return Stretch(phase=span.phase, start=_ms(span.start), end=None if end is None else _ms(end))
-
-
-def _moments(seen: Overview, marks: Sequence[Mark]) -> Iterator[Moment]:
+def _moments(seen: ChildView, marks: Sequence[Mark]) -> Iterator[Moment]:
     for mark in marks:
         if mark.kind == "merged" or (mark.kind == "moved" and seen.child.spec.template.pool):
             yield Moment(kind=mark.kind, at=_ms(mark.at), subject=mark.note)

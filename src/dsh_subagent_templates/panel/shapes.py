@@ -2,25 +2,11 @@
 
 from typing import Literal
 
-from ..core.children.marks import Phase
-from ..core.delivery.troubles import TroubleCode
+from ..core.life.causes import CauseCode
+from ..core.life.timeline import Phase
 from ..host.calls import Complete
+from ..service.views import Standing
 
-RowState = Literal[
-    "queued",
-    "working",
-    "stalled",
-    "approval",
-    "answer",
-    "stopping",
-    "subagents",
-    "jobs",
-    "stopped",
-    "idle",
-    "failed",
-    "ended",
-    "deleted",
-]
 Group = Literal["you", "stalled", "failed", "working", "waiting", "queued", "stopped", "idle", "ended"]
 """What the counts and filters go by, the most pressing first."""
 MailReason = Literal[
@@ -55,7 +41,7 @@ class Doing(Complete):
 
 
 class Trouble(Complete):
-    code: TroubleCode | Literal["never-ran"]
+    code: CauseCode | Literal["never-ran"]
     raw: str
 
 
@@ -91,7 +77,7 @@ class ChildRow(Complete):
     template: str
     route: str
     pool: str | None
-    state: RowState
+    state: Standing
     group: Group
     below: int
     """Its descendants that have not ended."""
@@ -100,6 +86,12 @@ class ChildRow(Complete):
     has_session: bool
     created: int
     used: Used
+    """With all below it, as in its reports."""
+    own: Used
+    worked: int
+    """The time in which it, or anything below it, was at work. While that time grows, `since` has it."""
+    since: int | None
+    """The present, less that time."""
     task: str
     """The start of the one that it was made for."""
     doing: Doing | None

@@ -17,7 +17,7 @@ async def watch_family(service: Service, session: str) -> AsyncGenerator[Family,
     family = Follower(service, session)
     with ExitStack() as stack:
         stack.callback(service.listen(family.notice))
-        await service.children(session)
+        await service.children.of(session)
         while True:
             began = time.process_time()
             update = await family.update()

@@ -37,7 +37,7 @@ export function mount(bridge) {
       if (recovery?.kind === "retry") return recovery;
       advice = await ask(true);
     }
-    if (advice.fail) throw new Error(advice.fail);
+    if (advice.fail) throw new (await import("@deepseek-ai/dsh-llm")).LlmError(advice.fail, "SUBAGENT_POOL");
     if (!advice.route) return undefined;
     bridge.scopes.reroute(agent, advice.route);
     return { kind: "retry" };

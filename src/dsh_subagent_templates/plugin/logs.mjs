@@ -160,7 +160,11 @@ export class Logs {
       running: agent.status === "running",
       archived: archivedIds(this.#root)?.includes(id) ?? false,
       calls: this.#calls.get(session) ?? [],
-      ...(after === null && { inbox: this.#inboxOf(session), route: routeOf(session.requestHeader()?.config) }),
+      ...(after === null && {
+        inbox: this.#inboxOf(session),
+        route: routeOf(session.requestHeader()?.config),
+        requests: usageOfOpenTurn(session),
+      }),
       jobs: runningJobs(this.#root, id).length,
       quiet: (performance.now() - (this.#stirred.get(session) ?? 0)) / 1000,
     };
@@ -195,6 +199,13 @@ export class Logs {
     const inbox = this.#root.get("sessionProjections").stateOf(session, "inbox");
     return Object.fromEntries(["next-step", "next-turn"].map((queue) => [queue, inbox[queue].map(({ id }) => id)]));
   }
+}
+
+/** @param {any} session */
+function usageOfOpenTurn(session) {
+  const events = eventsAfter(session, 0);
+  const turn = events.slice(events.findLastIndex(({ type }) => type === "turn/end") + 1);
+  return turn.filter(({ type, data }) => type === "assistant/message" && data.usage).map(({ data }) => data.usage);
 }
 
 /**

@@ -244,12 +244,13 @@ export interface Fork {
 export interface Gist {
   before: number;
   after: number;
-  trouble?: "interrupted" | "restart" | "max-tokens" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "check" | "schema" | "start" | "gone" | "pool" | "context" | "quota" | "rate-limit" | "key" | "server" | "network" | "rejected" | "failed" | null;
+  trouble?: "interrupted" | "restart" | "max-tokens" | "failed" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "no-price" | "check" | "check-put-off" | "schema" | "text-call" | "start" | "gone" | "blocked" | "unfollowed" | "restarts" | "lost-jobs" | "stop-all" | "pool" | "context" | "quota" | "rate-limit" | "key" | "no-key" | "server" | "network" | "rejected" | null;
   route?: string | null;
   movedFrom?: Array<string> | null;
   tokens: number;
   cost?: string | null;
   seconds: number;
+  hasWorkBelow?: boolean | null;
   verified?: boolean | null;
   files?: number | null;
   jobs?: number | null;
@@ -361,6 +362,7 @@ export interface Page {
   calls: Array<string>;
   inbox?: Record<string, Array<string>>;
   route?: Route | null;
+  requests?: Array<Record<string, unknown>>;
   jobs: number;
   quiet: number;
 }

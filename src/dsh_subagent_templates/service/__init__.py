@@ -1,1 +1,1 @@
-"""Acts on the core's decisions, through the store and the host. Other packages use only `facade` and `views`."""
+"""Acts on the core's decisions. Other packages use only `facade`, `views` and `offline`."""

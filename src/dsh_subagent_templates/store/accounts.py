@@ -1,7 +1,8 @@
 """The `accounts` table, which holds sums, and the `usage` table, which has a row for each request."""
 
-from ..core.children.accounts import Account
 from ..core.children.usage import Charge, Spend
+from ..core.life.accounts import Account
+from ..core.stored import from_json, to_json
 from .connection import Connection
 
 _ESTIMATES = "session = ? AND purpose = 'outside-estimate'"
@@ -12,12 +13,10 @@ class Accounts:
         self._sql = sql
 
     def get(self, session: str) -> Account:
-        stored = self._sql.value("SELECT account FROM accounts WHERE session = ?", session)
-        return Account.model_validate_json(stored) if stored else Account()
+        return from_json(Account, self._sql.value("SELECT account FROM accounts WHERE session = ?", session))
 
     def put(self, session: str, account: Account) -> None:
-        stored = account.model_dump_json(exclude_defaults=True)
-        self._sql.all("INSERT OR REPLACE INTO accounts VALUES (?, ?)", session, stored)
+        self._sql.all("INSERT OR REPLACE INTO accounts VALUES (?, ?)", session, to_json(account))
 
     def has_charge(self, key: str) -> bool:
         return bool(self._sql.value("SELECT 1 FROM usage WHERE key = ?", key))
@@ -29,19 +28,6 @@ class Accounts:
             *(session, charge.at, charge.route, charge.purpose),
             *(tokens.fresh, tokens.cache_read, tokens.cache_write, tokens.output, cost, key),
         )
-
-    def by_route(self, session: str) -> dict[str, Spend]:
-        """What this session alone used on each route. `steps` counts the requests."""
-        rows = self._sql.all(
-            "SELECT route, sum(fresh_input + cache_read + cache_write), sum(output), sum(cache_read), sum(cache_write),"
-            " count(*), total(cost), sum(cost IS NULL) FROM usage WHERE session = ? GROUP BY route ORDER BY min(rowid)",
-            session,
-        )
-        return {row[0]: Spend(*row[1:]) for row in rows}
-
-    def remove(self, session: str) -> None:
-        for table in ("accounts", "usage"):
-            self._sql.all(f"DELETE FROM {table} WHERE session = ?", session)
 
     # An outside agent may name its cost only when its turn ends. Until then its requests hold our estimates.
 

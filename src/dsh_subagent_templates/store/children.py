@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ..core.children import lifecycle
 from ..core.children.child import Child, Spec
-from ..core.children.lifecycle import ChildState
+from ..core.life import states
+from ..core.life.states import SessionState
 from .connection import Connection
 
 _spec = lru_cache(maxsize=256)(Spec.model_validate_json)
@@ -21,7 +21,7 @@ _BELOW = "lineage >= ?1 AND lineage < ?1 || '~'"
 class Active(NamedTuple):
     id: str
     parent: str
-    state: ChildState
+    state: SessionState
     holder: str | None
 
 
@@ -36,7 +36,7 @@ def _child(row: sqlite3.Row) -> Child:
         _ancestors(row["lineage"]),
         row["name"],
         _spec(row["spec"]),
-        ChildState(row["state"]),
+        SessionState(row["state"]),
         row["created_at"],
         row["awaited_by"],
         row["holder"],
@@ -47,8 +47,8 @@ def _lineage(ancestors: Sequence[str]) -> str:
     return json.dumps(ancestors, ensure_ascii=False, separators=(",", ":"))
 
 
-def _among(states: Iterable[ChildState]) -> str:
-    return f"state IN ({', '.join(repr(state.value) for state in sorted(states))})"
+def _among(wanted: Iterable[SessionState]) -> str:
+    return f"state IN ({', '.join(repr(state.value) for state in sorted(wanted))})"
 
 
 class Children:
@@ -81,12 +81,12 @@ class Children:
         """Those not deleted, oldest first."""
         return self._where("parent = ? AND deleted_by IS NULL ORDER BY position DESC LIMIT ?", parent, newest)[::-1]
 
-    def ids_in(self, parent: str, state: ChildState, limit: int = -1) -> list[str]:
+    def ids_in(self, parent: str, state: SessionState, limit: int = -1) -> list[str]:
         """In the order in which they asked for a slot."""
         query = "SELECT id FROM children WHERE parent = ? AND state = ? ORDER BY ticket LIMIT ?"
         return [row[0] for row in self._sql.all(query, parent, state, limit)]
 
-    def count(self, parent: str, state: ChildState | None = None) -> int:
+    def count(self, parent: str, state: SessionState | None = None) -> int:
         if state is None:
             return int(self._sql.value("SELECT count(*) FROM children WHERE parent = ? AND deleted_by IS NULL", parent))
         return int(self._sql.value("SELECT count(*) FROM children WHERE parent = ? AND state = ?", parent, state))
@@ -106,7 +106,7 @@ class Children:
         return self._where(f"{_BELOW} AND {_ISOLATED} ORDER BY position", self._prefix(session))
 
     def any_busy(self, parent: str) -> bool:
-        query = f"SELECT 1 FROM children WHERE parent = ? AND {_among(lifecycle.BUSY)} LIMIT 1"
+        query = f"SELECT 1 FROM children WHERE parent = ? AND {_among(states.BUSY)} LIMIT 1"
         return bool(self._sql.value(query, parent))
 
     def awaited(self, parent: str) -> list[Child]:
@@ -122,20 +122,20 @@ class Children:
         query = f"SELECT * FROM children INDEXED BY unfinished WHERE {_BELOW} AND {_UNFINISHED} ORDER BY position"
         return [_child(row) for row in self._sql.all(query, self._prefix(session))]
 
-    def count_below(self, session: str, states: Iterable[ChildState], limit: int = -1) -> int:
-        """`states` must be unfinished ones."""
-        found = f"SELECT 1 FROM children INDEXED BY unfinished WHERE {_BELOW} AND {_UNFINISHED} AND {_among(states)}"
+    def count_below(self, session: str, wanted: Iterable[SessionState], limit: int = -1) -> int:
+        """`wanted` must be unfinished ones."""
+        found = f"SELECT 1 FROM children INDEXED BY unfinished WHERE {_BELOW} AND {_UNFINISHED} AND {_among(wanted)}"
         return int(self._sql.value(f"SELECT count(*) FROM ({found} LIMIT ?2)", self._prefix(session), limit))
 
-    def any_below(self, session: str, states: Iterable[ChildState]) -> bool:
-        return bool(self.count_below(session, states, 1))
+    def any_below(self, session: str, wanted: Iterable[SessionState]) -> bool:
+        return bool(self.count_below(session, wanted, 1))
 
     def busy_branches(self, parent: str) -> set[str]:
         """The children that are busy, or have a busy descendant."""
         prefix = self._prefix(parent)
         query = (
             "SELECT DISTINCT coalesce(json_extract(lineage, '$[' || json_array_length(?1 || ']') || ']'), id)"
-            f" FROM children INDEXED BY unfinished WHERE {_BELOW} AND {_UNFINISHED} AND {_among(lifecycle.BUSY)}"
+            f" FROM children INDEXED BY unfinished WHERE {_BELOW} AND {_UNFINISHED} AND {_among(states.BUSY)}"
         )
         return {row[0] for row in self._sql.all(query, prefix)}
 
@@ -150,9 +150,12 @@ class Children:
 
     def active(self) -> list[Active]:
         """In every tree, oldest first."""
-        found = f"children INDEXED BY unfinished WHERE {_UNFINISHED} AND {_among(lifecycle.ACTIVE)}"
+        found = f"children INDEXED BY unfinished WHERE {_UNFINISHED} AND {_among(states.ACTIVE)}"
         rows = self._sql.all(f"SELECT id, parent, state, holder FROM {found} ORDER BY position")
-        return [Active(id_, parent, ChildState(state), holder) for id_, parent, state, holder in rows]
+        return [Active(id_, parent, SessionState(state), holder) for id_, parent, state, holder in rows]
+
+    def any_active(self) -> bool:
+        return bool(self._sql.value(f"SELECT 1 FROM children INDEXED BY unfinished WHERE {_UNFINISHED} LIMIT 1"))
 
     def stopping(self) -> list[Child]:
         """In every tree."""
@@ -164,10 +167,6 @@ class Children:
         above = self._sql.value("SELECT lineage FROM children WHERE id = ?", session)
         return _lineage([*json.loads(above or "[]"), session]).removesuffix("]")
 
-    def parents(self) -> list[str]:
-        query = "SELECT parent FROM children WHERE deleted_by IS NULL GROUP BY parent ORDER BY min(position)"
-        return [row[0] for row in self._sql.all(query)]
-
     def add(self, child: Child, created_by: str | None) -> None:
         self._sql.all(
             "INSERT INTO children (id, parent, lineage, name, depth, spec, state, created_at, created_by, awaited_by)"
@@ -176,19 +175,12 @@ class Children:
             *(json.dumps(child.spec.dump()), child.state, child.created_at, created_by, child.awaited_by),
         )
 
-    def remove(self, id_: str) -> None:
-        self._sql.all("DELETE FROM children WHERE id = ?", id_)
+    def enqueue(self, child: Child) -> None:
+        """Give the child the last place in its parent's queue."""
+        last = "SELECT coalesce(max(ticket), 0) FROM children WHERE parent = ? AND state = 'queued'"
+        self._sql.all(f"UPDATE children SET ticket = 1 + ({last}) WHERE id = ?", child.parent, child.id)
 
-    def set_state(self, child: Child) -> None:
-        """A child that is queued goes to the end of its parent's queue."""
-        self._sql.all(
-            "UPDATE children SET state = ?1, holder = ?2, ticket = CASE WHEN ?1 <> 'queued' THEN ticket ELSE"
-            " (SELECT coalesce(max(ticket), 0) + 1 FROM children WHERE parent = ?3 AND state = 'queued') END"
-            " WHERE id = ?4",
-            *(child.state, child.holder, child.parent, child.id),
-        )
-
-    def set_holder(self, id_: str, holder: str) -> None:
+    def set_holder(self, id_: str, holder: str | None) -> None:
         self._sql.all("UPDATE children SET holder = ? WHERE id = ?", holder, id_)
 
     def free_name(self, id_: str, call_key: str) -> None:

@@ -24,6 +24,9 @@ class LockedError(StoreError):
 
 
 class Connection:
+    may_write = False
+    """Only `atomically` sets this."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
@@ -37,6 +40,7 @@ class Connection:
         self.all("PRAGMA checkpoint_fullfsync = ON")
 
     def all(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        assert self.may_write or not sql.startswith(("INSERT", "UPDATE", "DELETE")), "a write outside a transaction"
         try:
             return self._sqlite.execute(sql, values).fetchall()
         except sqlite3.Error as error:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..core.delivery.fold import Fold
+from ..core.log.fold import Fold
 from .connection import Connection
 
 

@@ -1,32 +1,28 @@
-"""Opens the database and runs transactions.
+"""Opens and migrates the database.
 
 SQL runs on the event loop: a transaction then cannot interleave with anything, and takes less time than
 a hand-over to a thread would.
 """
 
-import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Self
 
-from ..core.children.child import Child
 from ..core.errors import StoreError
 from .accounts import Accounts
-from .answers import Answers
 from .children import Children
-from .connection import DAMAGED, Connection, LockedError
+from .connection import DAMAGED, Connection
 from .cursors import Cursors
 from .leases import Leases
+from .lives import Lives
 from .long_texts import LongTexts
 from .marks import Marks
 from .outbox import Outbox
 from .quotas import Quotas
 from .runs import Runs
 from .schema import APPLICATION_ID, MIGRATIONS
-from .totals import Totals
-
-LOCK_WAIT_SECONDS = 5
+from .tasks import Tasks
+from .totals import Sums
+from .transaction import atomically, when_unlocked
 
 
 def data_dir(home: Path) -> Path:
@@ -38,10 +34,11 @@ class Store:
         self.home = home
         self.sql = sql
         self.accounts = Accounts(sql)
-        self.answers = Answers(sql)
+        self.tasks = Tasks(sql)
+        self.lives = Lives(sql)
         self.marks = Marks(sql)
         self.runs = Runs(sql)
-        self.totals = Totals(sql)
+        self.totals = Sums(sql)
         self.leases = Leases(data_dir(home) / "leases")
         self.children = Children(self.sql)
         self.outbox = Outbox(self.sql)
@@ -64,42 +61,14 @@ class Store:
             raise StoreError(f"The subagent database {cls.path(home)} cannot be created: {error}") from error
         store = cls(home, Connection(cls.path(home)))
         try:
-            if await _when_unlocked(store._version) < len(MIGRATIONS):
-                await _when_unlocked(lambda: store.sql.value("PRAGMA journal_mode = WAL"))
+            if await when_unlocked(store._version) < len(MIGRATIONS):
+                await when_unlocked(lambda: store.sql.value("PRAGMA journal_mode = WAL"))
                 await store._migrate()
-            await _when_unlocked(store._probe)
+            await when_unlocked(store._probe)
         except BaseException:
             store.close()
             raise
         return store
-
-    @asynccontextmanager
-    async def write(self, *, durable: bool = True) -> AsyncIterator[None]:
-        """One transaction; its body must not await.
-
-        Without `durable` it still survives any crash of a process, but not a power cut. That suits what
-        can be read from the logs again.
-        """
-
-        def begin() -> None:
-            self.sql.all(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            self.sql.all("BEGIN IMMEDIATE")
-
-        await _when_unlocked(begin)
-        try:
-            yield
-            self.sql.all("COMMIT")
-        except BaseException:
-            self.sql.rollback()
-            raise
-
-    def remove_child(self, child: Child) -> None:
-        """For one whose call failed, and so never was."""
-        self.accounts.remove(child.id)  # first, while the totals can still tell its template
-        self.marks.remove(child.id)
-        self.children.remove(child.id)
-        if not self.children.is_parent(child.top):
-            self.sql.all("DELETE FROM runs WHERE session = ? AND kind = 'session'", child.top)
 
     def foreign_commits(self) -> int:
         """A number that changes when another process commits."""
@@ -125,7 +94,7 @@ class Store:
         return int(version)
 
     async def _migrate(self) -> None:
-        async with self.write():
+        async with atomically(self.sql):
             for statements in MIGRATIONS[self._version() :]:
                 for statement in statements:
                     if callable(statement):
@@ -139,18 +108,5 @@ class Store:
         """Finds damage before a write adds to it. A large file is only sampled, for a quick start."""
         if self.sql.value("PRAGMA page_count") < 4096 and self.sql.value("PRAGMA quick_check(1)") != "ok":
             raise self.sql.refusal(DAMAGED)
-        for table in ("children", "outbox", "cursors", "providers", "accounts", "usage", "answers", "runs"):
+        for table in ("children", "outbox", "cursors", "providers", "accounts", "usage", "tasks", "runs"):
             self.sql.all(f"SELECT max(rowid) FROM {table}")
-
-
-async def _when_unlocked(attempt: Callable[[], int | None]) -> int:
-    loop = asyncio.get_running_loop()
-    deadline, pause = loop.time() + LOCK_WAIT_SECONDS, 0.001
-    while True:
-        try:
-            return attempt() or 0
-        except LockedError:
-            if loop.time() > deadline:
-                raise
-        await asyncio.sleep(pause)
-        pause = min(pause * 2, 0.05)

@@ -9,13 +9,14 @@ from typing import Any
 from pydantic import AliasChoices, ConfigDict, Field, ValidationError
 
 from ..core.children.child import Child, Rights, Spec
-from ..core.children.lifecycle import ChildState
 from ..core.config.catalog import Catalog
 from ..core.config.models import Model, Template
-from ..core.delivery.fold import Fold
+from ..core.life.states import SessionState
+from ..core.log.fold import Fold
 from .cursors import Cursor
 from .database import Store
-from .runs import Run
+from .runs import RunRecord
+from .transaction import atomically
 
 _SOURCE = "storages/subagent_templates.json"
 _log = logging.getLogger(__name__)
@@ -58,7 +59,7 @@ async def import_earlier(store: Store, home: Path, catalog: Catalog) -> None:
             records[id_] = _Record.model_validate(row)
         except ValidationError as error:
             _log.warning("%s: child %s was not imported, for its %s", path, id_, error.errors()[0]["loc"])
-    async with store.write():
+    async with atomically(store.sql):
         if _done(store):
             return
         for id_, record in sorted(records.items(), key=lambda item: item[1].created_at):
@@ -88,9 +89,9 @@ def _add(store: Store, id_: str, record: _Record, ancestors: tuple[str, ...], ca
     spec = Spec(template=template, root=record.cwd, cwd=record.cwd, rights=Rights())
     counted = record.reported_turns is not None
     # A counted child may owe results, so it is read when its parent is next opened.
-    state = ChildState.WORKING if counted else ChildState.IDLE
+    state = SessionState.WORKING if counted else SessionState.IDLE
     store.children.add(Child(id_, ancestors, name, spec, state, record.created_at / 1000), None)
-    store.runs.add(Run(ancestors[0], "session", "", record.cwd, record.created_at / 1000))
+    store.runs.add(RunRecord(ancestors[0], "session", "", record.cwd, record.created_at / 1000))
     store.runs.touch(ancestors[0], record.created_at / 1000)
     store.cursors.put(id_, Cursor(0 if counted else None, Fold(handed_over=record.reported_turns or 0)))
 

@@ -16,10 +16,22 @@ _TALLY = """UPDATE totals SET
     cache_write = cache_write {sign} {row}.cache_write,
     dollars = dollars {sign} coalesce({row}.cost, 0),
     unpriced = unpriced {sign}
-        ({row}.cost IS NULL AND {row}.fresh_input + {row}.cache_read + {row}.cache_write + {row}.output > 0)
+        {unpriced}
     WHERE template = coalesce(
         (SELECT json_extract(spec, '$.template.id') FROM children WHERE id = {row}.session), '');"""
-_ADD, _SUBTRACT = _TALLY.format(sign="+", row="new"), _TALLY.format(sign="-", row="old")
+_UNPRICED = "({row}.cost IS NULL AND {row}.fresh_input + {row}.cache_read + {row}.cache_write + {row}.output > 0)"
+
+
+def usage_triggers(unpriced: str) -> tuple[str, ...]:
+    """They keep `totals` up to date. `unpriced` says whether the price of a row is unknown."""
+    tally = _TALLY.replace("{unpriced}", unpriced)
+    add, subtract = tally.format(sign="+", row="new"), tally.format(sign="-", row="old")
+    return (
+        f"CREATE TRIGGER usage_added AFTER INSERT ON usage BEGIN {add} END",
+        f"CREATE TRIGGER usage_removed AFTER DELETE ON usage BEGIN {subtract} END",
+        f"CREATE TRIGGER usage_changed AFTER UPDATE OF cost ON usage BEGIN {subtract} {add} END",
+    )
+
 
 STATEMENTS = (
     "ALTER TABLE providers ADD COLUMN exhausted_at REAL NOT NULL DEFAULT 0",
@@ -97,18 +109,9 @@ STATEMENTS = (
     """CREATE TRIGGER child_added AFTER INSERT ON children BEGIN
         INSERT INTO totals (template, children) VALUES (json_extract(new.spec, '$.template.id'), 1)
         ON CONFLICT (template) DO UPDATE SET children = children + 1; END""",
-    # A DSH of the earlier release may still be running, and knows of neither lineage nor runs.
-    """CREATE TRIGGER child_added_by_format_1 AFTER INSERT ON children WHEN new.lineage = '' BEGIN
-        UPDATE children SET lineage = json_insert(
-            coalesce((SELECT lineage FROM children WHERE id = new.parent), '[]'), '$[#]', new.parent) WHERE id = new.id;
-        INSERT OR IGNORE INTO runs (session, kind, task, cwd, started_at, active_at)
-        SELECT new.parent, 'session', '', json_extract(new.spec, '$.root'), new.created_at, new.created_at
-        WHERE new.parent NOT IN (SELECT id FROM children); END""",
     """CREATE TRIGGER child_removed AFTER DELETE ON children BEGIN
         UPDATE totals SET children = children - 1 WHERE template = json_extract(old.spec, '$.template.id'); END""",
-    f"CREATE TRIGGER usage_added AFTER INSERT ON usage BEGIN {_ADD} END",
-    f"CREATE TRIGGER usage_removed AFTER DELETE ON usage BEGIN {_SUBTRACT} END",
-    f"CREATE TRIGGER usage_changed AFTER UPDATE OF cost ON usage BEGIN {_SUBTRACT} {_ADD} END",
+    *usage_triggers(_UNPRICED),
 )
 
 

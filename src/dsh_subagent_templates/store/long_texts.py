@@ -4,9 +4,9 @@ import hashlib
 from pathlib import Path
 
 from ..core import limits
-from ..core.delivery.reports import Report
-from ..core.delivery.room import clip
 from ..core.errors import StoreError
+from ..core.life.reports import Report
+from ..core.messages.room import clip
 from .outbox import KEEP_SECONDS
 
 

@@ -1,6 +1,6 @@
 """The `marks` table: what happened to each child, and when."""
 
-from ..core.children.marks import Mark
+from ..core.life.timeline import Mark
 from .connection import Connection
 
 
@@ -15,6 +15,3 @@ class Marks:
         """In the order in which they were written."""
         query = "SELECT kind, at, note FROM marks WHERE session = ? ORDER BY rowid"
         return [Mark(*row) for row in self._sql.all(query, session)]
-
-    def remove(self, session: str) -> None:
-        self._sql.all("DELETE FROM marks WHERE session = ?", session)

@@ -4,8 +4,9 @@ import json
 import sqlite3
 from collections.abc import Collection
 
-from ..core.delivery.messages import Kind, Message, State
-from ..core.delivery.reports import Report
+from ..core.life.reports import Report
+from ..core.messages.message import Kind, Message, Reason, State
+from ..core.stored import from_json, to_json
 from .connection import Connection
 
 KEEP_SECONDS = 30 * 24 * 3600
@@ -25,7 +26,7 @@ def _message(row: sqlite3.Row) -> Message:
         State(row["state"]),
         row["call_key"],
         row["failures"],
-        row["reason"],
+        from_json(Reason, row["reason"]) if row["reason"] else None,
     )
 
 
@@ -95,14 +96,20 @@ class Outbox:
             " changed_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(message.id, message.kind, message.sender, message.recipient, message.name),
             *(_body(message), message.state, message.call_key),
-            *(message.failures, message.reason, message.changed_at),
+            *(message.failures, message.reason and to_json(message.reason), message.changed_at),
         )
 
     def update(self, message: Message) -> None:
         self._sql.all(
             "UPDATE outbox SET state = ?, call_key = ?, failures = ?, reason = ?, changed_at = ?,"
             " body = CASE WHEN ? THEN NULL ELSE body END WHERE id = ?",
-            *(message.state, message.call_key, message.failures, message.reason, message.changed_at),
+            *(
+                message.state,
+                message.call_key,
+                message.failures,
+                message.reason and to_json(message.reason),
+                message.changed_at,
+            ),
             *(message.state is State.SEEN, message.id),
         )
 
@@ -111,15 +118,12 @@ class Outbox:
         query = "UPDATE outbox SET state = 'pending', body = ? WHERE id = ? AND state = 'seen'"
         self._sql.all(query, _body(message), message.id)
 
-    def explain(self, id_: str, reason: str) -> None:
-        self._sql.all("UPDATE outbox SET reason = ? WHERE id = ? AND state = 'pending'", reason, id_)
+    def explain(self, id_: str, reason: Reason) -> None:
+        self._sql.all("UPDATE outbox SET reason = ? WHERE id = ? AND state = 'pending'", to_json(reason), id_)
 
     def withdraw(self, id_: str) -> None:
         """If it has not been sent."""
         self._sql.all("DELETE FROM outbox WHERE id = ? AND state IN ('pending', 'held')", id_)
-
-    def remove_all_to(self, recipient: str) -> None:
-        self._sql.all(f"DELETE FROM outbox WHERE recipient = ? AND {_UNDELIVERED}", recipient)
 
     def prune(self, now: float) -> None:
         query = "DELETE FROM outbox WHERE state IN ('seen', 'dropped') AND changed_at < ?"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from . import format_2
+from . import format_2, format_3
 from .connection import Connection
 
 APPLICATION_ID = 0x44534154
@@ -54,4 +54,5 @@ MIGRATIONS: tuple[tuple[str | Callable[[Connection], None], ...], ...] = (
         "CREATE TABLE imports (source TEXT PRIMARY KEY)",
     ),
     (*format_2.STATEMENTS, format_2.open_accounts),
+    (*format_3.STATEMENTS, format_3.convert),
 )

@@ -6,7 +6,7 @@ from .connection import Connection
 _SPEND = "sum(input), sum(output), sum(cache_read), sum(cache_write), 0, round(total(dollars), 9), sum(unpriced)"
 
 
-class Totals:
+class Sums:
     def __init__(self, sql: Connection) -> None:
         self._sql = sql
 

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from ..host.protocol import ToolCall, ToolDefinition, ToolResult
-from ..service.facade import Service, Standing
+from ..service.facade import Role, Service
 from . import equipment
 from .delegate import NAME as DELEGATE
 from .tool import Tool
@@ -14,20 +14,15 @@ _MODULES = [import_module(f"{__name__}.{module.name}") for module in pkgutil.ite
 TOOLS: dict[str, Tool[Any]] = {module.TOOL.name: module.TOOL for module in _MODULES if hasattr(module, "TOOL")}
 
 
-def offer(service: Service, standing: Standing) -> list[ToolDefinition]:
-    tools = tools_for(standing, service.settings.config.tool_name)
-    return [tool.definition(service, standing) for tool in tools.values()] + equipment.definitions(standing)
+def offer(service: Service, role: Role) -> list[ToolDefinition]:
+    tools = tools_for(role, service.settings.config.tool_name)
+    return [tool.definition(service, role) for tool in tools.values()] + equipment.definitions(role)
 
 
-def tools_for(standing: Standing, taken: str) -> dict[str, Tool[Any]]:
+def tools_for(role: Role, taken: str) -> dict[str, Tool[Any]]:
     """By the name that the model sees. `taken` is the user's `toolName`."""
-    offered = {}
-    for tool in TOOLS.values():
-        name = taken if tool.name == DELEGATE else tool.name
-        # A user's `toolName` keeps working when a later release adds a tool of that name.
-        if (name != taken or tool.name == DELEGATE) and tool.offered_to(standing, name):
-            offered[name] = tool
-    return offered
+    named = {taken if tool.name == DELEGATE else tool.name: tool for tool in TOOLS.values()}
+    return {name: tool for name, tool in named.items() if tool.offered_to(role, name)}
 
 
 async def run_tool(service: Service, call: ToolCall) -> ToolResult:

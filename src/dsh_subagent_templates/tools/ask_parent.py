@@ -11,7 +11,7 @@ class _Arguments(Arguments):
 
 
 async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult:
-    await service.ask_parent(call.caller.id, args.question, key=call.key)
+    await service.mail.ask_parent(call.caller.id, args.question, key=call.key)
     text = "Delivered. Go on with what you can, or end your turn to await the reply."
     return ToolResult(value={"delivered": True}, text=text)
 

@@ -8,15 +8,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ..backends import Registry
-from ..core import limits, tool_names
+from ..core import limits, tool_names, wording
 from ..core.children.child import Child
 from ..core.config.catalog import Catalog
 from ..core.config.models import Template
-from ..core.delivery import wording
-from ..core.delivery.messages import Kind, Message
-from ..core.delivery.reports import Report
+from ..core.life.reports import Report
+from ..core.messages.message import Kind, Message
 from ..host.protocol import DelegationMeta, Returned, ToolCall, ToolDefinition, ToolResult
-from ..service.facade import Order, Service, Standing
+from ..service.facade import Order, Role, Service
 from .pulling import Pull, Pulled
 from .tool import TEXT, Arguments, Json, Tool, delegators, record
 
@@ -48,13 +47,13 @@ def _advise(given: Json) -> str:
 
 async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult:
     foreground = not args.run_in_background
-    child = await service.start(replace(_order(call, args), foreground=foreground))
+    child = await service.children.start(replace(_order(call, args), foreground=foreground))
     value: dict[str, Any] = {"kind": "background", "name": child.name}
     text, receipt, returned = wording.started(child), None, None
     if foreground:
-        message = await service.first_message(child, call.key)
-        [fitted] = await service.fit([message], call.caller.route, call.bulky_calls)
-        text, receipt = wording.render(fitted), message.id
+        message = await service.mail.first_message(child, call.key)
+        [fitted] = await service.mail.fit([message], call.caller.route, call.bulky_calls)
+        text, receipt = wording.render(fitted), message.id or None
         returned = [Returned.of(message, text)]
         if isinstance(report := message.body, Report):
             whole = report.outcome == "completed" and not report.whole_text_file
@@ -100,7 +99,7 @@ def _last_word(service: Service, child: Child, room: int) -> str:
     if (last := service.views.last_answer(child)) is None or child.ended:
         return f"Subagent {wording.quote(child.name)} was {'deleted' if child.ended else 'stopped'}."
     message = Message("", Kind.RESULT, child.id, child.parent, child.name, last, 0)
-    return wording.render(service.fit_within([message], room)[0])
+    return wording.render(service.mail.fit_within([message], room)[0])
 
 
 def _order(call: ToolCall, args: _Arguments) -> Order:
@@ -110,13 +109,13 @@ def _order(call: ToolCall, args: _Arguments) -> Order:
 
 
 async def _siblings(service: Service, child: Child) -> list[tuple[str, str]]:
-    newest = await service.children(child.parent, wording.SIBLINGS_SHOWN + 1)
+    newest = await service.children.of(child.parent, wording.SIBLINGS_SHOWN + 1)
     others = [sibling for sibling in newest if sibling.id != child.id][-wording.SIBLINGS_SHOWN :]
     return [(sibling.name, service.views.status(sibling)) for sibling in others]
 
 
-def _adapt(service: Service, standing: Standing, plain: ToolDefinition) -> ToolDefinition:
-    menu = _menu(standing.catalog, service.settings.registry, limits.CATALOG_BYTES)
+def _adapt(service: Service, role: Role, plain: ToolDefinition) -> ToolDefinition:
+    menu = _menu(role.catalog, service.settings.registry, limits.CATALOG_BYTES)
     return plain.model_copy(update={"name": service.settings.config.tool_name, "description": plain.description + menu})
 
 

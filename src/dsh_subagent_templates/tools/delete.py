@@ -5,8 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ..core import tool_names
-from ..core.delivery import work_wording
-from ..core.delivery.wording import quote, quote_all
+from ..core.wording import quote, quote_all, work_wording
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
 from .names import Names
@@ -18,7 +17,7 @@ class _Arguments(Arguments):
 
 
 async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult:
-    done = await service.delete(call.caller.id, args.names, key=call.key)
+    done = await service.children.delete(call.caller.id, args.names, key=call.key)
     parts = {
         "Deleted": done.deleted,
         "Their own subagents were interrupted": done.interrupted,

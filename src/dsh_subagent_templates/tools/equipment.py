@@ -1,14 +1,14 @@
 """A child's own tools: its template's functions and its memory."""
 
 from ..host.protocol import ToolCall, ToolDefinition, ToolResult
-from ..service.facade import Service, Standing
+from ..service.facade import Role, Service
 from .tool import TEXT
 
 PREFIX = "equipment "
 """Of their actions, which no other tool's name can have."""
 
 
-def definitions(standing: Standing) -> list[ToolDefinition]:
+def definitions(role: Role) -> list[ToolDefinition]:
     return [
         ToolDefinition(
             name=tool.name,
@@ -19,10 +19,10 @@ def definitions(standing: Standing) -> list[ToolDefinition]:
             parallel=False,
             bulky=False,
         )
-        for tool in standing.equipment
+        for tool in role.equipment
     ]
 
 
 async def run(service: Service, call: ToolCall) -> ToolResult:
-    text = await service.use_equipment(call.caller.id, call.action.removeprefix(PREFIX), call.arguments)
+    text = await service.children.use_equipment(call.caller.id, call.action.removeprefix(PREFIX), call.arguments)
     return ToolResult(value=text, text=text)

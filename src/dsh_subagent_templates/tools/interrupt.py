@@ -1,7 +1,6 @@
 """`interrupt_subagent`."""
 
-from ..core import tool_names
-from ..core.delivery import wording
+from ..core import tool_names, wording
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
 from .names import STATUS, Named, reachable, status
@@ -12,7 +11,7 @@ async def _run(service: Service, call: ToolCall, args: Named) -> ToolResult:
     child = await reachable(service, call.caller.id, args.name)
     if isinstance(child, ToolResult):
         return child
-    below = [descendant.name for descendant in await service.interrupt(child)]
+    below = [descendant.name for descendant in await service.children.interrupt(child)]
     parts = [f"Interrupted {wording.quote(child.name)}."]
     if below:
         parts.append(f"So were those below it: {wording.quote_some(below)}.")

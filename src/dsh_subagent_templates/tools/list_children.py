@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from ..core import tool_names
-from ..core.delivery.wording import quote
+from ..core.wording import quote
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
-from ..service.views import Overview
+from ..service.views import ChildView
 from .pulling import Pulled
 from .tool import TEXT, Arguments, Json, Tool, parents, record
 
@@ -14,12 +14,12 @@ _ACTIVITY_CHARS = 80
 
 
 async def _run(service: Service, call: ToolCall, _: Arguments) -> ToolResult:
-    seen = [service.views.overview(child) for child in await service.children(call.caller.id)]
+    seen = [service.views.overview(child) for child in await service.children.of(call.caller.id)]
     lines = [f"- {quote(one.child.name)} ({'; '.join(_facts(one))}): {one.status}" for one in seen]
     return ToolResult(value=[_row(one) for one in seen], text="\n".join(lines) or "You have no subagents.")
 
 
-def _row(seen: Overview) -> Json:
+def _row(seen: ChildView) -> Json:
     row = {
         "name": seen.child.name,
         "template": seen.child.spec.template.id,
@@ -33,7 +33,7 @@ def _row(seen: Overview) -> Json:
     return {key: value for key, value in row.items() if value}
 
 
-def _facts(seen: Overview) -> Iterator[str]:
+def _facts(seen: ChildView) -> Iterator[str]:
     yield seen.child.spec.template.id
     if seen.stalled:
         yield "stalled"

@@ -1,7 +1,7 @@
 """`message_subagent`."""
 
 from ..core import tool_names
-from ..core.delivery.wording import quote
+from ..core.wording import quote
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
 from .names import STATUS, Named, reachable, status
@@ -19,7 +19,7 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
     child = await reachable(service, call.caller.id, args.name)
     if isinstance(child, ToolResult):
         return child
-    await service.send(child, args.message, key=call.key, planning=call.caller.planning)
+    await service.mail.send(child, args.message, key=call.key, planning=call.caller.planning)
     queued = (service.views.child(child.id) or child).status == "queued"
     when = " It is queued until a slot is free." if queued else ""
     return status(child.name, "delivered", f"Delivered to {quote(child.name)}.{when}")

@@ -4,10 +4,9 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from ..core import limits
+from ..core import limits, wording
 from ..core.children.child import Child
 from ..core.config.validation import nearest
-from ..core.delivery import wording
 from ..host.protocol import ToolResult
 from ..service.facade import Service
 from .tool import TEXT, Arguments, record
@@ -28,7 +27,7 @@ def unknown(service: Service, parent: str, name: str) -> str:
 
 async def reachable(service: Service, parent: str, name: str) -> Child | ToolResult:
     """The child, or the result that says why there is none."""
-    child = await service.find(parent, name)
+    child = await service.children.find(parent, name)
     if child is None:
         return status(name, "unknown", unknown(service, parent, name))
     return status(name, "ended", wording.has_ended(name)) if child.ended else child

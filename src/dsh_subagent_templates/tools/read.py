@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ..core import tool_names
+from ..core import tool_names, wording
 from ..core.children.child import Child
-from ..core.delivery import room, wording
 from ..core.errors import CallError
+from ..core.messages import room
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
 from .names import Named, unknown
@@ -27,7 +27,7 @@ class _Arguments(Named):
 
 
 async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult:
-    return await _page(service, call, args, await service.room(call.caller.route, call.bulky_calls))
+    return await _page(service, call, args, await service.mail.room(call.caller.route, call.bulky_calls))
 
 
 async def _pull(service: Service, call: ToolCall, args: _Arguments, pull: Pull) -> str:
@@ -35,7 +35,7 @@ async def _pull(service: Service, call: ToolCall, args: _Arguments, pull: Pull) 
 
 
 async def _page(service: Service, call: ToolCall, args: _Arguments, available: int) -> ToolResult:
-    if (child := await service.find(call.caller.id, args.name)) is None:
+    if (child := await service.children.find(call.caller.id, args.name)) is None:
         raise CallError(unknown(service, call.caller.id, args.name))
     heading, whole = await _PARTS[args.part or "answer"](service, child)
     start = args.offset or 0
@@ -64,14 +64,14 @@ async def _answer(service: Service, child: Child) -> tuple[str, str]:
 async def _activity(service: Service, child: Child) -> tuple[str, str]:
     lines = [
         f"{said.role}: {' '.join(said.text[:_ENTRY_CHARS].split())}{'…' * (len(said.text) > _ENTRY_CHARS)}"
-        for said in reversed(await service.transcript(child))
+        for said in reversed(await service.children.transcript(child))
     ]
-    standing = service.views.overview(child).standing
+    standing = wording.standing(service.views.overview(child).standing)
     return f"What {wording.quote(child.name)} ({standing}) did, newest first:", "\n".join(lines)
 
 
 async def _diff(service: Service, child: Child) -> tuple[str, str]:
-    patch, name = await service.diff(child), wording.quote(child.name)
+    patch, name = (await service.checkouts.diff(child)).decode(errors="backslashreplace"), wording.quote(child.name)
     return f"The unmerged changes of {name}:" if patch else f"Subagent {name} has no changes to merge.", patch
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core import tool_names
 from ..host.protocol import ToolCall, ToolDefinition, ToolResult
-from ..service.facade import Service, Standing
+from ..service.facade import Role, Service
 from .tool import Json, Tool, Unchecked, children, record
 
 _WRAPPER = "answer"
@@ -48,14 +48,14 @@ def _moved(node: Any, *, names: bool = False) -> Any:
     return moved
 
 
-def _adapt(_: Service, standing: Standing, plain: ToolDefinition) -> ToolDefinition:
-    schema = {key: value for key, value in (_schema_of(standing) or {}).items() if key not in ("$schema", "$id")}
+def _adapt(_: Service, role: Role, plain: ToolDefinition) -> ToolDefinition:
+    schema = {key: value for key, value in (_schema_of(role) or {}).items() if key not in ("$schema", "$id")}
     parameters = record(**{_WRAPPER: _moved(schema)}) if _needs_wrapping(schema) else {"properties": {}, **schema}
     return plain.model_copy(update={"parameters": parameters})
 
 
-def _schema_of(standing: Standing) -> Json | None:
-    return standing.child.spec.template.output_schema if standing.child else None
+def _schema_of(role: Role) -> Json | None:
+    return role.child.spec.template.output_schema if role.child else None
 
 
 TOOL = Tool(
@@ -63,7 +63,7 @@ TOOL = Tool(
     description="Hand in your final answer. This ends your turn.",
     arguments=Unchecked,
     output=record(received={"type": "boolean"}),
-    offered_to=lambda standing, name: children(standing, name) and _schema_of(standing) is not None,
+    offered_to=lambda role, name: children(role, name) and _schema_of(role) is not None,
     run=_run,
     adapt=_adapt,
 )

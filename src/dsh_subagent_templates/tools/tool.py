@@ -13,7 +13,7 @@ from ..core.config.models import ToolFilter
 from ..core.config.validation import parse
 from ..core.errors import CallError, ConfigError
 from ..host.protocol import ToolCall, ToolDefinition, ToolResult
-from ..service.facade import Service, Standing
+from ..service.facade import Role, Service
 from .pulling import Pull, Pulled
 
 A = TypeVar("A", bound="Arguments")
@@ -36,13 +36,13 @@ class Tool(Generic[A]):
     """Every byte of this, and of the arguments, is paid for in each request."""
     arguments: type[A]
     output: Json
-    offered_to: Callable[[Standing, str], bool]
+    offered_to: Callable[[Role, str], bool]
     """Given the name that the model sees."""
     run: Callable[[Service, ToolCall, A], Awaitable[ToolResult]]
     parallel: bool = False
     bulky: bool = False
     """Its result can be as long as a child's answer."""
-    adapt: Callable[[Service, Standing, ToolDefinition], ToolDefinition] | None = None
+    adapt: Callable[[Service, Role, ToolDefinition], ToolDefinition] | None = None
     """For one whose name, description or parameters depend on the session."""
     read_only: bool = False
     """It starts, stops and changes nothing."""
@@ -54,7 +54,7 @@ class Tool(Generic[A]):
     def parameters(self) -> Json:
         return parameters_of(self.arguments)
 
-    def definition(self, service: Service, standing: Standing) -> ToolDefinition:
+    def definition(self, service: Service, role: Role) -> ToolDefinition:
         plain = ToolDefinition(
             name=self.name,
             action=self.name,
@@ -64,7 +64,7 @@ class Tool(Generic[A]):
             parallel=self.parallel,
             bulky=self.bulky,
         )
-        return self.adapt(service, standing, plain) if self.adapt else plain
+        return self.adapt(service, role, plain) if self.adapt else plain
 
     async def call(self, service: Service, call: ToolCall) -> ToolResult:
         return await self.run(service, call, self._parse(call.arguments))
@@ -121,19 +121,19 @@ def parameters_of(arguments: type[Arguments]) -> Json:
 # Who is offered a tool
 
 
-def delegators(standing: Standing, name: str) -> bool:
-    return standing.catalog is not None and admits(_filter_of(standing), name)
+def delegators(role: Role, name: str) -> bool:
+    return role.catalog is not None and admits(_filter_of(role), name)
 
 
-def parents(standing: Standing, name: str) -> bool:
+def parents(role: Role, name: str) -> bool:
     """Whoever has children may manage them, so a template need not allow these by name."""
-    tool_filter = _filter_of(standing)
-    return standing.is_parent and admits(tool_filter and ToolFilter(deny=tool_filter.deny or []), name)
+    tool_filter = _filter_of(role)
+    return role.is_parent and admits(tool_filter and ToolFilter(deny=tool_filter.deny or []), name)
 
 
-def children(standing: Standing, name: str) -> bool:
-    return standing.child is not None and not standing.child.deleted
+def children(role: Role, name: str) -> bool:
+    return role.child is not None and not role.child.deleted
 
 
-def _filter_of(standing: Standing) -> ToolFilter | None:
-    return standing.child.spec.template.tool_filter if standing.child else None
+def _filter_of(role: Role) -> ToolFilter | None:
+    return role.child.spec.template.tool_filter if role.child else None

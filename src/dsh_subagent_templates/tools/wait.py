@@ -4,12 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..core import tool_names
+from ..core import tool_names, wording
 from ..core.children.child import Child
-from ..core.delivery import wording
-from ..core.delivery.messages import Message
-from ..core.delivery.reports import Report
 from ..core.errors import CallError
+from ..core.life.reports import Report
+from ..core.messages.message import Message
 from ..host.protocol import Returned, ToolCall, ToolResult, WaitMeta
 from ..service.facade import Mode, Service, Waited
 from .names import Names, unknown
@@ -29,11 +28,11 @@ class _Arguments(Arguments):
 async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult:
     parent, route = call.caller.id, call.caller.route
     children = await _chosen(service, parent, args.names)
-    available = await service.room(route, call.bulky_calls)
-    waited = await service.wait(
+    available = await service.mail.room(route, call.bulky_calls)
+    waited = await service.mail.wait(
         parent, children, args.mode or "all", seconds=args.timeout_seconds, key=call.key, available=available
     )
-    texts = [wording.render(message) for message in await service.fit(waited.messages, route, call.bulky_calls)]
+    texts = [wording.render(message) for message in await service.mail.fit(waited.messages, route, call.bulky_calls)]
     value = {
         "results": [_result(message) for message in waited.messages],
         "working": [child.name for child in children if child.id in waited.busy],
@@ -59,7 +58,7 @@ async def _chosen(service: Service, parent: str, names: list[str] | None) -> lis
         return service.views.expected(parent)
     children = []
     for name in dict.fromkeys(names):
-        if (child := await service.find(parent, name)) is None:
+        if (child := await service.children.find(parent, name)) is None:
             raise CallError(unknown(service, parent, name))
         children.append(child)
     return children

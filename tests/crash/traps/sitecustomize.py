@@ -21,7 +21,7 @@ def spring(point, session):
 commit_points.reached = spring
 
 if sabotage := os.environ.get("SABOTAGE"):
-    from dsh_subagent_templates.core.delivery.messages import TRANSITIONS, Signal, State
+    from dsh_subagent_templates.core.messages.message import TRANSITIONS, Signal, State
 
     if sabotage == "resending":
         TRANSITIONS[State.CLAIMED, Signal.RESTARTED] = State.SEEN

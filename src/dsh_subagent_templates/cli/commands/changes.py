@@ -13,7 +13,7 @@ from ..options import HomeOption
 from ..render.output import one_line, say, warn
 
 if TYPE_CHECKING:
-    from ...service.upkeep import Work
+    from ...service.offline import Merging
 
 _HELP = "A subagent's name, or the id that `diff` lists."
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help=_HELP)]
@@ -29,7 +29,7 @@ def diff(
     """
     from .. import unmerged
 
-    async def show(work: "Work") -> None:
+    async def show(work: "Merging") -> None:
         if name is None:
             return await unmerged.say_list(work, Path.cwd())
         on_terminal = sys.stdout.isatty()
@@ -52,7 +52,7 @@ def merge(name: NameArgument, home: HomeOption = None) -> None:
     """
     from .. import unmerged
 
-    async def apply(work: "Work") -> None:
+    async def apply(work: "Merging") -> None:
         child = unmerged.find(work, name, Path.cwd())
         result = await work.merge(child, None)
         files = "".join(f"\n  {one_line(path)}" for path in result.files)
@@ -74,7 +74,7 @@ def discard(name: NameArgument, home: HomeOption = None) -> None:
     """Drop an isolated subagent's checkout and changes."""
     from .. import unmerged
 
-    async def drop(work: "Work") -> None:
+    async def drop(work: "Merging") -> None:
         child = unmerged.find(work, name, Path.cwd())
         await work.discard(child)
         say(one_line(f"Discarded the checkout of {child.name}."))
@@ -82,13 +82,13 @@ def discard(name: NameArgument, home: HomeOption = None) -> None:
     _with_work(home, drop)
 
 
-def _with_work(home: Path | None, action: "Callable[[Work], Awaitable[None]]") -> None:
+def _with_work(home: Path | None, action: "Callable[[Merging], Awaitable[None]]") -> None:
     import asyncio
 
-    from ...service.upkeep import open_work
+    from ...service.offline import open_checkouts
 
     async def run() -> None:
-        async with open_work(find_home(home)) as work:
+        async with open_checkouts(find_home(home)) as work:
             await action(work)
 
     asyncio.run(run())

@@ -21,7 +21,7 @@ def reset(
     """Let pools try spent providers again, and read their balances anew. A running DSH follows at once."""
     import asyncio
 
-    from ...service.upkeep import reset_providers
+    from ...service.offline import reset_providers
 
     if forgotten := asyncio.run(reset_providers(find_home(home), providers or [])):
         say(one_line(f"Reset {', '.join(forgotten)}."))

@@ -21,7 +21,7 @@ def prune(
     """Remove the records of old runs."""
     import asyncio
 
-    from ...service.upkeep import prune_runs
+    from ...service.offline import prune_runs
     from ...service.views import short_id
 
     def named(runs: list[str]) -> str:

@@ -42,7 +42,7 @@ def run(
     home: HomeOption = None,
 ) -> None:
     """Run one task in this folder, until every subagent is done."""
-    from ...api.subagents import Subagents
+    from ...api.program import Program
     from ...core.children.checks import check_text
     from ..approvals import choose
     from ..render.progress import Progress
@@ -64,7 +64,7 @@ def run(
         folder, route = (earlier.folder, earlier.choose_route(route)) if earlier else (Path(), route)
         with contextlib.chdir(folder):
             check_configuration(profile)
-        subagents = Subagents(home=profile.home, cwd=folder, route=route, budget=budget, on_approval=on_approval)
+        subagents = Program(home=profile.home, cwd=folder, route=route, budget=budget, on_approval=on_approval)
         ending.run(subagents, progress, task or "", template, earlier)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from ...api.answers import Answer
-from ...api.subagents import Subagents
+from ...api.program import Program
 from ...core.errors import HostError
 from ...profile.layout import Profile
 from ...sandbox import this_machine
@@ -38,7 +38,7 @@ def play(profile: Profile, project: Path, env: dict[str, str], *, with_writers: 
 def _run(profile: Profile, project: Path, env: dict[str, str], task: str) -> Answer[str]:
     say(f"Task: {task}\n")
     try:
-        return TaskRunner(Subagents(home=profile.home, cwd=project, env=env), Progress(profile)).run(task)
+        return TaskRunner(Program(home=profile.home, cwd=project, env=env), Progress(profile)).run(task)
     except Signalled as stop:
         warn("Stopped.")
         raise typer.Exit(stop.status) from None

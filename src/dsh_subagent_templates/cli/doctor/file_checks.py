@@ -10,7 +10,7 @@ from ...core.errors import SubagentError
 from ...profile import disk, host, install
 from ...profile.layout import BUNDLE, OWN_PROFILE, WEB_APP, Profile
 from ...profile.patches import read_row
-from ...service.upkeep import check_database
+from ...service.offline import check_database
 from ..loaded_templates import load_templates
 from ..render.problems import counted, problem_lines
 from .finding import Finding, Level

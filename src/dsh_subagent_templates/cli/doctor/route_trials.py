@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from ...core import wording
 from ...core.config.models import Route
-from ...core.delivery import text_calls
 from ...core.errors import HostError, SubagentError
+from ...core.life.causes import Cause
+from ...core.log import text_calls
 from ...profile import host as hosts
 from ...profile.layout import Profile
 from ...service.facade import Lookups
@@ -45,7 +47,7 @@ async def _try(host: Lookups, route: Route) -> list[Finding]:
         usage = " and reports usage" if tried.has_usage else ""
         findings = [Finding("ok", _SUBJECT, f"{route} calls tools{usage} ({time.monotonic() - start:.1f} s)")]
     elif text_calls.is_unparsed_call(tried.text):
-        findings = [Finding("error", _SUBJECT, f"{route}: {text_calls.CAUSE}")]
+        findings = [Finding("error", _SUBJECT, f"{route}: {wording.cause_text(Cause('text-call'))}")]
     elif tried.cut_off:
         findings = [Finding("warning", _SUBJECT, f"{route} used up the reply before any call, perhaps by thinking")]
     else:

@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ...core.delivery import log
-from ...core.delivery.fold import Fold
+from ...core import wording
+from ...core.log.events import MESSAGE_SOURCE, PERSON_SOURCE, Ending, Event, read_event
+from ...core.log.fold import Fold
 from ...core.tool_names import OUTSIDE_ACTIVITY
 from .tree import Json
 
-_OUTCOMES = {"stopped": "interrupted", "halted": "interrupted", "blocked": "failed"}
 _NO_TOOLS = ("next message", "failed")
 """Steps that only carry an outside agent's words into the log."""
 
@@ -19,13 +19,13 @@ class Entries:
         self._fold = Fold()
         self._tools: dict[str, str] = {}
 
-    def of(self, events: Iterable[log.Event]) -> Iterator[Json]:
+    def of(self, events: Iterable[Event]) -> Iterator[Json]:
         """The events go on from those of the last call."""
         for event in events:
             for entry in self._entries(event):
                 yield {"time": event["time"] / 1000, **entry}
 
-    def _entries(self, event: log.Event) -> Iterator[Json]:
+    def _entries(self, event: Event) -> Iterator[Json]:
         data = event["data"]
         match event["type"]:
             case "user/message":
@@ -47,11 +47,11 @@ class Entries:
             case "compaction/summary":
                 yield {"kind": "compaction"}
             case "turn/start" | "turn/end":
-                for fact in log.read(self._fold, event):
-                    if isinstance(fact, log.Ending) and fact.kind != "completed":
-                        yield {"kind": "end", "outcome": _OUTCOMES.get(fact.kind, fact.kind), "text": fact.cause}
+                for fact in read_event(self._fold, event):
+                    if isinstance(fact, Ending) and fact.kind != "completed":
+                        yield {"kind": "end", "outcome": fact.outcome, "text": wording.cause_text(fact.cause)}
 
-    def _call(self, call: log.Event) -> Iterator[Json]:
+    def _call(self, call: Event) -> Iterator[Json]:
         tool, arguments = call["name"], _parsed(call["arguments"])
         self._tools[call["id"]] = tool
         if tool == OUTSIDE_ACTIVITY and isinstance(arguments, dict) and "tool" in arguments:
@@ -61,21 +61,21 @@ class Entries:
         yield {"kind": "call", "id": call["id"], "tool": tool, "arguments": arguments}
 
 
-def _heard(message: log.Event) -> Iterator[Json]:
+def _heard(message: Event) -> Iterator[Json]:
     source, text = message["source"], _text(message)
     if "senderName" in source:
         yield {"kind": "message", "from": source["senderName"], "text": text}
-    elif source["kind"] in (log.PERSON_SOURCE, log.MESSAGE_SOURCE):
-        yield {"kind": "prompt", "from": "user" if source["kind"] == log.PERSON_SOURCE else "parent", "text": text}
+    elif source["kind"] in (PERSON_SOURCE, MESSAGE_SOURCE):
+        yield {"kind": "prompt", "from": "user" if source["kind"] == PERSON_SOURCE else "parent", "text": text}
     elif source.get("form") == "notice":
         yield {"kind": "notice", "text": text}
 
 
-def _result(id_: str, tool: str, message: log.Event) -> Json:
+def _result(id_: str, tool: str, message: Event) -> Json:
     return {"kind": "result", "id": id_, "tool": tool, "error": bool(message.get("isError")), "text": _text(message)}
 
 
-def _text(message: log.Event) -> str:
+def _text(message: Event) -> str:
     return "\n".join(block.get("text", f"[{block['type']}]") for block in message["content"])
 
 

@@ -5,14 +5,16 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 
+from ...core import wording
 from ...core.children.pools import Quota
 from ...core.children.usage import Spend
 from ...core.config.models import Config, Route
-from ...core.delivery.messages import Message, State
 from ...core.errors import ConfigError
+from ...core.messages.message import Message, State
+from ...core.wording.causes import reason_text
 from ...profile.layout import Profile
 from ...profile.patches import read_row
-from ...service.views import Overview, Views, open_views
+from ...service.views import ChildView, Views, open_views
 from ..render.output import warn
 from .tree import Json, outcome_of
 
@@ -62,18 +64,18 @@ def _config(profile: Profile) -> Config:
         return Config()
 
 
-def _overviews(views: Views, ids: Iterable[str]) -> list[Overview]:
+def _overviews(views: Views, ids: Iterable[str]) -> list[ChildView]:
     return [views.overview(child) for child in map(views.child, ids) if child and not child.deleted]
 
 
-def _troubles(views: Views, orphans: list[str], at_work: set[str], since: float) -> list[Overview]:
+def _troubles(views: Views, orphans: list[str], at_work: set[str], since: float) -> list[ChildView]:
     """The latest children that went wrong or died, and have not been set to work again."""
     ids = {*views.history.troubled(_TROUBLES * 4), *orphans[-_TROUBLES * 4 :]} - at_work
     found = [view for view in _overviews(views, ids) if view.died or view.status != "queued"]
     return sorted((view for view in found if _active_at(view) >= since), key=_active_at)[-_TROUBLES:]
 
 
-def _active_at(view: Overview) -> float:
+def _active_at(view: ChildView) -> float:
     return view.active_at or view.child.created_at
 
 
@@ -81,14 +83,14 @@ def _spent(spend: Spend) -> Json:
     return {"usage": spend.tokens.dump(), "cost": spend.cost}
 
 
-def _parents(views: Views, shown: list[Overview]) -> list[Json]:
+def _parents(views: Views, shown: list[ChildView]) -> list[Json]:
     families = defaultdict(list)
     for view in shown:
         families[view.child.parent].append(view)
     return [_parent(views, family) for family in families.values()]
 
 
-def _parent(views: Views, family: list[Overview]) -> Json:
+def _parent(views: Views, family: list[ChildView]) -> Json:
     first = family[0].child
     path = [child.name for child in map(views.child, first.ancestors[1:]) if child]
     return {
@@ -101,7 +103,7 @@ def _parent(views: Views, family: list[Overview]) -> Json:
     }
 
 
-def _child(view: Overview) -> Json:
+def _child(view: ChildView) -> Json:
     child, last = view.child, view.last
     return {
         "name": child.name,
@@ -115,21 +117,32 @@ def _child(view: Overview) -> Json:
         "jobs": view.jobs,
         "route": view.route,
         **_spent(view.own),
+        "totalUsage": view.total.tokens.dump(),
+        "totalCost": view.total.cost,
+        "seconds": round(view.seconds, 1),
         "createdAt": child.created_at,
         "activeAt": _active_at(view),
         "activity": view.activity,
-        "last": last and {"outcome": last.outcome, "text": last.text, "cause": last.cause},
+        "last": last
+        and {
+            "outcome": last.outcome,
+            "text": last.text,
+            "cause": wording.cause_text(last.cause) or None,
+            "causeCode": last.code,
+        },
     }
 
 
 def _message(views: Views, message: Message) -> Json:
+    reason = views.why_unseen(message)
     return {
         "state": "dropped" if message.state is State.DROPPED else "waiting",
         "kind": message.kind,
         "child": message.name,
         "sender": message.sender,
         "recipient": message.recipient,
-        "reason": views.why_unseen(message),
+        "reason": reason_text(reason, message.failures),
+        "reasonCode": reason.code,
         "text": message.body if isinstance(message.body, str) else message.body.text,
     }
 

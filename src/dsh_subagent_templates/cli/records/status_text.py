@@ -82,8 +82,8 @@ def _child_row(parent: Json, child: Json) -> tuple[Piece, ...]:
         one_line(child["template"]),
         coloured(child["outcome"]),
         duration(time.time() - child["activeAt"]),
-        tokens(child["usage"]),
-        cost(child["cost"]),
+        tokens(child["totalUsage"]),
+        cost(child["totalCost"]),
         one_line(latest or "", TEXT_CHARS),
     )
 

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from ...core.children import lifecycle
+from ...core import wording
 from ...core.children.child import Child
-from ...core.delivery.wording import quote
 from ...core.errors import CallError
-from ...service.views import Overview, RunSummary, Views, short_id
+from ...core.wording import quote
+from ...service.views import ChildView, RunSummary, Views, short_id
 from ..render.output import one_line
 
 Json = dict[str, Any]
@@ -82,22 +82,18 @@ def find_child(views: Views, top: str, wanted: str) -> tuple[Child, list[str]]:
     raise CallError(f"{run} has no subagent named {quote(typed)}. {remedy}")
 
 
-def outcome_of(view: Overview) -> str:
+def outcome_of(view: ChildView) -> str:
     """What it does now or, when it has nothing to do, how its last task ended."""
     if view.died:
         return "died"
-    if view.waiting_for:
-        return f"needs an {view.waiting_for}"
-    if view.standing in ("idle", "ended", "stopped"):
-        return view.last.outcome if view.last else "interrupted" if view.child.deleted else view.standing
-    return view.standing
+    if view.has_work:
+        return wording.standing(view.standing)
+    return view.last.outcome if view.last else "interrupted" if view.child.deleted else view.standing
 
 
-def _child_json(view: Overview, path: list[str]) -> Json:
-    child = view.child
-    busy = (child.state in lifecycle.RUNNING or bool(view.busy_below)) and not view.died
-    until = time.time() if busy else view.active_at
-    seconds = until - child.created_at if until else view.last.seconds if view.last else 0
+def _child_json(view: ChildView, path: list[str]) -> Json:
+    child, busy = view.child, view.has_work and view.status != "queued"
+    last = None if busy else view.last
     return {
         "name": child.name,
         "path": path,
@@ -107,11 +103,12 @@ def _child_json(view: Overview, path: list[str]) -> Json:
         "outcome": outcome_of(view),
         "deleted": child.deleted,
         "startedAt": child.created_at,
-        "seconds": round(seconds, 1),
+        "seconds": round(view.seconds, 1),
         "usage": view.own.tokens.dump(),
         "totalUsage": view.total.tokens.dump(),
         "cost": view.total.cost,
         "activity": view.activity if busy else None,
-        "text": view.last.text if view.last and not busy else None,
-        "cause": view.last.cause if view.last and not busy else None,
+        "text": last and last.text,
+        "cause": (wording.cause_text(last.cause) or None) if last else None,
+        "causeCode": last and last.code,
     }

@@ -28,9 +28,8 @@ def warn(text: object = "") -> None:
 
 
 def say_json(value: object, *, on_one_line: bool = False) -> None:
-    is_utf = sys.stdout.encoding.lower().startswith("utf")
     # Some readers also split lines at Unicode's own separators.
-    text = json.dumps(value, indent=None if on_one_line else 2, ensure_ascii=on_one_line or not is_utf)
+    text = json.dumps(value, indent=None if on_one_line else 2, ensure_ascii=on_one_line)
     print(_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text), flush=True)
 
 

@@ -3,9 +3,8 @@
 import collections
 import sys
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from rich.console import Console, RenderableType
@@ -21,14 +20,15 @@ from ...core.children.usage import money
 from ...core.errors import ConfigError
 from ...profile.layout import Profile
 from ...profile.patches import key_variable
+from ...service.views import ChildView
 from .output import one_line, plain, say_json
 from .run_result import event_json, spending
 
 _ROWS = 12
 _LINE_CHARS = 200
 _TOOL_CHARS = 50
-_NO_KEY_CODE = "MISSING_CREDENTIAL"
-_STANDINGS = ("working", "stalled", "queued", "done", "stopped")
+_GROUPS = {"working": "working", "stalled": "stalled", "queued": "queued", "idle": "done", "stopped": "stopped"}
+"""The counts under the table. Other standings are counted by the child's status."""
 _ENDINGS = {
     "completed": "finished",
     "max-tokens": "was cut off",
@@ -37,25 +37,6 @@ _ENDINGS = {
     "restart": "was stopped by a restart",
     "interrupted": "was interrupted",
 }
-
-
-@dataclass
-class _Child:
-    first: Event
-    status: str = "queued"
-    tool: str = ""
-    since: float = 0
-    answer: Answer[Any] | None = None
-    tokens: int = 0
-    stalled: bool = False
-
-    @property
-    def standing(self) -> str:
-        if self.status == "working" and self.stalled:
-            return "stalled"
-        if self.status in ("working", "queued"):
-            return self.status
-        return "done" if self.answer and self.answer.outcome != "budget" else "stopped"
 
 
 class _Console(Console):
@@ -72,7 +53,10 @@ class Progress:
         self._direct = direct
         self._stream = stream
         self._console = _Console(stderr=True, highlight=False)
-        self._children: dict[str, _Child] = {}
+        self._views: dict[str, ChildView] = {}
+        self._tools: dict[str, str] = {}
+        """The call that each child is in. A child has an entry from its first event on."""
+        self._seen_at: dict[str, float] = {}
         self._spinner = Spinner("dots", style="cyan")
         self._began = time.monotonic()
         self._totals: Callable[[], Totals] = Totals
@@ -94,6 +78,10 @@ class Progress:
             self._following = False
             self._stop_table()
 
+    def see(self, view: ChildView) -> None:
+        self._views[view.child.id] = view
+        self._seen_at[view.child.id] = time.monotonic()
+
     @contextmanager
     def paused(self) -> Iterator[None]:
         self._stop_table()
@@ -107,8 +95,8 @@ class Progress:
             self._start_table()
 
     def missing_key(self, answer: Answer[Any]) -> str | None:
-        """A short remedy in place of DSH's long one, if that is why the task failed. A cause starts with DSH's code."""
-        if (answer.cause or "").partition(":")[0] != _NO_KEY_CODE or not answer.route:
+        """A short remedy in place of DSH's long one, if that is why the task failed."""
+        if answer.cause_code != "no-key" or not answer.route:
             return None
         provider = answer.route.partition("/")[0]
         try:
@@ -121,16 +109,23 @@ class Progress:
         """Every child, with its latest result."""
         return [
             {
-                "name": child.first.name,
-                "path": child.first.path,
-                "template": child.first.template,
-                "sessionId": child.first.session_id,
-                "outcome": child.answer.outcome if child.answer else "interrupted",
-                "route": child.answer and child.answer.route,
-                "tokens": child.tokens,
+                "name": view.child.name,
+                "path": self._path(view),
+                "template": view.child.spec.template.id,
+                "sessionId": id_,
+                "outcome": view.last.outcome
+                if view.last and view.status not in ("queued", "working")
+                else "interrupted",
+                "route": view.last and view.last.route,
+                "tokens": view.total.tokens.total,
+                "cost": view.total.cost,
+                "seconds": round(view.seconds, 1),
             }
-            for child in self._children.values()
+            for id_, view in self._views.items()
         ]
+
+    def _path(self, view: ChildView) -> list[str]:
+        return [self._views[id_].child.name for id_ in (*view.child.ancestors[1:], view.child.id)]
 
     def _start_table(self) -> None:
         # Lines of JSON on the same screen would tear it.
@@ -144,25 +139,19 @@ class Progress:
             live.stop()
 
     def _show(self, event: Event) -> None:
-        is_new = event.session_id not in self._children
-        child = self._children.setdefault(event.session_id, _Child(event))
-        is_task = self._direct and len(event.path) == 1
-        child.stalled = event.kind == "stalled" or (child.stalled and event.kind == "prompt")
+        id_, is_task = event.session_id, self._direct and len(event.path) == 1
+        is_new, tool = id_ not in self._tools, self._tools.setdefault(id_, "")
         if event.kind == "prompt":
-            child.answer = None
             if not is_task:
                 self._line(event, f"started as {event.template}" if is_new else "was told", "cyan")
         elif event.kind == "question":
             self._line(event, "asks", "yellow")
         elif event.kind == "stalled":
-            self._line(event, "has stalled", "yellow", child.tool or "its model does not answer")
+            self._line(event, "has stalled", "yellow", tool or "its model does not answer")
         elif event.kind == "tool":
             subject = next((value for value in (event.arguments or {}).values() if isinstance(value, str)), "")
-            child.tool = one_line(f"{event.text} {subject[:_LINE_CHARS]}", _TOOL_CHARS)
-        elif event.kind == "tool-result":
-            child.tool = ""
+            self._tools[id_] = one_line(f"{event.text} {subject[:_LINE_CHARS]}", _TOOL_CHARS)
         elif answer := event.answer:
-            child.answer, child.tokens = answer, child.tokens + answer.usage.total
             no_key = self.missing_key(answer)
             if is_task and no_key:
                 return
@@ -172,11 +161,11 @@ class Progress:
             colour = "green" if answer.ok else "red"
             self._line(event, _ENDINGS[answer.outcome], colour, no_key or answer.cause, f" ({facts})")
         else:
-            child.status, child.tool, child.since = event.kind, "", time.monotonic()
+            self._tools[id_] = ""
 
     def _line(self, event: Event, verb: str, colour: str, text: str | None = None, note: str = "") -> None:
         said = one_line(text or event.text, _LINE_CHARS)
-        line = Text.assemble((_name(event), "bold"), " ", (verb, colour), f": {said}", (plain(note), "dim"))
+        line = Text.assemble((_name(event.path), "bold"), " ", (verb, colour), f": {said}", (plain(note), "dim"))
         if self._held is None:
             self._print(line)
         else:
@@ -186,15 +175,16 @@ class Progress:
         self._console.print(line, soft_wrap=not self._console.is_terminal)
 
     def _table(self) -> RenderableType:
-        now, children = time.monotonic(), list(self._children.values())
-        working = sorted((child for child in children if child.status == "working"), key=lambda c: not c.stalled)
+        now, views = time.monotonic(), list(self._views.values())
+        working = sorted((view for view in views if view.status == "working"), key=lambda view: not view.stalled)
         table = Table.grid(padding=(0, 2))
-        for child in working[:_ROWS]:
-            cells = (child.first.template, f"{now - child.since:.0f} s", child.tool)
-            mark = Text("stalled", "yellow") if child.stalled else self._spinner
-            table.add_row(mark, Text(_name(child.first), "bold"), *(Text(cell, "dim") for cell in cells))
-        counts = collections.Counter(child.standing for child in children)
-        standings = ", ".join(f"{counts[standing]} {standing}" for standing in _STANDINGS if counts[standing])
+        for view in working[:_ROWS]:
+            seconds = view.seconds + now - self._seen_at.get(view.child.id, now)
+            cells = (view.child.spec.template.id, f"{seconds:.0f} s", self._tools.get(view.child.id, ""))
+            mark = Text("stalled", "yellow") if view.stalled else self._spinner
+            table.add_row(mark, Text(_name(self._path(view)), "bold"), *(Text(cell, "dim") for cell in cells))
+        counts = collections.Counter(_GROUPS.get(view.standing) or _GROUPS.get(view.status, "done") for view in views)
+        standings = ", ".join(f"{counts[group]} {group}" for group in _GROUPS.values() if counts[group])
         page = Table.grid()
         page.add_row(table)
         page.add_row(Text(f"{standings or 'Thinking'}; {spending(self._totals())}; {now - self._began:.0f} s", "dim"))
@@ -205,5 +195,5 @@ def ending(answer: Answer[Any]) -> str:
     return _ENDINGS[answer.outcome]
 
 
-def _name(event: Event) -> str:
-    return one_line(" > ".join(event.path), 60)
+def _name(path: Sequence[str]) -> str:
+    return one_line(" > ".join(path), 60)

@@ -64,6 +64,7 @@ def _answer_json(answer: Answer[Any]) -> dict[str, Any]:
         "text": answer.text,
         "value": answer.value if answer.ok else None,
         "cause": answer.cause,
+        "causeCode": answer.cause_code,
         "questions": answer.questions,
         "route": answer.route,
         "usage": answer.usage.dump(),

@@ -1,1 +1,1 @@
-"""A child: what it may do, what it has spent, and where it stands."""
+"""A child: what was decided at its call, and what it may use."""

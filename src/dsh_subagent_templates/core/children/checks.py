@@ -3,8 +3,8 @@
 from .. import limits, tool_names
 from ..config.catalog import Catalog, Entry
 from ..config.validation import nearest
-from ..delivery.wording import quote
 from ..errors import CallError
+from ..wording import quote
 
 _IDS_SHOWN = 12
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from ..config.models import Model, Route, Template
+from ..life import states
+from ..life.states import SessionState, Status
 from ..stored import AS_JSON, Stored, unchecked
-from . import lifecycle
 from .equipment import Equipment
 from .isolation import Isolation
-from .lifecycle import ChildState, Status
 
 ID_PREFIX = "subagent-"
 CHILD_VARIABLE = "SUBAGENT_TEMPLATES_CHILD"
@@ -88,12 +88,12 @@ class Child:
     """From the top session down to its parent."""
     name: str
     spec: Spec
-    state: ChildState
+    state: SessionState
     created_at: float
     awaited_by: str | None = None
     """The foreground call that gets the next result."""
     holder: str | None = None
-    """The DSH process that last ran it."""
+    """The DSH process that last ran the child."""
 
     @property
     def parent(self) -> str:
@@ -109,15 +109,15 @@ class Child:
 
     @property
     def deleted(self) -> bool:
-        return self.state in lifecycle.DELETED
+        return self.state in states.DELETED
 
     @property
     def ended(self) -> bool:
-        return self.status == "ended"
+        return self.state in states.ENDED
 
     @property
     def status(self) -> Status:
-        return lifecycle.status(self.state)
+        return states.status(self.state)
 
 
 def narrowest(*sandboxes: Sandbox | None) -> Sandbox:

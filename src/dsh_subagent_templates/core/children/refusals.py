@@ -4,7 +4,7 @@ Nothing depends on getting this right. It only saves a child from retries that c
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Literal
 
@@ -46,6 +46,7 @@ class Refusal:
     kind: Literal["spent", "rate-limit", "other"]
     resets_at: float | None = None
     """When a spent quota comes back, if the provider said."""
+    status: int | None = field(default=None, compare=False)
 
 
 def read_refusal(code: str | None, status: int | None, message: str, retry_after: float | None, now: float) -> Refusal:
@@ -54,21 +55,21 @@ def read_refusal(code: str | None, status: int | None, message: str, retry_after
     if status is None and (leading := _STATUS.match(message)):
         status = int(leading[1])
     resets_at = now + retry_after if retry_after else _reset_time(message, now)
-    spent = Refusal("spent", resets_at)
+    spent = Refusal("spent", resets_at, status)
     if status == 402:
         return spent
     limited = status == 429 or code == "QUOTA" or (status is None and code == "RATE_LIMIT")
     refused = limited or status in (400, 401, 403) or (status is None and code == "AUTH")
     says_spent = code == "QUOTA" or (refused and bool(_SPENT.search(message)))
     if code == "CONTEXT_WINDOW_EXCEEDED" or not (limited or says_spent):
-        return Refusal("other")
+        return Refusal("other", None, status)
     if resets_at and resets_at - now > BRIEF_SECONDS:
         return spent
     if _SHORT_WINDOW.search(message):
-        return Refusal("rate-limit")
+        return Refusal("rate-limit", None, status)
     if _LONG_WINDOW.search(message) or (says_spent and not resets_at):
         return spent
-    return Refusal("rate-limit")
+    return Refusal("rate-limit", None, status)
 
 
 def _reset_time(message: str, now: float) -> float | None:

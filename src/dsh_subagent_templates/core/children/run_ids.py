@@ -9,6 +9,12 @@ PROGRAM_PREFIX = "python-"
 NAMED_PREFIX = "named-"
 """Of a program that has a run id, so that a later process can take its place."""
 _CHARS = 128
+_USUAL_ID = re.compile(r"(?:session-|python-)?([0-9a-f]{8})-[0-9a-f-]{27}")
+
+
+def short_id(session: str) -> str:
+    """As commands print it."""
+    return match[1] if (match := _USUAL_ID.fullmatch(session)) else session.removeprefix(NAMED_PREFIX)
 
 
 def is_named(session: str) -> bool:

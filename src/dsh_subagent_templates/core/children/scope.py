@@ -62,6 +62,12 @@ def without_escapes(tool_filter: ToolFilter | None, launchers: Iterable[str] = (
     return ToolFilter.model_construct(allow=allow, deny=[*deny, *escapes])
 
 
+def within_preset(tool_filter: ToolFilter | None, lacking: Iterable[str]) -> ToolFilter:
+    """The filter, less the tools that a preset lacks."""
+    allow, deny = (tool_filter.allow, tool_filter.deny or []) if tool_filter else (None, [])
+    return ToolFilter.model_construct(allow=allow, deny=[*deny, *sorted(lacking)])
+
+
 def may_escape(template: Template) -> bool:
     """Whether it may start agents or future turns by another way than ours."""
     return not set(tool_names.ESCAPES).isdisjoint((template.tool_filter and template.tool_filter.allow) or ())

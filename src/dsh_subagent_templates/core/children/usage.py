@@ -72,8 +72,7 @@ class Spend:
 
     @classmethod
     def of(cls, tokens: Tokens, cost: float | None) -> Self:
-        unpriced = cost is None and tokens.total > 0
-        return cls(tokens.input, tokens.output, tokens.cache_read, tokens.cache_write, 0, cost or 0, int(unpriced))
+        return cls(tokens.input, tokens.output, tokens.cache_read, tokens.cache_write, 0, cost or 0, int(cost is None))
 
     @property
     def tokens(self) -> Tokens:

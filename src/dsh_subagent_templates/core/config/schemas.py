@@ -15,7 +15,7 @@ _FENCED = re.compile(r"```(?:json)?\s*\n(.*)\n\s*```", re.DOTALL | re.IGNORECASE
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SchemaResult:
     """On a child's text read as JSON. With no `mistake`, `json` is that value in plain form."""
 
     json: str = ""
@@ -62,7 +62,7 @@ def looks_like_json(text: str) -> bool:
     return text.lstrip().startswith(("{", "[", "```"))
 
 
-def read_answer(text: str, schema: dict[str, Any]) -> Verdict:
+def read_answer(text: str, schema: dict[str, Any]) -> SchemaResult:
     """Parse and validate an answer, bare or in one code fence."""
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
@@ -75,18 +75,18 @@ def read_answer(text: str, schema: dict[str, Any]) -> Verdict:
         plain = json.dumps(value, ensure_ascii=False)
         plain.encode()  # an escape can spell half a surrogate pair
     except ValueError as error:
-        return Verdict(mistake=f"it is not JSON ({error})")
+        return SchemaResult(mistake=f"it is not JSON ({error})")
     except RecursionError:
-        return Verdict(mistake=_TOO_DEEP)
+        return SchemaResult(mistake=_TOO_DEEP)
     if _is_too_deep(value):
-        return Verdict(mistake=_TOO_DEEP)
+        return SchemaResult(mistake=_TOO_DEEP)
     # An empty registry keeps a `$ref` in an untrusted schema from being fetched.
     validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
     try:
         worst = best_match(validator.iter_errors(value))
     except Exception as error:  # a schema can be valid and still break the validator in many ways
-        return Verdict(mistake=f"the schema cannot be applied ({str(error)[:200]!a})")
-    return Verdict(mistake=f"at {worst.json_path}, {worst.message[:300]}") if worst else Verdict(plain)
+        return SchemaResult(mistake=f"the schema cannot be applied ({str(error)[:200]!a})")
+    return SchemaResult(mistake=f"at {worst.json_path}, {worst.message[:300]}") if worst else SchemaResult(plain)
 
 
 def _is_too_deep(value: object) -> bool:

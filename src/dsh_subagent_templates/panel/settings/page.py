@@ -17,7 +17,7 @@ from ...files.broken_references import broken_references
 from ...files.discovery.not_imported import not_imported
 from ...files.unusable import Offered, unusable
 from ...service.facade import Service
-from ...service.upkeep import reset_providers
+from ...service.offline import reset_providers
 from . import wire
 from .backends import registry_with
 from .files import FileIndex

@@ -6,8 +6,8 @@ from pathlib import Path
 from ...core.children import checks
 from ...core.children.child import Caller, Rights
 from ...core.children.usage import money
-from ...core.delivery.reports import Outcome, Report
 from ...core.errors import CallError, HostError
+from ...core.life.reports import Outcome, Report
 from ...service.facade import Order, Service
 from .wire import Trial, TryTemplate
 
@@ -40,18 +40,20 @@ async def _run(service: Service, caller: Caller, request: TryTemplate, key: str)
     entry = replace(entry, template=entry.template.model_copy(update={"verify": None}))
     name = f"Trial of {entry.template.id}"[:80]
     outcome: Outcome = "failed"
-    await service.open_mailbox(caller, request.task)
+    await service.runs.open_mailbox(caller, request.task)
     try:
-        child = await service.start(Order(caller=caller, name=name, template=entry, prompt=request.task, key=key))
-        waited = await service.wait(caller.id, [child], seconds=_SECONDS)
-        await service.acknowledge(waited.messages)
+        child = await service.children.start(
+            Order(caller=caller, name=name, template=entry, prompt=request.task, key=key)
+        )
+        waited = await service.mail.wait(caller.id, [child], seconds=_SECONDS)
+        await service.mail.acknowledge(waited.messages)
         while waited.busy and waited.messages:  # it asked a question, and goes on
-            waited = await service.wait(caller.id, [child], seconds=_SECONDS)
-            await service.acknowledge(waited.messages)
+            waited = await service.mail.wait(caller.id, [child], seconds=_SECONDS)
+            await service.mail.acknowledge(waited.messages)
         if not (report := service.views.last_answer(child)):
             raise CallError(f"It gave no answer within {_SECONDS} seconds, and was stopped.")
         outcome = report.outcome
         return report
     finally:
-        await service.end_run(caller.id, outcome)
-        await service.delete(caller.id, [name], key=key)
+        await service.runs.end(caller.id, outcome)
+        await service.children.delete(caller.id, [name], key=key)

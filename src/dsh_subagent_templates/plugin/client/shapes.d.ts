@@ -89,6 +89,9 @@ export interface ChildRow {
   hasSession: boolean;
   created: number;
   used: Used;
+  own: Used;
+  worked: number;
+  since: number | null;
   task: string;
   doing: Doing | null;
   trouble: Trouble | null;
@@ -332,7 +335,7 @@ export interface StopAll {
 }
 
 export interface Stretch {
-  phase: "queued" | "working" | "person" | "stalled" | "jobs";
+  phase: "queued" | "working" | "person" | "stalled" | "jobs" | "subagents";
   start: number;
   end: number | null;
 }
@@ -382,7 +385,7 @@ export interface Trial {
 }
 
 export interface Trouble {
-  code: "interrupted" | "restart" | "max-tokens" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "check" | "schema" | "start" | "gone" | "pool" | "context" | "quota" | "rate-limit" | "key" | "server" | "network" | "rejected" | "failed" | "never-ran";
+  code: "interrupted" | "restart" | "max-tokens" | "failed" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "no-price" | "check" | "check-put-off" | "schema" | "text-call" | "start" | "gone" | "blocked" | "unfollowed" | "restarts" | "lost-jobs" | "stop-all" | "pool" | "context" | "quota" | "rate-limit" | "key" | "no-key" | "server" | "network" | "rejected" | "never-ran";
   raw: string;
 }
 

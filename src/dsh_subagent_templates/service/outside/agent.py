@@ -4,23 +4,30 @@ import asyncio
 import contextlib
 import uuid
 from collections.abc import AsyncIterator, Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict
 
-from ...backends import BackendError, ContinuableProvider, Conversation, Progress, Request, Result, Run
+from ...backends import BackendError, ContinuableProvider, Conversation, Progress, Registry, Request, Result, Run
 from ...backends.needs import request_for
+from ...core import wording
 from ...core.children.child import Child
 from ...core.children.scope import equipped_filter
-from ...core.delivery import wording, work_wording
-from ...core.delivery.messages import RESUME_SUFFIX
 from ...core.errors import CallError, SubagentError
+from ...core.messages.message import RESUME_SUFFIX
+from ...core.wording import work_wording
+from ...host.client import Host
 from ...host.outside_protocol import Chunk, Finish
 from ...host.rpc import log_failure
-from ..engine import Engine
-from ..messaging import Messaging
+from ...store import Store
+from ..commands.send import Sending
+from ..ledger import Ledger
+from ..requests.approvals import Approvals
+from ..resources.checkouts import ChildCheckouts
+from ..resources.equipment import Equipping
+from ..resources.schema_checks import SchemaChecks
 from .chunks import Steps, failure
 from .inherited import history_of
 from .meter import Meter
@@ -56,13 +63,26 @@ def as_result(error: BaseException) -> Result:
     return Result(stop_reason="error", error=f"the backend raised {type(error).__name__}: {error}")
 
 
+@dataclass
 class OutsideChild:
-    def __init__(self, engine: Engine, messaging: Messaging, child: Child, forget: Callable[[str], None]) -> None:
-        self._engine, self._messaging, self._child, self._forget = engine, messaging, child, forget
-        self._meter = Meter(engine, child, self._cut_off)
-        self._registry = engine.settings.registry
+    _host: Host
+    _store: Store
+    _ledger: Ledger
+    _registry: Registry
+    _schemas: SchemaChecks
+    _checkouts: ChildCheckouts
+    _equipping: Equipping
+    _approvals: Approvals
+    _sending: Sending
+    _meter: Meter
+    _child: Child
+    on_closed: Callable[[], object] = lambda: None
+
+    def __post_init__(self) -> None:
+        child = self._child
+        self._meter.cut_off = self._cut_off
         self._backend = str(child.spec.template.backend)
-        self._memory = Memory.model_validate(engine.store.children.backend_state(child.id) or {})
+        self._memory = Memory.model_validate(self._store.children.backend_state(child.id) or {})
         self._conversation: Conversation | None = None
         self._steps: Steps | None = None
         self._listener: Steps | None = None
@@ -126,16 +146,16 @@ class OutsideChild:
 
     async def _work(self, steps: Steps) -> None:
         async with self._busy:
-            self._listener = steps
+            self._listener, result = steps, None
             try:
                 result = await self._answer()
             except Exception as error:
                 result = as_result(error)
             finally:
                 self._listener = None
-                await self._meter.end_turn()
+                await self._meter.end_turn(answered=result is not None and result.stop_reason == "completed")
                 await self._note()
-        self._engine.approvals.note_outside(self._child, result.denied)
+        self._approvals.note_outside(self._child, result.denied)
         steps.events.put_nowait(result)
 
     async def _answer(self) -> Result:
@@ -145,6 +165,7 @@ class OutsideChild:
         # Committed first: after a crash the turn is lost, never repeated.
         prompt, memory.waiting = "\n\n".join(memory.waiting), []
         await self._save()
+        await self._meter.begin_turn(counts=self._registry.get(self._backend).capabilities.usage)
         if self._conversation:
             return await self._finish(self._registry.follow(self._backend, self._conversation, prompt))
         if memory.began:
@@ -153,7 +174,7 @@ class OutsideChild:
         schema = self._child.spec.template.output_schema
         if schema is None or result.stop_reason != "completed":
             return result
-        if mistake := (await self._engine.schemas.read(result.text, schema)).mistake:
+        if mistake := (await self._schemas.read(result.text, schema)).mistake:
             cause = f"its answer does not match the output schema, and it cannot be asked again: {mistake}"
             return Result(result.text, "error", cause)
         return result
@@ -199,15 +220,15 @@ class OutsideChild:
             await self._save()
 
     async def _idle(self, unloaded: bool) -> None:
-        children = self._engine.store.children
+        children = self._store.children
         if not unloaded:
             keep = self.is_irreplaceable
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(None if keep else self._registry.idle_seconds(self._backend)):
-                    await self._engine.feed.until(lambda: (children.get(self._child.id) or self._child).ended)
+                    await self._ledger.feed.until(lambda: (children.get(self._child.id) or self._child).ended)
         await asyncio.shield(self._release())
         await self._meter.flush()
-        self._forget(self._child.id)
+        self.on_closed()
 
     async def _release(self) -> None:
         async with self._busy:
@@ -221,7 +242,7 @@ class OutsideChild:
     async def _request(self, *, prompt: str = "", conversation: str | None = None) -> Request:
         child, spec = self._child, self._child.spec
         inherits = spec.fork_before is not None
-        request, equipping = request_for(spec.template, spec.rights.sandbox), self._engine.equipping
+        request, equipping = request_for(spec.template, spec.rights.sandbox), self._equipping
         if lack := equipping.lack(spec):
             raise CallError(f"it {lack}")
         equipping.forget(child.id)  # each process of the agent gets the notes as they are then
@@ -234,18 +255,18 @@ class OutsideChild:
             name=child.name,
             cwd=Path(spec.cwd),
             workspace=Path(spec.root),
-            isolated=self._engine.isolating.is_private(child),
+            isolated=self._checkouts.is_private(child),
             context=wording.child_context(child.name, inherits=inherits) + work_wording.context(spec),
-            history=await history_of(self._engine.host, child.parent, spec.fork_before),
+            history=await history_of(self._host, child.parent, spec.fork_before),
             conversation_id=conversation,
             session_id=child.id,
-            state_dir=state_dir(self._engine.parts.home, self._backend),
+            state_dir=state_dir(self._store.home, self._backend),
             report=self._report,
             ask_parent=self._ask,
         )
 
     async def _ask(self, question: str) -> None:
-        await self._messaging.ask_parent(self._child.id, question, key=uuid.uuid4().hex)
+        await self._sending.ask_parent(self._child.id, question, key=uuid.uuid4().hex)
 
     def _report(self, progress: Progress) -> None:
         self._meter.note(progress)
@@ -266,5 +287,5 @@ class OutsideChild:
     async def _save(self) -> None:
         if self._conversation:
             self._memory.conversation = self._conversation.id
-        async with self._engine.store.write():
-            self._engine.store.children.set_backend_state(self._child.id, self._memory.model_dump())
+        async with self._ledger.write():
+            self._store.children.set_backend_state(self._child.id, self._memory.model_dump())

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Callable
 
 from ...backends import Activity, Progress, Result, Text, Usage
 from ...core.children.usage import Tokens
-from ...core.delivery.reports import DENIED
+from ...core.life.reports import DENIED
 from ...core.tool_names import OUTSIDE_ACTIVITY
 from ...host.outside_protocol import (
     BlockEnd,

@@ -1,7 +1,7 @@
 """The history that a provider with `inherits_parent_context` is given."""
 
-from ...core.delivery import transcript
-from ...core.delivery.transcript import Utterance
+from ...core.log import transcript
+from ...core.log.transcript import Utterance
 from ...host.client import Host
 
 

@@ -1,55 +1,51 @@
 """Reads an open session's log, and records what it means in one transaction."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from ...core.children import lifecycle
-from ...core.children.accounts import Stop
 from ...core.children.child import Child
-from ...core.children.lifecycle import ChildState, Trigger
-from ...core.config.schemas import Verdict
-from ...core.delivery import dispatch
-from ...core.delivery.fold import Fold
-from ...core.delivery.messages import State
-from ...core.delivery.reconcile import Findings, Reconciliation, closing_texts
+from ...core.children.usage import Charge, Spend
+from ...core.life import states
+from ...core.life.states import SessionState, Trigger
+from ...core.life.step import Stop, step
+from ...core.log.events import Receipt, closing_texts, tokens_of
+from ...core.log.fold import Fold
+from ...core.messages import dispatch
+from ...core.messages.message import Signal, State
+from ...core.messages.receipts import Receipts
+from ...host.client import Host
 from ...host.session_protocol import Page
+from ...store import Store
 from ...store.cursors import Cursor
 from .. import commit_points
-from ..parts import Parts
-from ..schema_checks import SchemaChecks
-from .feed import Change
-from .isolating import Isolating, with_fields
-from .ledger import Ledger
+from ..ledger import Ledger, Transaction
+from ..processes import Processes
+from ..resources.checkouts import ChildCheckouts
+from ..resources.prices import Prices
+from ..resources.schema_checks import SchemaChecks
+from .facts import Facts
 
 _PRICED = ("assistant/message", "assistant/attempt", "compaction/summary")
 
 
-@dataclass(frozen=True)
-class _Reading:
-    session: str
-    after: int | None
-    page: Page
-    ended_calls: list[str]
-    """The ids of held messages whose call is over."""
-    abandoned: list[Child]
-    """Children whose foreground call is."""
-
-
 @dataclass
 class Reader:
-    _parts: Parts
+    _host: Host
+    _store: Store
     _ledger: Ledger
+    _processes: Processes
+    _prices: Prices
     _schemas: SchemaChecks
-    _isolating: Isolating
+    _checkouts: ChildCheckouts
 
     async def read(self, session: str) -> Page | None:
-        """With the session's lock held. None if it is not open here."""
-        store = self._parts.store
+        """With the session's lock held. None if the session is not open here."""
+        store = self._store
         is_new_child = not store.cursors.has(session) and store.children.get(session) is not None
         after = 0 if is_new_child else store.cursors.next_seq(session)
         # Taken before the read, or a call that starts meanwhile would look as if it had ended.
         held = store.outbox.held_keys(session)
         awaited = store.children.awaited(session)
-        page = await self._parts.host.read(session, after)
+        page = await self._host.read(session, after)
         if page is None:
             return None
         ended_calls = [id_ for id_, key in held.items() if key not in page.calls]
@@ -57,106 +53,87 @@ class Reader:
             # A call may have started since, and be over within this page. An idle session can start no later one.
             awaited = store.children.awaited(session)
         abandoned = [child for child in awaited if child.awaited_by not in page.calls]
-        child = store.children.get(session)
-        if page.next != after or ended_calls or abandoned or (child and self._triggers_for(child, page)):
-            await self._record(_Reading(session, after, page, ended_calls, abandoned))
+        if page.next != after or ended_calls or abandoned or self._triggers(session, page):
+            await self._record(session, after, page, ended_calls, abandoned)
         return page
 
-    async def _record(self, reading: _Reading) -> None:
-        store, session, page = self._parts.store, reading.session, reading.page
-        child, answers = store.children.get(session), {}
+    async def _record(
+        self, session: str, after: int | None, page: Page, ended_calls: list[str], abandoned: list[Child]
+    ) -> None:
+        """`ended_calls` are the ids of held messages, and `abandoned` the children, whose foreground call is over."""
+        store, child, schemas = self._store, self._store.children.get(session), {}
         kinds = {event["type"] for event in page.events}
         may_report = child is not None and not kinds.isdisjoint(("turn/end", "session/end-seed"))
         if child and "turn/end" in kinds:
             commit_points.reached("result-read", session)
             if (schema := child.spec.template.output_schema) is not None:
                 texts = closing_texts(store.cursors.fold(session), page.events)
-                answers = {text: await self._schemas.read(text, schema) for text in texts}
-        changes = await self._isolating.for_report(child) if child and may_report else {}
-        if not kinds.isdisjoint(_PRICED):
-            await self._parts.prices.load()
+                schemas = {text: await self._schemas.read(text, schema) for text in texts}
+        work = await self._checkouts.for_report(child) if child and may_report else {}
+        if page.requests or not kinds.isdisjoint(_PRICED):
+            await self._prices.load()
         # A result must be on disk before its notice is: the parent's cursor may pass that notice for good.
-        async with self._ledger.write(durable=may_report):
-            if store.cursors.next_seq(session) not in (None, reading.after):
+        async with self._ledger.write(durable=may_report) as writing:
+            if store.cursors.next_seq(session) not in (None, after):
                 return  # another process took the session over while we read
-            found = self._fold(reading, answers, changes)
-            self._follow_person(reading, found)
             if child := store.children.get(session):
-                for trigger in self._triggers_for(child, page):
-                    self._ledger.apply(session, trigger)
-                if child.holder != self._parts.epoch:
-                    store.children.set_holder(session, self._parts.epoch)
-                self._ledger.keep_time(store.children.get(session) or child)
-            top, holder = (child.top, None) if child else (session, self._parts.epoch)
-            store.runs.touch(top, self._parts.clock.wall(), holder)
-            self._ledger.announce(Change("log", session))
-        if found.written:
+                writing.take_over(child)
+            fold = self._first_fold(writing, session, page) if after is None else store.cursors.fold(session)
+            receipts = Receipts(store.outbox.undelivered(session), writing.now)
+            facts = Facts(store, writing, session, child, fold, receipts, self._prices.cost, schemas, work)
+            facts.record(page.events)
+            for id_ in ended_calls:
+                receipts.apply(Receipt(Signal.CALL_ENDED, id_))
+            if any(message.state is State.SEEN for message in receipts.advanced):
+                commit_points.reached("receipt-read", session)
+            for message in receipts.advanced:
+                store.outbox.update(message)
+            if page.next != after:
+                store.cursors.put(session, Cursor(page.next, fold))
+            self._end_calls(writing, abandoned, by_person=facts.stopped_by_person)
+            if child and facts.stopped_by_person and facts.halted and not page.archived:
+                self._follow_stop_button(writing, session)
+            for trigger in self._triggers(session, page):
+                writing.apply(session, trigger)
+            store.runs.touch(child.top if child else session, writing.now, None if child else self._processes.epoch)
+            writing.announce(session)
+        if facts.judged:
             commit_points.reached("result-recorded", session)
 
-    def _fold(self, reading: _Reading, answers: dict[str, Verdict], changes: dict[str, object]) -> Findings:
-        parts, ledger, session, page = self._parts, self._ledger, reading.session, reading.page
-        store = parts.store
-        fold = Fold(inbox=page.inbox, route=page.route) if reading.after is None else store.cursors.fold(session)
-        account = store.accounts.get(session)
-        before = account.model_copy()
-        child, now = store.children.get(session), parts.clock.wall()
-        waits = bool(answers) and store.children.any_below(session, lifecycle.BUSY)
-        found = Reconciliation(fold, account, child, answers, parts.prices.cost, now, waits).run(
-            page.events, store.outbox.undelivered(session), reading.ended_calls
-        )
-        if any(message.state is State.SEEN for message in found.advanced):
-            commit_points.reached("receipt-read", session)
-        if found.halted and account.stop:
-            account.stop = replace(account.stop, cut=True)
-        if page.next != reading.after:
-            store.cursors.put(session, Cursor(page.next, fold))
-        if account != before:
-            store.accounts.put(session, account)
-        if account.own != before.own:
-            ledger.pass_up(session, account.own - before.own)
-        for charge, cost in found.charges:
-            store.accounts.add_charge(session, charge, cost)
-        for mark in found.marks:
-            store.marks.add(session, mark)
-        for message in found.advanced:
-            store.outbox.update(message)
-        if found.addressed:
-            ledger.apply(session, Trigger.ADDRESSED)
-        for message in found.written:
-            ledger.post(with_fields(message, changes))
-        return found
+    def _first_fold(self, writing: Transaction, session: str, page: Page) -> Fold:
+        """A session's log is read from its first delegation on. The requests of that turn so far count too."""
+        route = str(page.route) if page.route else None
+        for usage in page.requests:
+            charge = Charge(route or "unknown", tokens_of(usage), writing.now)
+            writing.accounts.book(session, charge, self._prices.cost(charge))
+            writing.accounts.add(session, Spend(steps=1))
+        return Fold(inbox=page.inbox, route=page.route)
 
-    def _follow_person(self, reading: _Reading, found: Findings) -> None:
+    def _end_calls(self, writing: Transaction, abandoned: list[Child], *, by_person: bool) -> None:
         """A person's Stop ends what the session was waiting for in the foreground, and leaves the rest."""
-        store, ledger = self._parts.store, self._ledger
-        for awaited in reading.abandoned:
-            still_awaited = (now := store.children.get(awaited.id)) and now.awaited_by
-            store.children.stop_awaiting(awaited.id)
-            if still_awaited and found.stopped_by_person:
-                ledger.stop(awaited.id, Stop())
-        child = store.children.get(reading.session)
-        if child and found.stopped_by_person and found.halted and not reading.page.archived:
-            # A prompt that has yet to be sent came after the Stop.
-            unsent = (m for m in store.outbox.undelivered(child.id) if m.state is State.PENDING)
-            if not any(message.begins_task for message in unsent):
-                ledger.stop_alone(child, Stop(cut=True, by_person=True))
+        for awaited in abandoned:
+            still_awaited = (now := self._store.children.get(awaited.id)) and now.awaited_by
+            self._store.children.stop_awaiting(awaited.id)
+            if still_awaited and by_person:
+                writing.stop(awaited.id, Stop())
 
-    def _triggers_for(self, child: Child, page: Page) -> list[Trigger]:
-        """Those that bring the child's state into line with its session."""
-        store = self._parts.store
-        fold = store.cursors.fold(child.id)
-        seen = lifecycle.observed(
+    def _follow_stop_button(self, writing: Transaction, child: str) -> None:
+        """A child that a person stopped stays so, unless a prompt came after the Stop and has yet to be sent."""
+        unsent = (message for message in self._store.outbox.undelivered(child) if message.state is State.PENDING)
+        if not any(message.begins_task for message in unsent):
+            writing.apply(child, Stop(cut=True, by_person=True))
+
+    def _triggers(self, session: str, page: Page) -> list[Trigger]:
+        """Those that bring the session's state into line with what the host shows."""
+        store = self._store
+        fold, life = store.cursors.fold(session), store.lives.get(session)
+        seen = states.observed(
             running=page.running,
             stepped=bool(fold.turn and fold.turn.steps),
-            archived=page.archived,
-            has_mail=not page.running and dispatch.has_work(store.outbox.undelivered(child.id), fold),
+            archived=page.archived and not life.is_top,  # its children go on, and their results wait
+            has_mail=not page.running and dispatch.has_work(store.outbox.undelivered(session), fold, life),
             has_jobs=page.jobs > 0,
         )
-        if child.state is ChildState.ENDED and not page.archived:
-            return [restored(store.accounts.get(child.id).stop), seen]
-        return [seen] if lifecycle.after(child.state, seen) is not child.state else []
-
-
-def restored(stop: Stop | None) -> Trigger:
-    """Taking a child out of the archive is not speaking to it, so one that was stopped stays so."""
-    return Trigger.HALTED if stop else Trigger.RESTORED
+        if life.state is SessionState.ENDED and not page.archived:
+            return [Trigger.RESTORED, seen]
+        return [seen] if step(life, seen)[0] != life else []

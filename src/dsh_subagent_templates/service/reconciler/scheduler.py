@@ -5,22 +5,25 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ...core.children import lifecycle
 from ...core.children.child import ID_PREFIX, Child
-from ...core.children.lifecycle import ChildState, Trigger
-from ...core.delivery.dispatch import has_work
-from ...core.delivery.messages import State
-from ...core.errors import CallError, HostError, StoreError, SubagentError
+from ...core.errors import CallError, HostError, StoreError
+from ...core.life import states
+from ...core.life.causes import Cause
+from ...core.life.states import SessionState, Trigger
+from ...core.life.step import Stop
+from ...core.messages.dispatch import has_work
+from ...core.messages.message import State
+from ...host.client import Host
 from ...host.rpc import log_failure
-from ..parts import Parts
-from .feed import Change
-from .halting import Halting
-from .ledger import Ledger
+from ...store import Store
+from ..ledger import Ledger
+from ..ledger.feed import Update
+from ..processes import Processes
 from .provisioning import Provisioning
-from .reader import restored
 from .sessions import Round, Sessions
+from .stops import Stops
+from .timers import Timers
 from .unloading import Unloading
-from .vigil import Vigil
 from .workers import Workers
 
 _PROGRESS_SECONDS = 0.2  # DSH has written by then, so the read forces no flush of its own
@@ -35,20 +38,20 @@ _RETRIES = 4
 
 @dataclass
 class Scheduler:
-    _parts: Parts
+    _host: Host
+    _store: Store
     _ledger: Ledger
+    _processes: Processes
     _sessions: Sessions
     _provisioning: Provisioning
-    _halting: Halting
-    _vigil: Vigil
+    _stops: Stops
+    _timers: Timers
     _unloading: Unloading
-    _mailboxes: set[str] = field(default_factory=set)
     _starting: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self._store = self._parts.store
         self._workers = Workers(self._reconcile_or_fail)
-        self._parts.feed.listen(self._on_change)
+        self._ledger.feed.listen(self._on_update)
 
     async def close(self) -> None:
         await self._workers.close()
@@ -56,13 +59,6 @@ class Scheduler:
 
     def poke(self, session: str) -> None:
         self._workers.poke(session)
-
-    def add_mailbox(self, parent: str) -> None:
-        """A parent that is Python code. It fetches its messages itself."""
-        self._mailboxes.add(parent)
-
-    def is_mailbox(self, parent: str) -> bool:
-        return parent in self._mailboxes
 
     @contextlib.contextmanager
     def starting(self, child: str) -> Iterator[None]:
@@ -87,7 +83,7 @@ class Scheduler:
         if unfinished := self._store.children.unfinished_below(session):
             for child in unfinished:
                 self._workers.poke(child.id)
-            await self.review_queues([child.parent for child in unfinished])
+            await self._review_queues([child.parent for child in unfinished])
 
     def detach(self, session: str) -> None:
         self._sessions.closed(session)
@@ -103,31 +99,37 @@ class Scheduler:
     def concerns_us(self, session: str) -> bool:
         return self._store.runs.has(session) or self._store.children.get(session) is not None
 
-    async def review_queues(self, parents: Sequence[str]) -> None:
-        async with self._ledger.write(durable=False):
+    async def apply_settings(self) -> None:
+        """The number of slots and `stallSeconds` may have changed."""
+        if waiting := [session for session in self._sessions.open if self._store.children.any_busy(session)]:
+            await self._review_queues(waiting)
+            for child in (child for parent in waiting for child in self._store.children.unfinished_below(parent)):
+                self.poke(child.id)
+
+    async def _review_queues(self, parents: Sequence[str]) -> None:
+        async with self._ledger.write(durable=False) as writing:
             for parent in parents:
-                self._ledger.review_queue(parent)
+                writing.review_queue(parent)
 
     def is_settled(self, session: str) -> bool:
         """Whether nothing below this session will send it anything more, and it has read what did come."""
         store = self._store
-        if store.children.any_below(session, {*lifecycle.BUSY, ChildState.DELETING}):
+        if store.children.any_below(session, {*states.BUSY, SessionState.DELETING}):
             return False
-        messages = store.outbox.undelivered(session)
+        messages, life = store.outbox.undelivered(session), store.lives.get(session)
         owed = any(message.state is State.CLAIMED for message in messages)
-        return not (owed or has_work(messages, store.cursors.fold(session))) or bool(store.accounts.get(session).stop)
+        return not (owed or has_work(messages, store.cursors.fold(session), life)) or bool(life.stop)
 
     async def survey(self, children: Sequence[Child]) -> bool:
         """Bring `ENDED` up to date, at each use, as archiving can happen without us. Returns whether DSH was asked."""
         store = self._store
         asked = [child.id for child in children if not child.deleted and store.cursors.has(child.id)]
-        answers = await self._parts.host.ended(asked) if asked else {}
+        answers = await self._host.ended(asked) if asked else {}
         was = {child.id: child.ended for child in children}
         if news := {id_: ended for id_, ended in answers.items() if ended not in (None, was[id_])}:
-            async with self._ledger.write(durable=False):
+            async with self._ledger.write(durable=False) as writing:
                 for id_, ended in news.items():
-                    if ended or ((child := store.children.get(id_)) and child.ended):
-                        self._ledger.apply(id_, Trigger.ARCHIVED if ended else restored(store.accounts.get(id_).stop))
+                    writing.apply(id_, Trigger.ARCHIVED if ended else Trigger.RESTORED)
         return bool(asked)
 
     async def watch(self) -> None:
@@ -136,16 +138,18 @@ class Scheduler:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             try:
+                if store.children.any_active():
+                    self._processes.beat()
                 if seen != (commits := store.foreign_commits()):
                     self._look_around()
                     seen = commits
-                if (now := self._parts.clock.wall()) > pruned_at + _PRUNE_SECONDS:
+                if (now := self._processes.clock.wall()) > pruned_at + _PRUNE_SECONDS:
                     pruned_at = now
-                    async with store.write(durable=False):
+                    async with self._ledger.write(durable=False):
                         store.outbox.prune(now)
                     store.long_texts.prune(now)
-                    store.leases.prune(now)
-            except (StoreError, OSError) as error:
+                    store.leases.prune(now, {child.holder for child in store.children.active()})
+            except Exception as error:  # no other task would notice the work of other processes
                 log_failure("watching the database", error)
                 await asyncio.sleep(_ELSEWHERE_SECONDS * 5)
 
@@ -154,28 +158,33 @@ class Scheduler:
         for recipient in store.outbox.recipients():
             self._workers.poke(recipient)
         for session in open_:
-            for id_ in store.children.ids_in(session, ChildState.WORKING):
+            for id_ in store.children.ids_in(session, SessionState.WORKING):
                 self._workers.poke(id_, _ELSEWHERE_SECONDS)
         for child in store.children.stopping():
             if child.id in open_ or self._is_ours(child):
                 self._workers.poke(child.id)
-        self._parts.feed.publish(Change("other"))
+        self._ledger.feed.publish(Update("other"))
 
-    def _on_change(self, change: Change) -> None:
-        if change.kind in ("message", "due") and change.session:
-            self._workers.poke(change.session)
-        elif child := change.child:
-            if child.state in (ChildState.WORKING, ChildState.AWAITING_JOBS, ChildState.STOPPING, ChildState.DELETING):
+    def _on_update(self, update: Update) -> None:
+        if update.kind in ("message", "due") and update.session:
+            self._workers.poke(update.session)
+        elif child := update.child:
+            if child.state in (
+                SessionState.WORKING,
+                SessionState.AWAITING_JOBS,
+                SessionState.STOPPING,
+                SessionState.DELETING,
+            ):
                 self._workers.poke(child.id)
             elif not self._store.children.any_busy(child.parent):
                 self._workers.poke(child.parent)  # its batch has nothing left to wait for
-            if change.was is ChildState.STOPPING:
+            if update.was is SessionState.STOPPING:
                 self._let_ancestors_finish(child)
 
     def _let_ancestors_finish(self, child: Child) -> None:
         children = self._store.children
         for ancestor in filter(None, map(children.get, child.ancestors[1:])):
-            if ancestor.state is ChildState.STOPPING and not children.any_below(ancestor.id, [ChildState.STOPPING]):
+            if ancestor.state is SessionState.STOPPING and not children.any_below(ancestor.id, [SessionState.STOPPING]):
                 self._workers.poke(ancestor.id)
 
     async def _reconcile_or_fail(self, session: str) -> None:
@@ -186,40 +195,36 @@ class Scheduler:
             raise
         except Exception as error:
             child = self._store.children.get(session)
-            if self._workers.failures[session] < _RETRIES or not (child and child.state in lifecycle.RUNNING):
+            if self._workers.failures[session] < _RETRIES or not (child and child.state in states.RUNNING):
                 raise
-            log_failure(f"session {session} is given up", error)
-            await self._halting.fail(session, repeated(error))
-        self._unloading.review(session, self._mailboxes)
+            await self._stops.give_up(session, error)
+        self._unloading.review(
+            session,
+        )
 
     async def _reconcile(self, session: str) -> None:
         if session in self._starting or not self.concerns_us(session):
             return
-        child = self._store.children.get(session)
-        if child is None:
-            if (stop := self._store.accounts.get(session).stop) and not stop.done:
-                await self._halting.halt_top(session, stop)
-        elif child.deleted:
-            if child.state is ChildState.DELETING:
-                await self._halting.finish_deleting(child)
-            return
-        elif child.state is ChildState.STOPPING:
-            if not await self._halting.halt(child):
+        child, life = self._store.children.get(session), self._store.lives.get(session)
+        if life.state is SessionState.STOPPING:
+            if not await self._stops.carry_out(session, life.stop or Stop()):
                 self._workers.poke(session, _ELSEWHERE_SECONDS)  # in case that process dies
             return
-        elif child.state in lifecycle.RUNNING and not await self._ensure_open(child):
+        if child and child.state is SessionState.DELETING:
+            await self._stops.finish_deleting(child)
+        if child and (child.deleted or (child.state in states.RUNNING and not await self._ensure_open(child))):
             return
         done = Round()
-        if session in self._sessions.open and session not in self._mailboxes:
+        if session in self._sessions.open and session not in self._sessions.mailboxes:
             done = await self._sessions.exchange(session)
-        for delay in (done.again_in, await self._vigil.keep(session, done.page)):
+        for delay in (done.again_in, await self._timers.act(session, done.page)):
             if delay is not None:
                 self._workers.poke(session, max(delay, _SHORTEST_SECONDS))
 
     def _is_ours(self, child: Child) -> bool:
         """Only a process that holds an ancestor of the child, or a sender, opens it."""
         concerned = {*child.ancestors, *(message.sender for message in self._store.outbox.undelivered(child.id))}
-        return any(session in self._sessions.open or session in self._mailboxes for session in concerned)
+        return any(session in self._sessions.open or session in self._sessions.mailboxes for session in concerned)
 
     async def _ensure_open(self, child: Child) -> bool:
         """One that cannot be opened is failed."""
@@ -233,19 +238,13 @@ class Scheduler:
             # A host that is shutting down also refuses, and that must not cost the child its work.
             if isinstance(error, HostError) and self._workers.failures[child.id] < _OPEN_RETRIES:
                 raise
-            await self._halting.fail(child.id, f"it could not be started. {error}")
+            await self._stops.fail(child.id, Cause("start", {"error": str(error)}))
             return False
         if opened == "elsewhere":
             self._workers.poke(child.id, _ELSEWHERE_SECONDS)  # in case that process dies
         elif opened == "missing":
-            await self._halting.fail(child.id, "its session is gone", gone=True)
+            await self._stops.fail(child.id, Cause("gone"))
         elif opened == "archived":
-            async with self._ledger.write():
-                self._ledger.apply(child.id, Trigger.ARCHIVED)
+            async with self._ledger.write() as writing:
+                writing.apply(child.id, Trigger.ARCHIVED)
         return opened == "open"
-
-
-def repeated(error: Exception) -> str:
-    """The message of an unforeseen error may quote a prompt, so only its type is given."""
-    what = str(error) if isinstance(error, SubagentError) else f"{type(error).__name__}; DSH's log has the place"
-    return f"the plugin could not follow its work ({what})"

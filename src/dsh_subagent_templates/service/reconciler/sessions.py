@@ -3,22 +3,22 @@
 import contextlib
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ...core.children.lifecycle import ChildState
-from ...core.delivery import dispatch
-from ...core.delivery.messages import Message, State
 from ...core.errors import HostError
+from ...core.life.states import SessionState
+from ...core.messages import dispatch
+from ...core.messages.message import Message, Reason, State
+from ...host.client import Host
 from ...host.session_protocol import Page
+from ...store import Store
 from .. import commit_points
-from ..parts import Parts
-from .feed import Change
-from .ledger import Ledger
+from ..ledger import Ledger
+from ..ledger.feed import Update
+from ..processes import Clock
+from ..resources.settings import Settings
 from .reader import Reader
 from .workers import Locks
-
-_ARCHIVED = "its recipient is archived"
-_BATCHING = "it waits briefly for results of other children"
 
 
 @dataclass(frozen=True)
@@ -28,17 +28,21 @@ class Round:
     """When another is due, if the log will not ask for one by then."""
 
 
+@dataclass
 class Sessions:
-    def __init__(self, parts: Parts, ledger: Ledger, reader: Reader) -> None:
-        self._parts = parts
-        self._store = parts.store
-        self._ledger = ledger
-        self._reader = reader
-        self._locks = Locks()
-        self._open: set[str] = set()
-        self._resting: set[str] = set()
-        self._seen_at_rest: dict[str, Page] = {}
-        self._reserved: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    _host: Host
+    _store: Store
+    _ledger: Ledger
+    _settings: Settings
+    _clock: Clock
+    _reader: Reader
+    _open: set[str]
+    _locks: Locks = field(default_factory=Locks)
+    _resting: set[str] = field(default_factory=set)
+    _seen_at_rest: dict[str, Page] = field(default_factory=dict)
+    _reserved: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    mailboxes: set[str] = field(default_factory=set)
+    """The parents that are Python code in this process. They fetch their messages themselves."""
 
     @property
     def open(self) -> Collection[str]:
@@ -71,7 +75,7 @@ class Sessions:
             self._reserved[session] -= Counter(senders)
             if not self._reserved[session]:
                 del self._reserved[session]
-            self._parts.feed.publish(Change("due", session))
+            self._ledger.feed.publish(Update("due", session))
 
     @contextlib.asynccontextmanager
     async def current(self, session: str) -> AsyncIterator[Page | None]:
@@ -96,13 +100,13 @@ class Sessions:
                     return Round(page)
                 messages = self._mail(session)
                 if page.archived:
-                    await self._explain(messages, _ARCHIVED)
+                    await self._explain(messages, Reason("archived"))
                     return Round(page)
                 plan = self._plan(session, messages, page)
                 if plan.batching:
-                    await self._explain(messages, _BATCHING)
+                    await self._explain(messages, Reason("batch"))
                 if not plan.send or await self._send(session, plan.send, page.next):
-                    return Round(page, plan.again_at and plan.again_at - self._parts.clock.wall())
+                    return Round(page, plan.again_at and plan.again_at - self._clock.wall())
         return Round()
 
     async def prompt_new(self, child: str) -> bool:
@@ -125,9 +129,7 @@ class Sessions:
         return self._store.outbox.undelivered_except(session, self._reserved.get(session, ()))
 
     def _takes_mail(self, session: str) -> bool:
-        if child := self._store.children.get(session):
-            return child.state in (ChildState.WORKING, ChildState.ENDED)
-        return self._store.accounts.get(session).stop is None
+        return self._store.lives.get(session).state in (SessionState.WORKING, SessionState.ENDED)
 
     async def _read(self, session: str) -> Page | None:
         page = await self._reader.read(session)
@@ -138,7 +140,7 @@ class Sessions:
         return page
 
     async def _send(self, session: str, messages: Sequence[Message], after: int) -> bool:
-        if sent := await self._parts.host.send(session, messages, after):
+        if sent := await self._host.send(session, messages, after):
             commit_points.reached("message-sent", session)
         return sent
 
@@ -149,16 +151,17 @@ class Sessions:
         return dispatch.plan(
             messages,
             self._store.cursors.fold(session),
-            self._parts.clock.wall(),
+            self._store.lives.get(session),
+            self._clock.wall(),
             running=page.running,
             resting=not page.running or session in self._resting,
-            batch_seconds=self._parts.settings.config.notice_batch_ms / 1000 if others_work else 0,
+            batch_seconds=self._settings.config.notice_batch_ms / 1000 if others_work else 0,
         )
 
-    async def _explain(self, messages: list[Message], reason: str) -> None:
+    async def _explain(self, messages: list[Message], reason: Reason) -> None:
         """Leaves the reason for a wait where `status` and the panel find it."""
         if unexplained := [m for m in messages if m.state is State.PENDING and m.reason != reason]:
-            async with self._ledger.write(durable=False):
+            async with self._ledger.write(durable=False) as writing:
                 for message in unexplained:
                     self._store.outbox.explain(message.id, reason)
-                self._ledger.announce(Change("log", unexplained[0].recipient))
+                writing.announce(unexplained[0].recipient)

@@ -1,13 +1,14 @@
 """Unloads idle children, each of which costs DSH memory and a file descriptor. A message loads one again."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
-from ...core.children import lifecycle
-from ...core.children.lifecycle import ChildState
 from ...core.children.scope import may_escape
 from ...core.errors import HostError
+from ...core.life import states
+from ...core.life.states import SessionState
+from ...host.client import Host
 from ...host.rpc import log_failure
-from ..parts import Parts
+from ...store import Store
 from .sessions import Sessions
 from .workers import Workers
 
@@ -18,23 +19,20 @@ DELAY_SECONDS = 5
 
 
 class Unloading:
-    def __init__(self, parts: Parts, sessions: Sessions) -> None:
-        self._parts = parts
-        self._sessions = sessions
+    def __init__(self, host: Host, store: Store, sessions: Sessions) -> None:
+        self._host, self._store, self._sessions = host, store, sessions
         self._idle: dict[str, None] = {}
         """Oldest first."""
         self._spared: list[Callable[[str], bool]] = []
-        self._mailboxes: Collection[str] = ()
         self._sweeper = Workers(self._sweep)
 
     def spare(self, is_needed: Callable[[str], bool]) -> None:
         """Sessions for which this is true stay loaded."""
         self._spared.append(is_needed)
 
-    def review(self, session: str, mailboxes: Collection[str]) -> None:
+    def review(self, session: str) -> None:
         """After each round with a session."""
         self._idle.pop(session, None)
-        self._mailboxes = mailboxes
         if self._can_go(session):
             self._idle[session] = None
         if len(self._idle) > KEPT:
@@ -52,19 +50,21 @@ class Unloading:
 
     async def _unload(self, session: str) -> None:
         try:
-            await self._parts.host.unload(session, self._parts.store.cursors.next_seq(session) or 0)
+            await self._host.unload(session, self._store.cursors.next_seq(session) or 0)
         except HostError as error:
             log_failure(f"{session} stays loaded", error)
 
     def _can_go(self, session: str) -> bool:
-        store, open_ = self._parts.store, self._sessions.open
+        store, open_ = self._store, self._sessions.open
         child = store.children.get(session) if session in open_ else None
-        if child is None or child.state not in (ChildState.IDLE, ChildState.STOPPED):
+        if child is None or child.state not in (SessionState.IDLE, *states.HALTED):
             return False
         return (
-            (child.top in open_ or child.top in self._mailboxes)  # or nothing here would load it again
+            (
+                child.top in open_ or child.top in self._sessions.mailboxes
+            )  # or no session of this process would load the child again
             and store.cursors.has(session)
             and not may_escape(child.spec.template)  # it may have arranged a later turn
-            and not store.children.any_below(session, lifecycle.ACTIVE)
+            and not store.children.any_below(session, states.ACTIVE)
             and not any(is_needed(session) for is_needed in self._spared)
         )

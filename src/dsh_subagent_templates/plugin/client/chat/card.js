@@ -3,7 +3,7 @@
 import { h, useApp } from "../app.js";
 import { useOpenable } from "../sessions.js";
 import { IconButton, Tag } from "../ui/controls.js";
-import { Cost, Dot, Latest, StateLabel, Worked } from "../ui/status.js";
+import { Dot, Latest, StateLabel, TotalCost, Worked } from "../ui/status.js";
 
 /** @import { Tree } from "../app.js" */
 /** @import { ChildRow } from "../shapes.js" */
@@ -48,7 +48,7 @@ export function Card({ name, template, child, otherwise, children }) {
         null,
         // Its answer has a box of its own in the chat.
         child.doing || child.trouble ? h(Latest, { child }) : h("span", { className: "sat-latest" }, child.task),
-        h("span", { className: "sat-facts" }, h(Worked, { child }), h(Cost, { used: child.used })),
+        h("span", { className: "sat-facts" }, h(Worked, { child }), h(TotalCost, { child })),
         h(IconButton, { icon: "agents", label: t("reveal"), onClick: () => openPanel(id) }),
         h(IconButton, { icon: "beside", label: t("beside"), off: !openable, onClick: () => openBeside(id) }),
       ),

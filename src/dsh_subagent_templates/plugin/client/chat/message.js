@@ -38,7 +38,8 @@ function Words({ words, file }) {
 }
 
 /** @param {{gist: Gist, sender: string}} props */
-function Footer({ gist: { route, movedFrom, tokens, cost, seconds, verified, files, jobs }, sender }) {
+function Footer({ gist, sender }) {
+  const { route, movedFrom, tokens, cost, hasWorkBelow, seconds, verified, files, jobs } = gist;
   const { t, openPanel } = useApp();
   const review = { type: "button", className: "sat-link", onClick: () => openPanel(sender) };
   return h(
@@ -48,6 +49,7 @@ function Footer({ gist: { route, movedFrom, tokens, cost, seconds, verified, fil
     movedFrom && h("span", null, t("moved", { routes: movedFrom.join(", ") })),
     h(Tokens, { used: { tokens } }),
     h(Cost, { used: { cost: cost ?? null } }),
+    hasWorkBelow && h("span", null, t("cost.below")),
     h("span", null, duration(t, seconds * 1000)),
     verified && h("span", null, t("check.passed")),
     jobs && h("span", null, t("chat.jobs")),

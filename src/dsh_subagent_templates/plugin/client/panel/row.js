@@ -6,7 +6,7 @@ import { useKept } from "../kept.js";
 import { Button, IconButton, Tag, useAction } from "../ui/controls.js";
 import { Refusal } from "../ui/explained.js";
 import { Icon } from "../ui/icons.js";
-import { Cost, Dot, Latest, Lines, StateLabel, Worked } from "../ui/status.js";
+import { Dot, Latest, Lines, StateLabel, TotalCost, Worked } from "../ui/status.js";
 import { Details } from "./details.js";
 import { itemProps } from "./list.js";
 
@@ -81,7 +81,7 @@ export const Row = memo(function Row(/** @type {{child: ChildRow, current: boole
         null,
         h(Latest, { child, id: about }),
         h(Badges, { child }),
-        h("span", { className: "sat-facts" }, h(Worked, { child }), h(Cost, { used: child.used })),
+        h("span", { className: "sat-facts" }, h(Worked, { child }), h(TotalCost, { child })),
         group === "you" && h(Button, { tabIndex, onClick: () => openBeside(id) }, t("respond")),
         child.stoppable && h(IconButton, { icon: "stop", label: t("interrupt"), tabIndex, onClick: interrupt }),
       ),

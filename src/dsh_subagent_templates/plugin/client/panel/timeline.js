@@ -13,7 +13,7 @@ import { List, itemProps } from "./list.js";
 /** @import { Translate } from "../types.js" */
 /** @import { Axis } from "./axis.js" */
 
-const PHASES = /** @type {const} */ (["working", "queued", "person", "stalled", "jobs"]);
+const PHASES = /** @type {const} */ (["working", "queued", "person", "stalled", "jobs", "subagents"]);
 const SIGNS = /** @type {const} */ ({ moved: "move", stopped: "square", failed: "close", merged: "merge" });
 const SHORTEST_MS = 1000;
 
@@ -38,7 +38,7 @@ const Sign = ({ kind, ...rest }) =>
 
 const Lane = memo(function Lane(/** @type {LaneProps} */ { child, current, axis, priced }) {
   const { t, openPanel } = useApp();
-  const { stretches, moments, used } = child;
+  const { stretches, moments, own: used } = child;
   const now = useNow(stretches.at(-1)?.end === null);
   const told = (/** @type {Moment} */ { kind, subject }) =>
     kind === "moved" ? t("moved", { routes: subject }) : t(`moment.${kind}`);
@@ -84,7 +84,7 @@ export function Timeline({ session, family, rows }) {
   const length = found.end === Infinity ? withRoom(elapsed) : elapsed;
   // Dollars cannot be compared while some are unknown.
   const priced = Boolean(family.used.cost);
-  const most = rows.reduce((top, { used }) => Math.max(top, priced ? used.dollars : used.tokens), 0) || 1;
+  const most = rows.reduce((top, { own: used }) => Math.max(top, priced ? used.dollars : used.tokens), 0) || 1;
   const kinds = new Set(rows.flatMap(({ moments }) => moments.map(({ kind }) => kind)));
   const totals = phaseTotals(
     t,

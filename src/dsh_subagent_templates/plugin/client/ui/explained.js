@@ -7,7 +7,7 @@ import { h, useApp } from "../app.js";
 
 /** Python ends a refusal with its code, and with what the sentence for that code needs. */
 const CODE = / \[([a-z.-]+)(?: ("(?:[^"\\]|\\.)*"))?\]$/;
-const STOPS = /^(interrupted|never-ran|budget)/;
+const STOPS = /^(interrupted|never-ran|stop-all|budget)/;
 
 /** @param {{sentence: string, raw?: string, tone?: string, role?: string, children?: ReactNode}} props */
 export function Explained({ sentence, raw, tone, role, children }) {

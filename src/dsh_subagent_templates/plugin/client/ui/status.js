@@ -71,16 +71,22 @@ export function duration(t, ms) {
  */
 export const lengthOf = (stretches, now) => stretches.reduce((sum, { start, end }) => sum + (end ?? now) - start, 0);
 
+/** @param {{child: ChildRow}} props */
+export function Worked({ child: { worked, since } }) {
+  const { t } = useApp();
+  const now = useNow(since !== null);
+  return worked || since ? h("span", null, duration(t, since ? now - since : worked)) : null;
+}
+
 /**
- * All its time but that in the queue.
+ * A child's cost, which says so if it includes the child's own subagents.
  *
  * @param {{child: ChildRow}} props
  */
-export function Worked({ child }) {
+export function TotalCost({ child: { used, own } }) {
   const { t } = useApp();
-  const stretches = child.stretches.filter(({ phase }) => phase !== "queued");
-  const now = useNow(stretches.at(-1)?.end === null);
-  return stretches.length ? h("span", null, duration(t, lengthOf(stretches, now))) : null;
+  if (used.tokens === own.tokens || !used.cost) return h(Cost, { used });
+  return h("span", { title: t("cost.own", { cost: own.cost ?? t("cost.unknown") }) }, `${used.cost} ${t("cost.below")}`);
 }
 
 /** @param {{at: number}} props */

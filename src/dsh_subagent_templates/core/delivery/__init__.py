@@ -1,1 +1,0 @@
-"""Messages: what logs say of them, when they are sent, and how they read."""

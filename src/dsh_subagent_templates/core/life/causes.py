@@ -1,0 +1,55 @@
+"""Why work did not complete, as a code with values. `wording.cause_text` and the page put it into words."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..children.refusals import read_refusal
+
+CauseCode = Literal[
+    # An outcome that needs no further cause
+    "interrupted", "restart", "max-tokens", "failed",
+    # Budgets: a task's own, `treeBudget`, and that of a child above or of the run
+    "budget.step", "budget.time", "budget.token", "budget.cost", "budget.tree", "budget.shared", "no-price",
+    # The answer
+    "check", "check-put-off", "schema", "text-call",
+    # The session
+    "start", "gone", "blocked", "unfollowed", "restarts", "lost-jobs", "stop-all",
+    # The provider
+    "pool", "context", "quota", "rate-limit", "key", "no-key", "server", "network", "rejected",
+]  # fmt: skip
+
+POOL_FAILED = "SUBAGENT_POOL"
+"""The code under which the bridge fails a request when no route of its pool is left."""
+
+_BY_DSH_CODE: dict[str, CauseCode] = {
+    POOL_FAILED: "pool",
+    "CONTEXT_WINDOW_EXCEEDED": "context",
+    "MISSING_CREDENTIAL": "no-key",
+}
+
+
+@dataclass(frozen=True)
+class Cause:
+    code: CauseCode
+    values: dict[str, str] = field(default_factory=dict)
+    """What the sentence is filled in with. `said` is a whole sentence that came from elsewhere, such as a provider."""
+
+    @classmethod
+    def said(cls, code: CauseCode, sentence: str) -> "Cause":
+        return cls(code, {"said": sentence})
+
+
+def of_request_error(code: str | None, status: int | None, message: str) -> Cause:
+    """For a turn that DSH ended with this error."""
+    refusal = read_refusal(code, status, message, None, 0)
+    label = " ".join(str(part) for part in (code, status) if part and part not in ("UNKNOWN", POOL_FAILED))
+    tests: dict[CauseCode, object] = {
+        "quota": refusal.kind == "spent",
+        "rate-limit": refusal.kind == "rate-limit",
+        "key": code == "AUTH" or refusal.status in (401, 403),
+        "server": code == "SERVER" or (refusal.status or 0) >= 500,
+        "network": code in ("TRANSPORT", "TIMEOUT"),
+        "rejected": refusal.status,
+    }
+    kind = _BY_DSH_CODE.get(code or "") or next((kind for kind, holds in tests.items() if holds), "failed")
+    return Cause.said(kind, ": ".join(filter(None, (label, message[:2000]))))

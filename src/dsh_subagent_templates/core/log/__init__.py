@@ -1,0 +1,1 @@
+"""The Python that knows DSH's events."""

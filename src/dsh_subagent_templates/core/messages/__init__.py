@@ -1,0 +1,1 @@
+"""Messages between sessions: their states, when they are sent, and how much room they get."""

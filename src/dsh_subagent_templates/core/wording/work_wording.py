@@ -1,0 +1,100 @@
+"""What models read about checkouts, changes, merges and checks."""
+
+import json
+import shlex
+from collections.abc import Sequence
+
+from .. import tool_names
+from ..changes import Change, Merge
+from ..children.child import Spec
+from ..life.reports import Report
+
+FILES_SHOWN = 30
+_PATH_CHARS = 200
+
+
+def context(spec: Spec) -> str:
+    """Follows the rest of what a child is told about itself."""
+    text = ""
+    if spec.isolation:
+        text += (
+            f" You work in {spec.root}, a private Git checkout of your parent's files in {spec.isolation.top}."
+            " Where your task names a path there, use the same file in your checkout."
+            " Your parent merges what you leave in your files, committed or not."
+        )
+    if spec.template.verify:
+        text += f" Your task is done only when {_command(spec.template.verify)} passes, which is run when you finish."
+    return text
+
+
+def footer(report: Report) -> list[str]:
+    lines = []
+    if report.missing_skills:
+        lines.append(f"[It lacked skills that were not found: {', '.join(map(_path, report.missing_skills[:10]))}.]")
+    if report.verified:
+        lines.append("[Its check passed.]")
+    if report.changes_problem:
+        lines.append(f"[{report.changes_problem}]")
+    elif report.changes:
+        lines.append(f"[Not merged yet: {totals(report.changes)}. {tool_names.MERGE} applies them.]")
+        lines += _some([f"- {describe(change)}" for change in report.changes[:FILES_SHOWN]], len(report.changes))
+    elif report.changes is not None:
+        lines.append("[It has no changes to merge.]")
+    return lines
+
+
+def totals(changes: Sequence[Change]) -> str:
+    added, removed = sum(change.added for change in changes), sum(change.removed for change in changes)
+    return f"{_files(len(changes))}, +{added:,} -{removed:,}"
+
+
+def describe(change: Change) -> str:
+    kind = f"renamed from {_path(change.old_path)}" if change.old_path else change.kind
+    return f"{_path(change.path)} {kind}, {'binary' if change.binary else f'+{change.added} -{change.removed}'}"
+
+
+def merged(name: str, merge: Merge) -> str:
+    """`name` is quoted already."""
+    if merge.status == "nothing":
+        return f"Subagent {name} has no changes that your files lack."
+    files = _some([f"- {_path(path)}" for path in merge.files[:FILES_SHOWN]], len(merge.files))
+    if merge.status == "merged":
+        return "\n".join([f"Merged {_files(len(merge.files))} from {name}. Nothing was committed.", *files])
+    remedy = (
+        f"The conflicts are marked in its checkout. Tell it with {tool_names.MESSAGE} to resolve them in these files, "
+        "and in MERGE_CONFLICTS.txt if that is there. Then merge again."
+    )
+    return "\n".join([f"Nothing was merged: the changes of {name} conflict with yours in:", *files, remedy])
+
+
+def hand_back(files: Sequence[str]) -> str:
+    """What a child is told when a person returns a conflict to it."""
+    listed = _some([f"- {_path(path)}" for path in files[:FILES_SHOWN]], len(files))
+    return "\n".join(
+        [
+            "Your changes conflict with your parent's files, so they were not merged. Resolve the conflicts that are "
+            "now marked in these files of your checkout, and any in MERGE_CONFLICTS.txt:",
+            *listed,
+        ]
+    )
+
+
+def kept(name: str, branches: Sequence[str]) -> str:
+    return f"The unmerged work of {name} is kept on the Git branch {', '.join(branches)}."
+
+
+def _command(command: Sequence[str]) -> str:
+    return f"`{shlex.join(command)[:500]}`"
+
+
+def _path(path: str) -> str:
+    """A child chooses its files' names, so each stays on one line, in quotes."""
+    return json.dumps(path[-_PATH_CHARS:], ensure_ascii=not path.isprintable())
+
+
+def _files(count: int) -> str:
+    return f"{count:,} file{'s' * (count != 1)}"
+
+
+def _some(lines: list[str], count: int) -> list[str]:
+    return [*lines, f"- and {count - len(lines):,} more"] if count > len(lines) else lines

@@ -1,0 +1,1 @@
+"""What callers ask for: start, send, stop, wait, merge, and the runs that programs own."""

@@ -1,0 +1,45 @@
+"""Decides which folder a new child works in, or refuses before anything is made."""
+
+from pathlib import Path
+
+from ...checkouts import CheckoutError, Checkouts
+from ...core.children.child import Caller, Spec
+from ...core.children.isolation import Isolation
+from ...core.errors import CallError
+
+
+async def place(checkouts: Checkouts, id_: str, spec: Spec, caller: Caller, cwd: str | None) -> Spec:
+    """`cwd` is relative to the caller's. The child's root stays the caller's, unless it gets a checkout."""
+    isolated = spec.template.isolation is not None
+    if not (cwd or isolated):
+        return spec
+    folder, in_workspace = _find(caller, cwd)
+    # An outside agent may write where it is started, and a checkout leaves a ref in its repository.
+    writes_there = isolated or (spec.outside and spec.rights.sandbox != "read-only")
+    if writes_there and not in_workspace and caller.rights.sandbox != "danger-full-access":
+        raise CallError(
+            f"Template `{spec.template.id}` cannot start in {folder}, which is outside the workspace {caller.root}. "
+            "Give a `cwd` inside it."
+        )
+    if not isolated:
+        return spec.model_copy(update={"cwd": str(folder)})
+    try:
+        origin = await checkouts.origin_of(folder)
+    except CheckoutError as error:
+        raise CallError(
+            f"Template `{spec.template.id}` needs a private Git checkout. {error}",
+            code=error.code or "no-checkout",
+            subject=error.subject,
+        ) from None
+    root, isolation = checkouts.of(id_).root, Isolation(source=str(folder), top=str(origin.top))
+    return spec.model_copy(update={"root": str(root), "cwd": str(root / origin.subfolder), "isolation": isolation})
+
+
+def _find(caller: Caller, cwd: str | None) -> tuple[Path, bool]:
+    try:
+        folder = Path(caller.cwd, cwd or "").resolve()
+        if folder.is_dir():
+            return folder, folder.is_relative_to(Path(caller.root).resolve())
+    except (OSError, ValueError, RuntimeError):  # too long, a null byte, a loop of links
+        pass
+    raise CallError(f"`cwd` must be a folder, relative to {caller.cwd}, and {(cwd or '.')[:200]!r} is not one.")

@@ -1,0 +1,36 @@
+"""One call for a new child."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+from ...core.children.child import Caller
+from ...core.config.catalog import Entry
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    caller: Caller
+    name: str
+    template: str | Entry
+    prompt: str
+    key: str
+    """The same key gives the same child."""
+    cwd: str | None = None
+    """Relative to the caller's."""
+    foreground: bool = False
+    """Its first result is kept for this call."""
+    by_person: bool = False
+    from_registry: bool = False
+    max_depth: int | None = None
+    """How many further levels it may delegate, within `maxDepth`."""
+    repeatable: bool = False
+    """A child of this name that was ordered in the same way is returned, instead of refusing the name."""
+    continues: bool = False
+    """`onRestart` is `continue`, unless its template says otherwise or its backend cannot."""
+    paced: bool = False
+    """Its caller bounds its own queue, so it waits for a slot whatever `whenFull` says."""
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps([self.prompt, self.cwd]).encode()).hexdigest()[:32]

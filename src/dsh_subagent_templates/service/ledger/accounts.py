@@ -1,0 +1,59 @@
+"""Books usage and working time, within a transaction."""
+
+from dataclasses import dataclass, field
+
+from ...core.children.child import Child
+from ...core.children.usage import Charge, Spend
+from ...core.life.accounts import SteadyClock, Tally
+from ...core.life.states import SessionState
+from ...core.life.timeline import Mark
+from ...store import Store
+from .feed import Update
+
+_AT_WORK = (SessionState.WORKING, SessionState.AWAITING_JOBS)
+
+
+@dataclass
+class Accounts:
+    _store: Store
+    _updates: list[Update]
+    _now: float
+    _clock: SteadyClock
+    _epoch: str | None
+    booked: Spend = field(default_factory=Spend)
+
+    def tally(self, session: str) -> Tally:
+        return self._store.accounts.get(session).tally(self._clock)
+
+    def book(self, session: str, charge: Charge, cost: float | None, key: str | None = None) -> None:
+        """One model request. `cost` is None if it is unknown."""
+        self._store.accounts.add_charge(session, charge, cost, key)
+        self.add(session, Spend.of(charge.tokens, cost))
+
+    def add(self, session: str, spend: Spend) -> None:
+        """To the session's account, and to that of everyone above it."""
+        accounts, child = self._store.accounts, self._store.children.get(session)
+        account = accounts.get(session)
+        account.own += spend
+        accounts.put(session, account)
+        self.booked += spend
+        self._updates.append(Update("log", session))
+        for ancestor in child.ancestors if child else ():
+            account = accounts.get(ancestor)
+            account.below += spend
+            accounts.put(ancestor, account)
+
+    def keep_time(self, child: Child) -> None:
+        """A stopwatch runs while its child, or anything below that, is at work."""
+        children, accounts = self._store.children, self._store.accounts
+        for timed in filter(None, (child, *map(children.get, child.ancestors[1:]))):
+            account, has_work_below = accounts.get(timed.id), children.any_below(timed.id, _AT_WORK)
+            epoch = self._epoch if has_work_below or timed.state in _AT_WORK else None
+            if (epoch, has_work_below) == (account.watch.epoch, account.has_work_below):
+                continue
+            if has_work_below != account.has_work_below:
+                self._store.marks.add(timed.id, Mark("below", self._now, "works" if has_work_below else "rests"))
+            if epoch and (budget := timed.spec.template.budget) and budget.seconds:
+                self._updates.append(Update("due", timed.id))
+            account.watch, account.has_work_below = account.watch.set(epoch, self._clock), has_work_below
+            accounts.put(timed.id, account)

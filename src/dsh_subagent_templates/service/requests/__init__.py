@@ -1,0 +1,1 @@
+"""What the bridge asks, mostly before a step: the scope, the gate, approvals, failover and the check."""

@@ -1,0 +1,49 @@
+"""Runs a template's `verify` while the child's turn is held open.
+
+So the child counts as working, and whatever stops the turn also stops the check. The result is stored with the
+task, and is judged when the log shows that turn's end.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...checkouts import verify
+from ...core.life import states
+from ...core.life.task import Check
+from ...core.limits import VERIFY_SECONDS
+from ...host.protocol import Verification
+from ...sandbox import environment
+from ...store import Store
+from ..ledger import Ledger
+from ..reconciler.sessions import Sessions
+
+
+@dataclass
+class Checks:
+    _store: Store
+    _ledger: Ledger
+    _sessions: Sessions
+
+    async def run(self, wanted: Verification) -> None:
+        child = self._store.children.get(wanted.id)
+        if child is None or child.deleted:
+            return
+        if self._store.children.any_below(child.id, states.BUSY):
+            await self._note(child.id, put_off=True)
+        elif await self._note(child.id, running=True):
+            # The child wrote what the command runs, so it gets no more than DSH gives the child's own commands.
+            env, seconds = environment(like_shell=True), child.spec.template.verify_seconds or VERIFY_SECONDS
+            result = await verify(wanted.command, Path(child.spec.cwd), env, seconds)
+            await self._note(child.id, passed=result.passed, ending=result.ending, output=result.output)
+
+    async def _note(self, session: str, **fields: Any) -> bool:
+        """False if the turn is over, or has done nothing."""
+        async with self._sessions.current(session), self._ledger.write() as writing:
+            if not ((turn := self._store.cursors.fold(session).turn) and turn.steps):
+                return False
+            task = self._store.tasks.current(session)
+            task.check = Check(turn.number, turn.steps, **fields)
+            self._store.tasks.put(session, task)
+            writing.announce(session)
+        return True

@@ -1,0 +1,155 @@
+"""Decides, before each step of a child or a parent, whether it may make its request and what that carries."""
+
+import contextlib
+import uuid
+from dataclasses import dataclass
+
+from ...core import wording
+from ...core.children.child import OUTSIDE_PROVIDER
+from ...core.children.usage import Charge
+from ...core.errors import StoreError, SubagentError
+from ...core.life import states
+from ...core.life.causes import Cause
+from ...core.life.states import SessionState
+from ...core.life.step import Stop
+from ...core.log.events import MESSAGE_SOURCE, NOTE_SOURCE, NOTICE_SOURCE, OUR_STOP, PERSON_SOURCE, tokens_of
+from ...core.messages import room
+from ...core.messages.message import Kind
+from ...host.protocol import Admission, InboxMessage, NativeUsage, NextStep, Source, TextBlock
+from ...store import Store
+from ..ledger import Ledger
+from ..ledger.budgets import Budgets
+from ..reconciler.sessions import Sessions
+from ..reconciler.stops import Stops
+from ..resources.checkouts import ChildCheckouts
+from ..resources.context_room import ContextRoom, size_of
+from ..resources.prices import Prices
+from ..views import Views
+
+_STOPPED = "it is stopped until its parent or a person speaks to it"
+
+
+@dataclass
+class Gate:
+    """An error here makes the bridge ask again or, where no limit is at stake, go on."""
+
+    _store: Store
+    _ledger: Ledger
+    _budgets: Budgets
+    _prices: Prices
+    _room: ContextRoom
+    _checkouts: ChildCheckouts
+    _sessions: Sessions
+    _stops: Stops
+    _views: Views
+
+    async def admit(self, step: NextStep) -> Admission:
+        try:
+            if refusal := await self._refusal(step):
+                return Admission(hold=OUR_STOP + refusal)
+        except SubagentError:
+            raise
+        except Exception as error:  # it would come again at each try
+            await self._stops.give_up(step.owner or step.id, error)
+            raise
+        return Admission() if step.owner else await self._contents(step)
+
+    async def book(self, used: NativeUsage) -> None:
+        await self._prices.load()
+        async with self._ledger.write(durable=False) as writing:
+            charge = Charge(str(used.route), tokens_of(used.usage), writing.now, "workflow")
+            if not self._store.accounts.has_charge(used.key):
+                writing.accounts.book(used.owner, charge, self._prices.cost(charge), used.key)
+
+    async def _refusal(self, step: NextStep) -> str | None:
+        session = step.owner or step.id
+        metered = bool(self._budgets.over(session))
+        person = None if step.owner else next((m.id for m in step.claimed[::-1] if m.kind == PERSON_SOURCE), None)
+        try:
+            await self._look(step, metered=metered, person=person)
+        except StoreError:
+            # With no budget to check, a full disk need not keep a session from working.
+            if metered:
+                raise
+            return _STOPPED if self._store.lives.get(session).stop and not person else None
+        while not ((life := self._store.lives.get(session)).stop or life.state in states.DELETED):
+            if step.owner or life.state is not SessionState.QUEUED:
+                return wording.cause_text(await self._budgets.enforce(session) or await self._unpriced(step, session))
+            await self._ledger.feed.until(
+                lambda: self._state(session) is not SessionState.QUEUED,
+                lambda update: update.kind in ("state", "other"),
+            )
+        return _STOPPED
+
+    async def _look(self, step: NextStep, *, metered: bool, person: str | None) -> None:
+        """Bring the store up to date, as far as this decision needs it."""
+        session = step.owner or step.id
+        child, fold = self._store.children.get(session), self._store.cursors.fold(session)
+        ours = any(message.kind in (MESSAGE_SOURCE, NOTICE_SOURCE) for message in step.claimed)
+        # We send to a session only behind a read. A turn that something else began may follow an unread Stop.
+        unexpected = child and (child.state is not SessionState.WORKING or (step.first and not ours))
+        if metered or unexpected or step.compacted or fold.compacted or self._store.lives.get(session).untold:
+            await self._sessions.catch_up(session)
+        if person:
+            # A stop that is under way either ends this turn too, or came first and is then lifted.
+            await self._ledger.feed.until(lambda: self._state(session) is not SessionState.STOPPING)
+            async with self._sessions.locked(session), self._ledger.write(durable=False) as writing:
+                if self._state(session) is not SessionState.STOPPING:
+                    writing.tasks.give(session, person)
+                    writing.spoken_to(session, by_person=True)
+            if child:
+                await self._checkouts.until_free(child)  # a merge in another process began before it showed as working
+
+    def _state(self, session: str) -> SessionState:
+        return self._store.lives.get(session).state
+
+    async def _unpriced(self, step: NextStep, session: str) -> Cause | None:
+        """A cost budget cannot hold on a route whose price is unknown, such as one that a person has picked."""
+        if step.route is None or not any(bound.budget.cost for bound in self._budgets.over(session)):
+            return None
+        if step.route.provider == OUTSIDE_PROVIDER:
+            unknown = self._store.accounts.unpriced_estimate(session)
+        else:
+            unknown = None if await self._prices.knows(str(step.route)) else str(step.route)
+        if unknown is None:
+            return None
+        cause = Cause("no-price", {"route": unknown})
+        async with self._ledger.write() as writing:
+            writing.stop(session, Stop("failed", cause, cut=True))
+        return cause
+
+    async def _contents(self, step: NextStep) -> Admission:
+        cut, deferred, notes = dict[str, str](), list[str](), list[InboxMessage]()
+        if claimed := {m.id for m in step.claimed if m.kind in (MESSAGE_SOURCE, NOTICE_SOURCE)}:
+            mail = [m for m in self._store.outbox.undelivered(step.id) if m.id in claimed and m.kind is not Kind.PROMPT]
+            if mail and step.given + sum(map(size_of, mail)) > room.ALWAYS_FITS:
+                available = await self._room.room(step.route) - step.given
+                # A turn with nothing in its first step would end at once, and be started again.
+                fitted = self._room.fit(mail, max(available, room.LEAST_SHARE if step.first else 0))
+                cut = {new.id: wording.render(new) for old, new in zip(mail, fitted, strict=False) if new is not old}
+                deferred = [message.id for message in mail[len(fitted) :]]
+        with contextlib.suppress(StoreError):
+            notes = [*filter(None, [self._note(step.id)])]
+        return Admission(cut=cut, defer=deferred, add=notes)
+
+    def _note(self, session: str) -> InboxMessage | None:
+        """After a compaction or a stop, the session is told once where its children and jobs stand."""
+        store = self._store
+        life = store.lives.get(session)
+        if not (life.untold or store.cursors.fold(session).compacted):
+            return None
+        children = [child for child in store.children.of(session) if not child.ended]
+        if not (children or life.ended_jobs):
+            return None
+        # Those that matter most come first, since only so many are named.
+        busy = store.children.busy_branches(session)
+        children.sort(
+            key=lambda child: (child.id in busy, child.state in states.HALTED, child.created_at), reverse=True
+        )
+        roster = [
+            (child.name, wording.standing(self._views.overview(child).standing))
+            for child in children[: wording.ROSTER_SHOWN]
+        ]
+        text = wording.note(roster, len(children), life.ended_jobs, stopped=life.untold)
+        source = Source(kind=NOTE_SOURCE, form="notice", summary="Where its subagents stand")
+        return InboxMessage(id=f"note-{uuid.uuid4()}", content=[TextBlock(text=text)], source=source)

@@ -1,0 +1,1 @@
+"""What children are given: checkouts, equipment and routes, and the settings and prices behind them."""

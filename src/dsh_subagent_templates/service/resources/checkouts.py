@@ -1,0 +1,127 @@
+"""Gives children their private checkouts, and takes them away again. It needs no host, so commands use it too."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from ...checkouts import Checkout, CheckoutError, Checkouts
+from ...core.children.child import Child
+from ...core.children.run_ids import is_named
+from ...core.life import states
+from ...core.life.states import SessionState
+from ...host.rpc import log_failure
+from ...store import Store
+from ..ledger import Ledger
+
+_REPORT_SECONDS = 20
+"""A stop waits for the report, so a checkout that is slow to read must not hold that up for long."""
+
+
+class ChildCheckouts:
+    def __init__(self, store: Store, ledger: Ledger) -> None:
+        self.checkouts = Checkouts.in_home(store.home)
+        self._store, self._ledger = store, ledger
+
+    def checkout(self, child: Child) -> Checkout:
+        return self.checkouts.of(child.id)
+
+    def is_private(self, child: Child) -> bool:
+        """Whether it works in a checkout: its own, or that of a child above it."""
+        return child.spec.root.startswith(f"{self.checkouts.folder}/")
+
+    def is_ready(self, child: Child) -> bool:
+        owner = self._owner(child)
+        return not (owner and owner.spec.isolation) or (owner.spec.isolation.made and Path(child.spec.root).is_dir())
+
+    @contextlib.asynccontextmanager
+    async def reserved(self, child: Child) -> AsyncIterator[None]:
+        """Keeps every process of this home from starting a request in the child's checkout."""
+        async with self._store.leases.reserve(child.id):
+            yield
+
+    async def until_free(self, child: Child) -> None:
+        """Wait for a merge or a discard that is under way in the checkout that the child works in."""
+        if owner := self._owner(child):
+            async with self.reserved(owner):
+                pass
+
+    async def acquire(self, child: Child) -> None:
+        await self.until_free(child)
+        owner = self._owner(child)
+        if not (owner and (isolation := owner.spec.isolation)) or self.is_ready(child):
+            return
+        checkout = self.checkout(owner)
+        if isolation.made or owner.deleted:
+            checkout.require()
+        else:
+            await checkout.create(Path(isolation.source))
+            await self._note(owner, made=True)
+
+    async def release(self, child: Child) -> None:
+        """For a deleted child. If its work cannot be kept on a branch, the checkout stays."""
+        if child.spec.isolation:
+            try:
+                await self._remove(child)
+            except CheckoutError as error:
+                await self._note(child, left=str(error))
+
+    async def discard(self, child: Child) -> None:
+        """Drop its work. If it is spoken to again, it starts from its parent's files of that time."""
+        await self._note(child, made=False, left=None)
+        await self.checkout(child).discard()
+
+    async def tidy_below(self, session: str) -> None:
+        for child in reversed(self._store.children.isolated_below(session)):
+            await self.tidy(child)
+
+    async def tidy(self, child: Child) -> None:
+        """For a child whose run is over: a checkout with nothing to merge is of no more use."""
+        children = self._store.children
+        if not (child.spec.isolation and child.spec.isolation.made) or child.state in states.ACTIVE:
+            return
+        if child.state is SessionState.PAUSED and is_named(child.top):
+            return  # it goes on there, with the files that Git ignores too
+        below = children.below(child.id)
+        if any(it.state in states.ACTIVE or (it.spec.isolation and it.spec.isolation.made) for it in below):
+            return
+        try:
+            if not await self.checkout(child).changes():
+                await self._remove(child)
+        except CheckoutError as error:
+            log_failure(f"the checkout of {child.id} stays", error)
+
+    async def for_report(self, child: Child) -> dict[str, object]:
+        """The fields of a `Report` about its changes."""
+        if not (child.spec.isolation and child.spec.isolation.made) or child.deleted:
+            return {}
+        try:
+            async with asyncio.timeout(_REPORT_SECONDS):
+                return {"changes": tuple(await self.checkout(child).changes())}
+        except (CheckoutError, TimeoutError) as error:
+            return {"changes_problem": str(error) or f"Git could not list its changes within {_REPORT_SECONDS} s."}
+
+    async def recover(self) -> None:
+        try:
+            await self.checkouts.recover()
+        except CheckoutError as error:
+            log_failure("recovering merges", error)
+
+    async def _remove(self, child: Child) -> None:
+        checkout = self.checkout(child)
+        await self._note(child, made=False)
+        if branches := await checkout.keep(child.name):
+            await self._note(child, branches=branches)
+        await checkout.discard()
+
+    def _owner(self, child: Child) -> Child | None:
+        if not self.is_private(child):
+            return None
+        line = filter(None, map(self._store.children.get, (child.id, *reversed(child.ancestors))))
+        return next((it for it in line if it.spec.isolation), None)
+
+    async def _note(self, child: Child, **changes: object) -> None:
+        async with self._ledger.write():
+            if (now := self._store.children.get(child.id)) and now.spec.isolation:
+                isolation = now.spec.isolation.model_copy(update=changes)
+                self._store.children.set_spec(child.id, now.spec.model_copy(update={"isolation": isolation}))
