@@ -166,8 +166,7 @@ async def test_the_queue_and_a_mailbox_hold_a_thousand(parent, stage, host):
         assert last.startswith("Delivered") and "1,000 messages already wait" in refused
 
         async with atomically(store.sql):
-            for copy in copies:
-                store.children.remove(copy)
+            store.runs.remove(copies)
     assert parent.call(Call("delete_subagent", names=["*"])) == 'Deleted: "busy", "first", "last".'
 
 
