@@ -1,15 +1,21 @@
-"""What a private checkout costs, against a plain `git worktree add`."""
+"""What a private checkout costs, against a plain `git worktree add`, and what very large work costs.
+
+`python -m benchmarks.checkouts large` measures the large work alone.
+"""
 
 import asyncio
 import itertools
 import os
+import resource
 import subprocess
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from dsh_subagent_templates.checkouts import Checkouts
 from dsh_subagent_templates.testing import Call, Request, ScriptedModel
@@ -20,6 +26,9 @@ from .sampling import Figures, Rows, compare
 
 FILES = 10_000
 SAMPLES = 7
+CHANGED_FILES = 100_000
+LARGE_BYTES = 10**9
+MEMORY_MIB = 200
 Subject = Callable[[Path, Path], Awaitable[object]]
 _GIT = ("git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@localhost")
 _numbers = itertools.count()
@@ -100,9 +109,45 @@ def on_dsh(root: Path, top: Path) -> Rows:
         yield from compare(("plain", "coder"), sample, SAMPLES, warm_up=1)
 
 
+async def large_work(scratch: Path) -> None:
+    """Python's peak memory counts from the start of the process, so this needs one of its own."""
+    (top := scratch / "large").mkdir()
+    for command in (["init"], ["commit", "--allow-empty", "-m", "Empty"]):
+        subprocess.run([*_GIT, *command], cwd=top, check=True, capture_output=True)  # noqa: ASYNC221
+    checkout = Checkouts(scratch / "checkouts").of("child")
+    write_large_work(await checkout.create(top))
+    print(f"{CHANGED_FILES:,} new files and one of {LARGE_BYTES / 1e9:.0f} GB\n")
+    print("| | Seconds | Python's peak memory so far, MiB |\n|---|---|---|")
+
+    async def measure(name: str, count: Callable[[Any], int], work: Awaitable[Any], expected: int) -> None:
+        start = time.perf_counter()
+        assert count(await work) == expected
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+        print(f"| {name} | {time.perf_counter() - start:.0f} | {peak} |", flush=True)
+        assert peak < MEMORY_MIB
+
+    files = CHANGED_FILES + 1
+    await measure("Listing the changes", lambda it: len(it.changes), checkout.waiting(), files)
+    await measure("Merging", lambda it: len(it.files), checkout.merge(key="call"), files)
+    await measure("Undoing the merge", lambda it: len(it.files), checkout.undo(), files)
+    await measure("Keeping the work on a branch", len, checkout.keep("large"), 1)
+
+
+def write_large_work(root: Path) -> None:
+    for number in range(CHANGED_FILES):
+        (folder := root / f"package-{number // 500}").mkdir(exist_ok=True)
+        (folder / f"module-{number}.txt").write_text(f"{number}\n")
+    with (root / "large.bin").open("wb") as file:
+        for _ in range(LARGE_BYTES // 10**6):
+            file.write(os.urandom(10**6))
+
+
 def main() -> None:
     # Not /tmp: a sandbox hides that, so the history of a repository there is copied.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
+        if sys.argv[1:] == ["large"]:
+            asyncio.run(large_work(Path(scratch)))
+            return
         top = Path(scratch, "repository")
         make_repository(top)
 
@@ -119,6 +164,8 @@ def main() -> None:
         print("\n| | Shared folder | Isolated | Ratio |\n|---|---|---|---|")
         for row in on_dsh(Path(scratch), top):
             print(row)
+    print(flush=True)
+    subprocess.run([sys.executable, "-m", "benchmarks.checkouts", "large"], check=True)
 
 
 if __name__ == "__main__":

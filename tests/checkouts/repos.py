@@ -73,6 +73,9 @@ class Repo:
                     found[name] = (file.read_bytes(), bool(file.stat().st_mode & 0o100))
         return found
 
+    def branches(self):
+        return self.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
+
     def bookkeeping(self):
         """What no checkout or merge may change."""
         index = self.top / self.git("rev-parse", "--git-path", "index")
@@ -83,5 +86,13 @@ class Repo:
         return self.files(), self.bookkeeping(), self.git("status", "--porcelain"), self.git("for-each-ref")
 
 
+async def remove(checkout, name):
+    """As the service removes the checkout of a deleted child."""
+    kept = await checkout.keep(name)
+    await checkout.discard()
+    return kept
+
+
 def leftovers(checkouts):
-    return sorted(file.name for file in checkouts.folder.glob("*") if file.name != ".gitignore")
+    """Checkouts and journals, without the removed checkouts that wait for `prune`."""
+    return sorted(file.name for file in checkouts.folder.glob("*") if file.name not in (".gitignore", "removed"))

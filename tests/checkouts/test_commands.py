@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from dsh_subagent_templates import BlockingSubagents, Change, Subagents
+from dsh_subagent_templates.checkouts import Checkouts
 from dsh_subagent_templates.testing import Call
-from tests.checkouts.repos import Repo
+from tests.checkouts.repos import Repo, leftovers
 
 pytestmark = pytest.mark.slow
 
@@ -40,8 +41,8 @@ def example(language):
 
 
 def is_tidy(command, repo):
-    checkouts = [file.name for file in command.home.glob("subagent-checkouts/*")]
-    return checkouts == [".gitignore"] and repo.git("for-each-ref", "--format=%(refname:short)") == "main"
+    branches = repo.git("branch", "--format=%(refname:short)")
+    return not leftovers(Checkouts.in_home(command.home)) and branches == "main"
 
 
 def test_the_manuals_commands(command, repo):

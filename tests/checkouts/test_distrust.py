@@ -8,7 +8,7 @@ import pytest
 
 from dsh_subagent_templates.checkouts import CheckoutError, Checkouts, commit_points
 from dsh_subagent_templates.core.changes import Change, Merge
-from tests.checkouts.repos import Repo, edited
+from tests.checkouts.repos import Repo, edited, remove
 
 HOOKS = ["post-checkout", "post-index-change", "reference-transaction", "pre-commit", "post-merge", "pre-auto-gc"]
 PROGRAMS = [
@@ -57,14 +57,14 @@ async def use_in_every_way(repo, start, checkout, child):
     grandchild.write({"a.txt": edited(15, 20)})
     assert (await inner.merge()).status == "merged"
     grandchild.write({"more.txt": "more\n"})
-    assert await inner.remove("inner") == ("subagents/inner",)
+    assert await remove(inner, "inner") == ("subagents/inner",)
     repo.write({"a.txt": edited(1)})
     assert (await checkout.merge()).status == "merged"
     assert repo.read("a.txt") == edited(1, 15, 20)
     repo.write({"a.txt": edited(1, by="parent")})
     child.write({"a.txt": edited(1, by="child")})
     assert (await checkout.merge()).status == "conflict"
-    return await checkout.remove("child")
+    return await remove(checkout, "child")
 
 
 async def test_no_hook_filter_or_monitor_of_the_childs_is_run(repo, start, trap, monkeypatch):
@@ -119,7 +119,7 @@ async def test_a_child_that_wrecks_its_repository_still_has_its_work_merged_or_k
     child.write({"a.txt": edited(1)})
     assert await checkout.merge() == Merge("merged", ("a.txt",))
     child.write({"a.txt": edited(1, 2)})
-    assert (await checkout.remove("w"), repo.bookkeeping()) == (("subagents/w",), before)
+    assert (await remove(checkout, "w"), repo.bookkeeping()) == (("subagents/w",), before)
 
 
 async def test_no_path_leads_into_a_repository(repo, start):

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import get_args
 
@@ -10,7 +11,7 @@ import pytest
 
 from dsh_subagent_templates.checkouts.commit_points import Point
 from dsh_subagent_templates.core.changes import Merge
-from tests.checkouts.repos import LINES, Repo, edited, leftovers
+from tests.checkouts.repos import LINES, Repo, edited, leftovers, remove
 
 CREATING = ["checkout-recorded", "history-pinned", "checkout-filled", "checkout-ready"]
 MERGING = [
@@ -22,7 +23,10 @@ MERGING = [
     ("file-written", 3),
     ("merge-committed", 1),
 ]
-REMOVING = ["branch-made", "removal-recorded", "checkout-deleted"]
+REMOVING = ["branch-made", "removal-recorded", "checkout-moved", "checkout-packed"]
+SHIPPING = [("ship", "commit-planned"), ("ship", "branch-moved")]
+SHIPPING += [("commit", "merge-committed"), ("commit", "commit-staged"), ("commit", "branch-moved")]
+UNDOING = ["file-written", "merge-committed", "checkout-unpacked"]
 WORK = {"a.txt": edited(20), "new/new.txt": "new\n", "src": "a file in place of a folder\n"}
 MERGED = Merge("merged", ("a.txt", "new/new.txt", "src", "src/b.txt"))
 
@@ -38,7 +42,8 @@ def kill(checkouts, repo):
 
 
 def test_every_point_is_tried():
-    assert {*CREATING, *dict(MERGING), "file-restored", *REMOVING} == set(get_args(Point))
+    tried = {*CREATING, *dict(MERGING), *REMOVING, *(point for _, point in SHIPPING), *UNDOING}
+    assert {*tried, "file-restored", "checkout-deleted"} == set(get_args(Point))
 
 
 @pytest.mark.parametrize("point", CREATING)
@@ -46,7 +51,7 @@ async def test_a_creation_is_finished_or_leaves_nothing(repo, checkouts, kill, p
     before = repo.write({"a.txt": edited(1), "untracked.txt": "mine\n"}).everything()
     checkout = checkouts.of("child")
     kill("create", point)
-    assert await checkout.remove("worker") == ()
+    assert await remove(checkout, "worker") == ()
     assert (repo.everything(), leftovers(checkouts)) == (before, [])
     kill("create", point)
     child = Repo(await checkout.create(repo.top))
@@ -64,7 +69,7 @@ async def test_a_merge_is_undone_or_finished_once(repo, checkouts, start, kill, 
     assert (repo.top / "new").exists() == (point == "merge-committed")
     assert await checkout.merge(key="call") == MERGED
     assert (repo.files(), repo.bookkeeping()) == (after, before[1])
-    assert (await checkout.remove("worker"), leftovers(checkouts)) == ((), [])
+    assert (await remove(checkout, "worker"), leftovers(checkouts)) == ((), [])
 
 
 @pytest.mark.parametrize(("point", "count"), [*MERGING[:3], ("file-written", 1), ("merge-committed", 1)])
@@ -123,6 +128,47 @@ async def test_a_removal_keeps_the_work_on_one_branch(repo, checkouts, start, ki
     checkout, child = await start(repo)
     child.write(WORK)
     kill("remove", point)
-    assert await checkout.remove("worker") == ("subagents/worker",)
-    assert repo.git("for-each-ref", "--format=%(refname:short)").split() == ["main", "subagents/worker"]
+    is_moved = point.startswith("checkout-")  # by then the caller has stored the names
+    assert await remove(checkout, "worker") == (() if is_moved else ("subagents/worker",))
+    assert repo.branches() == ["main", "subagents/worker"]
     assert (repo.git("show", "subagents/worker:new/new.txt"), leftovers(checkouts)) == ("new", [])
+    await checkout.undo()
+    assert child.read("new/new.txt") == "new\n"
+
+
+@pytest.mark.parametrize(("operation", "point"), SHIPPING)
+async def test_a_commit_is_made_once(repo, start, kill, operation, point):
+    checkout, child = await start(repo)
+    before = repo.files()
+    child.write(WORK)
+    kill(operation, point)
+    if operation == "ship":
+        branch, result = "shipped", await checkout.merge_to_branch("shipped", "Work", key="call")
+    else:
+        branch, result = "main", await checkout.merge(key="call", commit="Work")
+    assert result == Merge("merged", MERGED.files, repo.git("rev-parse", branch))
+    assert (repo.git("log", "--format=%s", branch), repo.git("status", "--porcelain")) == ("Work\nA commit", "")
+    await checkout.undo()
+    assert (repo.files(), repo.git("log", "--format=%s", "--branches")) == (before, "A commit")
+
+
+@pytest.mark.parametrize("point", UNDOING)
+async def test_an_undo_is_finished_by_the_next(repo, checkouts, start, kill, point):
+    checkout, child = await start(repo)
+    before, work = repo.files(), child.write(WORK).files()
+    await checkout.merge()
+    await remove(checkout, "worker")
+    kill("undo", point)
+    await checkout.undo()
+    assert (repo.files(), child.files(), await checkouts.actions()) == (before, work, [])
+    assert await checkout.merge() == MERGED
+
+
+async def test_a_pruning_is_finished_by_the_next(repo, checkouts, start, kill):
+    before = repo.everything()
+    checkout, _ = await start(repo)
+    await checkout.discard()
+    kill("prune", "checkout-deleted")
+    assert await checkouts.actions() == []
+    await checkouts.prune(time.time())
+    assert (repo.everything(), list(checkouts.folder.glob("removed/*"))) == (before, [])

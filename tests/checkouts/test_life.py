@@ -10,7 +10,7 @@ import pytest
 
 from dsh_subagent_templates.checkouts import CheckoutError, Checkouts, commit_points
 from dsh_subagent_templates.core.changes import Change
-from tests.checkouts.repos import LINES, Repo, edited, leftovers
+from tests.checkouts.repos import LINES, Repo, edited, leftovers, remove
 
 
 def with_work_in_progress(repo):
@@ -117,18 +117,18 @@ async def test_changes_are_what_git_sees_committed_or_not(repo, start):
 async def test_an_unchanged_checkout_leaves_nothing_behind(repo, start, checkouts):
     before, objects = with_work_in_progress(repo).everything(), repo.git("count-objects", "-v")
     checkout, child = await start(repo)
-    child.write({"cache.log/inner": "x"})
-    (child.top / "cache.log").chmod(0o500)
-    assert await checkout.remove("Worker") == ()
+    child.write({"cache.log/inner": "x", "cache.log/CACHEDIR.TAG": ""})
+    assert await remove(checkout, "Worker") == ()
     assert (repo.everything(), repo.git("count-objects", "-v"), leftovers(checkouts)) == (before, objects, [])
-    assert await checkout.remove("Worker") == ()
+    assert not list(checkouts.folder.glob("removed/*"))
+    assert await remove(checkout, "Worker") == ()
 
 
 async def test_unmerged_work_is_kept_on_a_branch_without_the_parents_other_files(repo, start, checkouts):
     checkout, child = await start(with_work_in_progress(repo))
     before = repo.everything()[:3]
     child.write({"a.txt": edited(1, 2, 20), "new.txt": "new\n"})
-    assert await checkout.remove("Fix: the 解析器..lock") == (branch := "subagents/fix-the-解析器-lock",)
+    assert await remove(checkout, "Fix: the 解析器..lock") == (branch := "subagents/fix-the-解析器-lock",)
     assert (repo.everything()[:3], leftovers(checkouts)) == (before, [])
     assert repo.git("show", "--format=", "--numstat", branch) == "1\t1\ta.txt\n1\t0\tnew.txt"
     assert "untracked.txt" not in repo.git("ls-tree", "--name-only", branch)
@@ -143,7 +143,7 @@ async def test_a_branch_of_the_users_is_never_moved(repo, start, taken, branch):
     repo.git("branch", taken)
     checkout, child = await start(repo)
     child.write({"new.txt": "new\n"})
-    assert await checkout.remove("w") == (branch,)
+    assert await remove(checkout, "w") == (branch,)
     assert repo.git("rev-parse", taken) == repo.git("rev-parse", "HEAD")
 
 
@@ -152,7 +152,7 @@ async def test_work_left_in_a_stash_or_on_another_branch_is_kept_too(repo, start
     child.git("switch", "-c", "idea")
     child.commit({"idea.txt": "idea\n"}).git("switch", "main")
     child.write({"a.txt": edited(5)}).git("stash")
-    assert await checkout.remove("w") == ("subagents/w-idea", "subagents/w-stash")
+    assert await remove(checkout, "w") == ("subagents/w-idea", "subagents/w-stash")
     assert repo.git("show", "subagents/w-idea:idea.txt") == "idea"
     assert "edited 5" in repo.git("show", "subagents/w-stash:a.txt")
 
@@ -165,7 +165,7 @@ async def test_a_checkout_that_is_gone_is_never_made_anew_and_its_last_seen_work
     for call in (checkout.changes, checkout.merge, lambda: checkout.create(repo.top)):
         with pytest.raises(CheckoutError, match="is gone"):
             await call()
-    assert await checkout.remove("w") == ("subagents/w",)
+    assert await remove(checkout, "w") == ("subagents/w",)
     assert repo.git("show", "subagents/w:new.txt") == "new"
 
 
@@ -174,7 +174,7 @@ async def test_work_stays_in_the_checkout_if_the_repository_is_gone_until_it_is_
     child.write({"a.txt": LINES + "more\n"})
     shutil.rmtree(repo.top)
     with pytest.raises(CheckoutError, match="so the work stays in"):
-        await checkout.remove("w")
+        await remove(checkout, "w")
     assert child.read("a.txt").endswith("more\n")
     await checkout.discard()
     assert leftovers(checkouts) == []

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from dsh_subagent_templates.checkouts import CheckoutError, commit_points
-from dsh_subagent_templates.checkouts.merging import NOTE
+from dsh_subagent_templates.checkouts.conflicts import NOTE
 from dsh_subagent_templates.core.changes import Change, Merge
-from tests.checkouts.repos import LINES, edited
+from tests.checkouts.repos import LINES, edited, remove
 
 
 async def test_a_merge_changes_only_working_files_and_later_changes_count_from_it(repo, start):
@@ -28,7 +28,7 @@ async def test_a_merge_changes_only_working_files_and_later_changes_count_from_i
     assert await checkout.changes() == [Change("a.txt", 1, 1)]
     assert await checkout.merge() == Merge("merged", ("a.txt",))
     assert repo.read("a.txt") == edited(1, 10, 15, 20)
-    assert await checkout.remove("w") == ()
+    assert await remove(checkout, "w") == ()
 
 
 async def test_a_repeated_call_gets_its_first_answer(repo, start):
@@ -75,7 +75,7 @@ async def test_after_a_conflict_the_childs_git_cannot_revert_the_parents_newer_w
     assert (child.git("status", "--porcelain"), child.git("rev-parse", "HEAD^")) == (" M a.txt", own)
     child.git("reset", "--hard")
     child.git("clean", "-fd")
-    assert (await checkout.merge(), await checkout.remove("w")) == (Merge("nothing"), ())
+    assert (await checkout.merge(), await remove(checkout, "w")) == (Merge("nothing"), ())
 
 
 @pytest.mark.parametrize(

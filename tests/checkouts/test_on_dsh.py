@@ -96,7 +96,7 @@ def test_eight_change_one_repository_at_once(parent, stage, repo):
     assert {repo.read(f"seen-{number}.txt") for number in range(8)} == {"staged\nunstaged\nuntracked\n"}
     assert "branch" not in parent.call(delete("*"))
     assert repo.bookkeeping() == before
-    assert repo.git("for-each-ref", "--format=%(refname)").split() == ["refs/heads/main", "refs/stash"]
+    assert repo.branches() == ["main"]
 
 
 @pytest.mark.parametrize("place", ["elsewhere", "under /tmp"])
@@ -348,7 +348,7 @@ def trap(host, point, victim="python"):
     [
         ("checkout-recorded", "merge-staged", "branch-made"),
         ("checkout-filled", "file-set-aside", "removal-recorded"),
-        ("checkout-ready", "merge-committed", "checkout-deleted"),
+        ("checkout-ready", "merge-committed", "checkout-moved"),
     ],
 )
 @pytest.mark.sampled
@@ -362,7 +362,7 @@ def test_the_calls_survive_a_kill_of_the_plugin(parent, host, repo, creating, me
     checkout.write({"later.txt": "later\n"})
     sprung = trap(host, removing)
     assert "branch subagents/w." in parent.call(delete("w")) and sprung()
-    assert repo.git("for-each-ref", "--format=%(refname:short)").split() == ["main", "subagents/w"]
+    assert repo.branches() == ["main", "subagents/w"]
     assert not checkout.top.parent.exists()
 
 

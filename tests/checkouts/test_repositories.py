@@ -7,7 +7,7 @@ import pytest
 
 from dsh_subagent_templates.checkouts import CheckoutError
 from dsh_subagent_templates.core.changes import Change, Merge
-from tests.checkouts.repos import LINES, Repo, edited, leftovers
+from tests.checkouts.repos import LINES, Repo, edited, leftovers, remove
 
 
 def no_commit(repo):
@@ -84,7 +84,7 @@ async def test_a_child_starts_commits_merges_and_is_kept(repo, start, checkouts,
     assert await checkout.merge() == Merge("merged", ("a.txt",))
     assert repo.files() == files | {"a.txt": (edited(1, 20).encode(), False)}
     child.write({"later.txt": "later\n"})
-    assert await checkout.remove("w") == ("subagents/w",)
+    assert await remove(checkout, "w") == ("subagents/w",)
     assert repo.git("show", "--format=", "--name-only", "subagents/w") == "later.txt"
     assert (repo.bookkeeping(), leftovers(checkouts)) == (before, [])
 
@@ -124,7 +124,7 @@ async def test_a_submodules_files_are_seen_and_merged_like_any_others(repo, star
     assert await checkout.merge() == Merge("merged", ("vendor/lib/lib.txt",))
     assert (inner.read("lib.txt"), (repo.bookkeeping(), inner.bookkeeping())) == (edited(1, 20), before)
     child.write({"new.txt": "new\n"})
-    await checkout.remove("w")
+    await remove(checkout, "w")
     assert repo.git("diff", "--name-only", "HEAD", "subagents/w") == "new.txt"
 
 
@@ -193,12 +193,13 @@ async def test_a_childs_child_merges_into_the_childs_checkout_and_can_outlive_it
     assert await inner.merge(within=child.top) == Merge("merged", ("a.txt",))
     assert (child.read("a.txt"), repo.read("a.txt")) == (edited(1, 20), LINES)
     assert await checkout.merge() == Merge("merged", ("a.txt", "src/b.txt"))
-    assert await checkout.remove("outer") == ()
+    assert await remove(checkout, "outer") == ()
 
     grandchild.commit({"src/b.txt": "grandchild\n"})
-    with pytest.raises(CheckoutError, match=r"parent's folder .* is gone"):
-        await inner.merge()
-    assert await inner.remove("inner") == ("subagents/inner",)
+    assert (inner.target, await inner.merge()) == (repo.top, Merge("merged", ("src/b.txt",)))
+    assert (repo.read("a.txt"), repo.read("src/b.txt")) == (edited(1, 20), "grandchild\n")
+    await inner.undo()
+    assert await remove(inner, "inner") == ("subagents/inner",)
     assert (repo.git("show", "subagents/inner:src/b.txt"), leftovers(checkouts)) == ("grandchild", [])
 
 

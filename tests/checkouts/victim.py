@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+import time
 from pathlib import Path
 
 from dsh_subagent_templates.checkouts import Checkouts, commit_points
@@ -18,12 +19,21 @@ def reached(point):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
+async def remove():
+    await checkouts.of("child").keep("worker")
+    await checkouts.of("child").discard()
+
+
 commit_points.reached = reached
 checkouts = Checkouts(Path(folder))
 operations = {
     "create": lambda: checkouts.of("child").create(Path(repository)),
     "merge": lambda: checkouts.of("child").merge(key="call"),
-    "remove": lambda: checkouts.of("child").remove("worker"),
+    "commit": lambda: checkouts.of("child").merge(key="call", commit="Work"),
+    "ship": lambda: checkouts.of("child").merge_to_branch("shipped", "Work", key="call"),
+    "remove": remove,
+    "undo": checkouts.of("child").undo,
+    "prune": lambda: checkouts.prune(time.time()),
     "recover": checkouts.recover,
 }
 asyncio.run(operations[operation]())

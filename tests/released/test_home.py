@@ -1,11 +1,13 @@
 """A home that a release left when it was killed at work, upgraded and opened as a user would."""
 
+import asyncio
 import json
 import lzma
 import re
 
 import pytest
 
+from dsh_subagent_templates.checkouts import Checkouts
 from tests.checkouts.repos import Repo
 from tests.released import home, project
 from tests.released.facts import RELEASES
@@ -80,7 +82,7 @@ def test_each_result_arrives_exactly_once(release, tmp_path, dsh, stage, command
 def test_an_unmerged_checkout_is_listed_shown_and_merged(release, tmp_path, command):
     home.unpack(release / "home.tar.xz", tmp_path)
     repo = Repo(command.workspace)
-    before = repo.bookkeeping()
+    before, files = repo.bookkeeping(), repo.files()
     assert "Installed into" in command("install", "--profile", "web").stdout
     assert re.search(r"waiting .* 4 files, \+2 -2", command("diff").stdout)
     patch = command("diff", "waiting").stdout
@@ -88,6 +90,11 @@ def test_an_unmerged_checkout_is_listed_shown_and_merged(release, tmp_path, comm
     command("merge", "waiting")
     assert {name: content for name, (content, _) in repo.files().items()} == project.MERGED
     assert repo.bookkeeping() == before
+
+    checkouts = Checkouts.in_home(command.home)
+    asyncio.run(checkouts.undo(asyncio.run(checkouts.actions())[0]))
+    assert repo.files() == files and command("diff", "waiting").stdout == patch
+    assert [file.read_text() for file in checkouts.folder.glob("*/checkout/report.log")] == ["findings\n"]
 
 
 def opening(report):

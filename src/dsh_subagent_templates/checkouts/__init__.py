@@ -3,10 +3,15 @@
 A checkout is a repository of its own that borrows its history. We never run Git *in* it, since the child can edit
 its configuration. Each has a shadow repository instead, out of the child's reach, through which we look at both
 the child's files and its parent's.
+
+Nothing is deleted before `Checkouts.prune`. Each merge records the trees before and after it in the shadow, and a
+removed checkout is moved to the attic with its shadow, so either can be undone. Only `exporting` makes commits for the
+user's repository.
 """
 
-from .checkout import Checkout, Checkouts
+from .checkout import Checkout
 from .git import CheckoutError, require_git
+from .home import Checkouts
 from .origin import existing_branches
 from .verify import Verdict, verify
 

@@ -1,67 +1,32 @@
-"""The checkouts of one home, and what can be done with each. Every operation is safe to repeat after a crash."""
+"""One child's checkout, and what can be done with it. Every operation is safe to repeat after a crash."""
 
 import contextlib
-import hashlib
+import secrets
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
-from ..core.changes import Change, Merge
-from . import commit_points, creating, keeping, origin, own_repository
-from .disk import delete_tree, in_thread, locked
-from .git import CheckoutError, GitFailed
-from .merging import Merger
+from ..core.changes import Action, Change, Merge, Undo, Waiting
+from . import attic, commit_points, counting, creating, history, ignored, keeping, origin, own_repository, shipping
+from .counting import Work
+from .disk import delete_tree, in_thread, is_folder, locked
+from .git import CheckoutError, explained
+from .merging import FAILURE, Merger
 from .origin import Origin
 from .record import Record
-from .rewrite import exclusive, unsettled
-from .workbench import Layout, Workbench
+from .rewrite import exclusive
+from .workbench import Layout, Workbench, opened
 
-
-class Checkouts:
-    """`folder` should be outside every workspace, so that no sandboxed agent can change our records."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder.resolve()
-
-    @classmethod
-    def in_home(cls, home: Path) -> "Checkouts":
-        return cls(home / "subagent-checkouts")
-
-    def of(self, owner: str) -> "Checkout":
-        """The checkout of this child, whether or not it exists. Its path does not give the child's id away."""
-        return Checkout(self, Layout(self.folder / hashlib.sha256(owner.encode()).hexdigest()[:12]))
-
-    def around(self, path: Path) -> "Checkout | None":
-        """The checkout that `path` is in, if any."""
-        if self.folder not in path.parents:
-            return None
-        return Checkout(self, Layout(self.folder / path.relative_to(self.folder).parts[0]))
-
-    async def origin_of(self, cwd: Path) -> Origin:
-        """Raises, with the remedy, if no checkout can be made from this folder. Changes nothing."""
-        cwd = cwd.resolve()
-        if outer := self.around(cwd):
-            record = outer.record
-            if not (record and outer.exists and cwd.is_relative_to(outer.root)):
-                raise CheckoutError(f"The checkout at {outer.root} is gone.")
-            found = replace(record.origin, top=outer.root, subfolder=str(cwd.relative_to(outer.root)), git_dir=None)
-        else:
-            found = await origin.find(cwd)
-        found.require_calm()
-        return found
-
-    async def recover(self) -> None:
-        """Finish or undo the merges that a crash cut off."""
-        with _explained("An interrupted merge could not be undone"):
-            for top in unsettled(self.folder):
-                await _settle(self.folder, top)
+_UNREADABLE = "The changes could not be read"
+_PATCH_BYTES = 16 << 20
 
 
 class Checkout:
-    def __init__(self, checkouts: Checkouts, layout: Layout) -> None:
-        self._checkouts, self._layout = checkouts, layout
-        self.root = layout.root
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self.root, self.label = layout.root, layout.label
 
     @property
     def record(self) -> Record | None:
@@ -70,7 +35,13 @@ class Checkout:
     @property
     def exists(self) -> bool:
         record = self.record
-        return record is not None and record.phase == "ready" and _is_folder(self.root)
+        return record is not None and record.phase == "ready" and is_folder(self.root)
+
+    @property
+    def target(self) -> Path | None:
+        """The top of the files that a merge writes: the parent's or, if its checkout is gone, those above it."""
+        record = self.record
+        return record.origin.nearest.top if record else None
 
     def require(self) -> None:
         if not self.exists:
@@ -78,139 +49,150 @@ class Checkout:
 
     async def create(self, parent_cwd: Path) -> Path:
         """Returns the folder in it that matches `parent_cwd`. If this raises, nothing is left."""
-        with _explained("The checkout could not be made"):
-            record = self.record
-            if record is None or record.phase != "ready":
-                found = await self._checkouts.origin_of(parent_cwd)
-                self._checkouts.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                (self._checkouts.folder / ".gitignore").write_text("*\n")
-                self._layout.folder.mkdir(exist_ok=True)
-                async with locked(self._layout.folder) as lock:
-                    record = self.record
-                    if record is None or record.phase != "ready":
-                        record = await self._create(found, lock)
+        layout = self._layout
+        with explained("The checkout could not be made"):
+            while (record := self.record) is None or record.phase != "ready":
+                found, outer = await origin_of(layout.journals, parent_cwd)
+                layout.journals.mkdir(mode=0o700, parents=True, exist_ok=True)
+                (layout.journals / ".gitignore").write_text("*\n")
+                (layout.journals / attic.FOLDER).mkdir(exist_ok=True)  # later the disk may be full
+                layout.folder.mkdir(exist_ok=True)
+                async with locked(layout.folder) as lock:
+                    if (record := self.record) is None:
+                        await self._create(found, outer, lock)
+                    elif record.phase != "ready":
+                        await attic.put_away(Workbench(layout, record, lock))
             self.require()
             return self.root / record.origin.subfolder
 
     async def changes(self) -> list[Change]:
-        """Since the start or the last merge, committed or not."""
-        async with self._open("The changes could not be read") as bench:
-            return await bench.shadow.changes(bench.record.base, await self._snapshot(bench))
+        """Since the start or the last merge, committed or not. Raises if they cannot be known."""
+        async with self._reading() as (bench, work):
+            return await bench.shadow.changes(work.delta.base, work.delta.tree)
+
+    async def waiting(self) -> Waiting:
+        """The changes, with all else that a report or a review list says of them."""
+        async with self._reading() as (bench, work):
+            changes = tuple(await bench.shadow.changes(work.delta.base, work.delta.tree))
+            branch = bench.record.history.branch and origin.short_name(bench.record.history.branch)
+            return Waiting(changes, await ignored.left_by_child(bench), work.messages, branch, work.files)
+
+    async def open_diff(self, *, binary: bool = False) -> IO[bytes]:
+        """The changes as a patch, in a file for the caller to close. With `binary`, `git apply` can make every file."""
+        async with self._reading() as (bench, work):
+            return await bench.shadow.patch(work.delta.base, work.delta.tree, binary=binary)
 
     async def diff(self, *, binary: bool = False) -> bytes:
-        """The same as a patch. With `binary`, `git apply` can make every file from it."""
-        async with self._open("The changes could not be read") as bench:
-            return await bench.shadow.patch(bench.record.base, await self._snapshot(bench), binary=binary)
+        """The patch in memory. One that is only for reading, without `binary`, is cut if it is very long."""
+        with await self.open_diff(binary=binary) as patch:
+            return patch.read() if binary else _beginning(patch)
 
     async def review(self) -> tuple[list[Change], bytes]:
         """The changes and their patch, of one instant."""
-        async with self._open("The changes could not be read") as bench:
-            base, now = bench.record.base, await self._snapshot(bench)
-            return await bench.shadow.changes(base, now), await bench.shadow.patch(base, now, binary=False)
+        async with self._reading() as (bench, work):
+            with await bench.shadow.patch(work.delta.base, work.delta.tree, binary=False) as patch:
+                return await bench.shadow.changes(work.delta.base, work.delta.tree), _beginning(patch)
 
-    async def merge(self, *, within: Path | None = None, key: str | None = None) -> Merge:
-        """Refuses to write outside `within`. A repeat with the same `key` gives the same result, and does nothing."""
-        async with self._open("Nothing was merged") as bench:
-            if bench.record.last_merge and bench.record.last_merge[0] == key:
-                await _settle(self._layout.journals, bench.origin.top)
-                await _settle(self._layout.journals, self.root)
-                return bench.record.last_merge[1]
-            if not _is_folder(bench.origin.top):
-                raise CheckoutError(f"Nothing was merged: the parent's folder {bench.origin.top} is gone.")
-            async with exclusive(self._layout.journals, bench.origin.top), exclusive(self._layout.journals, self.root):
-                bench.origin.require_calm()
-                within = within and within.resolve()
-                return await Merger(bench, within, key).merge()
+    async def merge(
+        self, *, within: Path | None = None, key: str | None = None, commit: str | None = None, force: bool = False
+    ) -> Merge:
+        """Apply the changes to the parent's files. With `commit`, a message, also commit just those changes.
+
+        Refuses to write outside `within`, and without `force` on another branch than the child started from.
+        A repeat with the same `key` gives the same result, and does nothing.
+        """
+        async with self._open(FAILURE) as bench:
+            merger = Merger(bench, key)
+            result = await merger.repeated() or await merger.into_files(
+                within and within.resolve(), commit, force=force
+            )
+            await own_repository.catch_up(bench)
+            return result
+
+    async def merge_to_branch(self, branch: str, message: str, *, key: str | None = None) -> Merge:
+        """Commit just the changes on a branch, new or not, that is not checked out. No working file is touched."""
+        async with self._open(FAILURE) as bench:
+            merger = Merger(bench, key)
+            result = await merger.repeated() or await merger.onto_branch(branch, message)
+            await own_repository.catch_up(bench)
+            return result
 
     async def keep(self, name: str) -> tuple[str, ...]:
-        """The first half of `remove`, for a caller that must store the branches' names before they are forgotten."""
-        with _explained(f"The work in {self.root} could not be put on a branch, so it stays there"):
-            async with self._locked() as bench:
+        """Put unmerged work on branches that are named after `name`. Store what this returns, then `discard`."""
+        with explained(f"The work in {self.root} could not be put on a branch, so it stays there"):
+            async with opened(self._layout) as bench:
                 if bench is None or bench.record.phase != "ready":
                     return bench.record.kept if bench else ()
-                await _settle(self._layout.journals, bench.origin.top)
+                await bench.settle()
                 if not bench.origin.repository.is_dir():
                     raise CheckoutError(
                         f"The repository {bench.origin.repository} is gone, so the work stays in {self.root}."
                     )
-                # If someone deleted the files, what we last saw of them can still be saved.
-                last_seen = bench.shadow.on(bench.shadow.folder, "child")
-                tree = await (self._snapshot(bench) if _is_folder(self.root) else last_seen.text("write-tree"))
-                kept = await keeping.keep(bench, tree, name)
-                bench.record.but(phase="removing", kept=kept).write(self._layout.record)
+                await shipping.finish_interrupted(bench)
+                kept = await keeping.keep(bench, await counting.read(bench), name)
+                bench.save(bench.record.but(phase="removing", kept=kept))
                 commit_points.reached("removal-recorded")
                 return kept
 
-    async def remove(self, name: str) -> tuple[str, ...]:
-        """Unmerged work goes to branches that are named after `name`, and returned."""
-        kept = await self.keep(name)
-        await self.discard()
-        return kept
-
     async def discard(self) -> None:
-        """Remove it, with any work that it holds."""
-        with _explained(f"The checkout at {self.root} could not be removed"):
-            async with self._locked() as bench:
-                if bench and bench.record.phase == "ready":
-                    await _settle(self._layout.journals, bench.origin.top)
-                    bench.record.but(phase="removing").write(self._layout.record)
-                    commit_points.reached("removal-recorded")
-                await self._erase()
+        """Remove it. `undo` brings it back, with all that it held, until it is pruned."""
+        with explained(f"The checkout at {self.root} could not be removed"):
+            async with opened(self._layout) as bench:
+                if bench:
+                    await attic.put_away(bench)
+                else:
+                    with contextlib.suppress(OSError):  # a creation that got no further than the folder
+                        self._layout.record.with_suffix(".draft").unlink(missing_ok=True)
+                        self._layout.folder.rmdir()
 
-    async def _create(self, found: Origin, lock: int) -> Record:
+    async def actions(self) -> list[Action]:
+        """What can be undone of this child's, in the order in which `undo` takes it."""
+        return await in_thread(history.actions, self._layout.journals, self.label)
+
+    async def undo(self, *, within: Path | None = None, force: bool = False) -> Undo:
+        """Take back the first of `actions`, as `Checkouts.undo` does."""
+        if not (actions := await self.actions()):
+            raise CheckoutError("Nothing was undone: no merge or discard of this subagent's work is on record.")
+        return await history.undo(self._layout.journals, actions[0], within, force=force)
+
+    async def _create(self, found: Origin, outer: Record | None, lock: int) -> None:
         try:
-            await self._clear()
-            outer = self._checkouts.around(found.top)
-            inherited = outer and outer.record
-            history = inherited.history if inherited else await origin.read_history(found)
-            record = Record(origin=found, history=history, created=int(time.time())).write(self._layout.record)
+            record = Record(
+                origin=found,
+                history=outer.history if outer else await origin.read_history(found),
+                created=int(time.time()),
+                pin=f"refs/subagents/{self.label}-{secrets.token_hex(3)}",
+            ).write(self._layout.record)
             commit_points.reached("checkout-recorded")
-            start, base = await creating.fill(Workbench(self._layout, record, lock))
+            record = await creating.fill(Workbench(self._layout, record, lock))
             commit_points.reached("checkout-filled")
-            record = record.but(phase="ready", start=start, base=base).write(self._layout.record)
+            record.write(self._layout.record)
         except BaseException:
-            await self._erase()
+            made = self.record
+            await (
+                attic.erase(Workbench(self._layout, made, lock))
+                if made
+                else in_thread(delete_tree, self._layout.folder)
+            )
             raise
         commit_points.reached("checkout-ready")
-        return record
-
-    async def _clear(self) -> None:
-        """Remove all but the record, which says what there is to remove."""
-        await _settle(self._layout.journals, self.root)
-        for folder in (self.root, self._layout.shadow.parent):
-            await in_thread(delete_tree, folder)
-        if (record := self.record) and record.origin.repository.is_dir():
-            with contextlib.suppress(GitFailed):  # a stray ref harms nothing
-                await record.origin.git.run("update-ref", "-d", self._layout.pin)
-
-    async def _erase(self) -> None:
-        await self._clear()
-        commit_points.reached("checkout-deleted")
-        await in_thread(delete_tree, self._layout.folder)
-
-    async def _snapshot(self, bench: Workbench) -> str:
-        async with exclusive(self._layout.journals, self.root):
-            return await bench.child.snapshot(bench.record.base)
-
-    @contextlib.asynccontextmanager
-    async def _locked(self) -> AsyncIterator[Workbench | None]:
-        async with contextlib.AsyncExitStack() as stack:
-            bench = None
-            with contextlib.suppress(FileNotFoundError):
-                lock = await stack.enter_async_context(locked(self._layout.folder))
-                if record := self.record:
-                    bench = Workbench(self._layout, record, lock)
-                    bench.shadow.clear_stale_locks()
-            yield bench
 
     @contextlib.asynccontextmanager
     async def _open(self, failure: str) -> AsyncIterator[Workbench]:
-        with _explained(failure):
-            async with self._locked() as bench:
+        with explained(failure):
+            async with opened(self._layout) as bench:
                 if bench is None or not self.exists:
                     raise self._gone()
+                await shipping.finish_interrupted(bench)
                 await own_repository.catch_up(bench)
                 yield bench
+
+    @contextlib.asynccontextmanager
+    async def _reading(self) -> AsyncIterator[tuple[Workbench, Work]]:
+        async with self._open(_UNREADABLE) as bench:
+            async with exclusive(self._layout.journals, self.root):
+                work = await counting.read(bench)
+            yield bench, work
 
     def _gone(self) -> CheckoutError:
         return CheckoutError(
@@ -218,19 +200,24 @@ class Checkout:
         )
 
 
-async def _settle(journals: Path, top: Path) -> None:
-    if _is_folder(top):
-        async with exclusive(journals, top):
-            pass
+async def origin_of(checkouts: Path, cwd: Path) -> tuple[Origin, Record | None]:
+    """Where a checkout made from `cwd` would come from, with the record of the checkout that `cwd` is in, if any."""
+    cwd, record = cwd.resolve(), None
+    if checkouts in cwd.parents:
+        outer = Checkout(Layout(checkouts / cwd.relative_to(checkouts).parts[0], checkouts))
+        record = outer.record
+        if not (record and outer.exists and cwd.is_relative_to(outer.root)):
+            raise CheckoutError(f"The checkout at {outer.root} is gone.")
+        subfolder = str(cwd.relative_to(outer.root))
+        found = replace(record.origin, top=outer.root, subfolder=subfolder, git_dir=None, above=record.origin)
+    else:
+        found = await origin.find(cwd)
+    await found.require_calm()
+    return found, record
 
 
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
-
-
-@contextlib.contextmanager
-def _explained(failure: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, GitFailed) as error:
-        raise CheckoutError(f"{failure}: {error}") from None
+def _beginning(patch: IO[bytes]) -> bytes:
+    text = patch.read(_PATCH_BYTES)
+    return text + b"\n[The patch is cut here. `dsh-subagents diff NAME > FILE` gives all of it.]\n" * bool(
+        patch.read(1)
+    )

@@ -13,9 +13,15 @@ Point = Literal[
     "file-written",
     "file-restored",
     "merge-committed",
+    "commit-planned",
+    "commit-staged",
+    "branch-moved",
     "branch-made",
     "removal-recorded",
+    "checkout-moved",
+    "checkout-packed",
     "checkout-deleted",
+    "checkout-unpacked",
 ]
 
 

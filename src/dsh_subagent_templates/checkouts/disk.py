@@ -16,17 +16,28 @@ T = TypeVar("T")
 @contextlib.asynccontextmanager
 async def locked(folder: Path) -> AsyncIterator[int]:
     """Excludes other tasks and processes. The lock is on the folder itself, so it leaves no file."""
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    while True:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            # The last holder may have moved the folder away, and another may have its name by now.
+            if _try_lock(descriptor) and os.path.samestat(os.fstat(descriptor), folder.lstat()):
+                yield descriptor
+                return
+        finally:
+            os.close(descriptor)
+        await asyncio.sleep(0.02)
+
+
+def _try_lock(descriptor: int) -> bool:
     try:
-        while True:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                await asyncio.sleep(0.02)
-        yield descriptor
-    finally:
-        os.close(descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
 
 
 async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -5,13 +5,14 @@ import contextlib
 import os
 import re
 import shutil
-import signal
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from subprocess import PIPE
+from typing import IO
 
 from ..core.errors import CallError
+from ..sandbox import kill_tree
 
 OLDEST = (2, 38)  # for `merge-tree --write-tree`
 _SECONDS = 600
@@ -35,16 +36,25 @@ class Git:
     env: Mapping[str, str] = field(default_factory=dict)
     locks: tuple[int, ...] = ()
     """Git inherits these, so that a lock is not free while a Git that outlived us still writes."""
+    fatal_warning: bytes | None = None
+    """A command that says this has failed, whatever its status."""
 
     def with_env(self, **env: str | Path) -> "Git":
         return replace(self, env={**self.env, **{name: str(value) for name, value in env.items()}})
 
-    async def run(self, *args: str | Path, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> tuple[int, bytes]:
+    async def run(
+        self,
+        *args: str | Path,
+        stdin: bytes | IO[bytes] = b"",
+        into: IO[bytes] | None = None,
+        ok: tuple[int, ...] = (0,),
+    ) -> tuple[int, bytes]:
+        """Returns the status and the output. What may be as large as a file goes through `into`, not our memory."""
         try:
             process = await asyncio.create_subprocess_exec(
                 *(_program(), *_NO_PROGRAMS, *args),
-                stdin=PIPE,
-                stdout=PIPE,
+                stdin=PIPE if isinstance(stdin, bytes) else stdin,
+                stdout=into or PIPE,
                 stderr=PIPE,
                 cwd=self.cwd,
                 env=_environment() | dict(self.env),
@@ -55,24 +65,33 @@ class Git:
             raise CheckoutError(f"Git cannot be run in {self.cwd}: {error.strerror}.") from None
         try:
             async with asyncio.timeout(_SECONDS):
-                stdout, stderr = await process.communicate(stdin)
+                stdout, stderr = await process.communicate(stdin if isinstance(stdin, bytes) else None)
         except TimeoutError:
             raise CheckoutError(f"`git {args[0]}` did not finish within {_SECONDS} s in {self.cwd}.") from None
         finally:
             if process.returncode is None:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                kill_tree(process.pid)
             status = await process.wait()
-        if status not in ok:
+        if status not in ok or (self.fatal_warning and self.fatal_warning in stderr):
             raise GitFailed(str(args[0]), stderr)
-        return status, stdout
+        return status, stdout or b""
 
     async def text(self, *args: str | Path, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
         return os.fsdecode((await self.run(*args, stdin=stdin, ok=ok))[1]).removesuffix("\n")
 
-    async def fields(self, command: str, *args: str | Path, ok: tuple[int, ...] = (0,)) -> list[str]:
+    async def fields(
+        self, command: str, *args: str | Path, stdin: bytes = b"", ok: tuple[int, ...] = (0,)
+    ) -> list[str]:
         """The output of a command that takes `-z`."""
-        return (await self.text(command, "-z", *args, ok=ok)).split("\0")[:-1]
+        return (await self.text(command, "-z", *args, stdin=stdin, ok=ok)).split("\0")[:-1]
+
+    async def resolve(self, name: str) -> str | None:
+        """The id of the object with this name, if there is one."""
+        return await self.text("rev-parse", "--quiet", "--verify", name, ok=(0, 1)) or None
+
+    async def contains(self, tip: str, commit: str) -> bool:
+        """Whether `commit` is in the history of `tip`. One that Git has collected is not."""
+        return (await self.run("merge-base", "--is-ancestor", commit, tip, ok=(0, 1, 128)))[0] == 0
 
 
 def joined(fields: Iterable[str]) -> bytes:
@@ -83,6 +102,31 @@ def joined(fields: Iterable[str]) -> bytes:
 def printable(path: str) -> str:
     """A file's name as valid Unicode, which the name itself need not be."""
     return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def listed(paths: Iterable[str]) -> str:
+    """The first few of these files, for a message."""
+    names = sorted(paths)
+    shown = ", ".join(repr(printable(path)) for path in names[:5])
+    return shown + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def quoted(text: str) -> str:
+    """In the form that Git reads in attribute files and lists of paths."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+def is_under(path: str, folders: Iterable[str]) -> bool:
+    return any(path.startswith(f"{folder}/") for folder in folders)
+
+
+@contextlib.contextmanager
+def explained(failure: str) -> Iterator[None]:
+    """Turns a failure of Git or of the disk into a refusal that starts with `failure`."""
+    try:
+        yield
+    except (OSError, GitFailed) as error:
+        raise CheckoutError(f"{failure}: {error}") from None
 
 
 async def require_git() -> str:

@@ -1,9 +1,10 @@
 """The user's repository: finding it, and the little that we read from it and write to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from .disk import is_folder
 from .git import CheckoutError, Git, GitFailed, require_git
 
 # Settings that say how files are read and merged, and who commits. None of them names a program.
@@ -33,21 +34,57 @@ class Origin:
     repository: Path
     """The user's `.git`, which has the history and gets the branches that we keep."""
     object_format: str
+    above: "Origin | None" = None
+    """Where that other child's checkout comes from."""
 
     @property
     def git(self) -> Git:
         return Git(self.repository).with_env(GIT_DIR=self.repository)
 
-    def require_calm(self) -> None:
-        """Aborting one of these resets the files, and would take merged work with it."""
-        for marker, operation in _UNFINISHED.items():
-            if ((self.git_dir or self.top / ".git") / marker).exists():
-                raise CheckoutError(
-                    f"A {operation} is in progress in {self.top}. "
-                    f"Finish it, or run `git {operation} --abort`, and try again.",
-                    code="git-busy",
-                    subject=operation,
-                )
+    @property
+    def line(self) -> list["Origin"]:
+        """This one, then those above it, up to the user's own files."""
+        above = self.above
+        if above is None and self.git_dir is None and self.repository.name == ".git":  # stored without `above`
+            above = Origin(self.repository.parent, self.subfolder, self.repository, self.repository, self.object_format)
+        return [self, *(above.line if above else ())]
+
+    @property
+    def nearest(self) -> "Origin":
+        """Where changes go now: a helper's go a level up once its parent's checkout is gone."""
+        return next((it for it in self.line if it.git_dir or is_folder(it.top)), self)
+
+    async def branch(self) -> str | None:
+        """The full name of the branch that the user's files are on."""
+        if self.git_dir is None:
+            return None
+        return await Git(self.top).text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)) or None
+
+    async def require_branch(self, wanted: str | None, failure: str) -> None:
+        """On another branch, the same lines mean something else, or seem to be there already."""
+        if self.git_dir and (now := await self.branch()) != wanted:
+            name = wanted and short_name(wanted)
+            raise CheckoutError(
+                f"{failure}: this work belongs to {_place(wanted)}, and {self.top} is on {_place(now)}. "
+                f"Go back with `git switch {name or '--detach'}`, and try again."
+            )
+
+    async def require_calm(self) -> None:
+        """Aborting an unfinished operation resets the files, and would take merged work with it."""
+        found = [marker for marker in _UNFINISHED if ((self.git_dir or self.top / ".git") / marker).exists()]
+        if self.git_dir and not found:
+            # These are refs, and a reftable has no file for a ref.
+            refs = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
+            answers = await Git(self.top).text("cat-file", "--batch-check", stdin="\n".join([*refs, ""]).encode())
+            found = [ref for ref in refs if f"{ref} missing" not in answers]
+        if found:
+            operation = _UNFINISHED[found[0]]
+            raise CheckoutError(
+                f"A {operation} is in progress in {self.top}. "
+                f"Finish it, or run `git {operation} --abort`, and try again.",
+                code="git-busy",
+                subject=operation,
+            )
 
     async def left_out(self) -> set[str]:
         """The tracked files that a sparse checkout does not show."""
@@ -65,6 +102,20 @@ class History:
     branch: str | None
     refs: dict[str, str]
     settings: dict[str, str]
+    nested: tuple[str, ...] = ()
+    """The folders of submodules and other repositories among the user's files."""
+    attributes: dict[str, str] = field(default_factory=dict)
+    """The text of the user's `.gitattributes` files, by path, before any child could change them."""
+    secrets: tuple[str, ...] = ()
+    """The blobs, in the clear, of the files that the user encrypts or keeps out of Git but gives to children."""
+
+
+def short_name(ref: str) -> str:
+    return ref.removeprefix("refs/heads/")
+
+
+def _place(branch: str | None) -> str:
+    return f"the branch {short_name(branch)}" if branch else "a detached HEAD"
 
 
 async def find(cwd: Path) -> Origin:
@@ -99,15 +150,13 @@ async def existing_branches(top: Path, names: Sequence[str]) -> list[str]:
 
 async def read_history(origin: Origin) -> History:
     git = Git(origin.top)
-    head = await git.text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1))
-    branch = await git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
     refs = await git.text(
         "for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags", "refs/remotes"
     )
     settings = (entry.partition("\n") for entry in await git.fields("config", "--get-regexp", _SETTINGS, ok=(0, 1)))
     return History(
-        head or None,
-        branch or None,
+        await git.resolve("HEAD"),
+        await origin.branch(),
         dict(line.split(" ") for line in refs.split("\n") if line),
         {key: value if has_value else "true" for key, has_value, value in settings},
     )

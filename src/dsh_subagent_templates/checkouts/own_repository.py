@@ -3,12 +3,13 @@
 import contextlib
 import os
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
 from .beneath import spot
 from .disk import in_thread
 from .git import Git, GitFailed
-from .shadow import NOBODY, furnish
+from .shadow import NOBODY, configured, exempt, furnish
 from .workbench import Workbench
 
 _SETTINGS = {
@@ -20,6 +21,18 @@ _SETTINGS = {
     "maintenance.auto": "false",
     "core.splitIndex": "false",
 }
+_OBJECT_FILES = ("pack/pack-*", "??/*")
+START_MESSAGE = "The parent's files as it saw them, with its uncommitted work\n"
+MARK_MESSAGE = "The files as they stood at a merge with the parent's\n"
+
+
+@dataclass(frozen=True)
+class Refs:
+    head: str | None
+    """None on a branch that has no commit yet."""
+    branch: str | None
+    others: dict[str, str]
+    """Its branches and its latest stash."""
 
 
 def set_up(bench: Workbench, start: str) -> None:
@@ -31,65 +44,76 @@ def set_up(bench: Workbench, start: str) -> None:
     furnish(git_dir, bench.origin.repository, NOBODY | history.settings | _SETTINGS, borrowed)
     with (git_dir / "info" / "attributes").open("a") as attributes:
         attributes.write("\n* -filter\n")
+    exempt(git_dir, history.nested)
     refs = history.refs | ({history.branch: start} if history.branch else {})
     (git_dir / "packed-refs").write_bytes(os.fsencode("".join(f"{id_} {name}\n" for name, id_ in refs.items())))
     (git_dir / "HEAD").write_bytes(os.fsencode(f"ref: {history.branch}\n" if history.branch else f"{start}\n"))
     shutil.copy2(bench.shadow.index("child"), git_dir / "index")
 
 
-async def catch_up(bench: Workbench) -> None:
-    """After a conflict, commit the parent's files there, as we did at the start.
+async def mark(bench: Workbench, head: str, tree: str) -> str:
+    """A commit of `tree` for the child's history, which `catch_up` puts there."""
+    is_there = await bench.shadow.tree_of(head) == tree
+    return head if is_there else await bench.shadow.commit(tree, head, MARK_MESSAGE)
 
-    The parent's newer work would otherwise look like the child's own, and a `git restore` of it would be merged.
+
+async def catch_up(bench: Workbench) -> None:
+    """After a merge or a conflict, commit in the checkout what its changes now count from, as we did at the start.
+
+    The parent's files would otherwise look like the child's own work, and a `git restore` of them would be merged.
     """
-    if not bench.record.behind:
+    record, shadow, git_dir = bench.record, bench.shadow, bench.layout.root / ".git"
+    if not record.behind:
         return
-    git_dir, shadow = bench.layout.root / ".git", bench.shadow
     # A child that broke its repository cannot restore anything from it.
     with contextlib.suppress(GitFailed, OSError):
-        refs, branch = await _list(bench)
-        if head := refs.get("HEAD"):
-            await _fetch(bench, head)
-            commit = await shadow.commit(bench.record.base, head, "The parent's files at the time of the conflict\n")
-            await shadow.git.run("read-tree", commit)
+        refs = await list_refs(bench)
+        if refs and refs.head and not record.anchor:  # stored by a release that had no marks
+            await fetch(bench, refs.head)
+            commit = await mark(bench, refs.head, record.base)
+            record = record.but(marks=(commit,), anchor=commit).write(bench.layout.record)
+        # A child that has moved on since keeps its history as it is.
+        if refs and refs.head and refs.head in (record.anchor, await shadow.git.resolve(f"{record.anchor}^")):
+            await shadow.git.run("read-tree", record.anchor)
             await in_thread(_copy_if_hidden, shadow.objects, git_dir)
-            (ref := shadow.folder / "scratch.ref").write_text(f"{commit}\n")
-            _put(ref, git_dir, branch or "HEAD")
+            (ref := shadow.folder / "scratch.ref").write_text(f"{record.anchor}\n")
+            _put(ref, git_dir, refs.branch or "HEAD")
             _put(shadow.index("scratch"), git_dir, "index")
-    bench.record = bench.record.but(behind=False).write(bench.layout.record)
+    bench.record = record.but(behind=False).write(bench.layout.record)
 
 
-async def set_aside(bench: Workbench) -> dict[str, str]:
-    """Commits that the child left on another branch or in its stash, and so are not in its files."""
-    try:
-        refs, _ = await _list(bench)
-        head = refs.pop("HEAD", bench.record.start)
-        known = {head, bench.record.start, *bench.record.history.refs.values()}
-        refs = {ref: id_ for ref, id_ in refs.items() if id_ not in known}
-        if refs:
-            await _fetch(bench, head, *refs.values())
-        return {ref: id_ for ref, id_ in refs.items() if await bench.shadow.git.text("rev-list", "-1", id_, f"^{head}")}
-    except GitFailed:
-        return {}  # the child broke its repository; its files are kept all the same
+def has_objects(bench: Workbench) -> bool:
+    """Whether the child has stored anything there, even if no ref leads to it."""
+    objects, lenders = (
+        bench.layout.root / ".git" / "objects",
+        (bench.origin.repository / "objects", bench.shadow.objects),
+    )
+    names = (file.relative_to(objects) for pattern in _OBJECT_FILES for file in objects.glob(pattern))
+    return any(not any((lender / name).exists() for lender in lenders) for name in names)
 
 
 def _client(bench: Workbench) -> Git:
     """Serving a fetch is the one thing that Git makes safe in a repository that is not trusted."""
-    return bench.shadow.git.with_env(GIT_ALLOW_PROTOCOL="file", GIT_CONFIG_PARAMETERS="'fetch.fsckObjects=true'")
+    return configured(bench.shadow.git, "fetch.fsckObjects=true").with_env(GIT_ALLOW_PROTOCOL="file")
 
 
-async def _list(bench: Workbench) -> tuple[dict[str, str], str | None]:
-    """Its refs, and the branch that it is on."""
+async def list_refs(bench: Workbench) -> Refs | None:
+    """None if the child has wrecked its repository."""
     git_dir = bench.layout.root / ".git"
     if git_dir.is_symlink() or not ((git_dir / "HEAD").is_file() and (git_dir / "config").is_file()):
-        return {}, None
-    listing = await _client(bench).text("ls-remote", "--symref", git_dir, "HEAD", "refs/heads/*", "refs/stash")
+        return None
+    try:
+        listing = await _client(bench).text("ls-remote", "--symref", git_dir, "HEAD", "refs/heads/*", "refs/stash")
+    except GitFailed:
+        return None
     pairs = [line.split("\t") for line in listing.split("\n") if line]
     branches = (value.removeprefix("ref: ") for value, ref in pairs if ref == "HEAD" and value.startswith("ref: "))
-    return {ref: value for value, ref in pairs if not value.startswith("ref: ")}, next(branches, None)
+    refs = {ref: value for value, ref in pairs if not value.startswith("ref: ")}
+    head = refs.pop("HEAD", None)
+    return Refs(head, next(branches, None), {ref: id_ for ref, id_ in refs.items() if not ref.endswith("/HEAD")})
 
 
-async def _fetch(bench: Workbench, *commits: str) -> None:
+async def fetch(bench: Workbench, *commits: str) -> None:
     options = ("--quiet", "--no-tags", "--no-auto-gc", "--no-recurse-submodules", "--no-write-fetch-head")
     await _client(bench).run("fetch", *options, bench.layout.root / ".git", *commits)
 
@@ -98,7 +122,7 @@ def _copy_if_hidden(store: Path, git_dir: Path) -> bool:
     """DSH's sandbox has an empty /tmp of its own, so objects that are there cannot be borrowed."""
     if not store.is_relative_to("/tmp"):
         return False
-    for file in (*store.glob("pack/pack-*"), *store.glob("??/*")):
+    for file in (file for pattern in _OBJECT_FILES for file in store.glob(pattern)):
         # It is there already, or was the temporary file of a running Git.
         skipped = contextlib.suppress(FileExistsError, FileNotFoundError)
         with skipped, spot(git_dir, f"objects/{file.relative_to(store)}", make_folders=True) as copy:

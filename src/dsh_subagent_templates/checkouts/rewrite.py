@@ -13,13 +13,14 @@ import secrets
 import shutil
 import stat
 from collections.abc import AsyncIterator, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel
 
 from . import beneath, commit_points
 from .beneath import UNREACHABLE, Spot, spot
-from .disk import in_thread, locked, write_durably
+from .disk import in_thread, is_folder, locked, write_durably
 from .record import Record
 
 
@@ -30,7 +31,8 @@ class Disturbed(Exception):
         self.path = path
 
 
-class Step(BaseModel, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Step:
     path: str
     before: str | None
     after: str | None
@@ -165,6 +167,14 @@ async def exclusive(journals: Path, top: Path) -> AsyncIterator[None]:
         if journal.exists():
             await in_thread(Rewrite.model_validate(json.loads(journal.read_bytes())).settle, journal)
         yield
+
+
+async def settle(journals: Path, *tops: Path) -> None:
+    """Finish or undo what a crash cut off in these folders."""
+    for top in tops:
+        if is_folder(top):
+            async with exclusive(journals, top):
+                pass
 
 
 def unsettled(journals: Path) -> list[Path]:

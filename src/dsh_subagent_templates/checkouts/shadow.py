@@ -4,21 +4,26 @@ Its configuration is ours alone: neither the child's, the repository's nor the u
 driver or other program is defined, whatever a `.gitattributes` asks for.
 """
 
+import copy
 import os
+import re
 import shutil
-from collections.abc import Iterable, Mapping
+import tempfile
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 from ..core.changes import Change
-from .git import Git, printable
+from .git import Git, is_under, printable, quoted
 
+SUBMODULE = "160000"
 _SEALED = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_CONFIG_COUNT": "0",
-    "GIT_CONFIG_PARAMETERS": "",
+    # Names that differ in case are different files. A large file is streamed, and not compressed, which takes long.
+    "GIT_CONFIG_PARAMETERS": "'core.ignorecase=false' 'core.bigFileThreshold=32m' 'pack.compression=0'",
     "GIT_DEFAULT_REF_FORMAT": "files",
 }
 SETTINGS = {
@@ -33,7 +38,7 @@ NOBODY = {"user.name": "Subagent", "user.email": "subagent@localhost"}
 _KINDS: dict[str, Literal["added", "deleted", "renamed"]] = {"A": "added", "D": "deleted", "R": "renamed"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Difference:
     """One path in two trees. Each side is `<mode> <object>`, or None where the path is absent."""
 
@@ -55,6 +60,14 @@ class Shadow:
         git = self._sealed.with_env(GIT_DIR=self.folder, GIT_WORK_TREE=files, GIT_INDEX_FILE=self.index(index))
         return replace(git, cwd=files)
 
+    def borrowing(self, objects: Path) -> "Shadow":
+        """The same repository, which also sees these objects."""
+        other = copy.copy(self)
+        stores = filter(None, [self._sealed.env.get("GIT_ALTERNATE_OBJECT_DIRECTORIES"), quoted(str(objects))])
+        other._sealed = self._sealed.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=os.pathsep.join(stores))
+        other.git = other.on(self.folder, "scratch")
+        return other
+
     def index(self, name: str) -> Path:
         return self.folder / f"{name}.index"
 
@@ -66,19 +79,41 @@ class Shadow:
     async def init(self, files: Path, object_format: str) -> None:
         await self._sealed.run("init", "--quiet", "--template=", f"--object-format={object_format}", files)
 
-    async def commit(self, tree: str, parent: str | None, message: str) -> str:
-        return await self.git.text("commit-tree", tree, *(("-p", parent) if parent else ()), stdin=os.fsencode(message))
+    async def commit(self, tree: str, parent: str | None, message: str, **env: str) -> str:
+        parents = ("-p", parent) if parent else ()
+        text = message.replace("\0", "").encode(errors="replace")
+        return await self.git.with_env(**env).text("commit-tree", tree, *parents, stdin=text)
 
     async def tree_of(self, commit: str | None) -> str:
         return await (self.git.text("rev-parse", f"{commit}^{{tree}}") if commit else self.git.text("mktree"))
 
     async def edited(self, tree: str, entries: Mapping[str, str | None]) -> str:
         """`tree` with these entries put in, or for None taken out."""
+        if not entries:
+            return tree
         await self.git.run("read-tree", tree)
         await set_entries(self.git, entries, len(tree))
         return await self.git.text("write-tree", "--missing-ok")
 
+    async def taking(self, tree: str, source: str, paths: Collection[str]) -> str:
+        """`tree` with these files or folders as `source` has them."""
+        differences = await self.differences(tree, source) if paths else []
+        wanted = (it for it in differences if it.path in paths or is_under(it.path, paths))
+        return await self.edited(tree, {it.path: it.new for it in wanted})
+
+    async def entries(self, tree: str, paths: Collection[str]) -> dict[str, str]:
+        """Those of `paths` that `tree` has."""
+        lines = (line.split("\t", 1) for line in (await self.git.fields("ls-tree", "-r", tree) if paths else ()))
+        return {path: f"{summary[:6]} {summary.split()[2]}" for summary, path in lines if path in paths}
+
+    async def submodules(self, tree: str) -> dict[str, str]:
+        """The commit of each, by its folder."""
+        lines = (line.split("\t", 1) for line in await self.git.fields("ls-tree", "-r", "-d", tree))
+        return {path: summary.split()[2] for summary, path in lines if summary.startswith(SUBMODULE)}
+
     async def differences(self, old: str, new: str) -> list[Difference]:
+        if old == new:
+            return []
         fields = await self.git.fields("diff-tree", "-r", "--no-renames", old, new)
         found = []
         for summary, path in zip(fields[::2], fields[1::2], strict=True):
@@ -104,8 +139,16 @@ class Shadow:
             found.append(Change(printable(path), *counts, kind or "modified", added == "-", old_path))
         return found
 
-    async def patch(self, old: str, new: str, *, binary: bool) -> bytes:
-        return (await self.git.run("diff-tree", "-p", "-M", *(["--binary"] if binary else []), old, new))[1]
+    async def patch(self, old: str, new: str, *, binary: bool) -> IO[bytes]:
+        """In a file without a name, which the caller closes."""
+        file = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
+        try:
+            await self.git.run("diff-tree", "-p", "-M", *(["--binary"] if binary else []), old, new, into=file)
+        except BaseException:
+            file.close()
+            raise
+        file.seek(0)
+        return file
 
     async def objects_beyond(self, head: str | None, tips: Iterable[str]) -> list[str]:
         known = [f"^{head}", f"^{head}^{{tree}}"] if head else []
@@ -114,13 +157,28 @@ class Shadow:
 
     async def copy_objects(self, ids: list[str], objects: Path) -> None:
         if ids:
-            pack = (await self.git.run("pack-objects", "--quiet", "--stdout", stdin="\n".join([*ids, ""]).encode()))[1]
-            await self.git.with_env(GIT_OBJECT_DIRECTORY=objects).run("index-pack", "--stdin", stdin=pack)
+            with tempfile.TemporaryFile(dir=self.folder) as pack:
+                options = ("--quiet", "--stdout", "--compression=1")
+                await self.git.run("pack-objects", *options, stdin=_lines(ids), into=pack)
+                pack.seek(0)
+                await self.git.with_env(GIT_OBJECT_DIRECTORY=objects).run("index-pack", "--stdin", stdin=pack)
 
-    async def hold(self, head: str | None, tree: str) -> None:
-        """Only `head` is pinned in the user's repository. Whatever else `tree` borrows there, `git gc` may take."""
-        ids = await self.objects_beyond(head, [tree])
-        await self.copy_objects([it for it in ids if not (self.objects / it[:2] / it[2:]).exists()], self.objects)
+    async def hold(self, head: str | None, lender: Path, *trees: str) -> None:
+        """Only `head` is pinned in the user's repository. Whatever else `trees` borrow there, `git gc` may take."""
+        ids = await self.objects_beyond(head, trees)
+        if ids := [it for it in ids if not (self.objects / it[:2] / it[2:]).exists()]:
+            there = self.git.with_env(GIT_OBJECT_DIRECTORY=lender)
+            found = await there.text("cat-file", "--batch-check=%(objectname)", stdin=_lines(ids))
+            await self.copy_objects([it for it in found.split("\n") if not it.endswith("missing")], self.objects)
+
+
+def _lines(ids: Iterable[str]) -> bytes:
+    return "".join(f"{id_}\n" for id_ in ids).encode()
+
+
+def configured(git: Git, setting: str) -> Git:
+    """A shadow's Git with one more `key=value`."""
+    return git.with_env(GIT_CONFIG_PARAMETERS=f"{git.env['GIT_CONFIG_PARAMETERS']} '{setting}'")
 
 
 async def set_entries(git: Git, entries: Mapping[str, str | None], id_length: int) -> None:
@@ -136,10 +194,17 @@ def furnish(git_dir: Path, source: Path, settings: Mapping[str, str], borrowed: 
     with (git_dir / "config").open("ab") as config:
         for key, value in settings.items():
             section, name = key.split(".")
-            escaped = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-            config.write(os.fsencode(f'[{section}]\n\t{name} = "{escaped}"\n'))
+            config.write(os.fsencode(f"[{section}]\n\t{name} = {quoted(value)}\n"))
     (git_dir / "objects/info/alternates").write_bytes(b"".join(os.fsencode(store) + b"\n" for store in borrowed))
     (git_dir / "info").mkdir(exist_ok=True)
     for name in ("info/exclude", "info/attributes", "shallow"):
         if (source / name).is_file():
             shutil.copyfile(source / name, git_dir / name)
+
+
+def exempt(git_dir: Path, nested: Iterable[str]) -> None:
+    """Have the files of these inner repositories taken byte for byte. The outer one's attributes are not theirs."""
+    with (git_dir / "info" / "attributes").open("ab") as attributes:
+        for folder in nested:
+            pattern = quoted("/" + re.sub(r"[*?[\\]", r"\\\g<0>", folder) + "/**")
+            attributes.write(os.fsencode(f"\n{pattern} -text -ident !eol !working-tree-encoding\n"))

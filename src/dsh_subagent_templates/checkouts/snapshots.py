@@ -1,31 +1,37 @@
 """Turns a folder of working files into a Git tree, through an index of our own."""
 
 import contextlib
+import functools
 import os
 import shutil
 import stat
+import unicodedata
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from .disk import in_thread
-from .git import GitFailed, joined
-from .shadow import Shadow, set_entries
-
-_SUBMODULE = "160000"
+from .git import GitFailed, is_under, joined
+from .origin import History
+from .shadow import SUBMODULE, Shadow, configured, set_entries
 
 
 class Files:
     """The parent's working files or the child's.
 
     A repository inside them, submodule or not, counts as a plain folder. Git would otherwise run in it, with its
-    configuration, and would leave out its files.
+    configuration, and would leave out its files. Those that the user had at the start keep their own ignore rules.
     """
 
-    def __init__(self, shadow: Shadow, top: Path, index: str, id_length: int) -> None:
+    def __init__(self, shadow: Shadow, top: Path, index: str, id_length: int, history: History) -> None:
         self.top = top
         self.git = shadow.on(top, index)
-        self._index = shadow.index(index)
-        self._id_length = id_length
+        self.nested = history.nested
+        self._shadow, self._index, self._id_length = shadow, shadow.index(index), id_length
+        self._folds_case = history.settings.get("core.ignorecase", "").lower() in ("true", "yes", "on", "1")
+        self._ignoring = configured(self.git, f"core.ignorecase={self._folds_case}")
+        if index == "child":  # what Git cannot list there may be work
+            self._ignoring = replace(self._ignoring, fatal_warning=b"could not open directory")
 
     async def adopt_index(self, git_dir: Path) -> None:
         """Start from the user's index, which spares us reading every file that it knows to be unchanged."""
@@ -36,22 +42,28 @@ class Files:
         # We run no filter, so a file that has one, as with LFS, is taken as it is on disk.
         filtered = set(await self.git.fields("ls-files", "--", ":(exclude,attr:!filter)"))
         doubtful: dict[str, str | None] = {}
+        submodules = []
         for line in await self.git.fields("ls-files", "--stage", "-v"):
             summary, path = line.split("\t", 1)
             # Any tag but H is a conflict, or a file that Git was told not to look at.
-            if not summary.startswith("H 1") or _SUBMODULE in summary[:8] or path in filtered:
+            if not summary.startswith("H 1") or SUBMODULE in summary[:8] or path in filtered:
                 _, mode, id_, _ = summary.split()
-                doubtful[path] = None if mode == _SUBMODULE else f"{mode} {id_}"
+                doubtful[path] = None if mode == SUBMODULE else f"{mode} {id_}"
+                submodules += [path] * (mode == SUBMODULE)
         await set_entries(self.git, doubtful, self._id_length)
+        self.nested = await self._find_repositories(submodules)
 
-    async def snapshot(self, base: str | None = None) -> str:
-        """All that is tracked or not ignored. What `base` has counts as tracked."""
+    async def snapshot(self, base: str | None = None, private: Collection[str] = ()) -> str:
+        """All that is tracked or not ignored. What `base` has counts as tracked, and `private` files as ignored."""
         paths = await self.git.fields("diff-files", "--name-only")
         if base:
             paths += await self.git.fields("diff-index", "--cached", "--name-only", "--diff-filter=D", base)
-            paths += await self._added_by_force()
+            paths += [path for path in await self._added_by_force() if path not in private]
         await self._read(paths)
-        await self._read(await self._untracked())
+        untracked = await self._untracked() + await self._renamed_in_case()
+        for folder in self.nested:
+            untracked += (await self._inside(folder))[0]
+        await self._read([path for path in untracked if path not in private])
         return await self.git.text("write-tree")
 
     async def reread(self, paths: Collection[str]) -> str:
@@ -74,7 +86,8 @@ class Files:
     async def _untracked(self) -> list[str]:
         entered: set[str] = set()
         while True:
-            paths = await self.git.fields("ls-files", "--others", "--exclude-standard")
+            paths = await self._ignoring.fields("ls-files", "--others", "--exclude-standard")
+            paths = [path for path in paths if not is_under(path, self.nested)]
             # Git lists a repository as `name/`, but looks into any folder in which the index has an entry.
             decoys = {f"{path}.subagent-decoy" for path in paths if path.endswith("/")} - entered
             if not decoys:
@@ -83,14 +96,71 @@ class Files:
             await set_entries(self.git, dict.fromkeys(decoys, f"100644 {empty}"), self._id_length)
             entered |= decoys
 
+    async def _renamed_in_case(self) -> list[str]:
+        """Both spellings of each such file. A Git that ignores case sees no change."""
+        if not self._folds_case:
+            return []
+        tracked = {path.casefold(): path for path in await self.git.fields("ls-files")}
+        others = await self.git.fields("ls-files", "--others", "--exclude-standard")
+        return [name for path in others if path.casefold() in tracked for name in (path, tracked[path.casefold()])]
+
+    async def _find_repositories(self, submodules: list[str]) -> tuple[str, ...]:
+        others = await self._ignoring.fields("ls-files", "--others", "--exclude-standard")
+        waiting, found = {*submodules, *(path[:-1] for path in others if path.endswith("/"))}, set()
+        while waiting:
+            if (self.top / (folder := waiting.pop()) / ".git").exists():
+                found.add(folder)
+                waiting.update((await self._inside(folder))[1])
+        return tuple(sorted(found))
+
+    async def _inside(self, folder: str) -> tuple[list[str], list[str]]:
+        """The files of an inner repository by its own rules, and the repositories in it. Git is not run in it."""
+        top = self.top / folder
+        if not top.is_dir() or os.path.realpath(top) != str(top):
+            return [], []
+        git, git_dir = self._shadow.on(top, "empty"), _git_dir(top)
+        local_rules = [f"--exclude-from={file}" for file in [git_dir / "info" / "exclude"] if file.is_file()]
+        paths = await git.fields("ls-files", "--others", "--exclude-standard", *local_rules)
+        if (git_dir / "index").is_file():
+            for line in await git.with_env(GIT_INDEX_FILE=git_dir / "index").fields("ls-files", "--stage"):
+                paths.append(line.split("\t", 1)[1] + "/" * line.startswith(SUBMODULE))
+        deeper = [it for it in self.nested if it.startswith(f"{folder}/")]
+        paths = [f"{folder}/{path}" for path in paths]
+        files = [path for path in paths if not path.endswith("/") and not is_under(path, deeper)]
+        return files, [path[:-1] for path in paths if path.endswith("/")]
+
     async def _read(self, paths: Collection[str]) -> None:
         if not paths:
             return
         present = await in_thread(_plain_files, self.top, paths)
+        if self._folds_case:
+            present = await in_thread(_spelled_so, self.top, present)
         await set_entries(self.git, dict.fromkeys(set(paths) - present), self._id_length)
         if present:
             options = ("--add", "--remove", "--replace", "-z", "--stdin")
             await self.git.run("update-index", *options, stdin=joined(sorted(present)))
+
+
+def _git_dir(top: Path) -> Path:
+    """A submodule's `.git` is a file that names the folder."""
+    if not (top / ".git").is_file():
+        return top / ".git"
+    with (top / ".git").open("rb") as file:
+        return top / os.fsdecode(file.readline(4096).replace(b"\0", b"").strip().removeprefix(b"gitdir: "))
+
+
+def _spelled_so(top: Path, paths: Iterable[str]) -> set[str]:
+    """Leaves out a name that only opens a file because the file system ignores case."""
+
+    @functools.cache
+    def names(folder: str) -> set[str]:
+        return {unicodedata.normalize("NFC", entry.name) for entry in (top / folder).iterdir()}
+
+    def is_exact(path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        return unicodedata.normalize("NFC", name) in names(folder) and (not folder or is_exact(folder))
+
+    return set(filter(is_exact, paths))
 
 
 def _copy_with_time(file: Path, copy: Path) -> None:

@@ -1,9 +1,14 @@
 """Where the parts of one checkout are, and all that an operation on it works with."""
 
+import contextlib
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from .disk import locked
+from .origin import Origin
 from .record import Record
+from .rewrite import settle
 from .shadow import Shadow
 from .snapshots import Files
 
@@ -11,6 +16,13 @@ from .snapshots import Files
 @dataclass(frozen=True)
 class Layout:
     folder: Path
+    journals: Path
+    """Shared by all checkouts, since each must know of a half-done merge into its parent's files."""
+
+    @property
+    def label(self) -> str:
+        """The same after the checkout is removed, when its folder's name also has the time."""
+        return self.folder.name.partition(".")[0]
 
     @property
     def root(self) -> Path:
@@ -30,23 +42,42 @@ class Layout:
         return self.folder / "new-files"
 
     @property
-    def journals(self) -> Path:
-        """Shared by all checkouts, since each must know of a half-done merge into its parent's files."""
-        return self.folder.parent
-
-    @property
-    def pin(self) -> str:
-        """A ref in the user's repository that keeps the borrowed history from `git gc`."""
-        return f"refs/subagents/{self.folder.name}"
+    def included(self) -> Path:
+        return self.folder / "included.json"
 
 
 class Workbench:
     """Valid while the checkout's lock is held."""
 
-    def __init__(self, layout: Layout, record: Record, lock: int) -> None:
-        self.layout, self.record = layout, record
-        self.origin, self.head = record.origin, record.history.head
+    def __init__(self, layout: Layout, record: Record, lock: int, origin: Origin | None = None) -> None:
+        self.layout, self.record, self.lock = layout, record, lock
+        self.origin, self.head = origin or record.origin.nearest, record.history.head
+        self.pin = record.pin or f"refs/subagents/{layout.label}"
         self.shadow = Shadow(layout.shadow, lock, record.created)
         id_length = 64 if self.origin.object_format == "sha256" else 40
-        self.parent = Files(self.shadow, self.origin.top, "parent", id_length)
-        self.child = Files(self.shadow, layout.root, "child", id_length)
+        self.parent = Files(self.shadow, self.origin.top, "parent", id_length, record.history)
+        self.child = Files(self.shadow, layout.root, "child", id_length, record.history)
+
+    def save(self, record: Record) -> None:
+        self.record = record.write(self.layout.record)
+
+    async def hold(self, *trees: str) -> None:
+        """Keep these trees readable, whatever the user's `git gc` takes."""
+        await self.shadow.hold(self.head, self.origin.repository / "objects", *trees)
+
+    async def settle(self) -> None:
+        """Finish or undo a rewrite of files that a crash cut off. It is judged by our record, where that is now."""
+        await settle(self.layout.journals, *(it.top for it in self.record.origin.line), self.layout.root)
+
+
+@contextlib.asynccontextmanager
+async def opened(layout: Layout) -> AsyncIterator[Workbench | None]:
+    """Take a checkout's lock. Gives None if there is no such checkout."""
+    async with contextlib.AsyncExitStack() as stack:
+        bench = None
+        with contextlib.suppress(FileNotFoundError):
+            lock = await stack.enter_async_context(locked(layout.folder))
+            if record := Record.read(layout.record):
+                bench = Workbench(layout, record, lock)
+                bench.shadow.clear_stale_locks()
+        yield bench

@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+KEEP_DAYS = 30
+"""How long a merge or a removed checkout can be had back, unless a person prunes it sooner."""
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Change:
     """One changed file. `path` is relative to the top of the repository."""
 
@@ -24,3 +27,45 @@ class Merge:
 
     status: Literal["merged", "conflict", "nothing"]
     files: tuple[str, ...] = ()
+    commit: str | None = None
+    """The commit that was made of the work, if one was asked for."""
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """All that waits in a checkout, at one instant."""
+
+    changes: tuple[Change, ...]
+    ignored: tuple[str, ...]
+    """What the child left on ignored paths, which no merge takes. A folder, with a final `/`, stands for many files."""
+    messages: tuple[str, ...]
+    """Of the child's commits since its last merge, oldest first."""
+    branch: str | None
+    """The user's branch that the child started from."""
+    snapshot: str
+    """Names the content of the child's files. It is the same exactly while they are."""
+
+
+@dataclass(frozen=True)
+class Action:
+    """Something that was done with a child's work, and can be undone."""
+
+    id: str
+    kind: Literal["merge", "discard", "removal"]
+    """A `removal` is that of a deleted child's checkout, or of one with nothing to merge."""
+    label: str
+    """Of the checkout."""
+    time: float
+    top: str
+    """The top of the user's files."""
+
+
+@dataclass(frozen=True)
+class Undo:
+    """What came of undoing an action."""
+
+    action: Action
+    files: tuple[str, ...] = ()
+    """Those of the parent's that were written."""
+    conflicts: tuple[str, ...] = ()
+    """After a forced undo, the files that hold both versions between markers, or have the older one beside them."""

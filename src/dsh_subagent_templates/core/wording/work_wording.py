@@ -10,7 +10,10 @@ from ..children.child import Spec
 from ..life.reports import Report
 
 FILES_SHOWN = 30
+_IGNORED_SHOWN = 10
 _PATH_CHARS = 200
+_SUBJECT_CHARS = 72
+_PARAGRAPH_CHARS = 4000
 
 
 def context(spec: Spec) -> str:
@@ -21,6 +24,7 @@ def context(spec: Spec) -> str:
             f" You work in {spec.root}, a private Git checkout of your parent's files in {spec.isolation.top}."
             " Where your task names a path there, use the same file in your checkout."
             " Your parent merges what you leave in your files, committed or not."
+            " To hand in a file that Git ignores, `git add -f` it."
         )
     if spec.template.verify:
         text += f" Your task is done only when {_command(spec.template.verify)} passes, which is run when you finish."
@@ -41,6 +45,23 @@ def footer(report: Report) -> list[str]:
     elif report.changes is not None:
         lines.append("[It has no changes to merge.]")
     return lines
+
+
+def ignored(paths: Sequence[str]) -> list[str]:
+    """Follows the changes in a report."""
+    if not paths:
+        return []
+    heading = "[Also in its checkout, but ignored by Git and so not merged. It can hand one in with `git add -f`:]"
+    return [heading, *_some([f"- {_path(path)}" for path in paths[:_IGNORED_SHOWN]], len(paths))]
+
+
+def commit_message(task: str, answer: str) -> str:
+    """For the commit of a child's work: the start of its task as the subject, and its answer as the body."""
+    first, _, rest = task.strip().partition("\n")
+    first = " ".join(first.split())
+    subject = first if len(first) <= _SUBJECT_CHARS else f"{first[: _SUBJECT_CHARS - 3].rstrip()}..."
+    paragraphs = [subject, task.strip() if rest or subject != first else "", answer.strip()]
+    return "\n\n".join(text[:_PARAGRAPH_CHARS] for text in paragraphs if text)
 
 
 def totals(changes: Sequence[Change]) -> str:
