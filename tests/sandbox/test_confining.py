@@ -7,8 +7,10 @@ import random
 import select
 import shutil
 import signal
+import socket
 import subprocess
 import sys
+import tempfile
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -159,6 +161,17 @@ def test_programs_under_tmp_stay_in_sight(box):
     finally:
         for folder in folders:
             shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("place", ["/tmp", "/var/tmp"])
+def test_the_sockets_of_other_programs_in_tmp_are_out_of_reach_where_the_kernel_can_do_that(box, place):
+    connect = "import socket, sys; print(socket.socket(socket.AF_UNIX).connect_ex(sys.argv[1]))"
+    can = box.machine.mounts or int(box.machine.runner[-1]) >= landlock.SOCKETS_ABI
+    with tempfile.TemporaryDirectory(dir=place) as folder, socket.socket(socket.AF_UNIX) as server:
+        server.bind(f"{folder}/socket")
+        server.listen()
+        reached = box.run(sys.executable, "-Sc" + connect, f"{folder}/socket") == "0\n"
+    assert reached == (place != "/tmp" or not can)
 
 
 def test_another_process_cannot_be_signalled_limited_or_read(box):

@@ -3,11 +3,13 @@
 import os
 import stat
 import struct
+from contextlib import suppress
 
 from . import linux
 
 TRUNCATE_ABI = 3
 SIGNALS_ABI = 6
+SOCKETS_ABI = 9
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION = _PATH_BENEATH = 1
@@ -17,8 +19,9 @@ _WRITE_FILE = 1 << 1
 _REMOVE_AND_MAKE = sum(1 << bit for bit in range(4, 13))
 _MAKE_DEVICE = 1 << 6 | 1 << 11
 _REFER, _TRUNCATE, _IOCTL_DEVICE = 1 << 13, 1 << 14, 1 << 15
+_CONNECT = 1 << 16
 _RIGHTS_BY_ABI = {1: _WRITE_FILE | _REMOVE_AND_MAKE, 2: _REFER, TRUNCATE_ABI: _TRUNCATE, 5: _IOCTL_DEVICE}
-_FILE_RIGHTS = _WRITE_FILE | _TRUNCATE | _IOCTL_DEVICE
+_FILE_RIGHTS = _WRITE_FILE | _TRUNCATE | _IOCTL_DEVICE | _CONNECT
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
 
 
@@ -30,13 +33,22 @@ def abi() -> int:
         return 0
 
 
-def restrict(version: int, writable: list[str]) -> None:
-    """Hold this process and its descendants for good. They also cannot trace, or from ABI 6 signal, any other."""
+def restrict(version: int, writable: list[str], *, shut_tmp: bool) -> None:
+    """Hold this process and its descendants for good. They also cannot trace, or from ABI 6 signal, any other.
+
+    `shut_tmp` keeps them from the sockets of other programs in `/tmp`, such as that of tmux, where the ABI allows.
+    """
     handled = sum(rights for since, rights in _RIGHTS_BY_ABI.items() if since <= version)
+    if shut_tmp and version >= SOCKETS_ABI:
+        handled |= _CONNECT
     attributes = struct.pack("QQQ", handled, 0, _SCOPE_SIGNAL if version >= SIGNALS_ABI else 0)
     ruleset = linux.call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
     for path in writable:
         _grant(ruleset, path, handled & ~_MAKE_DEVICE)
+    for entry in os.scandir("/") if handled & _CONNECT else ():
+        if entry.name != "tmp" and entry.is_dir(follow_symlinks=False):
+            with suppress(OSError):  # a mount that is broken, or is not ours to look at
+                _grant(ruleset, entry.path, _CONNECT)
     for name in _DEVICES:
         if os.path.exists(device := f"/dev/{name}"):
             _grant(ruleset, device, handled & _FILE_RIGHTS)

@@ -38,24 +38,24 @@ def run(abi: int, rules: Rules) -> int:
         env["TMPDIR"] = temp
     try:
         writable = [*rules.writable, *filter(None, [own_temp, _shared_memory()])]
-        return exit_code(_keep(tree, abi, rules.command, env, writable, on_terminal))
+        return exit_code(_keep(tree, abi, rules, env, writable, on_terminal))
     finally:
         if own_temp:
             _remove(own_temp)
 
 
-def _keep(tree: Tree, abi: int, command: list[str], env: dict[str, str], writable: list[str], on_terminal: bool) -> int:
+def _keep(tree: Tree, abi: int, rules: Rules, env: dict[str, str], writable: list[str], on_terminal: bool) -> int:
     ours, theirs = socket.socketpair()
 
     def confine() -> None:
-        landlock.restrict(abi, writable)
+        landlock.restrict(abi, writable, shut_tmp=rules.needs_temp)
         if (listener := seccomp.install(gaps.rules(abi))) is not None:
             socket.send_fds(theirs, [b"."], [listener])
 
     # The keeper leaves the group that DSH kills. A command on a terminal has to stay behind in that session.
     if not on_terminal:
         os.setsid()
-    failure = tree.start(command, env, confine, own_group=not on_terminal)
+    failure = tree.start(rules.command, env, confine, own_group=not on_terminal)
     if on_terminal:
         os.setsid()
     try:
