@@ -16,6 +16,8 @@ const LUXURIES = ["workflow", "tool:workflow", "schedule_create", "schedule_upda
 const MARGIN_TOKENS = 4096;
 /** DSH counts the prompt in one way for that cap, and in another for compaction. */
 const CHARS_PER_TOKEN = { cap: 3.5, meter: 4 };
+/** What DSH counts for an image when it caps a reply. */
+const IMAGE_CHARS = 4800;
 const DSH_HEADROOM_TOKENS = 65_536;
 /** Before it compacts, DSH takes the middle out of any longer result, even one that the model has not seen. */
 const UNPRUNED_BYTES = 8000;
@@ -35,7 +37,7 @@ const meterThreshold = (window) => (promptTokens(window) * CHARS_PER_TOKEN.cap) 
 const charsOf = (messages) =>
   messages
     .flatMap((message) => message.content)
-    .reduce((sum, block) => sum + (block.text ?? block.arguments ?? "").length, 0);
+    .reduce((sum, it) => sum + (it.type === "image" ? IMAGE_CHARS : (it.text ?? it.arguments ?? "").length), 0);
 
 /**
  * @param {any} session

@@ -89,7 +89,7 @@ class ModelServer:
         return found
 
     def _ollama(self, models: Sequence[ServedModel]) -> Iterator[ServedModel]:
-        """Ollama tells the window of a loaded model only, so one model is loaded to learn the server's default."""
+        """Ollama tells the window of a loaded model only, so a model is loaded to learn the server's default."""
         loaded, default = self._ollama_windows(), None
         self.is_ollama = True
         self.listed += [name.removesuffix(":latest") for name in self.listed]
