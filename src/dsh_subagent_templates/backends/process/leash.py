@@ -12,11 +12,8 @@ from pathlib import Path
 
 from ...core import limits
 from ...core.children.child import CHILD_VARIABLE
-from ...sandbox import keeper_command
 
 LAUNCHER = str(Path(__file__).with_name("launch"))
-STDIO_KEEPER = keeper_command("server")
-"""For a process that DSH starts itself."""
 _TAIL_BYTES = 1500
 _MARK = {CHILD_VARIABLE: "1"}
 """By this our MCP server knows that it runs below an agent. The keeper has it too, as an agent may hide its own."""
