@@ -148,7 +148,7 @@ def _marks(template: Template) -> str:
 
 TOOL = Tool(
     name=NAME,
-    description=f"{_PURPOSE} Returns its answer; in the background, that comes as a message.\n",
+    description=f"{_PURPOSE} Returns its answer; in the background, it comes as a message.\n",
     arguments=_Arguments,
     output={**record(kind=TEXT, name=TEXT, output=TEXT), "required": ["kind", "name"]},
     offered_to=delegators,
