@@ -129,6 +129,16 @@ def test_a_check_that_was_put_off_runs_when_the_helper_is_stopped(play, action, 
     assert len(host.checks) == (1 if passes else 3)
 
 
+def test_stop_all_does_not_wake_a_child_that_waits_for_those_it_stops(play):
+    host = play(top=[delegate("a", "checked")], a=[delegate("b"), "Waiting.", "Done alone."], b=[HANG])
+    host.sleep(3)
+    host.panel(action="stop-all", session=session(host, "a"))
+    host.sleep(5)
+
+    assert len(host.log(session(host, "a"), "step/start")) == 2
+    assert answer_of(host, "a").outcome == "interrupted" and not host.checks
+
+
 def test_a_result_that_waits_for_its_batch_waits_for_the_person_after_stop_all(play):
     host = play(top=[Reply(delegate("a"), delegate("b")), "Waiting."], a=[*[Call("glob")] * 9, "Done."], b=[HANG])
     host.sleep(1.5)

@@ -29,6 +29,7 @@ TEMPLATES = [
     template("lasting", onRestart="continue"),
     template("steps", onRestart="continue", budget={"steps": 3}),
     template("timed", onRestart="continue", budget={"seconds": 10}),
+    template("checked", onRestart="continue", verify=["sleep", "5"]),
     template("short", budget={"steps": 2}),
 ]
 
@@ -126,6 +127,14 @@ def test_it_goes_on_three_times_at_most_for_one_task(machine):
     host.panel(action="message", child=host.session("a"), text="Again.")
     host.restart()
     assert "Done." in notices(host, 2)[1]
+
+
+def test_a_restart_during_a_check_counts(machine):
+    host = machine(top=[delegate("a", "checked")])
+    for _ in range(4):
+        host.restart()
+
+    assert "It had gone on by itself 3 times." in notices(host, 1)[0]
 
 
 def test_a_restart_that_the_task_cannot_have_caused_does_not_count(machine):
@@ -234,6 +243,18 @@ def test_leaving_pauses_a_whole_tree_and_uses_up_no_restart(machine):
 
     assert host.result(a).text == "All done." and host.asked == {"a": 3, "b": 6, "c": 1}
     assert [host.result(child).outcome for child in (c, queued)] == ["interrupted"] * 2
+
+
+def test_a_check_that_was_put_off_is_still_owed_after_a_pause(machine):
+    host = machine(a=[delegate("b", "plain"), "Waiting.", "Done alone."], b=[HANG] * 2)
+    host.enter()
+    a = host.order("a", "checked")
+    host.restart(Machine.leave)
+    host.enter()
+    host.sleep(2)
+    host.do(lambda service: service.children.interrupt(service.views.child(host.session("b"))))
+
+    assert (host.result(a).text, host.result(a).verified) == ("Done alone.", True)
 
 
 def test_a_cap_counts_earlier_processes_and_a_wider_one_lets_work_go_on(machine):

@@ -1,6 +1,9 @@
 """A database of each format opens whole. Each in `formats` was left by a host at work."""
 
+import contextlib
+import json
 import shutil
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -94,6 +97,21 @@ async def test_format_2_keeps_stops_accounts_and_answers(store):
     assert (
         store.tasks.first_prompt(seen["queued"].child.id) == store.outbox.undelivered(seen["queued"].child.id)[0].body
     )
+
+
+@pytest.mark.parametrize(("below", "owed"), [("working", "check-put-off"), ("idle", None)])
+async def test_a_check_that_format_2_had_put_off_is_owed_while_work_goes_on_below(tmp_path, below, owed):
+    Store.path(tmp_path).parent.mkdir()
+    shutil.copy(FORMATS / "2.sqlite3", Store.path(tmp_path))
+    with contextlib.closing(sqlite3.connect(Store.path(tmp_path), isolation_level=None)) as old:
+        (lead,) = old.execute("UPDATE children SET state = 'idle' WHERE name = 'lead' RETURNING id").fetchone()
+        old.execute("UPDATE children SET state = ? WHERE name = 'leaf'", [below])
+        report = json.dumps({"outcome": "completed", "check_put_off": True})
+        old.execute("UPDATE answers SET report = ? WHERE session = ?", [report, lead])
+
+    with contextlib.closing(await Store.open(tmp_path)) as store:
+        put_off = store.tasks.current(lead).put_off
+    assert (put_off and put_off.code) == owed
 
 
 @pytest.mark.parametrize("store", [3], indirect=True)

@@ -12,6 +12,7 @@ from ..core.children.child import Child, Rights, Spec
 from ..core.config.catalog import Catalog
 from ..core.config.models import Model, Template
 from ..core.life.states import SessionState
+from ..core.life.task import Task
 from ..core.log.fold import Fold
 from .cursors import Cursor
 from .database import Store
@@ -91,6 +92,7 @@ def _add(store: Store, id_: str, record: _Record, ancestors: tuple[str, ...], ca
     # A counted child may owe results, so it is read when its parent is next opened.
     state = SessionState.WORKING if counted else SessionState.IDLE
     store.children.add(Child(id_, ancestors, name, spec, state, record.created_at / 1000), None)
+    store.tasks.put(id_, Task(1, begun=1))
     store.runs.add(RunRecord(ancestors[0], "session", "", record.cwd, record.created_at / 1000))
     store.runs.touch(ancestors[0], record.created_at / 1000)
     store.cursors.put(id_, Cursor(0 if counted else None, Fold(handed_over=record.reported_turns or 0)))

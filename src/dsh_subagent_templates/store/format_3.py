@@ -37,6 +37,8 @@ STATEMENTS = (
 
 _ADD_TASK = """INSERT INTO tasks (session, number, begun, message, task, prompt, outcome, ended_at, report, text)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+_BUSY_BELOW = """SELECT 1 FROM children
+    WHERE state IN ('queued', 'working', 'awaiting-jobs', 'stopping') AND instr(lineage, ?)"""
 _CAUSES = {
     **{f"{unit} budget": f"budget.{unit}" for unit in ("step", "time", "token", "cost")},
     r"the \w+ budget.*`treeBudget`": "budget.tree",
@@ -142,6 +144,8 @@ def _write_tasks(sql: Connection, session: str, at: float, account: Json, fold: 
         code: n for code, key in (("schema", "repairs"), ("check", "failed_checks")) if (n := fold.get(key))
     }
     first["put_off"] = {"code": "schema"} if fold.get("put_off_repair") else None
+    if report.get("outcome") == "completed" and report["cause"] and sql.value(_BUSY_BELOW, json.dumps(session)):
+        first["put_off"] = report["cause"]
     first |= {"restarts": fold.get("restarts", 0), "stalled_turn": turn["number"] if turn.get("stalled") else None}
     waiting = (
         "recipient = ? AND kind = 'prompt' AND state <> 'seen' AND id NOT LIKE '%/repair' AND id NOT LIKE '%/resume'"

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from ..core import limits, wording
 from ..core.children.child import Child
-from ..core.config.validation import nearest
+from ..core.config.problems import nearest
 from ..host.protocol import ToolResult
 from ..service.facade import Service
 from .tool import TEXT, Arguments, record

@@ -2,7 +2,7 @@
 
 from .. import limits, tool_names
 from ..config.catalog import Catalog, Entry
-from ..config.validation import nearest
+from ..config.problems import nearest
 from ..errors import CallError
 from ..wording import quote
 

@@ -82,12 +82,13 @@ class Judge:
             case "completed":
                 return self._accept(turn, schema)
             case "restart":
-                return self.after_restart(said, could_have_caused=turn.called_in_step is not None)
+                ran = turn.called_in_step is not None or self.task.check_after(turn.number, turn.steps) is not None
+                return self.after_restart(said, could_have_caused=ran)
             case kind:
                 return Final(kind, said, ending.cause)
 
     def after_restart(self, said: str, cause: Cause | None = None, *, could_have_caused: bool) -> Final | GoOn:
-        """The limit ends work that itself brings the host down, which takes a tool call or a job."""
+        """The limit ends work that itself brings the host down, which takes a tool call, a check or a job."""
         if not (self.may_go_on and self.template.on_restart == "continue"):
             return Final("restart", said, cause)
         if could_have_caused and self.task.restarts >= RESTARTS:

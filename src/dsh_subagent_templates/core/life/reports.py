@@ -50,6 +50,6 @@ class Report(Stored):
     @property
     def code(self) -> CauseCode | None:
         """Why the task did not complete."""
-        if self.cause:
-            return self.cause.code
-        return None if self.outcome == "completed" else "budget.shared" if self.outcome == "budget" else self.outcome
+        if self.outcome == "completed":
+            return None
+        return self.cause.code if self.cause else "budget.shared" if self.outcome == "budget" else self.outcome

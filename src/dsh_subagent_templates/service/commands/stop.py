@@ -57,7 +57,10 @@ class Stopping:
         async with self._ledger.write() as writing:
             writing.keep_stopped(session, itself=False)
             writing.apply(session, Trigger.MUTED)
-            writing.stop_below(session, Stop())
+            if self._store.tasks.current(session).put_off:
+                writing.stop(session, Stop(cut=True))  # it only waits for them, and would be asked for its answer
+            else:
+                writing.stop_below(session, Stop())
         await self._until_carried_out(session)
 
     async def pause(self, top: str, sessions: Sequence[str]) -> None:

@@ -32,10 +32,17 @@ class Tasks:
         if (task := tasks.given_by(session, message)).number and not task.begun:
             tasks.put(session, task.begun_after(tasks.current(session)))
 
-    def report(self, child: Child, fold: Fold, final: Final, turn: Turn | None = None) -> Report:
-        """Close the current task. `turn` is the one whose end brings the report, if any does."""
+    def report(
+        self, child: Child, fold: Fold, final: Final, turn: Turn | None = None, *, paused: bool = False
+    ) -> Report:
+        """Close the current task. `turn` is the one whose end brings the report, if any does.
+
+        A `paused` task still owes an answer that it had put off.
+        """
         template, task = child.spec.template, self._store.tasks.current(child.id)
+        owed = task.put_off if paused else None
         used = task.close(self._accounts.tally(child.id))
+        task.put_off = owed
         self._store.tasks.put(child.id, task)
         return Report(
             outcome=final.outcome,

@@ -103,10 +103,8 @@ class Transaction:
             case Effect.REPORT_STOP:
                 for message in prompts:
                     self.tasks.begin(child.id, message.id)  # what an earlier task said and spent is no part of this one
-                report = self.tasks.report(
-                    child, self._store.cursors.fold(child.id), Final(stop.outcome, "", stop.cause)
-                )
-                self.report(child, report_id, report, work)
+                fold, final = self._store.cursors.fold(child.id), Final(stop.outcome, "", stop.cause)
+                self.report(child, report_id, self.tasks.report(child, fold, final, paused=stop.pauses), work)
             case Effect.FAIL_PROMPTS:
                 for message in prompts:
                     self.tasks.begin(child.id, message.id)

@@ -9,7 +9,7 @@ from ...core.children import pools
 from ...core.children.child import OUTSIDE_PROVIDER, Caller, Spec
 from ...core.config.efforts import nearest_effort
 from ...core.config.models import Route
-from ...core.config.validation import nearest
+from ...core.config.problems import nearest
 from ...core.errors import CallError, HostError
 from ...host.client import Host
 from ...store import Store
