@@ -7,7 +7,9 @@ from ...core.children import checks
 from ...core.children.child import Caller, Rights
 from ...core.children.usage import money
 from ...core.errors import CallError, HostError
+from ...core.life.causes import Cause
 from ...core.life.reports import Outcome, Report
+from ...core.wording import cause_text
 from ...service.facade import Order, Service
 from .wire import Trial, TryTemplate
 
@@ -22,11 +24,12 @@ async def try_template(service: Service, request: TryTemplate, key: str) -> Tria
     try:
         report = await _run(service, caller, request, key)
     except (CallError, HostError) as error:
-        report = Report(outcome="failed", cause=str(error).replace("UNSUPPORTED_CAPABILITY: ", ""), cost=0)
+        refusal = Cause.said("start", str(error).replace("UNSUPPORTED_CAPABILITY: ", ""))
+        report = Report(outcome="failed", cause=refusal, cost=0)
     return Trial(
         completed=report.outcome == "completed",
         text=report.text[:_TEXT_CHARS],
-        cause="" if report.outcome == "completed" else report.cause or report.outcome,
+        cause="" if report.outcome == "completed" else cause_text(report.cause) or report.outcome,
         route=report.route or "",
         tokens=report.usage.total,
         cost=None if report.cost is None else money(report.cost),
