@@ -1,44 +1,44 @@
 """Finds what a valid template names but will not get: a pool, a backend, a capability, a tool."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from ..core import tool_names
 from ..core.config.catalog import ROW, Catalog, Entry
 from ..core.config.efforts import EFFORTS
 from ..core.config.models import Config, Template
-from ..core.config.problems import problem
-from ..core.config.validation import nearest
+from ..core.config.problems import problem, under, unknown_name
 from ..core.errors import Problem
 from .formats.abilities import matches
 from .preset_tools import PRESET_TOOLS
-from .syntax.document import FileEntry, KeyPath, line_of
+from .syntax.document import FileEntry, line_of
 
 BackendCheck = Callable[[Template], Iterable[Problem]]
 
 
 def broken_references(catalog: Catalog, config: Config, backend_check: BackendCheck) -> list[Problem]:
     """Problems of the row's templates have paths into the row, and those of files have a file and a line."""
-    problems = [
-        replace(found, path=("modelAliases", name, "pool"))
-        for name, alias in config.model_aliases.items()
-        for found in _pool(alias.pool, config)
-    ]
+    problems: list[Problem] = []
+    for name, alias in config.model_aliases.items():
+        problems += under(("modelAliases", name), _pool(alias.pool, config))
+    return [*problems, *located(catalog, config, lambda entry: _problems(entry, config, backend_check))]
+
+
+def located(catalog: Catalog, config: Config, check: Callable[[Entry], Iterable[Problem]]) -> Iterator[Problem]:
+    """What `check` finds in each template, with a path into the row or with a file and a line.
+
+    Other tools' files are left out: their keys are our own translation, which was explained when it was made.
+    """
     positions = {template.id: index for index, template in enumerate(config.templates or [])}
     for entry in catalog.entries.values():
-        for found in _problems(entry, config, backend_check):
-            if isinstance(entry, FileEntry):
-                problems.append(replace(found, file=entry.source, line=line_of(entry.lines, found.path)))
-            elif entry.source == ROW:
-                problems.append(replace(found, path=("templates", positions[entry.template.id], *found.path)))
-    return problems
+        if entry.source == ROW:
+            yield from under(("templates", positions[entry.template.id]), check(entry))
+        elif isinstance(entry, FileEntry) and entry.format == "dsh":
+            yield from (replace(it, file=entry.source, line=line_of(entry.lines, it.path)) for it in check(entry))
 
 
 def _problems(entry: Entry, config: Config, backend_check: BackendCheck) -> Iterator[Problem]:
     template = entry.template
-    # In a foreign file these keys are our own translation, which was explained when it was made.
-    if isinstance(entry, FileEntry) and entry.format != "dsh":
-        return
     yield from _pool(template.pool, config)
     if not template.outside:
         yield from _effort(template.reasoning_effort)
@@ -49,18 +49,18 @@ def _problems(entry: Entry, config: Config, backend_check: BackendCheck) -> Iter
 
 def _pool(name: str | None, config: Config) -> Iterator[Problem]:
     if name is not None and name not in config.pools:
-        yield _unknown("unknown-pool", ("pool",), name, config.pools)
+        yield unknown_name("unknown-pool", ("pool",), name, config.pools)
 
 
 def _effort(effort: str | None) -> Iterator[Problem]:
     if effort is not None and effort not in EFFORTS:
-        yield _unknown("unusual-effort", ("reasoningEffort",), effort, EFFORTS)
+        yield unknown_name("unusual-effort", ("reasoningEffort",), effort, EFFORTS)
 
 
 def _filter(template: Template, config: Config) -> Iterator[Problem]:
     preset = template.preset or "standard"
     if preset not in PRESET_TOOLS:
-        found = _unknown("unknown-preset", ("preset",), preset, PRESET_TOOLS)
+        found = unknown_name("unknown-preset", ("preset",), preset, PRESET_TOOLS)
         yield found if "near" in found.values else replace(found, severity="info")
         return
     if template.tool_filter is None:
@@ -74,10 +74,4 @@ def _filter(template: Template, config: Config) -> Iterator[Problem]:
                 yield problem("escaping-tool", ("toolFilter", key, index), "warning", name=name)
             if name.startswith("mcp__") or any(matches(tool, name) for tool in tools):
                 continue
-            yield _unknown("unknown-tool", ("toolFilter", key, index), name, tools, preset=preset)
-
-
-def _unknown(code: str, path: KeyPath, name: str, known: Collection[str], **values: str) -> Problem:
-    if close := nearest(name, known):
-        return problem(f"{code}.typo", path, "warning", name=name, near=close[0], **values)
-    return problem(code, path, "warning", name=name, **values)
+            yield unknown_name("unknown-tool", ("toolFilter", key, index), name, tools, preset=preset)

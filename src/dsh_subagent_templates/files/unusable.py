@@ -2,15 +2,13 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
-from ..core.config.catalog import ROW, Catalog
+from ..core.config.catalog import Catalog, Entry
 from ..core.config.models import Config, ModelAlias, Route, Template
-from ..core.config.problems import problem
+from ..core.config.problems import Severity, problem, under, unknown_name
 from ..core.config.schemas import dangling_reference
-from ..core.config.validation import Path, nearest
 from ..core.errors import Problem
-from .syntax.document import FileEntry, line_of
+from .broken_references import located
 
 Routed = Template | Route | ModelAlias
 
@@ -28,26 +26,13 @@ class Offered:
 def unusable(catalog: Catalog, config: Config, offered: Offered) -> list[Problem]:
     """Problems of the row have paths into it, and those of files have a file and a line."""
     problems: list[Problem] = []
-
-    def add(prefix: Path, found: Iterator[Problem]) -> None:
-        problems.extend(replace(one, path=(*prefix, *one.path)) for one in found)
-
     for name, pool in config.pools.items():
         for index, route in enumerate(pool.routes):
-            add(("pools", name, "routes", index), _route(route, offered))
-            add(("pools", name, "routes", index), _effort(route.reasoning_effort, [route], offered))
+            found = [*_route(route, offered), *_effort(route.reasoning_effort, [route], offered)]
+            problems += under(("pools", name, "routes", index), found)
     for name, alias in config.model_aliases.items():
-        add(("modelAliases", name), _route(alias, offered))
-    positions = {template.id: index for index, template in enumerate(config.templates or [])}
-    for entry in catalog.entries.values():
-        template = entry.template
-        if entry.source == ROW:
-            add(("templates", positions[template.id]), _template(template, offered))
-            add(("templates", positions[template.id]), _template_effort(template, config, offered))
-        elif isinstance(entry, FileEntry) and entry.format == "dsh":  # a file's effort is mapped to the nearest
-            found = _template(template, offered)
-            problems.extend(replace(one, file=entry.source, line=line_of(entry.lines, one.path)) for one in found)
-    return problems
+        problems += under(("modelAliases", name), _route(alias, offered))
+    return [*problems, *located(catalog, config, lambda entry: _template(entry, config, offered))]
 
 
 def routes_with_effort(config: Config) -> set[tuple[str, str]]:
@@ -64,26 +49,23 @@ def _routes_of(template: Template, config: Config) -> list[Routed]:
     return [*config.pools[template.pool].routes] if template.pool and template.pool in config.pools else [template]
 
 
-def _template(template: Template, offered: Offered) -> Iterator[Problem]:
+def _template(entry: Entry, config: Config, offered: Offered) -> Iterator[Problem]:
+    template = entry.template
     if not template.outside:
         yield from _route(template, offered)
     if template.output_schema and (reference := dangling_reference(template.output_schema)):
         yield problem("dangling-ref", ("outputSchema",), ref=reference)
+    if not entry.from_file:  # a file's effort is mapped to the nearest
+        yield from _template_effort(template, config, offered)
 
 
 def _route(route: Routed, offered: Offered) -> Iterator[Problem]:
     if not (route.provider and route.model):
         return
     if route.provider not in offered.models:
-        yield _unknown("provider", route.provider, offered.models)
+        yield unknown_name("unknown-provider", ("provider",), route.provider, offered.models)
     elif (models := offered.models[route.provider]) and route.model not in models:
-        yield _unknown("model", route.model, models, provider=route.provider)
-
-
-def _unknown(key: str, name: str, known: Collection[str], **values: str) -> Problem:
-    if close := nearest(name, known):
-        return problem(f"unknown-{key}.typo", (key,), "warning", name=name, near=close[0], **values)
-    return problem(f"unknown-{key}", (key,), "warning", name=name, **values)
+        yield unknown_name("unknown-model", ("model",), route.model, models, provider=route.provider)
 
 
 def _template_effort(template: Template, config: Config, offered: Offered) -> Iterator[Problem]:
@@ -91,7 +73,7 @@ def _template_effort(template: Template, config: Config, offered: Offered) -> It
     bound = [route for route in routes if route is template or not route.reasoning_effort]
     found = list(_effort(template.reasoning_effort, bound, offered))
     # A pool skips such a route, so the call fails only if it has no other.
-    severity: Literal["error", "warning"] = "error" if len(found) == len(routes) else "warning"
+    severity: Severity = "error" if len(found) == len(routes) else "warning"
     yield from (replace(one, severity=severity) for one in found)
 
 

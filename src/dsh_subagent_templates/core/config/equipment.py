@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..errors import Problem
 from .models import Config, Template
-from .problems import nearest, problem
+from .problems import problem, unknown_name
 
 
 def nameable_servers(config: Config, trusted: bool) -> tuple[str, ...]:
@@ -15,9 +15,7 @@ def equipment_problems(template: Template, config: Config, *, trusted: bool) -> 
     """With paths relative to the template."""
     for index, name in enumerate(template.mcp_servers or []):
         if name not in config.mcp_servers:
-            close = nearest(name, config.mcp_servers)
-            code, guess = ("unknown-server.typo", {"near": close[0]}) if close else ("unknown-server", {})
-            yield problem(code, ("mcpServers", index), "error", name=name, **guess)
+            yield unknown_name("unknown-server", ("mcpServers", index), name, config.mcp_servers, "error")
         elif name not in nameable_servers(config, trusted):
             yield problem("project-server", ("mcpServers", index), name=name)
     if template.functions and not trusted:

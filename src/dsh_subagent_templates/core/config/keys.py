@@ -5,6 +5,7 @@ The JSON Schema, the keys that apply without a restart and the settings page's f
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -59,6 +60,7 @@ class Key:
     """What a list or a map holds. It has no name."""
 
 
+@cache
 def keys_of(model: type[BaseModel]) -> tuple[Key, ...]:
     """A model's keys, in the order of their declaration."""
     return tuple(

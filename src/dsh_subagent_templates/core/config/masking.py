@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from .problems import Path
 from .raw import Expression, walk
-from .validation import Path
 
 SECRET_MAPS = ("env", "headers")
 """Every value of a key with such a name counts as a secret."""

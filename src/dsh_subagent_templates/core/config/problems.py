@@ -4,10 +4,14 @@ A code that ends in `.typo` is the same problem with a guess, `near`, at what wa
 """
 
 import difflib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Literal
 
 from ..errors import Problem
+
+Path = tuple[str | int, ...]
+Severity = Literal["error", "warning", "info"]
 
 WORDING = {
     "required": "is required: add it",
@@ -102,14 +106,23 @@ WORDING = {
 }
 
 
-def problem(
-    code: str,
-    path: tuple[str | int, ...] = (),
-    severity: Literal["error", "warning", "info"] = "error",
-    **values: object,
-) -> Problem:
+def problem(code: str, path: Path = (), severity: Severity = "error", **values: object) -> Problem:
     texts = {name: str(value) for name, value in values.items()}
     return Problem(WORDING[code].format_map(texts), severity, path, code=code, values=texts)
+
+
+def unknown_name(
+    code: str, path: Path, name: str, known: Collection[str], severity: Severity = "warning", **values: object
+) -> Problem:
+    """The problem `code` or, if `name` is close to a known one, its `.typo` form."""
+    if close := nearest(name, known):
+        return problem(f"{code}.typo", path, severity, name=name, near=close[0], **values)
+    return problem(code, path, severity, name=name, **values)
+
+
+def under(prefix: Path, problems: Iterable[Problem]) -> list[Problem]:
+    """The problems of a part, with paths that start at the whole."""
+    return [replace(found, path=(*prefix, *found.path)) for found in problems]
 
 
 def nearest(word: str, choices: Collection[str], count: int = 1) -> list[str]:

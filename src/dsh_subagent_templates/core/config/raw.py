@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from ..errors import ConfigError
-from .problems import is_unknown_key
-from .validation import Path, parse_config
+from .problems import Path, is_unknown_key
+from .validation import parse_config
 
 
 class Expression(str):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar, get_args
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -10,13 +10,13 @@ from pydantic_core import ErrorDetails
 from ..errors import ConfigError, Problem
 from ..tool_names import RESERVED
 from .equipment import equipment_problems
+from .keys import About, Key, keys_of
 from .models import AS_WRITTEN, Config, Template
-from .problems import Invalid, problem
+from .problems import Invalid, Path, problem, under
 from .problems import nearest as nearest
 from .schemas import schema_mistake
 
 M = TypeVar("M", bound=BaseModel)
-Path = tuple[str | int, ...]
 
 # For each of pydantic's error types, our code and the name of its limit in the error's context.
 _CODES = {
@@ -75,8 +75,7 @@ def parse_config(raw: object) -> Config:
     if config.tool_name in RESERVED:
         problems.append(problem("taken-tool-name", ("toolName",)))
     for index, template in enumerate(config.templates or []):
-        found = equipment_problems(template, config, trusted=True)
-        problems += [replace(it, path=("templates", index, *it.path)) for it in found]
+        problems += under(("templates", index), equipment_problems(template, config, trusted=True))
     if problems:
         raise ConfigError(problems)
     return config
@@ -125,15 +124,8 @@ def _unknown_key(path: Path, known: list[str]) -> Problem:
 
 
 def _keys_at(model: type[BaseModel], path: Path) -> list[str]:
+    """The keys that the mapping at `path` may have."""
+    key = Key("", About(""), "group", members=keys_of(model))
     for part in path:
-        fields = {field.alias or name: field for name, field in model.model_fields.items()}
-        if isinstance(part, str) and part in fields:
-            model = next(_models_in(fields[part].annotation), model)
-    return [field.alias or name for name, field in model.model_fields.items()]
-
-
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from _models_in(argument)
+        key = key.item or next((member for member in key.members if member.name == part), key)
+    return [member.name for member in key.members]

@@ -2,7 +2,7 @@
 
 import re
 
-from ...core.config.validation import nearest
+from ...core.config.problems import nearest
 from ..preset_tools import PRESET_TOOLS
 from ..syntax.document import bare_key
 from . import abilities, equipment, tool_list

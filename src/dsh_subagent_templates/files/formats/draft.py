@@ -9,14 +9,11 @@ from typing import Any, Literal
 
 from ...core.config.efforts import EFFORTS
 from ...core.config.models import Config
-from ...core.config.problems import problem
-from ...core.config.validation import nearest
+from ...core.config.problems import Severity, nearest, problem
 from ...core.errors import Problem
 from ..syntax.document import Document, KeyPath, Unaliased, bare_key, line_of, restricts
 from .definition import Definition
 from .ids import id_from
-
-Severity = Literal["error", "warning", "info"]
 
 # Keys that restrict in one format, though their names do not say so.
 _OTHER_RESTRICTIONS = (

@@ -7,9 +7,8 @@ from pydantic import Field
 from ...core.config.keys import Kind, Look, Part, Source
 from ...core.config.merging import Side
 from ...core.config.models import Model, Route
+from ...core.config.problems import Severity
 from ...host.calls import Complete
-
-Severity = Literal["error", "warning", "info"]
 
 
 class ShownProblem(Complete):

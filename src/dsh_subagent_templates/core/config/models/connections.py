@@ -3,11 +3,7 @@
 import re
 from typing import Annotated, Self
 
-from pydantic import (
-    AfterValidator,
-    ConfigDict,
-    model_validator,
-)
+from pydantic import AfterValidator, ConfigDict, model_validator
 
 from ..keys import About
 from ..problems import Invalid

@@ -2,14 +2,15 @@
 
 from typing import Annotated, Self
 
-from pydantic import (
-    Field,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
 from ..keys import About
 from ..problems import Invalid
 from .base import Amount, Count, Model, Text, Whole
+
+_Effort = Annotated[
+    Text | None, About("", "Reasoning effort", zh=("推理强度", ""), source="efforts", choices={"": ("Default", "默认")})
+]
 
 
 class Route(Model):
@@ -17,10 +18,7 @@ class Route(Model):
 
     provider: Annotated[Text, About("", "Provider", zh=("提供方", ""), source="providers")]
     model: Annotated[Text, About("", "Model", zh=("模型", ""), source="models")]
-    reasoning_effort: Annotated[
-        Text | None,
-        About("", "Reasoning effort", zh=("推理强度", ""), source="efforts", choices={"": ("Default", "默认")}),
-    ] = None
+    reasoning_effort: _Effort = None
 
     def __str__(self) -> str:
         return f"{self.provider}/{self.model}"
@@ -96,10 +94,7 @@ class ModelAlias(Model):
 
     provider: Annotated[Text | None, About("", "Provider", zh=("提供方", ""), source="providers")] = None
     model: Annotated[Text | None, About("", "Model", zh=("模型", ""), source="models")] = None
-    reasoning_effort: Annotated[
-        Text | None,
-        About("", "Reasoning effort", zh=("推理强度", ""), source="efforts", choices={"": ("Default", "默认")}),
-    ] = None
+    reasoning_effort: _Effort = None
     pool: Annotated[Text | None, About("", "Pool", zh=("模型池", ""), source="pools")] = None
 
     @model_validator(mode="after")
