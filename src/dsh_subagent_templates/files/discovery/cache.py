@@ -45,5 +45,5 @@ class FileCache:
 
 def read_bytes(path: str) -> bytes:
     # Without blocking and with a bound, in case the file was swapped or has grown since its stamp.
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0))) as file:
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
         return file.read(limits.TEMPLATE_FILE_BYTES) or b""

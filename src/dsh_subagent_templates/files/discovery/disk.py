@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 from ...core import limits
 from ...core.errors import Problem
+from ...core.text import well_formed
 from ..formats.definition import Reading
 from ..syntax.document import Unreadable
 from .cache import FileCache, Loaded, read_bytes
 from .places import Place
-from .walk import Walk, shown
+from .walk import Walk
 from .watch import Stamp, Watch
 
 T = TypeVar("T")
@@ -42,15 +43,15 @@ class Disk:
             try:
                 return parse(content)
             except Exception as error:  # One file must never cost a session its other templates.
-                return Reading.crashed(shown(path), error)
+                return Reading.crashed(well_formed(path), error)
 
         if stamp.size > limits.TEMPLATE_FILE_BYTES:
-            return Reading.failed(shown(path), _TOO_BIG)
+            return Reading.failed(well_formed(path), _TOO_BIG)
         try:
             loaded = self._cache.load(path, stamp, terms, guarded)
         except OSError as error:
             self.watch.mark_stale()
-            return Reading.failed(shown(path), f"cannot be read: {error.strerror}")
+            return Reading.failed(well_formed(path), f"cannot be read: {error.strerror}")
         self._held[path] = loaded
         return loaded.value
 
@@ -85,6 +86,6 @@ class Disk:
                 size += found[1].size
             if size > MAX_PLACE_BYTES:
                 message = f"is not read past {MAX_PLACE_BYTES >> 20} MiB: move out what is not an agent"
-                yield Problem(message, file=shown(place.path))
+                yield Problem(message, file=well_formed(place.path))
                 return
             yield found

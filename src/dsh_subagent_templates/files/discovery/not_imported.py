@@ -9,9 +9,10 @@ from typing import get_args
 from ...core.config.models import Config, ForeignFormat
 from ...core.config.problems import problem
 from ...core.errors import Problem
+from ...core.text import well_formed
 from .cache import read_bytes
 from .places import Place, foreign_places
-from .walk import Walk, shown
+from .walk import Walk
 from .watch import Watch
 
 _INLINE_AGENTS = re.compile(rb'"agents?"\s*:\s*\{\s*["/]|^\[agents\.', re.MULTILINE)
@@ -22,7 +23,9 @@ def not_imported(config: Config, cwd: Path) -> Iterator[Problem]:
     for format_ in get_args(ForeignFormat):
         for place in [] if format_ in config.import_from else foreign_places(format_, cwd):
             if count := _files_with_agents(place):
-                yield replace(problem("not-imported", (), "info", format=format_, count=count), file=shown(place.path))
+                yield replace(
+                    problem("not-imported", (), "info", format=format_, count=count), file=well_formed(place.path)
+                )
 
 
 def _files_with_agents(place: Place) -> int:

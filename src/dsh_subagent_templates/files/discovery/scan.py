@@ -2,18 +2,20 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ...core import limits
 from ...core.config.catalog import ROW, STARTER, Catalog, Entry, row_entries, starter_entries
 from ...core.config.models import Config
 from ...core.errors import Problem
+from ...core.text import well_formed
 from ..formats.definition import Reading
 from .cache import FileCache
 from .disk import Disk
 from .places import Place
-from .tool_setup import ToolSetup
-from .walk import shown
-from .watch import Stamp
+
+if TYPE_CHECKING:
+    from .tool_setup import ToolSetup
 
 
 class Scan:
@@ -48,7 +50,7 @@ class Scan:
             for path, reading in self._readings(place):
                 if len(self._entries) >= limits.TEMPLATES:
                     message = f"not read, nor any later file: the limit is {limits.TEMPLATES:,} templates"
-                    self._problems.append(Problem(f"{message}, so remove some", file=shown(path)))
+                    self._problems.append(Problem(f"{message}, so remove some", file=well_formed(path)))
                     return
                 self._problems += reading.problems
                 if reading.entry:
@@ -58,6 +60,8 @@ class Scan:
         files = [(place.path, None)] if place.is_settings else self._disk.files(place)
         if not files:
             return
+        from .tool_setup import ToolSetup  # here, so that a start with no files does not pay for the parsers
+
         key = (place.format, place.layers)
         if (setup := self._setups.get(key)) is None:
             setup = self._setups[key] = ToolSetup(place, self.config, self._disk)
@@ -65,19 +69,10 @@ class Scan:
         for found in [] if setup.failures else files:
             if isinstance(found, Problem):
                 self._problems.append(found)
-            elif place.merges and shown(found[0]) in setup.merged:
-                yield from ((found[0], reading) for reading in setup.merged[shown(found[0])])
+            elif place.merges and well_formed(found[0]) in setup.merged:
+                yield from ((found[0], reading) for reading in setup.merged[well_formed(found[0])])
             elif found[1]:
-                yield found[0], self._read_file(found[0], found[1], place, setup)
-
-    def _read_file(self, path: str, stamp: Stamp, place: Place, setup: ToolSetup) -> Reading:
-        def parse(content: bytes) -> Reading:
-            # Imported here, so that a start with no files does not pay for the parsers.
-            from ..formats.read_template import read
-
-            return read(content, shown(path), place.format, self.config, trusted=place.trusted, settings=setup.settings)
-
-        return self._disk.load(path, stamp, (place.format, place.trusted, self._terms, setup.terms), parse)
+                yield found[0], setup.read(found[0], found[1], place, self._terms)
 
     @cached_property
     def _terms(self) -> str:

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterator
 
 from ...core.errors import Problem
+from ...core.text import well_formed
 from .places import Place
 from .watch import Stamp, Watch
 
@@ -13,11 +14,6 @@ MAX_DEPTH = 16
 
 _SUFFIXES = {"codex": (".toml",), None: (".md", ".toml")}
 _LOOKALIKES = (".md", ".markdown", ".toml", ".yaml", ".yml", ".json", ".md.txt", ".toml.txt")
-
-
-def shown(path: str) -> str:
-    """A path as text that can be printed and sent, even if its bytes are not UTF-8."""
-    return path.encode(errors="replace").decode()
 
 
 class Walk:
@@ -36,7 +32,7 @@ class Walk:
         if isinstance(found, Stamp):
             yield from self._visit(path, found, 0)
         elif self._place.expected or os.path.lexists(path):
-            yield Problem(f"cannot be read ({found}): create it, or correct the path", file=shown(path))
+            yield Problem(f"cannot be read ({found}): create it, or correct the path", file=well_formed(path))
 
     def _visit(self, path: str, found: Stamp, depth: int) -> Iterator[tuple[str, Stamp] | Problem]:
         if stat.S_ISDIR(found.mode):
@@ -46,26 +42,26 @@ class Walk:
         elif stat.S_ISREG(found.mode):
             yield path, found
         else:
-            yield Problem("is a pipe or a device, not a file: remove it", file=shown(path))
+            yield Problem("is a pipe or a device, not a file: remove it", file=well_formed(path))
 
     def _folder(self, path: str, found: Stamp, depth: int) -> Iterator[tuple[str, Stamp] | Problem]:
         first = self._folders.setdefault((found.device, found.inode), path)
         if first != path and found.inode:
-            message = f"not followed: it leads to {shown(first)} again, by a link or a loop of links"
-            yield Problem(message, "warning", file=shown(path))
+            message = f"not followed: it leads to {well_formed(first)} again, by a link or a loop of links"
+            yield Problem(message, "warning", file=well_formed(path))
             return
         if depth > MAX_DEPTH:
-            yield Problem(f"is more than {MAX_DEPTH} folders deep: move its files up", file=shown(path))
+            yield Problem(f"is more than {MAX_DEPTH} folders deep: move its files up", file=well_formed(path))
             return
         try:
             entries = self._list(path)
         except OSError as error:
             self._watch.mark_stale()
-            yield Problem(f"cannot be listed: {error.strerror}", file=shown(path))
+            yield Problem(f"cannot be listed: {error.strerror}", file=well_formed(path))
             return
         if self._names > MAX_NAMES:
             message = f"is not read past {MAX_NAMES:,} files and folders: move out what is not an agent"
-            yield Problem(message, file=shown(self._place.path))
+            yield Problem(message, file=well_formed(self._place.path))
             return
         for entry in entries:
             if self._names <= MAX_NAMES:
@@ -90,12 +86,12 @@ class Walk:
         elif isinstance(found := self._watch.add(entry.path), Stamp):
             yield from self._visit(entry.path, found, depth)
         else:
-            yield Problem(f"cannot be read ({found}): mend or remove it", file=shown(entry.path))
+            yield Problem(f"cannot be read ({found}): mend or remove it", file=well_formed(entry.path))
 
     def _other_file(self, path: str, *, named: bool) -> Iterator[Problem]:
         message = f"not read: an agent's file name ends in {' or '.join(self._suffixes)}"
         if named:
-            yield Problem(message, file=shown(path))
+            yield Problem(message, file=well_formed(path))
         elif path.lower().endswith(_LOOKALIKES):
             readme = os.path.split(path)[1].lower().startswith("readme")
-            yield Problem(message, "info" if readme else "warning", file=shown(path))
+            yield Problem(message, "info" if readme else "warning", file=well_formed(path))

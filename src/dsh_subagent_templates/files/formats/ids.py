@@ -6,6 +6,7 @@ import unicodedata
 
 from ...core import limits
 from ...core.config.models import ID_PATTERN
+from ...core.text import well_formed
 
 _MAX_CHARS = 80
 
@@ -19,5 +20,5 @@ def id_from(name: str) -> str:
     if slug and len(slug) <= _MAX_CHARS and re.fullmatch(r"[a-z0-9\s_./:()-]+", unaccented):
         return slug
     # Part of the name was lost, so a digest keeps `C++` apart from `C#`, and one Chinese name from another.
-    digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
+    digest = hashlib.sha256(well_formed(name).encode()).hexdigest()[:8]
     return f"{slug[:_MAX_CHARS].rstrip('-') or 'agent'}-{digest}"
