@@ -4,7 +4,7 @@ import asyncio
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
@@ -23,25 +23,15 @@ _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,47}")
 _ERROR_CHARS = 4000
 
 
-class Functions(Mapping[str, Tool]):
+class Functions(dict[str, Tool]):
     """By name. Raises `CallError` for one that cannot be a tool."""
 
     def __init__(self, functions: Iterable[Callable[..., Any]] = ()) -> None:
         if not isinstance(functions, Iterable) or isinstance(functions, str | Mapping):
             raise CallError("`functions` must be a list of functions, such as `[look_up]`.")
-        self._tools: dict[str, Tool] = {}
         for tool in (_Function(function).tool for function in functions):
-            if self._tools.setdefault(tool.name, tool) is not tool:
+            if self.setdefault(tool.name, tool) is not tool:
                 raise CallError(f"Two functions are named `{tool.name}`: rename one.")
-
-    def __getitem__(self, name: str) -> Tool:
-        return self._tools[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._tools)
-
-    def __len__(self) -> int:
-        return len(self._tools)
 
 
 class _Function:

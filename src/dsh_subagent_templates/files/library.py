@@ -1,8 +1,8 @@
 """The catalog of each project, checked for changes with one `stat` for each file and folder."""
 
 import threading
-from collections import OrderedDict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from ..core.config.catalog import Catalog
@@ -29,11 +29,12 @@ class Library:
         self._home = home
         self._files = FileCache()
         self._lock = threading.Lock()
-        self._projects: OrderedDict[Path | None, _Project] = OrderedDict()
+        self._project = lru_cache(_MAX_PROJECTS)(lambda _cwd: _Project())
 
     def catalog(self, config: Config, cwd: Path | None) -> Catalog:
         """What a session in `cwd` can use now. While that stays the same, so does the object returned."""
-        project = self._project(cwd)
+        with self._lock:  # or two threads could each make the project
+            project = self._project(cwd)
         with project.lock:
             last, where = project.scan, places(self._home, config, cwd)
             same_sources = last and last.places == where and (last.config is config or last.config == config)
@@ -44,14 +45,6 @@ class Library:
             if last and same_sources and _same(last.catalog, scan.catalog):
                 scan.catalog = last.catalog
             return scan.catalog
-
-    def _project(self, cwd: Path | None) -> _Project:
-        with self._lock:
-            project = self._projects.setdefault(cwd, _Project())
-            self._projects.move_to_end(cwd)
-            if len(self._projects) > _MAX_PROJECTS:
-                self._projects.popitem(last=False)
-            return project
 
 
 def _same(old: Catalog, new: Catalog) -> bool:

@@ -48,11 +48,11 @@ async def _run(service: Service, caller: Caller, request: TryTemplate, key: str)
         child = await service.children.start(
             Order(caller=caller, name=name, template=entry, prompt=request.task, key=key)
         )
-        waited = await service.mail.wait(caller.id, [child], seconds=_SECONDS)
-        await service.mail.acknowledge(waited.messages)
-        while waited.busy and waited.messages:  # it asked a question, and goes on
+        while True:
             waited = await service.mail.wait(caller.id, [child], seconds=_SECONDS)
             await service.mail.acknowledge(waited.messages)
+            if not (waited.busy and waited.messages):  # otherwise the child asked a question, and goes on
+                break
         if not (report := service.views.last_answer(child)):
             raise CallError(f"It gave no answer within {_SECONDS} seconds, and was stopped.")
         outcome = report.outcome
