@@ -5,7 +5,7 @@ import queue
 
 from benchmarks.contenders import KINDS, Contender, contender
 from benchmarks.sampling import Figures, Rows, compare, row
-from dsh_subagent_templates.core.tool_names import NATIVE_CONTROLS
+from dsh_subagent_templates.core.dsh_tools import NATIVE_CONTROLS
 from dsh_subagent_templates.testing import Call, Request
 from tests.checkouts.repos import Repo
 

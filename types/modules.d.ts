@@ -1,5 +1,11 @@
-// DSH supplies these at run time and ships no declarations with its executable.
-declare module "@deepseek-ai/*";
+// The components that the page takes from DSH, which calls them unstable.
+declare module "@deepseek-ai/dsh-client-ui-primitives" {
+  import type { FunctionComponent, ReactNode } from "react";
+
+  export const DiffBlock: FunctionComponent<Record<string, unknown>>;
+  /** A memoised component. `type` is the function inside. */
+  export const MarkdownText: { type(props: { text: string; labels: object; variant: "compact" }): ReactNode };
+}
 
 // The installer inlines a style sheet as its text.
 declare module "*.css" {

@@ -14,7 +14,7 @@ from dsh_subagent_templates.testing import Call
 from tests.backends import homes
 from tests.backends.agents import AGENTS, calling
 from tests.backends.homes import save
-from tests.support import wait_until
+from tests.support import more_tools, wait_until
 
 pytestmark = pytest.mark.slow
 CLAUDE, CODEX, DSH = AGENTS["claude-code"], AGENTS["codex"], AGENTS["dsh-sdk"]
@@ -191,6 +191,17 @@ async def test_another_dsh_gets_a_delegating_tool_only_by_its_exact_name(convers
     tools = set(model.requests[0].tools)
     assert {"workflow", "helper"} <= tools
     assert not tools & {"ralph", "subagent", "spawn_teammate", "create_goal", "schedule_create", "plugin_manager"}
+
+
+async def test_another_dsh_keeps_its_unclassified_tools_from_a_child(converse, model, home):
+    editor = {"id": "editor", "name": "@deepseek-ai/dsh-tool-str-replace-editor"}
+    save(patch := home / "more.yml", [{"insert": [*more_tools.rows(home), editor]}])
+    only = ToolFilter(deny=["write", "edit"])
+    conversation = await converse("dsh-sdk", {"patches": [str(patch)]}, tool_filter=only)
+    await conversation.turn("Go.")
+    tools = set(model.requests[0].tools)
+    assert {"read", *more_tools.OF_ANOTHER_PLUGIN} <= tools
+    assert not tools & {"str_replace_editor", *more_tools.NEW_IN_DSH}
 
 
 @pytest.mark.parametrize("kind", ["dsh-sdk", "acp"])

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from dsh_subagent_templates.files.preset_tools import PRESET_TOOLS
+from dsh_subagent_templates.core.dsh_tools import PRESET_TOOLS
 from dsh_subagent_templates.testing import Reply
 from tests.cli.running import configure, delegate
 from tests.stage import template

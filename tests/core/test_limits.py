@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsh_subagent_templates.core.children.child import Spec
-from dsh_subagent_templates.core.children.scope import admits, without_escapes
+from dsh_subagent_templates.core.children.scope import admits, child_filter
 from dsh_subagent_templates.core.children.usage import Spend, Tokens, money
 from dsh_subagent_templates.core.config.models import Budget, ToolFilter
 from dsh_subagent_templates.core.life import states
@@ -96,7 +96,7 @@ def test_the_default_budget_fills_only_what_is_open():
     ("allow", "offered"), [(None, False), (["*"], False), (["work*"], False), (["workflow"], True)]
 )
 def test_only_its_exact_name_allows_a_tool_that_starts_agents(allow, offered):
-    assert admits(without_escapes(ToolFilter(allow=allow) if allow else None), "workflow") == offered
+    assert admits(child_filter(ToolFilter(allow=allow) if allow else None), "workflow") == offered
 
 
 def test_a_stored_child_is_read_whatever_the_rules_have_become():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from dsh_subagent_templates.core import tool_names, wording
+from dsh_subagent_templates.core import dsh_tools, tool_names, wording
 from dsh_subagent_templates.core.children.pools import Reading
 from dsh_subagent_templates.core.children.usage import Tokens
 from dsh_subagent_templates.core.config.models import Balance, Config, Template
@@ -49,7 +49,7 @@ def test_the_tools_page_shows_what_a_model_reads():
     report = Report(outcome="completed", usage=Tokens(input=18_000, output=204), cost=0.0056, **facts)
 
     assert wording.render(Message("id", Kind.RESULT, "child", "parent", "api-review", report, 0)) in page
-    assert all(f"`{name}`" in page for name in (*tool_names.MANAGING, *tool_names.NATIVE_CONTROLS))
+    assert all(f"`{name}`" in page for name in (*tool_names.MANAGING, *dsh_tools.NATIVE_CONTROLS))
 
 
 def test_the_state_table_is_the_one_in_the_code():

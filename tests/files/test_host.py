@@ -7,14 +7,14 @@ import uuid
 import pytest
 
 from dsh_subagent_templates.core import limits, tool_names
-from dsh_subagent_templates.files.preset_tools import PRESET_TOOLS
+from dsh_subagent_templates.core.dsh_tools import ESCAPES, PRESET_TOOLS
 from dsh_subagent_templates.testing import Call
 from tests.equipment.kit import mcp, stdio
 from tests.files.samples import claude, codex, copilot, cursor, gemini, markdown, opencode, own
 
 pytestmark = pytest.mark.slow
 
-CHILDS = PRESET_TOOLS["standard"] - set(tool_names.ESCAPES) | {"ask_parent"}
+CHILDS = PRESET_TOOLS["standard"] - set(ESCAPES) | {"ask_parent"}
 PICTURE = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
 OURS = {"subagent", tool_names.LIST_TEMPLATES}
 FORMATS = ["claude-code", "opencode", "codex", "copilot", "gemini", "cursor"]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from dsh_subagent_templates.core.children.scope import admits
 from dsh_subagent_templates.core.config.validation import parse_template
-from dsh_subagent_templates.files.preset_tools import PRESET_TOOLS
+from dsh_subagent_templates.core.dsh_tools import PRESET_TOOLS
 from tests.files.samples import WRITERS, Read, markdown, opencode
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)

@@ -1,5 +1,7 @@
 """The names of tools that rules or texts refer to: ours, and some of the host's."""
 
+from .dsh_tools import NATIVE_CONTROLS
+
 LIST_TEMPLATES = "list_subagent_templates"
 LIST = "list_subagents"
 MESSAGE = "message_subagent"
@@ -18,21 +20,8 @@ MCP_PREFIX = "mcp__"
 MCP_RESOURCES = ("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
 
 MANAGING = (LIST, MESSAGE, INTERRUPT, DELETE, WAIT, READ)
-NATIVE_CONTROLS = ("send_message", "list_agents", "interrupt_agent")
 RESERVED = (LIST_TEMPLATES, *MANAGING, MERGE, ASK_PARENT, SUBMIT_ANSWER, *NATIVE_CONTROLS, RUN_CODE)
 """The names of other tools, which `toolName` cannot be."""
-
-ESCAPES = (
-    "workflow",
-    "ralph",
-    "spawn_teammate",
-    "schedule_create",
-    "schedule_update",
-    "create_goal",
-    "update_goal",
-    "plugin_manager",
-)
-"""DSH's tools that start agents or future turns, or install what could."""
 
 ASKING_A_PERSON = ("ask_user_question", "exit_plan_mode")
 

@@ -8,9 +8,9 @@ from ..core.config.catalog import ROW, Catalog, Entry
 from ..core.config.efforts import EFFORTS
 from ..core.config.models import Config, Template
 from ..core.config.problems import problem, under, unknown_name
+from ..core.dsh_tools import ESCAPES, PRESET_TOOLS
 from ..core.errors import Problem
 from .formats.abilities import matches
-from .preset_tools import PRESET_TOOLS
 from .syntax.document import FileEntry, line_of
 
 BackendCheck = Callable[[Template], Iterable[Problem]]
@@ -70,7 +70,7 @@ def _filter(template: Template, config: Config) -> Iterator[Problem]:
     tools = sorted({*PRESET_TOOLS[preset], *ours, *equipment, *tool_names.MCP_RESOURCES})
     for key, names in (("allow", template.tool_filter.allow), ("deny", template.tool_filter.deny)):
         for index, name in enumerate(names or []):
-            if key == "allow" and name in tool_names.ESCAPES:
+            if key == "allow" and name in ESCAPES:
                 yield problem("escaping-tool", ("toolFilter", key, index), "warning", name=name)
             if name.startswith("mcp__") or any(matches(tool, name) for tool in tools):
                 continue

@@ -11,7 +11,7 @@ from ..core.life.reports import Report
 from ..core.log.events import MESSAGE_SOURCE, NOTICE_SOURCE
 from ..core.messages.message import Kind, Message
 
-PROTOCOL = 2
+PROTOCOL = 3
 
 
 class Nothing(Model):
@@ -66,7 +66,7 @@ class Hint(Model):
     urgent: bool
 
 
-class Outlook(Model):
+class NextRequest(Model):
     """A session that is about to make a request."""
 
     id: str
@@ -74,15 +74,13 @@ class Outlook(Model):
     native: bool = False
     """One of DSH's own subagents, such as a workflow's, which ends before a child could answer it."""
     owner: str | None = None
-    """For such a one, the nearest session above it that is not."""
+    """For one of DSH's own subagents, the nearest ordinary session above it."""
     attended: bool = False
     route: Route | None = None
     picked: bool = False
     """Somebody has chosen `route`, and it has not run yet."""
-    launchers: list[str] = []
-    """Tools that other rows made for starting DSH's own subagents."""
     sandbox: Sandbox | None = None
-    """Of a child."""
+    """A child's sandbox as it is now."""
 
 
 class ToolDefinition(Model):
@@ -107,6 +105,8 @@ class Scope(Model):
     """Native tools that only go with their provider, by name."""
     filter: str | None = None
     """Matches the names of the tools that the session may keep."""
+    dsh_tools: list[str] | None = None
+    """If set, the session keeps no other tool that DSH itself has registered."""
     omit: list[str] | None = None
     """Tools and sections to leave out of its prompt. This saves bytes, and forbids nothing."""
     persona: str | None = None

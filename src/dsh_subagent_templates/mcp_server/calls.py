@@ -14,7 +14,7 @@ from ..core.messages import room
 from ..host.protocol import ToolCall
 from ..host.rpc import log_failure
 from ..service.facade import Mode, Order, Waited
-from ..tools.tool import Tool
+from ..tools.tool import SubagentTool
 from .handover import Handover, RequestId
 from .parent import LazyParent, Parent
 
@@ -65,7 +65,7 @@ class Calls:
     _notes: list[str] = field(default_factory=list)
     """How such work ended."""
 
-    async def answer(self, request: RequestId, size: int, name: str, tool: Tool[Any], arguments: object) -> str:
+    async def answer(self, request: RequestId, size: int, name: str, tool: SubagentTool[Any], arguments: object) -> str:
         """In at most `size` bytes. Raises `SubagentError` with the text for the model."""
         call = _Call(name, size, asyncio.get_running_loop().time() + self._seconds - _WORDING_SECONDS, [*self._open])
         work = asyncio.create_task(self._work(call, tool, json.dumps(arguments), set(self._unfinished)))
@@ -91,7 +91,7 @@ class Calls:
             work.cancel()
         await asyncio.gather(*self._unfinished, return_exceptions=True)
 
-    async def _work(self, call: _Call, tool: Tool[Any], arguments: str, before: set[asyncio.Task[str]]) -> str:
+    async def _work(self, call: _Call, tool: SubagentTool[Any], arguments: str, before: set[asyncio.Task[str]]) -> str:
         parent = await self._host.parent()
         if before:
             await asyncio.wait(before)  # or a wait would miss a child that is about to start

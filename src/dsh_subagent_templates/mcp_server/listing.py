@@ -12,7 +12,7 @@ from ..core.config.models import Config
 from ..files import Library
 from ..service.facade import Role
 from ..tools import tools_for
-from ..tools.tool import Tool
+from ..tools.tool import SubagentTool
 
 
 class Listing:
@@ -25,7 +25,7 @@ class Listing:
         offered = tools_for(Role("", is_parent=True, catalog=catalog), self._config.tool_name)
         return [_declare(name, tool, catalog) for name, tool in offered.items()]
 
-    def callable(self) -> dict[str, Tool[Any]]:
+    def callable(self) -> dict[str, SubagentTool[Any]]:
         """A client may keep its list while the templates change, so this does not depend on them."""
         catalog = Catalog({}) if may_delegate(self._config, None) else None
         return tools_for(Role("", is_parent=True, catalog=catalog, isolates=True), self._config.tool_name)
@@ -36,7 +36,7 @@ class Listing:
         return await asyncio.to_thread(self._library.catalog, self._config, Path.cwd())
 
 
-def _declare(name: str, tool: Tool[Any], catalog: Catalog | None) -> types.Tool:
+def _declare(name: str, tool: SubagentTool[Any], catalog: Catalog | None) -> types.Tool:
     """With no output schema: given a structured result, clients show the model that in place of the text."""
     return types.Tool(
         name=name,

@@ -1,10 +1,10 @@
 /** In a DSH that a program started, hands approvals and questions to that program. Elsewhere it does nothing. */
 
+import { ESCALATION } from "./internals.mjs";
+
 /** @typedef {import("./protocol.js").Asking} Asking */
 
 const FIRST = { prepend: true };
-/** DSH writes this part of the reason, and the model only what follows. */
-const ESCALATION = /^escalate sandbox to (workspace-write|danger-full-access): /;
 
 /** @param {import("./bridge.mjs").Bridge} bridge */
 export function mount(bridge) {
@@ -15,14 +15,15 @@ export function mount(bridge) {
 }
 
 /**
- * From the log, since a session whose policy is `never` is refused before any listener hears of it.
+ * Tells Python of refused approvals. They are read from the log, since under the policy `never` no listener is asked.
  * @param {import("./bridge.mjs").Bridge} bridge
  */
 function reportRefusals(bridge) {
   /** @type {Map<string, Asking>} */
   const open = new Map();
-  bridge.root.on("session/event", (/** @type {any} */ session, /** @type {any} */ { type, data }) => {
-    if (type === "approval/asked") open.set(data.id, approval(bridge, bridge.root.get("agents").get(session.id), data));
+  bridge.root.on("session/event", (session, { type, data }) => {
+    const agent = type === "approval/asked" && bridge.root.get("agents").get(session.id);
+    if (agent) open.set(data.id, approval(bridge, agent, data));
     if (type !== "approval/decided") return;
     const asking = open.get(data.id);
     if (asking && data.outcome !== "allowed-once") bridge.link.notify("approvals.denied", asking);
@@ -35,16 +36,13 @@ function askProgram(bridge) {
   /** @type {(asking: Asking, signal?: AbortSignal) => Promise<import("./protocol.js").Decision>} */
   const ask = (asking, signal) => bridge.call("approvals.ask", asking, signal).catch(() => ({}));
 
-  /** @param {any} request */
+  /** @type {Dsh.Events["approval/request"]} */
   async function onApproval(request) {
     const { granted } = await ask(approval(bridge, request.agent, request), request.signal);
     return granted ? "allowed-once" : "rejected";
   }
 
-  /**
-   * @param {any} request
-   * @param {() => Promise<any>} next
-   */
+  /** @type {Dsh.Events["user-questions/request"]} */
   async function onQuestions({ agent, questions, signal }, next) {
     if (!agent) return next();
     const answers = [];
@@ -62,16 +60,11 @@ function askProgram(bridge) {
   bridge.root.on("user-questions/request", onQuestions, FIRST);
 }
 
-/**
- * @param {import("./bridge.mjs").Bridge} bridge
- * @param {any} agent
- * @param {{toolName: string, callId?: string, reason?: string}} request
- * @returns {Asking}
- */
+/** @type {(bridge: import("./bridge.mjs").Bridge, agent: Dsh.Agent, request: Dsh.Approval) => Asking} */
 function approval({ sessions }, agent, { toolName, callId, reason = "" }) {
   return {
     kind: "approval",
-    id: sessions.outlook(agent).owner ?? agent.id,
+    id: sessions.nextRequest(agent).owner ?? agent.id,
     text: reason.replace(ESCALATION, ""),
     tool: toolName,
     arguments: argumentsOf(agent.session, callId),
@@ -80,24 +73,20 @@ function approval({ sessions }, agent, { toolName, callId, reason = "" }) {
   };
 }
 
-/**
- * @param {any} agent
- * @param {any} asked
- * @returns {Asking}
- */
+/** @type {(agent: Dsh.Agent, asked: Dsh.Question) => Asking} */
 function question(agent, { question, detail, options = [], multiSelect }) {
   return {
     kind: "question",
     id: agent.id,
     text: [question, detail].filter(Boolean).join("\n\n"),
-    options: Object.fromEntries(options.map((/** @type {any} */ { label, description }) => [label, description ?? ""])),
+    options: Object.fromEntries(options.map(({ label, description }) => [label, description ?? ""])),
     multiple: Boolean(multiSelect),
   };
 }
 
 /**
- * Of a call in this step, made by the model or by its `run_code` script.
- * @param {any} session
+ * The arguments of a call in this step, made by the model or by its `run_code` script.
+ * @param {Dsh.Session} session
  * @param {string | undefined} callId
  */
 function argumentsOf(session, callId) {

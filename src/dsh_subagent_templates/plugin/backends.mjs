@@ -1,6 +1,7 @@
 /** Mounts outside backends as a model route, and offers chosen ones to the host's own subagent service. */
 
 import { randomUUID } from "node:crypto";
+import { nativeDepthOf } from "./internals.mjs";
 
 /** @import { Bridge } from "./bridge.mjs" */
 /** @import { Export, ExportRun, Incoming, RouteRequest, RunOutcome } from "./protocol.js" */
@@ -9,7 +10,7 @@ const PROVIDER = "subagent-backend";
 /** The agent looks after its own context, so the host must never find a reason to compact. */
 const CONTEXT_WINDOW = 1_000_000_000;
 
-/** The agent has run its tool by itself. Calling this one only puts that in the session. */
+/** @type {Dsh.Tool} Puts a tool call that the outside agent has already made into the session's log. */
 const ACTIVITY = {
   name: "backend_activity",
   description: "Records what an outside agent does.",
@@ -21,22 +22,19 @@ const ACTIVITY = {
 /** @param {Bridge} bridge */
 export function mount(bridge) {
   const { root, link } = bridge;
-  /**
-   * Sessions in a turn on this route.
-   * @type {Map<string, {continuing: boolean, undo?: () => unknown}>}
-   */
+  /** @type {Map<string, {continuing: boolean, undo?: () => unknown}>} Sessions in a turn on this route. */
   const turns = new Map();
 
-  /** @param {any} options */
+  /** @param {Dsh.Request} request */
   async function* stream({ sessionId: id, model: backend, purpose, messages, signal }) {
-    const turn = (!purpose && turns.get(id)) || { continuing: false };
+    const turn = (!purpose && id && turns.get(id)) || { continuing: false };
     if (!purpose && id) turns.set(id, turn);
     /** @type {RouteRequest} */
     const params = { id, backend, purpose, continuing: turn.continuing, messages: sinceLastAnswer(messages) };
     for await (const chunk of step(bridge, params, signal ?? new AbortController().signal)) {
       if (chunk.type === "finish") turn.continuing = chunk.reason.kind === "tool-calls";
       if (chunk.type === "block-end" && chunk.block.type === "tool-call")
-        turn.undo = lendActivityTool(root.get("agents").get(id));
+        turn.undo = lendActivityTool(/** @type {Dsh.Agent} */ (root.get("agents").get(id)));
       yield chunk;
     }
   }
@@ -45,15 +43,15 @@ export function mount(bridge) {
   const resolveModel = async (provider, id) => {
     return { provider, id, name: id, inputModalities: ["text"], context: { contextWindow: CONTEXT_WINDOW } };
   };
-  root.inject(["llm"], (/** @type {any} */ ctx) => {
+  root.inject(["llm"], (ctx) => {
     ctx.llm.registerAdapter([PROVIDER], {
-      providerInfo: (/** @type {string} */ id) => ({ id, name: "Subagent backend" }),
+      providerInfo: (id) => ({ id, name: "Subagent backend" }),
       providerRetryPolicy() {},
       imageRequestPricing() {},
       imageRequestTarget() {},
       listModels: async () => [],
       resolveModel,
-      prepareCall: async (/** @type {string} */ provider, /** @type {string} */ model) => ({
+      prepareCall: async (provider, model) => ({
         model: await resolveModel(provider, model),
         stream,
       }),
@@ -66,21 +64,18 @@ export function mount(bridge) {
     turns.delete(id);
     link.notify("backend.rest", { id, unloaded });
   };
-  root.on("session/event", (/** @type {any} */ { id }, /** @type {any} */ { type, data }) => {
+  root.on("session/event", ({ id }, { type, data }) => {
     if (!turns.has(id)) return;
     if (type === "step/end") turns.get(id)?.undo?.();
     const moved = type === "request/header" && data.header.config.provider !== PROVIDER;
     if (moved || type === "turn/end") rest(id, false);
   });
-  root.on("agent/disposed", (/** @type {any} */ { agent }) => {
+  root.on("agent/disposed", ({ agent }) => {
     if (bridge.isChild(agent)) rest(agent.id, true);
   });
 }
 
-/**
- * For one step only, so that no model is ever offered it.
- * @param {any} agent
- */
+/** Registers `ACTIVITY` for one step only, so that no model is ever offered it. @param {Dsh.Agent} agent */
 function lendActivityTool({ ctx: { tools } }) {
   const undos = [tools.register(ACTIVITY)];
   try {
@@ -93,8 +88,8 @@ function lendActivityTool({ ctx: { tools } }) {
 }
 
 /**
- * If Python dies, the next one is asked: only it can tell whether the agent was given the prompt.
- * Only once, since the backend may be what kills it.
+ * Streams one step. If Python dies, the next Python process is asked, which can tell whether the agent got the prompt.
+ * It is asked only once, since the backend may be what kills Python.
  * @param {Bridge} bridge
  * @param {RouteRequest} params
  * @param {AbortSignal} signal
@@ -112,7 +107,7 @@ async function* step(bridge, params, signal) {
   }
 }
 
-/** @param {any[]} messages */
+/** @param {Dsh.Message[]} messages */
 function sinceLastAnswer(messages) {
   return messages
     .slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
@@ -120,21 +115,21 @@ function sinceLastAnswer(messages) {
     .map(incoming);
 }
 
-/** @type {(message: any) => Incoming} */
+/** @type {(message: Dsh.Message) => Incoming} */
 const incoming = ({ id, source, content }) => ({
   id,
   kind: source?.kind,
-  text: content.map((/** @type {any} */ block) => block.text ?? "").join("\n"),
+  text: content.map((block) => block.text ?? "").join("\n"),
 });
 
 /**
  * Keeps the host's providers equal to Python's list for as long as the row is active.
- * @param {any} row
+ * @param {Dsh.Context} row
  * @param {Bridge} bridge
  */
 export async function exportBackends(row, bridge) {
   let wanted = await bridge.call("backend.exports", { known: null });
-  row.inject(["subagents"], (/** @type {any} */ ctx) => {
+  row.inject(["subagents"], (ctx) => {
     const gone = new AbortController();
     ctx.effect(() => () => gone.abort());
     const follow = async () => {
@@ -148,18 +143,13 @@ export async function exportBackends(row, bridge) {
   });
 }
 
-/**
- * @param {any} ctx
- * @param {Bridge} bridge
- * @param {Export} facts
- * @returns {(() => unknown) | undefined}
- */
+/** @type {(ctx: Dsh.With<"subagents">, bridge: Bridge, facts: Export) => Dsh.Undo | undefined} */
 function offer(ctx, bridge, facts) {
-  /** @param {any} request */
+  /** @type {Dsh.Provider["start"]} */
   const start = async ({ parent, prompt, cwd, label, agentOptions, outputSchema, maxDepth, signal }) => {
     const disposed = new AbortController();
     const ended = AbortSignal.any([signal, disposed.signal]);
-    const parentDepth = Math.max(parent.session.header.delegationDepth ?? 0, parent.options.subagentDepth ?? 0);
+    const parentDepth = nativeDepthOf(parent);
     const [backend, caller] = [facts.name, bridge.sessions.caller(parent)];
     /** @type {ExportRun} */
     const params = { backend, caller, prompt, cwd, label, agentOptions, outputSchema, maxDepth, parentDepth };

@@ -4,29 +4,33 @@
  */
 
 import { randomUUID } from "node:crypto";
+import { ToolRuntime } from "@deepseek-ai/dsh-tools";
 import { mount as mountApprovals } from "./approvals.mjs";
 import { mount as mountBackends } from "./backends.mjs";
 import { mount as mountFailover } from "./failover.mjs";
 import { mount as mountForeign } from "./foreign.mjs";
 import { Gate } from "./gate.mjs";
+import { honourLongTimeouts, watchRegistrations } from "./internals.mjs";
 import { mount as mountIsolation } from "./isolation.mjs";
 import { Link } from "./link.mjs";
 import { Logs } from "./logs.mjs";
 import { patchMethods } from "./patch.mjs";
-import { mount as mountPatience } from "./patience.mjs";
 import { isEmbedded, startEarly } from "./python.mjs";
 import { routeMethods } from "./routes.mjs";
 import { Scopes } from "./scopes.mjs";
 import { Sessions } from "./sessions.mjs";
 import { Windows } from "./windows.mjs";
 
-const PROTOCOL = 2;
+const PROTOCOL = 3;
 const KEY = Symbol.for("dsh-subagent-templates");
 const CHILD_PREFIX = "subagent-";
 const RELOAD_MS = 250;
 
-// After a reload, the bridge that is there already has its Python.
-if (!(KEY in globalThis)) startEarly();
+// DSH imports all rows before it starts the first. After a reload, both of these have been done.
+if (!(KEY in globalThis)) {
+  watchRegistrations(ToolRuntime.prototype);
+  startEarly();
+}
 
 export class Bridge {
   /** @type {"on" | "off" | "failed"} */
@@ -39,29 +43,23 @@ export class Bridge {
   /** Aborted when the row comes back. */
   #leaving = new AbortController();
 
-  /**
-   * @param {any} root
-   * @returns {Bridge}
-   */
+  /** @param {Dsh.Context} root */
   static of(root) {
-    /** @type {any} A reload may import this module anew. */
-    const shared = globalThis;
-    /** @type {WeakMap<object, Bridge>} */
-    const bridges = (shared[KEY] ??= new WeakMap());
+    /** @type {WeakMap<object, Bridge>} Global, since a reload may import this module anew. */
+    const bridges = (Object(globalThis)[KEY] ??= new WeakMap());
     if (!bridges.has(root)) bridges.set(root, new Bridge(root));
     return /** @type {Bridge} */ (bridges.get(root));
   }
 
-  /** @param {any} root */
+  /** @param {Dsh.Context} root */
   constructor(root) {
     this.root = root;
     this.link = new Link((call) => this.#greet(call), this.warn);
     this.call = this.link.call.bind(this.link);
     this.stream = this.link.stream.bind(this.link);
     this.handle = this.link.handle.bind(this.link);
-    this.logs = new Logs(root, this.link);
-    this.sessions = new Sessions(root, this.warn, (agent, reason) => this.gate.halt(agent, reason));
-    /** @type {Gate} */
+    this.logs = new Logs(this);
+    this.sessions = new Sessions(this);
     this.gate = new Gate(this);
     this.scopes = new Scopes(this);
     this.windows = new Windows(this);
@@ -76,10 +74,10 @@ export class Bridge {
     mountIsolation(this);
     mountFailover(this);
     mountForeign(this);
-    mountPatience(this);
+    root.effect(honourLongTimeouts);
 
-    root.on("agent/created", (/** @type {any} */ { agent, source }) => this.#attach(agent, source === "resume"));
-    root.on("agent/disposed", (/** @type {any} */ { agent }) => this.link.notify("detach", { id: agent.id }));
+    root.on("agent/created", ({ agent, source }) => this.#attach(agent, source === "resume"));
+    root.on("agent/disposed", ({ agent }) => this.link.notify("detach", { id: agent.id }));
     root.effect(() => () => this.link.stop("DSH is stopping."));
   }
 
@@ -88,19 +86,16 @@ export class Bridge {
     process.stderr.write(`subagent-templates: ${problem instanceof Error ? problem.message : problem}\n`);
   };
 
-  /** @param {any} agent */
+  /** @param {Dsh.Agent} agent */
   isChild = (agent) => agent.id.startsWith(CHILD_PREFIX);
 
   /**
    * A child cannot run without its scope. Nor can any session of a DSH that a program started, whose caps cover all.
-   * @param {any} agent
+   * @param {Dsh.Agent} agent
    */
   needsScope = (agent) => this.isChild(agent) || isEmbedded();
 
-  /**
-   * How long a session waits for Python.
-   * @param {any} agent
-   */
+  /** How long a session waits for Python. @param {Dsh.Agent} agent */
   patience = (agent) => ({ patience: this.needsScope(agent) ? 60_000 : 5000 });
 
   /** @param {unknown} config */
@@ -142,10 +137,7 @@ export class Bridge {
     setTimeout(() => leave().catch(this.warn), RELOAD_MS).unref();
   }
 
-  /**
-   * Tells a new Python process all that the last one knew.
-   * @param {import("./pipe.js").Ask} call
-   */
+  /** Tells a new Python process all that the last one knew. @param {import("./pipe.js").Ask} call */
   async #greet(call) {
     const home = this.root.get("profileContext").home;
     this.logs.fields = (await call("initialize", { protocol: PROTOCOL, home, epoch: this.#epoch })).fields;
@@ -157,7 +149,7 @@ export class Bridge {
 
   /**
    * The host awaits this, and a rejection would abort the session.
-   * @param {any} agent
+   * @param {Dsh.Agent} agent
    * @param {boolean} resumed
    */
   async #attach(agent, resumed) {

@@ -1,23 +1,19 @@
 /** Shortens a result of one of DSH's tools in a way that lets the model get the rest. */
 
-/** For the lines around a page of a file, apart from its path. */
-const PAGE_FRAME_BYTES = 140;
+import { PAGE_FRAME_BYTES, filePageOf } from "./internals.mjs";
 
 /**
- * @param {any} root
- * @param {any} exec The call.
- * @param {any} result
+ * @param {Dsh.Context} root
+ * @param {Dsh.Call} exec The call.
+ * @param {Dsh.Result} result
  * @param {number} bytes
- * @returns {Promise<{value: unknown} | {content: unknown[]} | undefined>} Nothing if the result fits.
+ * @returns {Promise<Partial<Dsh.Result> | undefined>} Nothing if the result fits.
  */
 export async function cutResult(root, exec, result, bytes) {
-  const isText = (/** @type {any} */ block) => block.type === "text";
-  const text = result.content
-    .filter(isText)
-    .map((/** @type {any} */ block) => block.text)
-    .join("\n");
+  const text = result.content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
   if (Buffer.byteLength(text) <= bytes) return undefined;
-  if (exec.name === "read" && Array.isArray(result.value?.lines)) return { value: firstLines(result.value, bytes) };
+  const page = filePageOf(exec, result);
+  if (page) return { value: firstLines(page, bytes) };
   const saved = await root
     .get("spillStore")
     ?.saveText({
@@ -29,13 +25,13 @@ export async function cutResult(root, exec, result, bytes) {
     .catch(() => undefined); // a full disk is no reason to send more than fits
   const rest = saved ? `The whole result is in ${saved.locator}` : "Ask for less to see it";
   const gap = `\n[The middle is left out, since the context window is small. ${rest}]\n`;
-  const others = result.content.filter((/** @type {any} */ block) => !isText(block));
+  const others = result.content.filter((block) => block.type !== "text");
   return { content: [{ type: "text", text: bothEnds(text, gap, bytes) }, ...others] };
 }
 
 /**
- * DSH's `read` then ends the page with the offset at which to go on.
- * @param {{path: string, lines: {number: number, text: string}[]}} page
+ * Keeps the lines that fit. DSH's `read` ends a short page with the offset at which to go on.
+ * @param {import("./internals.mjs").FilePage} page
  * @param {number} bytes
  */
 function firstLines(page, bytes) {

@@ -1,5 +1,6 @@
 /** Keeps a child's MCP servers running while it works, and keeps it from working without its equipment. */
 
+import { viewOf } from "./internals.mjs";
 import { archivedIds } from "./logs.mjs";
 import { connect, milliseconds } from "./server.mjs";
 import { readSkills } from "./skills.mjs";
@@ -7,7 +8,7 @@ import { readSkills } from "./skills.mjs";
 /**
  * @typedef {object} Running
  * @property {() => Promise<void>} dispose
- * @property {string} sandbox The session's when it started.
+ * @property {string} sandbox The session's sandbox when the server started.
  * @property {boolean} hadTools
  * @property {number} idleSeconds
  * @property {NodeJS.Timeout} [timer]
@@ -18,7 +19,7 @@ import { readSkills } from "./skills.mjs";
  */
 
 export class Equipment {
-  /** @type {Map<any, Kit>} */
+  /** @type {Map<Dsh.Agent, Kit>} */
   #kits = new Map();
   /** @type {WeakMap<object, string>} */
   #failures = new WeakMap();
@@ -31,17 +32,17 @@ export class Equipment {
       "skills.read": (query) => readSkills(root, query),
       "servers.end": ({ id }) => this.#end(root.get("agents").get(id)),
     });
-    // Inside the gate, which has by then lifted a stop if a person spoke.
-    root.on("agent/pre-step", (/** @type {any} */ event, /** @type {() => unknown} */ next) => {
+    // This listener runs inside the gate's, so a person's message has already lifted a stop.
+    root.on("agent/pre-step", (event, next) => {
       const cause = bridge.scopes.of(event.agent)?.lack ?? this.#failures.get(event.agent);
       return cause ? this.#refuse(event, cause) : next();
     });
-    root.on("agent/status", (/** @type {any} */ { agent, status }) => this.#timeIdleness(agent, status === "idle"));
-    root.on("agent/disposed", (/** @type {any} */ { agent }) => {
+    root.on("agent/status", ({ agent, status }) => this.#timeIdleness(agent, status === "idle"));
+    root.on("agent/disposed", ({ agent }) => {
       this.#timeIdleness(agent, false);
       this.#kits.delete(agent); // DSH ends the servers with their agent
     });
-    root.on("session/event", (/** @type {any} */ session, /** @type {any} */ { type, data }) => {
+    root.on("session/event", (session, { type, data }) => {
       // A server may still be doing what the stopped turn asked of it.
       if (type === "turn/end" && data.reason?.kind === "aborted") void this.#end(root.get("agents").get(session.id));
     });
@@ -51,8 +52,8 @@ export class Equipment {
   }
 
   /**
-   * Before a request. A failure is kept for the step that follows, which can end the turn and lose no message.
-   * @param {any} agent
+   * Starts the servers before a request. A failure is kept for the step, which can end the turn and lose no message.
+   * @param {Dsh.Agent} agent
    * @param {string[] | null | undefined} names
    * @param {AbortSignal | undefined} signal
    * @returns {Promise<boolean>} Whether anything changed.
@@ -77,7 +78,7 @@ export class Equipment {
   }
 
   /**
-   * @param {any} agent
+   * @param {Dsh.Agent} agent
    * @param {Kit} kit
    * @param {string} name
    * @param {AbortSignal} signal
@@ -85,12 +86,18 @@ export class Equipment {
   async #start(agent, kit, name, signal) {
     const { root } = this.#bridge;
     const sandbox = root.get("sandboxPolicy").resolve({ session: agent.session }).mode;
-    const hasTools = () => [...agent.ctx.tools.view(agent).visible.keys()].some((it) => it.startsWith(`mcp__${name}__`));
+    const hasTools = () =>
+      [...viewOf(agent.ctx.tools, agent).visible.keys()].some((it) => it.startsWith(`mcp__${name}__`));
     const running = kit.servers.get(name);
     // A person may change the sandbox. And DSH takes the tools away once it gives up restarting a server.
     if (running?.sandbox === sandbox && (!running?.hadTools || hasTools())) return false;
     await this.#stop(kit, name);
-    const launch = await this.#bridge.call("server.launch", { id: agent.id, name }, signal, this.#bridge.patience(agent));
+    const launch = await this.#bridge.call(
+      "server.launch",
+      { id: agent.id, name },
+      signal,
+      this.#bridge.patience(agent),
+    );
     const { dispose } = await connect(root, agent, name, launch, signal);
     kit.servers.set(name, { dispose, sandbox, hadTools: hasTools(), idleSeconds: launch.idleSeconds });
     return true;
@@ -112,11 +119,11 @@ export class Equipment {
   }
 
   /**
-   * @param {any} agent
+   * @param {Dsh.Agent | undefined} agent
    * @param {string} [only]
    */
   async #end(agent, only) {
-    const kit = this.#kits.get(agent);
+    const kit = agent && this.#kits.get(agent);
     if (!kit) return;
     const stop = () => Promise.all((only ? [only] : [...kit.servers.keys()]).map((name) => this.#stop(kit, name)));
     await (kit.last = kit.last.then(stop));
@@ -128,20 +135,18 @@ export class Equipment {
   }
 
   /**
-   * @param {any} agent
+   * @param {Dsh.Agent} agent
    * @param {boolean} idle
    */
   #timeIdleness(agent, idle) {
     for (const [name, running] of this.#kits.get(agent)?.servers ?? []) {
       clearTimeout(running.timer);
-      if (idle) running.timer = setTimeout(() => void this.#end(agent, name), milliseconds(running.idleSeconds)).unref();
+      if (idle)
+        running.timer = setTimeout(() => void this.#end(agent, name), milliseconds(running.idleSeconds)).unref();
     }
   }
 
-  /**
-   * @param {any} event
-   * @param {string} cause
-   */
+  /** @type {(step: Dsh.Step, cause: string) => Promise<{kind: "reject"}>} */
   async #refuse({ agent, signal }, cause) {
     const reason = await this.#bridge.call("unequipped", { id: agent.id, cause }, signal).catch(() => cause);
     if (!signal.aborted) this.#bridge.gate.halt(agent, reason);

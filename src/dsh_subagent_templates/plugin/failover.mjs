@@ -1,15 +1,13 @@
 /** When a pooled child's request fails, asks Python for another route. */
 
+import { treatAsRateLimit } from "./internals.mjs";
 import { routeOf } from "./routes.mjs";
 
 /** @import { Advice, Failure, Route } from "./protocol.js" */
 
 /** @param {import("./bridge.mjs").Bridge} bridge */
 export function mount(bridge) {
-  /**
-   * @param {any} event
-   * @param {() => Promise<any>} next DSH's own recovery: retries and compaction.
-   */
+  /** @type {Dsh.Events["agent/request-error"]} `next` is DSH's own recovery: retries and compaction. */
   async function onRequestError(event, next) {
     const { agent, turn, step, failure, retryPolicy, signal } = event;
     if (!bridge.scopes.of(agent)?.failover) return next();
@@ -31,8 +29,8 @@ export function mount(bridge) {
 
     let advice = await ask(false);
     if (!advice.route && !advice.fail) {
-      // DSH takes some limits per minute for a spent quota, which it does not retry.
-      if (advice.rateLimit) event.failure = { ...failure, code: "RATE_LIMIT" };
+      // DSH takes some limits per minute for a spent quota.
+      if (advice.rateLimit) treatAsRateLimit(event);
       const recovery = await next();
       if (recovery?.kind === "retry") return recovery;
       advice = await ask(true);

@@ -1,6 +1,7 @@
 /** Tells Python which providers are on the host's subagent service, and runs one for a child. */
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { nativeDepthOf, providersOf } from "./internals.mjs";
 
 /** @import { ForeignProvider, ForeignRun, RunOutcome } from "./protocol.js" */
 
@@ -10,7 +11,7 @@ const STOP_WAIT_MS = 5000;
 export function mount(bridge) {
   const { root } = bridge;
   /**
-   * By the session of the child.
+   * The runs under way, by the session of the child.
    * @type {Map<string, {stop: AbortController, ended: Promise<unknown>}>}
    */
   const runs = new Map();
@@ -24,16 +25,14 @@ export function mount(bridge) {
     changed = Promise.withResolvers();
   };
   root.on("subagent/provider-added", announce);
-  root.on("subagent/provider-removed", (/** @type {string} */ name) => {
+  root.on("subagent/provider-removed", (name) => {
     // We emit this ourselves for each new session, to take a native tool away, and then the provider stays.
     queueMicrotask(() => root.get("subagents")?.getProvider(name) || announce());
   });
 
   bridge.handle("foreign.providers", async ({ known }) => {
     if (known === version) await changed.promise;
-    const subagents = root.get("subagents");
-    const names = subagents?.list() ?? [];
-    return { version, providers: names.map((/** @type {string} */ name) => describe(subagents.getProvider(name))) };
+    return { version, providers: providersOf(root).map(describe) };
   });
 
   bridge.handle("foreign.run", (params) => {
@@ -52,16 +51,13 @@ export function mount(bridge) {
   });
 
   // A run must not outlast its child's turn, even if Python is no longer there to stop it.
-  root.on("session/event", (/** @type {any} */ { id }, /** @type {any} */ { type }) => {
+  root.on("session/event", ({ id }, { type }) => {
     const running = type === "turn/end" && runs.get(id);
     if (running) queueMicrotask(() => running.stop.abort()); // a session cannot be written from its own event
   });
 }
 
-/**
- * @param {any} provider
- * @returns {ForeignProvider}
- */
+/** @type {(provider: Dsh.Provider) => ForeignProvider} */
 function describe({ name, capabilities, inheritsParentContext, prepareContinuable }) {
   return {
     name: String(name),
@@ -75,23 +71,23 @@ function describe({ name, capabilities, inheritsParentContext, prepareContinuabl
 
 /**
  * Settles once the provider has released the run.
- * @param {any} root
+ * @param {Dsh.Context} root
  * @param {ForeignRun} params
  * @param {AbortSignal} signal
  * @returns {Promise<RunOutcome>}
  */
 async function run(root, { id, provider, label, prompt, cwd, agentOptions, outputSchema, levels, inherits }, signal) {
-  const child = root.get("agents").get(id);
+  const [child, subagents] = [root.get("agents").get(id), root.get("subagents")];
+  if (!child || !subagents) throw new Error("its session is not open, or DSH has no subagent service");
   // The child's own session has the rights that the template left it, but not the parent's conversation.
   const parent = inherits ? parentOf(root, child) : child;
-  const depth = Math.max(parent.session.header.delegationDepth ?? 0, parent.options.subagentDepth ?? 0) + 1;
+  const depth = nativeDepthOf(parent) + 1;
   const request = {
     ...{ parent, cwd, prompt: [{ type: "text", text: prompt }] },
     ...(agentOptions && { agentOptions }),
     ...(outputSchema && { outputSchema }),
     ...(levels != null && { maxDepth: depth + levels }),
   };
-  const subagents = root.get("subagents");
   const activation = await subagents.startActivation({ provider, label, signal, request, delivery: "caller" });
   const dispose = () => void activation.dispose().catch(() => {});
   if (signal.aborted) dispose();
@@ -99,15 +95,12 @@ async function run(root, { id, provider, label, prompt, cwd, agentOptions, outpu
   return activation.result;
 }
 
-/**
- * @param {any} root
- * @param {any} child
- */
+/** @type {(root: Dsh.Context, child: Dsh.Agent) => Dsh.Agent} */
 function parentOf(root, child) {
-  const prompt = child.session
+  const senders = child.session
     .snapshotEvents()
-    .find((/** @type {any} */ { type, data }) => type === "user/message" && data.source?.senderSessionId);
-  const parent = root.get("agents").get(prompt?.data.source.senderSessionId);
+    .map((it) => it.type === "user/message" && it.data.source?.senderSessionId);
+  const parent = root.get("agents").get(senders.find(Boolean) || undefined);
   if (!parent) throw new Error("it reads its parent's conversation, but the parent is not an open DSH session");
   return parent;
 }

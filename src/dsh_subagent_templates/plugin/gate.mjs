@@ -5,33 +5,24 @@ import { routeOf } from "./routes.mjs";
 
 const RETRY_MS = 500;
 const ALWAYS_FITS_BYTES = 2000;
-/** Results of more than this together may have to be cut, which only Python can do. */
+/** Children's results that are longer than this together may have to be cut, which only Python can do. */
 const HEAVY_CHARS = 20_000;
 
-/** @type {(message: any) => import("./protocol.js").Claimed} */
+/** @type {(message: Dsh.Message) => import("./protocol.js").Claimed} */
 const claimOf = ({ id, source }) => ({ id, kind: source?.kind });
 
 export class Gate {
   /**
    * Per session, the messages that a step has taken and not yet logged. Ending the turn would lose them.
-   * @type {WeakMap<object, any[]>}
+   * @type {WeakMap<object, Dsh.Message[]>}
    */
   #taken = new WeakMap();
   #compacted = new WeakSet();
-  /**
-   * Per session, the bytes of our tools' results since its last request.
-   * @type {WeakMap<object, number>}
-   */
+  /** @type {WeakMap<object, number>} Per session, the bytes of our tools' results since its last request. */
   #given = new WeakMap();
-  /**
-   * Per session, the content of the model's last reply.
-   * @type {WeakMap<object, any[]>}
-   */
+  /** @type {WeakMap<object, Dsh.Block[]>} Per session, the content of the model's last reply. */
   #replies = new WeakMap();
-  /**
-   * Per native subagent, the booking of its last request.
-   * @type {WeakMap<object, Promise<unknown>>}
-   */
+  /** @type {WeakMap<object, Promise<unknown>>} Per native subagent, the booking of its last request. */
   #bookings = new WeakMap();
   #bridge;
 
@@ -39,40 +30,36 @@ export class Gate {
   constructor(bridge) {
     const { root } = (this.#bridge = bridge);
     root.on("agent/pre-step", this.#beforeStep.bind(this), { prepend: true });
-    root.on("agent/inbox/claimed", (/** @type {any} */ { agent, message }) => {
+    root.on("agent/inbox/claimed", ({ agent, message }) => {
       this.#taken.set(agent.session, [...(this.#taken.get(agent.session) ?? []), message]);
     });
-    root.on("session/event", (/** @type {any} */ session, /** @type {any} */ event) => {
+    root.on("session/event", (session, event) => {
       if (["user/message", "assistant/message", "turn/end"].includes(event.type)) this.#taken.delete(session);
       if (event.type === "assistant/message") {
         this.#given.delete(session);
         this.#replies.set(session, event.data.message.content);
       }
       if (event.type === "compaction/summary") this.#compacted.add(session);
-      if (event.data?.usage && session.header.origin === "subagent") this.#book(session, event);
+      if (session.header.origin === "subagent") this.#book(session, event);
     });
   }
 
   /**
-   * @param {any} session
+   * @param {Dsh.Session} session
    * @param {string} text
    */
   noteResult(session, text) {
     this.#given.set(session, (this.#given.get(session) ?? 0) + Buffer.byteLength(text));
   }
 
-  /**
-   * The tool calls of the current step.
-   * @param {any} session
-   * @returns {{id: string, name: string, arguments: string}[]}
-   */
+  /** The tool calls of the current step. @param {Dsh.Session} session */
   callsOf(session) {
     return this.#replies.get(session)?.filter((block) => block.type === "tool-call") ?? [];
   }
 
   /**
    * Ends the turn and loses no message.
-   * @param {any} agent
+   * @param {Dsh.Agent} agent
    * @param {string | null} [reason]
    */
   halt(agent, reason) {
@@ -81,8 +68,8 @@ export class Gate {
   }
 
   /**
-   * @param {any} agent
-   * @param {(message: any) => boolean} wanted
+   * @param {Dsh.Agent} agent
+   * @param {(message: Dsh.Message) => boolean} wanted
    */
   #putBack(agent, wanted) {
     const taken = this.#taken.get(agent.session) ?? [];
@@ -94,10 +81,7 @@ export class Gate {
     agent.inbox.splice("next-step", 0, 0, taken.filter(wanted));
   }
 
-  /**
-   * @param {any} event
-   * @param {() => Promise<any>} next
-   */
+  /** @type {Dsh.Events["agent/pre-step"]} */
   async #beforeStep(event, next) {
     const { agent } = event;
     if ((this.#bridge.scopes.of(agent)?.gate ?? "none") === "none") return next();
@@ -109,12 +93,13 @@ export class Gate {
       this.halt(agent, admission.hold);
       return { kind: "reject" };
     }
-    if (decision.kind !== "enter") return decision;
+    if (decision?.kind !== "enter") return decision ?? { kind: "reject" };
     const { cut = {}, defer = [], add = [] } = admission;
     this.#putBack(agent, ({ id }) => defer.includes(id));
+    /** @type {Dsh.Message[]} */
     const messages = decision.messages
-      .filter((/** @type {any} */ { id }) => !defer.includes(id))
-      .map((/** @type {any} */ message) =>
+      .filter(({ id }) => !defer.includes(id))
+      .map((message) =>
         Object.hasOwn(cut, message.id) ? { ...message, content: [{ type: "text", text: cut[message.id] }] } : message,
       );
     return { ...decision, messages: [...messages, ...add] };
@@ -122,20 +107,21 @@ export class Gate {
 
   /**
    * Limits fail closed: a session with a budget, or one that may have been stopped, waits until Python can answer.
-   * @param {any} event
+   * @param {Dsh.Step} event
    * @returns {Promise<import("./protocol.js").Admission>}
    */
   async #ask({ agent, messages, step, signal }) {
     const bridge = this.#bridge;
     const { session } = agent;
-    const claimed = /** @type {any[]} */ (messages).map(claimOf);
+    const claimed = messages.map(claimOf);
     const byPerson = claimed.some(({ kind }) => kind === "user");
-    const fromChildren = /** @type {any[]} */ (messages).filter(({ source }) => source?.senderName);
+    const fromChildren = messages.filter(({ source }) => source?.senderName);
     const chars = fromChildren.reduce((sum, { content }) => sum + (content[0]?.text?.length ?? 0), 0);
     const heavy = chars > HEAVY_CHARS;
     const gate = bridge.scopes.of(agent)?.gate;
-    // Python sends behind a read of the log. Whatever else begins a turn may follow a Stop that it has not read.
-    const unexpected = byPerson || (step === 1 && !messages.some((/** @type {any} */ m) => m.source?.senderSessionId));
+    // Python reads the log before it sends a message. A turn that anything else begins may follow a Stop that Python
+    // has not read yet.
+    const unexpected = byPerson || (step === 1 && !messages.some((m) => m.source?.senderSessionId));
     const small = !chars || chars * 3 + (this.#given.get(session) ?? 0) <= ALWAYS_FITS_BYTES;
     const routine = !unexpected && small && !this.#compacted.has(session) && !bridge.scopes.isStale(agent);
     if (gate === "light" && routine) return {};
@@ -144,7 +130,7 @@ export class Gate {
     // A person is not kept waiting for results that cannot be cut now.
     const unanswered = { defer: heavy ? fromChildren.map(({ id }) => id) : [] };
     if (!must && bridge.link.wanted && bridge.scopes.isStale(agent)) return unanswered;
-    const { route, owner } = bridge.sessions.outlook(agent);
+    const { route, owner } = bridge.sessions.nextRequest(agent);
     const compacted = this.#compacted.delete(session);
     /** @type {import("./protocol.js").NextStep} */
     const params = {
@@ -169,18 +155,17 @@ export class Gate {
     return bridge.link.wanted ? unanswered : {};
   }
 
-  /**
-   * @param {any} session
-   * @param {any} event
-   */
+  /** @type {Dsh.Events["session/event"]} Tells Python what a request of one of DSH's own subagents used. */
   #book(session, { seq, data }) {
+    const { usage } = Object(data);
+    if (!usage) return;
     const { root, scopes, sessions } = this.#bridge;
     const agent = root.get("agents").get(session.id);
-    if ((scopes.of(agent)?.gate ?? "none") === "none") return;
-    const { owner, route } = sessions.outlook(agent);
+    if (!agent || (scopes.of(agent)?.gate ?? "none") === "none") return;
+    const { owner, route } = sessions.nextRequest(agent);
     if (!owner || !route) return;
     /** @type {import("./protocol.js").NativeUsage} */
-    const used = { key: `${session.id}/${seq}`, owner, route: routeOf(data) ?? route, usage: data.usage };
+    const used = { key: `${session.id}/${seq}`, owner, route: routeOf(Object(data)) ?? route, usage };
     this.#bookings.set(session, this.#bridge.call("native-usage", used).catch(this.#bridge.warn));
   }
 }

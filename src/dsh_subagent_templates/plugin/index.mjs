@@ -1,4 +1,4 @@
-/** The row. It only hands its configuration to the bridge, which outlives it. */
+/** The plugin's row in a profile. It only hands its configuration to the bridge, which outlives a reload of the row. */
 
 import { readFileSync } from "node:fs";
 import z from "@deepseek-ai/schemastery";
@@ -31,8 +31,8 @@ export const Config = z.object({
 });
 
 /**
- * @param {any} ctx
- * @param {Record<string, any>} config
+ * @param {Dsh.Context} ctx
+ * @param {Record<string, {get(): unknown}>} config Only the live keys have `get`.
  */
 export async function apply(ctx, config) {
   const bridge = Bridge.of(ctx.root);

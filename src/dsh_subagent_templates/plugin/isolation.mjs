@@ -1,8 +1,8 @@
 /** Confines commands, fences in children that have a checkout, and has a child's work checked before its turn ends. */
 
-import { fence } from "./fence.mjs";
+import { isUsersOwn } from "./internals.mjs";
 import { interpreter } from "./python.mjs";
-import { confineCommands, isUsersOwn } from "./sandbox.mjs";
+import { confineCommands, fence } from "./sandbox.mjs";
 
 /** @param {import("./bridge.mjs").Bridge} bridge */
 export function mount(bridge) {
@@ -10,7 +10,7 @@ export function mount(bridge) {
   confineCommands(root, interpreter);
   bridge.handle("sandbox.own", () => isUsersOwn(root.get("sandbox")));
   fence(root, (agent) => Boolean(bridge.scopes.of(agent)?.fenced));
-  root.on("agent/turn-stopping", async (/** @type {any} */ { agent, signal }) => {
+  root.on("agent/turn-stopping", async ({ agent, signal }) => {
     const verify = bridge.scopes.of(agent)?.verify;
     if (!verify || !bridge.link.wanted) return;
     const policy = root.get("sandboxPolicy").resolve({ session: agent.session });

@@ -28,10 +28,7 @@ export const wellFormed = (/** @type {string} */ _, /** @type {unknown} */ value
 
 export class Link {
   wanted = false;
-  /**
-   * Set while calls should fail at once, with this reason.
-   * @type {string | undefined}
-   */
+  /** @type {string | undefined} Set while calls should fail at once, with this reason. */
   failure;
   /** @type {import("./python.mjs").Channel | undefined} */
   #channel;
@@ -79,7 +76,6 @@ export class Link {
    */
   handle(method, handler) {
     this.#handlers.set(method, handler);
-    return () => void this.#handlers.delete(method);
   }
 
   /** @param {Partial<Handlers>} handlers */
@@ -88,7 +84,7 @@ export class Link {
   }
 
   /**
-   * Lost while Python is down, so it must be something that a new connection makes up for.
+   * Sends a notice. One sent while Python is down is lost, so a new connection must make up for it.
    * @template {keyof PythonNotifications} M
    * @param {M} method
    * @param {Notice<M>} params

@@ -1,5 +1,6 @@
 /** Lets Python read session logs and put messages in inboxes, each in one tick of the host. */
 
+import { stateOf } from "./internals.mjs";
 import { routeOf } from "./routes.mjs";
 
 /** @import { Page, ReadLog, SendMessages } from "./protocol.js" */
@@ -13,7 +14,7 @@ const PROGRESS_MS = 100;
 
 /**
  * The parts of `value` that dotted `paths` name. A path goes through arrays.
- * @param {any} value
+ * @param {unknown} value
  * @param {string[][]} paths
  * @returns {unknown}
  */
@@ -25,7 +26,7 @@ function pick(value, paths) {
     groups.map(([key, group = []]) => [
       key,
       pick(
-        value[key],
+        Object(value)[key],
         group.map((path) => path.slice(1)),
       ),
     ]),
@@ -34,7 +35,7 @@ function pick(value, paths) {
 
 /**
  * The events that `fields` names, with only those parts of their data.
- * @param {any[]} events
+ * @param {Dsh.LogEvent[]} events
  * @param {Record<string, string[]>} fields
  */
 export function select(events, fields) {
@@ -44,31 +45,21 @@ export function select(events, fields) {
     .map(({ type, time, data }) => ({ type, time, data: pick(data, paths(type)) }));
 }
 
-/**
- * @param {any} root
- * @param {string} id
- * @returns {{id: string, label: string}[]}
- */
+/** @type {(root: Dsh.Context, session: string) => Dsh.Job[]} */
 export function runningJobs(root, id) {
   const jobs = root.get("jobs")?.list(id) ?? [];
-  return jobs.filter((/** @type {any} */ job) => job.owner === id && ["running", "stopping"].includes(job.status));
+  return jobs.filter((job) => job.owner === id && ["running", "stopping"].includes(job.status));
 }
 
 export class Logs {
-  /**
-   * Which events Python reads, and which parts of them.
-   * @type {Record<string, string[]>}
-   */
+  /** @type {Record<string, string[]>} Which events Python reads, and which parts of them. */
   fields = {};
   /**
    * Per session, our calls in the current step. A result is logged before its step ends, or never.
    * @type {WeakMap<object, string[]>}
    */
   #calls = new WeakMap();
-  /**
-   * Per session, when it last logged or streamed anything.
-   * @type {WeakMap<object, number>}
-   */
+  /** @type {WeakMap<object, number>} Per session, when it last logged or streamed anything. */
   #stirred = new WeakMap();
   #watched = new WeakSet();
   /** @type {Set<string>} */
@@ -79,22 +70,19 @@ export class Logs {
   #root;
   #link;
 
-  /**
-   * @param {any} root
-   * @param {import("./link.mjs").Link} link
-   */
-  constructor(root, link) {
+  /** @param {import("./bridge.mjs").Bridge} bridge */
+  constructor({ root, link }) {
     this.#root = root;
     this.#link = link;
-    root.on("session/event", (/** @type {any} */ session, /** @type {any} */ { type }) => {
+    root.on("session/event", (session, { type }) => {
       this.#stirred.set(session, performance.now());
       if (type === "step/end") this.#calls.delete(session);
       if (type in this.fields) this.#hint(session, URGENT.has(type));
     });
-    root.on("agent/assistant-stream", (/** @type {any} */ { agent }) => {
+    root.on("agent/assistant-stream", ({ agent }) => {
       this.#stirred.set(agent.session, performance.now());
     });
-    root.on("agent/status", (/** @type {any} */ { agent, status }) => this.#hint(agent.session, status === "idle"));
+    root.on("agent/status", ({ agent, status }) => this.#hint(agent.session, status === "idle"));
     root.on("domain/changed", () => setImmediate(() => this.#noteArchive()));
   }
 
@@ -104,17 +92,14 @@ export class Logs {
   }
 
   /**
-   * @param {any} session
+   * @param {Dsh.Session} session
    * @param {string} key
    */
   noteCall(session, key) {
     this.#calls.set(session, [...(this.#calls.get(session) ?? []), key]);
   }
 
-  /**
-   * @param {any} session
-   * @param {boolean} urgent
-   */
+  /** @type {(session: Dsh.Session, urgent: boolean) => void} Tells Python that a log has moved. */
   #hint(session, urgent) {
     if (!this.#watched.has(session)) return;
     const { id } = session;
@@ -185,43 +170,32 @@ export class Logs {
     const waiting = new Set(Object.values(this.#inboxOf(agent.session)).flat());
     for (const message of messages) if (waiting.has(message.id)) agent.inbox.remove(message.id);
     if (messages.length > 1) agent.inbox.splice("next-step", Infinity, 0, messages.slice(0, -1));
-    agent.steer(messages.at(-1));
+    agent.steer(messages[messages.length - 1]);
     return true;
   }
 
   /**
-   * The ids in both of its queues. Each look at a projection brings all of them up to date, so this takes one.
-   * @param {any} session
-   * @returns {Record<string, string[]>}
+   * The ids in both queues of a session's inbox. Each look at a projection updates all projections, so this looks once.
+   * @param {Dsh.Session} session
    */
   #inboxOf(session) {
-    /** @type {Record<string, {id: string}[]>} */
-    const inbox = this.#root.get("sessionProjections").stateOf(session, "inbox");
-    return Object.fromEntries(["next-step", "next-turn"].map((queue) => [queue, inbox[queue].map(({ id }) => id)]));
+    const inbox = stateOf(this.#root, session, "inbox");
+    const ids = (/** @type {keyof typeof inbox} */ queue) => inbox[queue].map(({ id }) => id);
+    return { "next-step": ids("next-step"), "next-turn": ids("next-turn") };
   }
 }
 
-/** @param {any} session */
+/** @param {Dsh.Session} session */
 function usageOfOpenTurn(session) {
   const events = eventsAfter(session, 0);
   const turn = events.slice(events.findLastIndex(({ type }) => type === "turn/end") + 1);
-  return turn.filter(({ type, data }) => type === "assistant/message" && data.usage).map(({ data }) => data.usage);
+  return turn.flatMap(({ type, data }) => (type === "assistant/message" && data.usage) || []);
 }
 
-/**
- * Leaves out what a fork inherited.
- * @param {any} session
- * @param {number} after
- * @returns {any[]}
- */
+/** @type {(session: Dsh.Session, after: number) => Dsh.LogEvent[]} Leaves out what a fork inherited. */
 function eventsAfter(session, after) {
   return session.snapshotEvents(Math.max(after, session.inheritedEventCount ?? 0));
 }
 
-/**
- * @param {any} root
- * @returns {string[] | undefined} Nothing in a profile with no archive.
- */
-export function archivedIds(root) {
-  return root.get("workspaceRegistry")?.archivedSessionIds;
-}
+/** Gives nothing in a profile with no archive. @param {Dsh.Context} root */
+export const archivedIds = (root) => root.get("workspaceRegistry")?.archivedSessionIds;

@@ -2,12 +2,12 @@
 
 const ROW = "subagent-templates";
 
-/** @param {any[]} patches */
+/** @param {Dsh.Patch[]} patches */
 const configsIn = (patches) =>
   patches.flatMap((entry) => entry.insert ?? entry).filter((row) => row?.id === ROW && "config" in row);
 
 /**
- * @param {any} root
+ * @param {Dsh.Context} root
  * @param {() => Promise<void>} configure Resolves once Python has the row's latest configuration.
  * @returns {Partial<import("./pipe.js").Handlers>}
  */

@@ -6,7 +6,7 @@ export interface PythonMethods {
   "retire": { params: Nothing; result: null };
   "attach": { params: Attach; result: Scope | null };
   "archived": { params: SessionIds; result: null };
-  "scope": { params: Outlook; result: Scope };
+  "scope": { params: NextRequest; result: Scope };
   "admit": { params: NextStep; result: Admission };
   "native-usage": { params: NativeUsage; result: null };
   "request-error": { params: Failure; result: Advice };
@@ -324,6 +324,17 @@ export interface NewSession {
   summarised?: boolean;
 }
 
+export interface NextRequest {
+  id: string;
+  root?: string | null;
+  native?: boolean;
+  owner?: string | null;
+  attended?: boolean;
+  route?: Route | null;
+  picked?: boolean;
+  sandbox?: "read-only" | "workspace-write" | "danger-full-access" | null;
+}
+
 export interface NextStep {
   id: string;
   owner?: string | null;
@@ -340,18 +351,6 @@ export interface Nothing {
 export interface OpenSession {
   id: string;
   route?: Route | null;
-}
-
-export interface Outlook {
-  id: string;
-  root?: string | null;
-  native?: boolean;
-  owner?: string | null;
-  attended?: boolean;
-  route?: Route | null;
-  picked?: boolean;
-  launchers?: Array<string>;
-  sandbox?: "read-only" | "workspace-write" | "danger-full-access" | null;
 }
 
 export interface Page {
@@ -455,6 +454,7 @@ export interface Scope {
   hide: Array<string>;
   evict: Record<string, string>;
   filter?: string | null;
+  dshTools?: Array<string> | null;
   omit?: Array<string> | null;
   persona?: string | null;
   context?: string | null;

@@ -2,7 +2,7 @@
 
 import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { connect } from "node:net";
+import { Socket, connect } from "node:net";
 
 const TAIL_CHARS = 2000;
 const GOODBYE_MS = 5000;
@@ -15,7 +15,7 @@ const UNCLAIMED_MS = 10_000;
  * @property {Promise<string>} closed Resolves with the reason.
  */
 
-/** @typedef {Channel & {handles: any[]}} Sidecar The handles are what keeps DSH from exiting. */
+/** @typedef {Channel & {handles: {ref(): unknown, unref(): unknown}[]}} Sidecar Handles keep DSH from exiting. */
 
 export const isEmbedded = () => Boolean(process.env.DSH_SUBAGENTS_SOCKET);
 
@@ -83,5 +83,10 @@ function startSidecar() {
   });
   child.stdin.on("error", () => {});
   child.stdin.on("finish", () => setTimeout(() => child.kill("SIGKILL"), GOODBYE_MS).unref());
-  return { input: child.stdout, output: child.stdin, closed, handles: [child, ...child.stdio] };
+  return {
+    input: child.stdout,
+    output: child.stdin,
+    closed,
+    handles: [child, ...child.stdio.filter((pipe) => pipe instanceof Socket)],
+  };
 }

@@ -1,5 +1,8 @@
 /** Turns a scope into registrations on one agent, changing only what differs from last time. */
 
+import { evictNativeTool, hasClosedPrompt, isDshTool, restoreNativeTool, viewOf } from "./internals.mjs";
+import { defineTool } from "./tools.mjs";
+
 /**
  * @typedef {import("./scopes.mjs").Scope} Scope
  * @typedef {import("./protocol.js").ToolDefinition} ToolDefinition
@@ -11,44 +14,30 @@
 /** Late in the prompt, so that what comes before is cached for all children of a template. */
 const BRIEFING_ORDER = 9000;
 
-/**
- * Whether one section, such as that of the preset `minimal`, is all that DSH will put in the system prompt.
- * @param {any} agent
- */
-function hasClosedPrompt(agent) {
-  const sections = agent.ctx.systemPrompt.layers.merge(agent, (/** @type {any} */ layer) => layer.sections);
-  return [...sections.values()].some((section) => section.complete);
-}
-
 export class Registrations {
   /** @type {WeakMap<object, Fitted>} */
   #fitted = new WeakMap();
+  /** @type {Set<string>} */
   #evicted = new Set();
-  #root;
-  #define;
-  #warn;
+  #bridge;
+  #onCall;
 
   /**
-   * @param {any} root
-   * @param {(tool: ToolDefinition) => object} define
-   * @param {(problem: unknown) => void} warn
+   * @param {import("./bridge.mjs").Bridge} bridge
+   * @param {(agent: Dsh.Agent) => unknown} onCall Hears of each call of one of our tools.
    */
-  constructor(root, define, warn) {
-    this.#root = root;
-    this.#define = define;
-    this.#warn = warn;
+  constructor(bridge, onCall) {
+    this.#bridge = bridge;
+    this.#onCall = onCall;
   }
 
-  /**
-   * @param {any} agent
-   * @param {string} name
-   */
+  /** @type {(agent: Dsh.Agent, tool: string) => boolean} */
   admits(agent, name) {
     return this.#fitted.get(agent)?.admits(name) ?? true;
   }
 
   /**
-   * @param {any} agent
+   * @param {Dsh.Agent} agent
    * @param {Scope} scope
    * @returns {boolean} Whether anything changed.
    */
@@ -57,12 +46,14 @@ export class Registrations {
     const parts = this.#fitted.get(agent)?.parts ?? new Map();
     const filter = new RegExp(scope.filter ?? "");
     const ours = new Set(scope.tools.map((tool) => tool.name));
-    const admits = (/** @type {string} */ name) => ours.has(name) || filter.test(name);
+    const passes = (/** @type {string} */ name) =>
+      filter.test(name) && (!scope.dshTools || !isDshTool(name) || scope.dshTools.includes(name));
+    const admits = (/** @type {string} */ name) => ours.has(name) || passes(name);
     this.#fitted.set(agent, { parts, admits });
 
     let changed = false;
     const stale = new Set(parts.keys());
-    /** @type {(key: string, value: any, install: (value: any) => () => unknown) => void} */
+    /** @type {<T>(key: string, value: T, install: (value: NonNullable<T>) => Dsh.Undo) => void} */
     const want = (key, value, install) => {
       if (!value) return;
       stale.delete(key);
@@ -74,19 +65,18 @@ export class Registrations {
       changed = true;
     };
 
-    const { visible, restrictableNames } = tools.view(agent);
+    const { visible, restrictableNames } = viewOf(tools, agent);
     for (const [name, provider] of Object.entries(scope.evict)) {
       if (this.#evicted.has(provider) && (!visible.has(name) || parts.has(`tool ${name}`))) continue;
-      // The standard preset puts this tool in the agent's own layer, where no restriction reaches it.
       this.#evicted.add(provider);
-      this.#root.emit("subagent/provider-removed", provider);
+      evictNativeTool(this.#bridge.root, provider);
       changed = true;
     }
-    const names = changed ? tools.view(agent).restrictableNames : restrictableNames;
-    const deny = [...names].filter((name) => scope.hide.includes(name) || !filter.test(name));
+    const names = changed ? viewOf(tools, agent).restrictableNames : restrictableNames;
+    const deny = [...names].filter((name) => scope.hide.includes(name) || !passes(name));
     want("deny", deny.length && deny, () => tools.restrict({ deny }));
     want("guard", scope.filter, () =>
-      tools.guard((/** @type {any} */ { name }) =>
+      tools.guard(({ name }) =>
         this.admits(agent, name) ? undefined : `This subagent's template does not allow ${name}.`,
       ),
     );
@@ -98,13 +88,17 @@ export class Registrations {
     want("context", scope.context, (text) =>
       systemPrompt.context({ name: "subagent-templates", order: 120, text, interpolate: false, required: true }),
     );
-    want("briefing", scope.briefing && [scope.briefing, hasClosedPrompt(agent)], ([text, closed]) => {
-      const briefing = { name: "subagent-templates:equipment", order: BRIEFING_ORDER, text, interpolate: false };
-      return closed ? systemPrompt.context({ ...briefing, required: true }) : systemPrompt.section(briefing);
-    });
-    want("lent", scope.lent?.length && [scope.lent, scope.servers], ([names, servers]) =>
-      tools.guard((/** @type {any} */ call) =>
-        names.includes(call.name) && !servers.includes(call.arguments?.server)
+    want(
+      "briefing",
+      scope.briefing ? { text: scope.briefing, closed: hasClosedPrompt(agent) } : null,
+      ({ text, closed }) => {
+        const briefing = { name: "subagent-templates:equipment", order: BRIEFING_ORDER, text, interpolate: false };
+        return closed ? systemPrompt.context({ ...briefing, required: true }) : systemPrompt.section(briefing);
+      },
+    );
+    want("lent", scope.lent?.length ? [scope.lent, scope.servers ?? []] : null, ([names, servers]) =>
+      tools.guard((call) =>
+        names.includes(call.name) && !servers.some((server) => server === call.arguments?.server)
           ? `This subagent's template allows ${call.name} only for ${servers.join(", ")}.`
           : undefined,
       ),
@@ -118,23 +112,16 @@ export class Registrations {
   }
 
   restoreNative() {
-    for (const name of this.#evicted) {
-      const provider = this.#root.get("subagents")?.getProvider(name);
-      if (provider) this.#root.emit("subagent/provider-added", provider);
-    }
+    for (const provider of this.#evicted) restoreNativeTool(this.#bridge.root, provider);
     this.#evicted.clear();
   }
 
-  /**
-   * @param {any} tools
-   * @param {ToolDefinition} tool
-   * @returns {() => unknown}
-   */
+  /** @type {(tools: Dsh.Tools, tool: ToolDefinition) => Dsh.Undo} */
   #register(tools, tool) {
     try {
-      return tools.register(this.#define(tool));
+      return tools.register(defineTool(this.#bridge, tool, this.#onCall));
     } catch (error) {
-      this.#warn(`${tool.name} cannot be offered (${error}). Run \`dsh-subagents doctor\`.`);
+      this.#bridge.warn(`${tool.name} cannot be offered (${error}). Run \`dsh-subagents doctor\`.`);
       return () => {};
     }
   }

@@ -13,11 +13,11 @@ function wordsIn(language) {
   return JSON.parse(readFileSync(file, "utf8")).messages;
 }
 
-/** @type {unknown} That of the page which spoke last. It outlives a restart of the row. */
+/** @type {unknown} The language of the page that spoke last. It outlives a restart of the row. */
 let language = "en";
 
 /**
- * @param {any} ctx The row's context.
+ * @param {Dsh.Context} ctx The row's context.
  * @param {import("./bridge.mjs").Bridge} bridge
  */
 export function mount(ctx, bridge) {
@@ -25,7 +25,7 @@ export function mount(ctx, bridge) {
 
   // DSH reads the names on the wire from the text of these methods: keep the parameters plain.
   class Panel extends TypertRemoteService {
-    /** @param {any} scope */
+    /** @param {Dsh.Context} scope */
     constructor(scope) {
       super(scope, "subagentTemplates");
     }
@@ -68,14 +68,14 @@ export function mount(ctx, bridge) {
   Remote({ mode: "stream" })(null, { name: "watch", addInitializer });
   ctx.plugin(Panel);
 
-  ctx.inject(["commands"], (/** @type {any} */ scope) => {
+  ctx.inject(["commands"], (scope) => {
     const register = () => {
       const words = wordsIn(language);
       return scope.commands.register({
         name: "subagent",
         description: words["command.start"],
         input: { hint: words["command.start.hint"] },
-        handler: (/** @type {any} */ { agent, rawInput, signal }) =>
+        handler: ({ agent, rawInput, signal }) =>
           bridge.call("panel.command", { key: randomUUID(), session: agent.session.id, text: rawInput }, signal).then(
             (text) => ({ kind: "success", text }),
             (error) => ({ kind: "error", text: messageOf(error) }),

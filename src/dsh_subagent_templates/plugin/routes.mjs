@@ -1,16 +1,17 @@
 /** Answers Python's questions about routes, presets and keys. */
 
+import { viewOf } from "./internals.mjs";
 import { tryRoute } from "./trial.mjs";
 import { usableWindow } from "./windows.mjs";
 
-/** @type {(config: any) => import("./protocol.js").Route | undefined} */
+/** @type {(config?: Partial<Dsh.CallConfig>) => import("./protocol.js").Route | undefined} */
 export const routeOf = (config) =>
   config?.provider && config.model
     ? { provider: config.provider, model: config.model, reasoningEffort: config.reasoningEffort }
     : undefined;
 
 /**
- * @param {any} root
+ * @param {Dsh.Context} root
  * @returns {Partial<import("./pipe.js").Handlers>}
  */
 export function routeMethods(root) {
@@ -21,16 +22,16 @@ export function routeMethods(root) {
     "route.list": async () => {
       const llm = root.get("llm");
       // One provider's fault must not hide the others.
-      const listed = async (/** @type {any} */ { id }) => {
+      const listed = async (/** @type {{id: string}} */ { id }) => {
         const models = await llm.listModels(id).catch(() => []);
-        return [id, models.map((/** @type {any} */ model) => model.id)];
+        return [id, models.map((model) => model.id)];
       };
       return Object.fromEntries(await Promise.all(llm.listProviders().map(listed)));
     },
 
     "route.efforts": async ({ provider, model }) => {
       const { reasoning } = await root.get("llm").resolveModelInfo(provider, model);
-      return reasoning?.efforts.map((/** @type {any} */ effort) => effort.id) ?? [];
+      return reasoning?.efforts.map((effort) => effort.id) ?? [];
     },
 
     "route.window": async ({ provider, model }) =>
@@ -48,7 +49,7 @@ export function routeMethods(root) {
     "preset.tools": async ({ preset }) => {
       const lease = await root.get("agentPresets")?.acquireScope(preset ?? undefined);
       try {
-        return [...root.get("tools").view(lease?.key).knownNames];
+        return [...viewOf(root.get("tools"), lease?.key).knownNames];
       } finally {
         await lease?.[Symbol.asyncDispose]();
       }

@@ -1,52 +1,40 @@
-/** Has DSH run its confined commands in the sandbox that Python finds, which may be one that DSH cannot use. */
+/** Confines commands in the sandbox that Python finds, and keeps a child's file tools inside its checkout. */
 
 import { execFile } from "node:child_process";
+import { realpathSync } from "node:fs";
 import { promisify } from "node:util";
+import { isUsersOwn, replaceConfine } from "./internals.mjs";
 
 /** @typedef {{runner: string[], denialSignatures: string[], runnerFailureRules: object[]}} Found */
 
-const INSTANCE = Symbol.for("cordis.original");
-
 /**
- * Whether the user's `sandbox` row names a runner or a provider of its own. We leave that one alone.
- * @param {any} sandbox DSH's service.
- */
-export function isUsersOwn(sandbox) {
-  const provider = sandbox?.[INSTANCE] ?? sandbox;
-  return Boolean(provider) && (provider.constructor.name !== "LocalSandboxProvider" || Boolean(provider.runnerCommand));
-}
-
-/**
- * Covers shells, terminals, checks and MCP servers, which all ask that service. Where Python finds nothing, or cannot
- * start, DSH's own choice stands, and DSH runs no command without a sandbox.
- * @param {any} ctx
+ * Shells, terminals, checks and MCP servers all ask DSH's `sandbox` service. Where the user has set it up, or Python
+ * finds nothing or cannot start, DSH's own choice stands, and DSH runs no command without a sandbox.
+ * @param {Dsh.Context} ctx
  * @param {() => string} python Gives the path of our interpreter.
  */
 export function confineCommands(ctx, python) {
   if (process.platform !== "linux") return;
   /** @type {Promise<Found | undefined> | undefined} */
   let finding;
-  ctx.inject(["sandbox"], (/** @type {any} */ scope) => {
-    if (isUsersOwn(scope.sandbox)) return;
-    const provider = scope.sandbox[INSTANCE];
-    const dshConfine = provider.confine;
-    /** @type {(argv: string[], policy: {mode: string, workspaceRoot: string}, signal?: AbortSignal) => Promise<unknown>} */
-    provider.confine = async (argv, policy, signal) => {
-      const found = await (finding ??= find(python));
-      signal?.throwIfAborted();
-      if (!found) {
-        finding = undefined;
-        return dshConfine.call(provider, argv, policy, signal);
-      }
-      const { runner, ...errors } = found;
-      return { argv: [...runner, policy.mode, policy.workspaceRoot, "--", ...argv], enforcement: "full", ...errors };
-    };
-    scope.effect(() => () => void (provider.confine = dshConfine));
+  /** @type {(dshConfine: Dsh.Sandbox["confine"]) => Dsh.Sandbox["confine"]} */
+  const preferOurs = (dshConfine) => async (argv, policy, signal) => {
+    const found = await (finding ??= find(python));
+    signal?.throwIfAborted();
+    if (!found) {
+      finding = undefined;
+      return dshConfine(argv, policy, signal);
+    }
+    const { runner, ...errors } = found;
+    return { argv: [...runner, policy.mode, policy.workspaceRoot, "--", ...argv], enforcement: "full", ...errors };
+  };
+  ctx.inject(["sandbox"], (scope) => {
+    if (!isUsersOwn(scope.sandbox)) scope.effect(() => replaceConfine(scope.sandbox, preferOurs));
   });
 }
 
 /**
- * Not asked over the pipe, so that a person's own shell does not depend on our Python process.
+ * Asks a Python process of its own, so that a person's own shell does not depend on the one behind the pipe.
  * @param {() => string} python
  * @returns {Promise<Found | undefined>}
  */
@@ -58,4 +46,21 @@ async function find(python) {
   } catch {
     return undefined;
   }
+}
+
+/**
+ * DSH lets its file tools write anywhere in the temporary folders, where the parent's files may be.
+ * @param {Dsh.Context} ctx
+ * @param {(agent: Dsh.Agent) => boolean} isFenced
+ */
+export function fence(ctx, isFenced) {
+  /** @type {Dsh.Events["fs/write-intent"]} */
+  const guard = (target, call, next) => {
+    if (!call?.agent || !isFenced(call.agent)) return next();
+    const { mode, workspaceRoot } = ctx.get("sandboxPolicy").resolve({ session: call.agent.session });
+    if (mode === "danger-full-access" || target.targetKey.startsWith(`${realpathSync(workspaceRoot)}/`)) return next();
+    throw new Error(`${target.displayPath} is outside your checkout. Write only in ${workspaceRoot}.`);
+  };
+  ctx.on("fs/write-intent", guard, { prepend: true });
+  ctx.on("fs/edit-intent", guard, { prepend: true });
 }

@@ -1,8 +1,8 @@
 /** Before each request, asks Python what the session should have, and makes it so. */
 
 import { Equipment } from "./equipment.mjs";
+import { assembleAgain, noteLaunchers, routeRequests } from "./internals.mjs";
 import { Registrations } from "./registrations.mjs";
-import { defineTool } from "./tools.mjs";
 
 /** @typedef {import("./protocol.js").Scope} Scope */
 
@@ -24,13 +24,8 @@ export class Scopes {
   #registrations;
   #equipment;
   #settled = new WeakSet();
-  /** Sessions whose last question went unanswered. */
+  /** Sessions for which Python did not answer the last question for a scope. */
   #stale = new WeakSet();
-  /**
-   * The names of tools that start DSH's own subagents. They are remembered, since a hidden tool cannot be seen again.
-   * @type {Set<string>}
-   */
-  #launchers = new Set();
   /** Sessions whose turn is open only to wait for children. */
   #lingering = new WeakSet();
   /**
@@ -43,38 +38,34 @@ export class Scopes {
   /** @param {import("./bridge.mjs").Bridge} bridge */
   constructor(bridge) {
     const { root } = (this.#bridge = bridge);
-    this.#registrations = new Registrations(
-      root,
-      (tool) => defineTool(bridge, tool, (agent) => this.#callers.add(agent)),
-      bridge.warn,
-    );
+    this.#registrations = new Registrations(bridge, (agent) => this.#callers.add(agent));
     this.#equipment = new Equipment(bridge);
     root.on("system-prompt/assemble", this.#assemble.bind(this), FIRST);
-    root.on("agent/request", this.#request.bind(this), FIRST);
-    root.on("agent/turn-stopping", (/** @type {any} */ { agent, signal }) =>
+    routeRequests(root, (agent) => this.#scopes.get(agent));
+    root.on("agent/turn-stopping", ({ agent, signal }) =>
       this.#lingers(agent) && !agent.inbox.hasPending ? this.#linger(agent, signal) : undefined,
     );
-    root.on("agent/inbox/inserted", (/** @type {any} */ { agent, message }) => {
+    root.on("agent/inbox/inserted", ({ agent, message }) => {
       const atRest = agent.status === "idle" || this.#lingering.has(agent);
       const wakes = message?.source?.senderSessionId || message?.source?.kind === "user";
       if (!atRest || !wakes || this.#early.has(agent.session)) return;
       this.#early.set(agent.session, this.#ask(agent));
       bridge.link.hurry();
     });
-    root.on("session/event", (/** @type {any} */ session, /** @type {any} */ { type }) => {
+    root.on("session/event", (session, { type }) => {
       if (!WAKING.has(type)) this.#early.delete(session);
     });
-    // A turn that fails skips that event. Whoever waits for an idle agent also waits for its maintenance.
+    // A turn that fails skips `agent/turn-stopping`, so it lingers as maintenance, which a wait for idleness includes.
     const failed = new WeakSet();
-    root.on("agent/error", (/** @type {any} */ { agent }) => void failed.add(agent));
-    root.on("agent/status", (/** @type {any} */ { agent, status }) => {
+    root.on("agent/error", ({ agent }) => void failed.add(agent));
+    root.on("agent/status", ({ agent, status }) => {
       if (status !== "idle" || !failed.delete(agent) || !this.#lingers(agent)) return;
-      agent.runMaintenance((/** @type {AbortSignal} */ signal) => this.#linger(agent, signal)).catch(bridge.warn);
+      agent.runMaintenance((signal) => this.#linger(agent, signal)).catch(bridge.warn);
     });
   }
 
   /**
-   * @param {any} agent
+   * @param {Dsh.Agent} agent
    * @param {Scope} scope
    * @returns {boolean} Whether anything changed.
    */
@@ -84,19 +75,19 @@ export class Scopes {
     return this.#registrations.fit(agent, this.#bridge.row === "on" ? scope : { ...scope, ...NOTHING });
   }
 
-  /** @param {any} agent */
+  /** @param {Dsh.Agent} agent */
   of(agent) {
     return this.#scopes.get(agent);
   }
 
-  /** @param {any} agent */
+  /** @param {Dsh.Agent} agent */
   isStale(agent) {
     return this.#stale.has(agent);
   }
 
   /**
-   * For the rest of this step.
-   * @param {any} agent
+   * Moves the session to another route for the rest of this step.
+   * @param {Dsh.Agent} agent
    * @param {import("./protocol.js").Route} route
    */
   reroute(agent, route) {
@@ -112,11 +103,7 @@ export class Scopes {
     this.#registrations.restoreNative();
   }
 
-  /**
-   * @param {any} _
-   * @param {any} context
-   * @param {() => Promise<any>} next
-   */
+  /** @type {Dsh.Events["system-prompt/assemble"]} */
   async #assemble(_, context, next) {
     const { agent } = context;
     if (!agent) return next();
@@ -127,25 +114,20 @@ export class Scopes {
     const meanwhile = goesOn ? next() : undefined;
     await Promise.allSettled([changed, meanwhile]);
     if (await changed) {
-      // The host collected the tools before it asked us.
       const again = { ...context };
       this.#settled.add(again);
-      return this.#bridge.root.get("systemPrompt").assemble(again);
+      return assembleAgain(this.#bridge.root, again);
     }
     const assembly = await (meanwhile ?? next());
     const omit = [...(this.#scopes.get(agent)?.omit ?? []), ...(await this.#bridge.windows.omitted(agent))];
-    const kept = (/** @type {any[]} */ parts) => parts.filter(({ name }) => !omit.includes(name));
     return {
       ...assembly,
-      sections: kept(assembly.sections),
-      tools: kept(assembly.tools).filter(({ name }) => this.#registrations.admits(agent, name)),
+      sections: assembly.sections.filter(({ name }) => !omit.includes(name)),
+      tools: assembly.tools.filter(({ name }) => !omit.includes(name) && this.#registrations.admits(agent, name)),
     };
   }
 
-  /**
-   * @param {any} agent
-   * @param {AbortSignal | undefined} turn
-   */
+  /** @type {(agent: Dsh.Agent, turn?: AbortSignal) => Promise<boolean>} Says whether anything changed. */
   async #refresh(agent, turn) {
     const bridge = this.#bridge;
     const known = this.#scopes.get(agent);
@@ -165,10 +147,7 @@ export class Scopes {
     }
   }
 
-  /**
-   * @param {any} agent
-   * @param {AbortSignal | undefined} turn
-   */
+  /** @type {(agent: Dsh.Agent, turn?: AbortSignal) => Promise<Scope>} Uses an early question if it is fresh. */
   #answer(agent, turn) {
     const early = this.#early.get(agent.session);
     this.#early.delete(agent.session);
@@ -179,62 +158,38 @@ export class Scopes {
     return answer.finally(() => turn?.removeEventListener("abort", giveUp));
   }
 
-  /**
-   * @param {any} agent
-   * @returns {Question}
-   */
+  /** @type {(agent: Dsh.Agent) => Question} */
   #ask(agent) {
     const cancel = new AbortController();
-    const answer = this.#bridge.call("scope", this.#outlook(agent), cancel.signal, this.#bridge.patience(agent));
+    const answer = this.#bridge.call("scope", this.#nextRequest(agent), cancel.signal, this.#bridge.patience(agent));
     answer.catch(() => {}); // an early one may never be awaited
     return { askedAt: performance.now(), answer, cancel };
   }
 
-  /** @param {any} agent */
-  #outlook(agent) {
+  /** @param {Dsh.Agent} agent */
+  #nextRequest(agent) {
     const bridge = this.#bridge;
-    const outlook = bridge.sessions.outlook(agent);
-    if (!bridge.isChild(agent)) return outlook;
+    const request = bridge.sessions.nextRequest(agent);
+    if (!bridge.isChild(agent)) return request;
     const sandbox = bridge.root.get("sandboxPolicy").resolve({ session: agent.session }).mode;
-    return { ...outlook, sandbox, launchers: this.#launchersOf(agent) };
+    noteLaunchers(agent);
+    return { ...request, sandbox };
   }
 
-  /** @param {any} agent */
-  #launchersOf(agent) {
-    for (const [name, tool] of agent.ctx.tools.view(agent).visible) {
-      if (tool.output?.schema?.properties?.subagentId) this.#launchers.add(name);
-    }
-    return [...this.#launchers].sort();
-  }
-
-  /**
-   * @param {any} event
-   * @param {() => Promise<any>} next
-   */
-  async #request({ agent }, next) {
-    const config = await next();
-    const scope = this.#scopes.get(agent);
-    if (!scope) return config;
-    const { route, maxTokens } = scope;
-    const moved = route ? { ...config, reasoningEffort: undefined, ...route } : config;
-    const merged = { ...moved, maxTokens: maxTokens ?? config.maxTokens };
-    return Object.fromEntries(Object.entries(merged).filter(([, value]) => value !== undefined));
-  }
-
-  /** @param {any} agent */
+  /** @param {Dsh.Agent} agent */
   #lingers(agent) {
     const scope = this.#scopes.get(agent);
     return scope?.linger && (scope.gate !== "none" || this.#callers.has(agent)) && this.#bridge.link.wanted;
   }
 
   /**
-   * Until nothing is owed or a message arrives. If Python cannot say, the run fails rather than end early.
-   * @param {any} agent
+   * Waits until no result is owed or a message arrives. If Python cannot say, the run fails rather than end early.
+   * @param {Dsh.Agent} agent
    * @param {AbortSignal} signal
    */
   async #linger(agent, signal) {
     const arrived = new AbortController();
-    const undo = this.#bridge.root.on("agent/inbox/inserted", (/** @type {any} */ event) => {
+    const undo = this.#bridge.root.on("agent/inbox/inserted", (event) => {
       if (event.agent === agent) arrived.abort();
     });
     const ended = AbortSignal.any([signal, arrived.signal]);

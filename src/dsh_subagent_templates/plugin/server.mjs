@@ -14,8 +14,8 @@ export const milliseconds = (seconds) => Math.min(Math.ceil(seconds * 1000), LON
 
 /**
  * Resolves once the server's tools are registered. Its errors hold no secret.
- * @param {any} root
- * @param {any} agent
+ * @param {Dsh.Context} root
+ * @param {Dsh.Agent} agent
  * @param {string} serverName
  * @param {Launch} launch
  * @param {AbortSignal} signal
@@ -26,7 +26,10 @@ export async function connect(root, agent, serverName, launch, signal) {
   const values = await valuesOf(root, launch);
   const policy = root.get("sandboxPolicy").resolve({ session: agent.session });
   const confined = Boolean(launch.command) && launch.sandbox && policy.mode !== "danger-full-access";
-  const argv = confined ? (await root.get("sandbox").confine(launch.command, policy, signal)).argv : launch.command;
+  const argv =
+    confined && launch.command
+      ? (await root.get("sandbox").confine(launch.command, policy, signal)).argv
+      : launch.command;
   const folder = await mkdtemp(join(tmpdir(), "dsh-server-"));
   const late = AbortSignal.timeout(milliseconds(launch.startSeconds));
   let fiber;
@@ -57,7 +60,7 @@ export async function connect(root, agent, serverName, launch, signal) {
 
 /**
  * A command's variables, or a URL's headers.
- * @param {any} root
+ * @param {Dsh.Context} root
  * @param {Launch} launch
  */
 async function valuesOf(root, { given, lookedUp, token, url }) {
@@ -89,21 +92,16 @@ function unlessAborted(work, signal) {
   });
 }
 
-/**
- * The innermost error says most.
- * @param {any} error
- * @returns {string}
- */
-function causeOf(error) {
-  return (error?.cause && causeOf(error.cause)) || String(error?.message ?? error);
-}
+/** @type {(error: unknown) => string} The message of the innermost error, which says most. */
+const causeOf = (error) =>
+  (Object(error).cause && causeOf(Object(error).cause)) || String(Object(error).message ?? error);
 
 /**
  * @param {string} text
  * @param {string[]} secrets
  */
 function withoutSecrets(text, secrets) {
-  // Their words too, since a server may repeat a token without its `Bearer`.
+  // Each word of a secret is hidden too, since a server may repeat a token without its `Bearer`.
   const pieces = secrets.flatMap((secret) => [secret, ...secret.split(/\s+/)]).sort((a, b) => b.length - a.length);
   for (const piece of pieces) if (piece.length >= SHORTEST_SECRET) text = text.replaceAll(piece, "[hidden]");
   return text.replace(/(:\/\/[^\s/:@]*:)[^\s/]+@/g, "$1[hidden]@").slice(0, 3000);

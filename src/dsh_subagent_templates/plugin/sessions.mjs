@@ -1,44 +1,28 @@
 /** Creates, resumes, stops, unloads and closes sessions for Python. */
 
 import { setTimeout as sleep } from "node:timers/promises";
+import * as dsh from "./internals.mjs";
 import { archivedIds, runningJobs, select } from "./logs.mjs";
 import { routeOf } from "./routes.mjs";
 
-/** @import { BridgeMethods, Caller, Fork, NewSession, Outlook, PeekLog, Route, StopSession } from "./protocol.js" */
+/** @import { BridgeMethods, Caller, Fork, NewSession, NextRequest, PeekLog, Route, StopSession } from "./protocol.js" */
 /** @typedef {BridgeMethods["session.open"]["result"]} Opened */
 
 const STOP_WAIT_MS = 5000;
-const NO_SESSION = "subagent-none";
-
-/** @type {Record<string, "missing" | "elsewhere">} */
-const REFUSALS = {
-  "session/not-found": "missing",
-  SESSION_QUERY_SESSION_NOT_FOUND: "missing",
-  SessionPersistenceNotFoundError: "missing",
-  "session/writer-held": "elsewhere",
-  SessionAlreadyOwnedError: "elsewhere",
-};
 
 export class Sessions {
-  /** @type {WeakMap<object, {dispose(): Promise<void>}>} */
+  /** @type {WeakMap<object, Dsh.AgentHandle>} */
   #handles = new WeakMap();
   /** Agents that a page has shown. Disposing of one would close the person's terminals and drop their uploads. */
   #shown = new WeakSet();
   /** @type {Map<string, Promise<unknown>>} */
   #busy = new Map();
   #root;
-  #warn;
-  #halt;
+  #bridge;
 
-  /**
-   * @param {any} root
-   * @param {(problem: unknown) => void} warn
-   * @param {(agent: any, reason: string | null) => void} halt
-   */
-  constructor(root, warn, halt) {
-    this.#halt = halt;
-    this.#root = root;
-    this.#warn = warn;
+  /** @param {import("./bridge.mjs").Bridge} bridge */
+  constructor(bridge) {
+    this.#root = (this.#bridge = bridge).root;
   }
 
   /** @returns {Partial<import("./pipe.js").Handlers>} */
@@ -54,7 +38,7 @@ export class Sessions {
         Object.fromEntries(await Promise.all(ids.map(async (id) => [id, await this.#ended(id)]))),
       "session.caller": async ({ id }) => {
         const opened = this.#agent(id) ? "open" : await this.#inOrder(id, () => this.#open(id));
-        if (opened === "open") return this.caller(this.#agent(id));
+        if (opened === "open") return this.caller(this.#loaded(id));
         throw new Error(`That session is ${opened === "elsewhere" ? "open in another DSH process" : opened}.`);
       },
     };
@@ -62,11 +46,11 @@ export class Sessions {
 
   /**
    * The route of the next request, and whether a person can answer this session.
-   * @param {any} agent
-   * @returns {Outlook & {root: string}}
+   * @param {Dsh.Agent} agent
+   * @returns {NextRequest & {root: string}}
    */
-  outlook({ session, options }) {
-    const picked = this.#root.get("sessionProjections").stateOf(session, "modelSelection")?.pending;
+  nextRequest({ session, options }) {
+    const picked = dsh.stateOf(this.#root, session, "modelSelection")?.pending;
     return {
       id: session.id,
       root: session.header.cwd ?? process.cwd(),
@@ -79,8 +63,8 @@ export class Sessions {
   }
 
   /**
-   * For one of DSH's own subagents, the nearest session above it that is not one.
-   * @param {any} session
+   * The nearest ordinary session above one of DSH's own subagents.
+   * @param {Dsh.Session} session
    * @returns {string | undefined}
    */
   #ownerOf({ header }) {
@@ -89,28 +73,25 @@ export class Sessions {
     return (parent && this.#ownerOf(parent.session)) ?? header.parentSession;
   }
 
-  /**
-   * @param {any} agent
-   * @returns {Caller}
-   */
+  /** @type {(agent: Dsh.Agent) => Caller} */
   caller(agent) {
     const { session } = agent;
-    const get = (/** @type {string} */ name) => this.#root.get(name);
-    const { id, root, route, attended } = this.outlook(agent);
-    const plan = get("sessionProjections").stateOf(session, "plan");
+    const ctx = this.#root;
+    const { id, root, route, attended } = this.nextRequest(agent);
+    const plan = dsh.stateOf(ctx, session, "plan");
     return {
       id,
       root,
       route,
       attended,
-      cwd: get("workingDirectory").get(session),
-      preset: get("agentPresets")?.composedPreset(agent.ctx),
+      cwd: ctx.get("workingDirectory").get(session),
+      preset: ctx.get("agentPresets")?.composedPreset(agent.ctx),
       seq: session.seq,
       planning: Boolean(plan?.active || plan?.wanted),
       rights: {
-        sandbox: get("sandboxPolicy").resolve({ session }).mode,
-        approval: get("approval").effectivePolicy(session),
-        reviewed: get("permissionPresets")?.current(session) === "auto",
+        sandbox: ctx.get("sandboxPolicy").resolve({ session }).mode,
+        approval: ctx.get("approval").effectivePolicy(session),
+        reviewed: ctx.get("permissionPresets")?.current(session) === "auto",
       },
     };
   }
@@ -121,13 +102,14 @@ export class Sessions {
     if (agent) this.#shown.add(agent);
   }
 
-  /** @param {string} id */
-  #agent(id) {
-    return this.#root.get("agents").get(id);
-  }
+  /** @param {string | undefined} id */
+  #agent = (id) => this.#root.get("agents").get(id);
+
+  /** @param {string} id Of a session that has just been opened. */
+  #loaded = (id) => /** @type {Dsh.Agent} */ (this.#agent(id));
 
   /**
-   * A restarted Python may ask again while the first request is still running.
+   * Runs a session's operations in turn, since a restarted Python may ask again while its first request still runs.
    * @template T
    * @param {string} id
    * @param {() => Promise<T>} operation
@@ -140,10 +122,7 @@ export class Sessions {
     return result;
   }
 
-  /**
-   * @param {NewSession} wanted
-   * @returns {Promise<Opened>}
-   */
+  /** @type {(wanted: NewSession) => Promise<Opened>} */
   async #create(wanted) {
     const { id, root, route } = wanted;
     if (!this.#agent(id)) {
@@ -151,30 +130,29 @@ export class Sessions {
       const preset = presets && (wanted.preset ?? (await presets.resolve()).id);
       const seed = wanted.fork ? await this.#history(wanted.fork) : [];
       try {
-        const handle = await this.#root.agents.create({
+        const handle = await this.#root.get("agents").create({
           sessionId: id,
           meta: {
             cwd: root,
             ...(preset && { agentPreset: preset }),
             ...(seed.length && { isSeeded: true }),
-            // DSH's web app sums up the changes of each turn only at depth 0.
-            ...(!wanted.summarised && { delegationDepth: 1 }),
+            ...(!wanted.summarised && dsh.NO_TURN_SUMMARIES),
           },
           ...(seed.length && { seed, inheritedEventCount: seed.length }),
           agentOptions: route,
-          setup: async (/** @type {any} */ ctx, /** @type {any} */ agent) => {
+          setup: async (ctx, agent) => {
             await presets?.mount(ctx, preset);
             await this.#furnish(agent, wanted);
           },
         });
         this.#handles.set(handle.agent, handle);
-      } catch (/** @type {any} */ error) {
-        if (error?.name !== "SessionAlreadyExistsError") throw error;
+      } catch (error) {
+        if (dsh.refusalOf(error) !== "exists") throw error;
         const opened = await this.#open(id, route);
         if (opened !== "open") return opened;
       }
     }
-    const agent = this.#agent(id);
+    const agent = this.#loaded(id);
     try {
       await this.#introduce(agent.session, wanted);
     } catch (error) {
@@ -184,10 +162,7 @@ export class Sessions {
     return "open";
   }
 
-  /**
-   * @param {any} session
-   * @param {NewSession} wanted
-   */
+  /** @type {(session: Dsh.Session, wanted: NewSession) => Promise<void>} Gives it its title, pool and workspace. */
   async #introduce(session, { id, root, title, foreignPool, inCheckout }) {
     const titles = this.#root.get("sessionTitle");
     try {
@@ -199,31 +174,26 @@ export class Sessions {
     if (inCheckout) return; // a workspace would outlive the folder
     const workspaces = this.#root.get("workspaceRegistry");
     if (!workspaces) return;
-    // This goes on while the child prepares its first request, which waits for a flush, as does a read by Python.
-    const listed = workspaces.create(root).then((/** @type {any} */ workspace) => workspace.attachSession(id));
-    const undo = this.#root.on("session/flush", (/** @type {unknown} */ flushed) => flushed === session && done);
-    const done = listed.catch(this.#warn).finally(undo);
+    // The child prepares its first request meanwhile. That request and Python's reads wait for this at their flush.
+    const listed = workspaces.create(root).then((workspace) => workspace.attachSession(id));
+    const undo = this.#root.on("session/flush", (flushed) => flushed === session && done);
+    const done = listed.catch(this.#bridge.warn).finally(undo);
   }
 
   /**
-   * These events reach the disk in the session's first write, so it never exists with the default rights.
-   * @param {any} agent
+   * Sets route, rights and folder. They reach the disk in the first write, so the session never has the default rights.
+   * @param {Dsh.Agent} agent
    * @param {NewSession} wanted
    */
   async #furnish(agent, { route, rights, root, cwd, fork }) {
     const { session } = agent;
-    if (fork) agent.inbox.clear(); // it inherits its parent's
+    if (fork) agent.inbox.clear(); // a fork inherits its parent's inbox
     session.append("model/selection", route);
-    session.append("sandbox/mode", { mode: rights.sandbox, source: "delegation" });
-    session.append("approval/policy", { policy: rights.approval, source: "delegation" });
-    if (rights.reviewed) session.append("permission/preset", { preset: "auto" });
+    dsh.setRights(session, rights);
     if (cwd !== root || fork) await this.#root.get("workingDirectory").set(agent, cwd);
   }
 
-  /**
-   * @param {string} id
-   * @returns {Promise<{events: any[], inherited: number}>}
-   */
+  /** @param {string} id */
   async #log(id) {
     const session = this.#agent(id)?.session;
     if (session) return { events: session.snapshotEvents(), inherited: session.inheritedEventCount ?? 0 };
@@ -244,20 +214,10 @@ export class Sessions {
   /** @param {Fork} fork */
   async #history({ of, before }) {
     const events = (await this.#log(of)).events.slice(0, before);
-    const ended = events.slice(0, events.findLastIndex(({ type }) => type === "turn/end") + 1);
-    // DSH will not reload a root session that has another's upload marker, unless that is of an older format.
-    return ended.map((event) =>
-      event.type === "session-log-deepseek/delivery-accepted"
-        ? { ...event, data: { ...event.data, sessionFormatVersion: 0 } }
-        : event,
-    );
+    return events.slice(0, events.findLastIndex(({ type }) => type === "turn/end") + 1).map(dsh.asSeed);
   }
 
-  /**
-   * @param {string} id
-   * @param {Route | null} [route]
-   * @returns {Promise<Opened>}
-   */
+  /** @type {(id: string, route?: Route | null) => Promise<Opened>} */
   async #open(id, route) {
     if (archivedIds(this.#root)?.includes(id)) return "archived";
     if (this.#agent(id)) return "open";
@@ -268,28 +228,23 @@ export class Sessions {
         if (error) throw error;
       } else {
         route ??= routeOf(
-          (await this.#log(id)).events.findLast(({ type }) => type === "request/header")?.data.header.config,
+          (await this.#log(id)).events.findLast((it) => it.type === "request/header")?.data.header.config,
         );
-        const handle = await this.#root.agents.resume({ resumeSessionId: id, agentOptions: route });
+        const handle = await this.#root.get("agents").resume({ resumeSessionId: id, agentOptions: route });
         this.#handles.set(handle.agent, handle);
       }
       return "open";
-    } catch (/** @type {any} */ error) {
-      const refusal = REFUSALS[error?.code] ?? REFUSALS[error?.name];
-      if (!refusal) throw error;
+    } catch (error) {
+      const refusal = dsh.refusalOf(error);
+      if (!refusal || refusal === "exists") throw error;
       return refusal;
     }
   }
 
   /** @param {string} id */
   async #exists(id) {
-    return Boolean(
-      this.#agent(id) ??
-      (await this.#root
-        .get("sessionPersistence")
-        .stat(id)
-        .catch(() => true)),
-    );
+    const stored = this.#root.get("sessionPersistence");
+    return Boolean(this.#agent(id) ?? (await stored.stat(id).catch(() => true)));
   }
 
   /** @param {string} id */
@@ -302,7 +257,7 @@ export class Sessions {
   async #stop({ id, reason, turn }) {
     const agent = this.#agent(id);
     if (!agent) return [];
-    if (turn) this.#halt(agent, reason);
+    if (turn) this.#bridge.gate.halt(agent, reason);
     const killed = this.#killJobs(id);
     if (turn) await Promise.race([agent.whenIdle(), sleep(STOP_WAIT_MS, null, { ref: false })]);
     // A tool call that was cut short may have turned its command into a job.
@@ -310,18 +265,16 @@ export class Sessions {
     return [...new Set(labels)];
   }
 
-  /**
-   * DSH wakes nobody for the end of a job that somebody waits for.
-   * @param {string} id
-   */
+  /** @param {string} id */
   #killJobs(id) {
     const jobs = this.#root.get("jobs");
+    if (!jobs) return [];
     return runningJobs(this.#root, id).map(async (job) => {
-      const ended = jobs.wait(job.id, STOP_WAIT_MS, id).catch(() => {});
+      const ended = dsh.awaitInSilence(jobs, job.id, id, STOP_WAIT_MS);
       try {
         jobs.kill(job.id, id, "its subagent was stopped");
       } catch (error) {
-        this.#warn(error);
+        this.#bridge.warn(error);
       }
       await ended;
       return String(job.label);
@@ -329,7 +282,7 @@ export class Sessions {
   }
 
   /**
-   * Disposing ends the turn and the jobs and empties the inbox, so all that is looked at in the same tick.
+   * Disposing ends the turn and the jobs and empties the inbox, so all three are checked in the same tick.
    * @param {string} id
    * @param {number} after
    */
@@ -338,17 +291,11 @@ export class Sessions {
     const handle = agent && this.#handles.get(agent);
     if (!handle || agent.status !== "idle" || this.#shown.has(agent)) return false;
     if (select(agent.session.snapshotEvents(after), { "turn/end": [] }).length) return false; // Python has yet to read it
-    const agents = /** @type {any[]} */ (this.#root.get("agents").list());
+    const agents = this.#root.get("agents").list();
     const below = agents.filter(({ session }) => session.header.parentSession === id);
     if ([agent.inbox.nextStep, agent.inbox.nextTurn, runningJobs(this.#root, id), below].some(({ length }) => length))
       return false;
-    // DSH would tell every page that the session is gone. It is only on disk, as all are after a restart.
-    /** @type {(mode: string, event: string, args: unknown[]) => void} */
-    const keepListed = (_, event, args) => {
-      if (event === "api-session/removed" && args[0] === id) args[0] = NO_SESSION;
-    };
-    const undo = this.#root.on("internal/dispatch", keepListed);
-    await handle.dispose().finally(undo);
+    await dsh.disposeButKeepListed(this.#root, handle);
     return true;
   }
 

@@ -1,7 +1,7 @@
 /** Reads skills for Python from DSH's own registry, so that a name means what it means in any session. */
 
 /**
- * @param {any} root
+ * @param {Dsh.Context} root
  * @param {import("./protocol.js").SkillQuery} query
  * @returns {Promise<import("./protocol.js").Skills>}
  */
@@ -10,8 +10,9 @@ export async function readSkills(root, { names, folders, preset }) {
   const found = new Map();
   const known = new Set();
   const skills = root.get("skills");
+  if (!skills) return { found: [], known: [] };
   // A preset such as `minimal` looks in no folder for skills.
-  for (const id of skills ? new Set([preset ?? undefined, "standard"]) : []) {
+  for (const id of new Set([preset ?? undefined, "standard"])) {
     const lease = await root
       .get("agentPresets")
       ?.acquireScope(id)

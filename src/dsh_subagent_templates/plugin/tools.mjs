@@ -9,7 +9,8 @@ const HEAD_START_MS = 100;
 /**
  * @param {import("./bridge.mjs").Bridge} bridge
  * @param {import("./protocol.js").ToolDefinition} tool
- * @param {(agent: any) => unknown} onCall
+ * @param {(agent: Dsh.Agent) => unknown} onCall
+ * @returns {Dsh.Tool}
  */
 export function defineTool(bridge, { name, action, description, parameters, output, parallel, bulky }, onCall) {
   /**
@@ -22,10 +23,10 @@ export function defineTool(bridge, { name, action, description, parameters, outp
     isConcurrencySafe: () => parallel,
     output: {
       schema: output,
-      render: (/** @type {object} */ args) => [{ type: "text", text: results.get(args)?.text }],
-      presentationMeta: (/** @type {object} */ args) => results.get(args)?.meta,
+      render: (args) => [{ type: "text", text: results.get(args)?.text }],
+      presentationMeta: (args) => results.get(args)?.meta,
     },
-    async execute(/** @type {any} */ args, /** @type {any} */ exec) {
+    async execute(args, exec) {
       if (args === null || typeof args !== "object") throw new Error("The arguments must be a JSON object.");
       const { agent, signal } = exec;
       const key = randomUUID();
@@ -53,7 +54,7 @@ export function defineTool(bridge, { name, action, description, parameters, outp
 
 /**
  * All sessions share one thread, on which the parent's next step would otherwise overtake its new child's first.
- * @param {any} root
+ * @param {Dsh.Context} root
  * @param {string} id
  * @param {AbortSignal} signal
  */
@@ -61,7 +62,7 @@ async function headStart(root, id, signal) {
   const child = root.get("agents").get(id);
   if (child?.status !== "running" || child.session.requestHeader()) return;
   const asked = new AbortController();
-  const undo = root.on("llm/stream", (/** @type {any} */ request, /** @type {() => unknown} */ next) => {
+  const undo = root.on("llm/stream", (request, next) => {
     if (request.sessionId === id) setImmediate(() => asked.abort());
     return next();
   });
@@ -72,7 +73,7 @@ async function headStart(root, id, signal) {
 /**
  * How many calls of this step can return something long.
  * @param {import("./bridge.mjs").Bridge} bridge
- * @param {any} agent
+ * @param {Dsh.Agent} agent
  */
 function bulkyCalls(bridge, agent) {
   const names = bridge.scopes.of(agent)?.tools.flatMap((tool) => (tool.bulky ? [tool.name] : [])) ?? [];

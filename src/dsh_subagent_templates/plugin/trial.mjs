@@ -10,23 +10,24 @@ const TOOL = {
 const MAX_TOKENS = 1024;
 
 /**
- * @param {any} llm
+ * @param {Dsh.Llm} llm
  * @param {import("./protocol.js").Route} route
  * @returns {Promise<import("./protocol.js").Tried>}
  */
 export async function tryRoute(llm, route) {
   const config = await llm.resolveCallConfig(route);
+  /** @type {Omit<Dsh.Message, "id">[]} */
   const messages = [{ role: "user", content: [{ type: "text", text: PROMPT }] }];
   /** @type {import("./protocol.js").Tried} */
   const tried = { text: "", called: false, hasUsage: false, cutOff: false };
   for await (const chunk of llm.stream({ ...config, messages, tools: [TOOL], maxTokens: MAX_TOKENS })) {
-    const { type, block, usage, reason } = chunk;
-    if (type === "block-end" && block.type === "text") tried.text += block.text;
-    if (type === "block-end" && block.type === "tool-call" && block.name === TOOL.name) tried.called = true;
+    const block = chunk.type === "block-end" ? chunk.block : undefined;
+    if (block?.type === "text") tried.text += block.text;
+    if (block?.type === "tool-call" && block.name === TOOL.name) tried.called = true;
     // DSH gives zeros for a server that says nothing.
-    if (type === "usage") tried.hasUsage = usage.outputTokens > 0;
-    if (type === "finish")
-      Object.assign(tried, { cutOff: reason.kind === "max-tokens", error: reason.failure?.message });
+    if (chunk.type === "usage") tried.hasUsage = chunk.usage.outputTokens > 0;
+    if (chunk.type === "finish")
+      Object.assign(tried, { cutOff: chunk.reason.kind === "max-tokens", error: chunk.reason.failure?.message });
   }
   return tried;
 }

@@ -4,6 +4,7 @@
  */
 
 import { cutResult } from "./cutting.mjs";
+import * as dsh from "./internals.mjs";
 
 /** From this window on, DSH is left alone. */
 const LARGE = 131_072;
@@ -12,51 +13,27 @@ const TINY = 24_576;
 /** Parts of a top session's prompt that are long and seldom needed. */
 const LUXURIES = ["workflow", "tool:workflow", "schedule_create", "schedule_update"];
 
-/** DSH caps a reply at the window, less the prompt, less this margin. */
-const MARGIN_TOKENS = 4096;
-/** DSH counts the prompt in one way for that cap, and in another for compaction. */
-const CHARS_PER_TOKEN = { cap: 3.5, meter: 4 };
-/** What DSH counts for an image when it caps a reply. */
-const IMAGE_CHARS = 4800;
-const DSH_HEADROOM_TOKENS = 65_536;
-/** Before it compacts, DSH takes the middle out of any longer result, even one that the model has not seen. */
-const UNPRUNED_BYTES = 8000;
 const LEAST_RESULT_BYTES = 600;
 const LEAST_REPLY_TOKENS = 512;
 
-/**
- * The longest prompt that leaves an eighth of the window for the reply.
- * @param {number} window
- */
-const promptTokens = (window) => Math.max(Math.floor(window - MARGIN_TOKENS - window / 8), 1);
+/** The longest prompt that leaves an eighth of the window for the reply. @param {number} window */
+const promptTokens = (window) => Math.max(Math.floor(window - dsh.MARGIN_TOKENS - window / 8), 1);
 
 /** @param {number} window */
-const meterThreshold = (window) => (promptTokens(window) * CHARS_PER_TOKEN.cap) / CHARS_PER_TOKEN.meter;
+const meterThreshold = (window) => (promptTokens(window) * dsh.CHARS_PER_TOKEN.cap) / dsh.CHARS_PER_TOKEN.meter;
 
-/** @param {any[]} messages */
+/** @param {Dsh.Message[]} messages */
 const charsOf = (messages) =>
   messages
     .flatMap((message) => message.content)
-    .reduce((sum, it) => sum + (it.type === "image" ? IMAGE_CHARS : (it.text ?? it.arguments ?? "").length), 0);
+    .reduce((sum, it) => sum + (it.type === "image" ? dsh.IMAGE_CHARS : (it.text ?? it.arguments ?? "").length), 0);
 
-/**
- * @param {any} session
- * @returns {number | undefined} The window of its latest request, if that is a small one.
- */
-function smallWindowOf(session) {
-  const window = session?.requestContext()?.contextWindow;
-  return window < LARGE ? window : undefined;
-}
-
-/**
- * The window from which children's results get their share.
- * @param {number | undefined} window
- */
+/** The window from which children's results get their share. @param {number | undefined} window */
 export const usableWindow = (window) => (window && window < TINY ? promptTokens(window) : window);
 
 /**
  * Python has yet to cut children's results to their share: a quarter of the window, at 3 bytes a token.
- * @param {any[]} messages
+ * @param {Dsh.Message[]} messages
  * @param {number} window
  */
 function arrivingChars(messages, window) {
@@ -70,7 +47,6 @@ export class Windows {
    * @type {WeakMap<object, number>}
    */
   #arriving = new WeakMap();
-  #adapted = new WeakSet();
   #bridge;
 
   /** @param {import("./bridge.mjs").Bridge} bridge */
@@ -83,39 +59,35 @@ export class Windows {
 
   /**
    * The tools and sections to leave out of a session's prompt. A child's template decides that for the child.
-   * @param {any} agent
+   * @param {Dsh.Agent} agent
    * @returns {Promise<string[]>}
    */
   async omitted(agent) {
     const bridge = this.#bridge;
     if (bridge.isChild(agent) || bridge.row !== "on") return [];
     try {
-      const route = bridge.scopes.of(agent)?.route ?? bridge.sessions.outlook(agent).route;
+      const route = bridge.scopes.of(agent)?.route ?? bridge.sessions.nextRequest(agent).route;
       const info = route && (await bridge.root.get("llm").resolveModelInfo(route.provider, route.model));
-      return info?.context?.contextWindow < TINY ? LUXURIES : [];
+      return (info?.context?.contextWindow ?? LARGE) < TINY ? LUXURIES : [];
     } catch {
       return []; // the request itself will say what is wrong with the route
     }
   }
 
-  /** @param {any} session */
+  /** Gives the window of its latest request, if that is a small one. @param {Dsh.Session | undefined} session */
   #windowOf(session) {
-    return this.#bridge.row === "on" ? smallWindowOf(session) : undefined;
+    const window = session?.requestContext()?.contextWindow ?? LARGE;
+    return this.#bridge.row === "on" && window < LARGE ? window : undefined;
   }
 
-  /**
-   * @param {any} event
-   * @param {() => Promise<any>} next
-   */
+  /** @type {Dsh.Events["agent/pre-step"]} */
   #beforeStep({ agent, messages }, next) {
     const { root, warn } = this.#bridge;
     try {
       const window = this.#windowOf(agent.session);
       if (window) {
         this.#arriving.set(agent.session, arrivingChars(messages, window));
-        // The web profile has an engine in each preset, where no patch file reaches it.
-        const engine = root.get("agentPresets")?.serviceFor(agent, "compaction") ?? root.get("compaction");
-        if (engine?.config?.modelPolicies) this.#adapt(engine[Symbol.for("cordis.original")] ?? engine);
+        dsh.adaptCompaction(root, agent, (config, session) => this.#policy(config, session));
       }
     } catch (error) {
       warn(error);
@@ -124,31 +96,18 @@ export class Windows {
   }
 
   /**
-   * Makes DSH's compaction engine judge each session by a policy that fits its window.
-   * @param {any} engine
-   */
-  #adapt(engine) {
-    if (this.#adapted.has(engine)) return;
-    this.#adapted.add(engine);
-    const compactIfNeeded = engine.compactIfNeeded;
-    engine.compactIfNeeded = (/** @type {any} */ agent, /** @type {any[]} */ ...rest) => {
-      const config = this.#policy(engine.config, agent.session);
-      return compactIfNeeded.call(Object.create(engine, { config: { value: config } }), agent, ...rest);
-    };
-  }
-
-  /**
-   * @param {any} config The engine's. It stands if the user has set a headroom, or a policy for this route.
-   * @param {any} session
+   * The compaction policy that fits a session's window. A headroom or a policy that the user has set stands.
+   * @param {import("./internals.mjs").CompactionConfig} config
+   * @param {Dsh.Session} session
    */
   #policy(config, session) {
     const window = this.#windowOf(session);
-    if (!window || config.headroomTokens !== DSH_HEADROOM_TOKENS) return config;
-    const { provider, model } = session.requestHeader().config;
-    if (config.modelPolicies.some((/** @type {any} */ it) => it.provider === provider && it.model === model)) {
+    if (!window || config.headroomTokens !== dsh.HEADROOM_TOKENS) return config;
+    const { provider, model } = session.requestHeader()?.config ?? {};
+    if (config.modelPolicies.some((it) => it.provider === provider && it.model === model)) {
       return config;
     }
-    const threshold = meterThreshold(window) - (this.#arriving.get(session) ?? 0) / CHARS_PER_TOKEN.meter;
+    const threshold = meterThreshold(window) - (this.#arriving.get(session) ?? 0) / dsh.CHARS_PER_TOKEN.meter;
     const retained = window < TINY ? 0 : (config.retainTokens ?? window * config.retainRatio);
     return {
       ...config,
@@ -162,11 +121,7 @@ export class Windows {
     };
   }
 
-  /**
-   * @param {any} exec
-   * @param {any} result
-   * @param {() => Promise<any>} next
-   */
+  /** @type {Dsh.Events["tools/post-execute"]} */
   async #afterTool(exec, result, next) {
     const decision = await next();
     const { agent } = exec;
@@ -188,35 +143,31 @@ export class Windows {
 
   /**
    * A call's share of what is free now or, if that is more, of half of what a compaction would free.
-   * @param {any} session
+   * @param {Dsh.Session} session
    * @param {number} window
    */
   #resultBytes(session, window) {
     const { root, gate } = this.#bridge;
-    const threshold = meterThreshold(window) * CHARS_PER_TOKEN.meter;
-    const system = session.deriveMessages().filter((/** @type {any} */ { role }) => role === "system");
-    const fixed = charsOf(system) + JSON.stringify(session.requestHeader().tools ?? []).length;
-    const used = (root.get("tokenMeter")?.measure(session).totalTokens ?? Infinity) * CHARS_PER_TOKEN.meter;
+    const threshold = meterThreshold(window) * dsh.CHARS_PER_TOKEN.meter;
+    const system = session.deriveMessages().filter(({ role }) => role === "system");
+    const fixed = charsOf(system) + JSON.stringify(session.requestHeader()?.tools ?? []).length;
+    const used = (root.get("tokenMeter")?.measure(session).totalTokens ?? Infinity) * dsh.CHARS_PER_TOKEN.meter;
     const calls = Math.max(gate.callsOf(session).length, 1);
-    const afterCompaction = Math.min((threshold - fixed) / 2 / calls, UNPRUNED_BYTES);
+    const afterCompaction = Math.min((threshold - fixed) / 2 / calls, dsh.UNPRUNED_BYTES);
     // A tenth stays free for the messages that DSH adds to a step.
     const now = (threshold * 0.9 - used) / calls;
     return Math.floor(Math.max(now, afterCompaction, LEAST_RESULT_BYTES));
   }
 
-  /**
-   * Fails a request that would leave the model no room to answer, without sending it.
-   * @param {any} request
-   * @param {() => AsyncIterable<any>} next
-   */
+  /** @type {Dsh.Events["llm/stream"]} Fails a request that would leave the model no room to answer, unsent. */
   #beforeRequest({ provider, model, sessionId, messages, tools = [], purpose }, next) {
     const window = purpose ? undefined : this.#windowOf(this.#bridge.root.get("agents")?.get(sessionId)?.session);
     if (!window) return next();
-    const tokens = Math.ceil((charsOf(messages) + JSON.stringify(tools).length) / CHARS_PER_TOKEN.cap);
-    const needed = tokens + MARGIN_TOKENS + LEAST_REPLY_TOKENS;
+    const tokens = Math.ceil((charsOf(messages) + JSON.stringify(tools).length) / dsh.CHARS_PER_TOKEN.cap);
+    const needed = tokens + dsh.MARGIN_TOKENS + LEAST_REPLY_TOKENS;
     if (needed <= window) return next();
     const count = (/** @type {number} */ number) => number.toLocaleString("en");
-    const canCompact = messages.some((/** @type {any} */ { role }) => role === "assistant");
+    const canCompact = messages.some(({ role }) => role === "assistant");
     return failure(
       // DSH answers the first code with a compaction and another try.
       canCompact ? "CONTEXT_WINDOW_EXCEEDED" : "CONTEXT_WINDOW_TOO_SMALL",
@@ -227,10 +178,7 @@ export class Windows {
   }
 }
 
-/**
- * @param {string} code
- * @param {string} message
- */
+/** @type {(code: string, message: string) => AsyncGenerator<Dsh.Chunk>} */
 async function* failure(code, message) {
   yield { type: "finish", reason: { kind: "error", failure: { code, message } } };
 }

@@ -8,10 +8,10 @@ from ..host.protocol import ToolCall, ToolDefinition, ToolResult
 from ..service.facade import Role, Service
 from . import equipment
 from .delegate import NAME as DELEGATE
-from .tool import Tool
+from .tool import SubagentTool
 
 _MODULES = [import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
-TOOLS: dict[str, Tool[Any]] = {module.TOOL.name: module.TOOL for module in _MODULES if hasattr(module, "TOOL")}
+TOOLS: dict[str, SubagentTool[Any]] = {module.TOOL.name: module.TOOL for module in _MODULES if hasattr(module, "TOOL")}
 
 
 def offer(service: Service, role: Role) -> list[ToolDefinition]:
@@ -19,7 +19,7 @@ def offer(service: Service, role: Role) -> list[ToolDefinition]:
     return [tool.definition(service, role) for tool in tools.values()] + equipment.definitions(role)
 
 
-def tools_for(role: Role, taken: str) -> dict[str, Tool[Any]]:
+def tools_for(role: Role, taken: str) -> dict[str, SubagentTool[Any]]:
     """By the name that the model sees. `taken` is the user's `toolName`."""
     named = {taken if tool.name == DELEGATE else tool.name: tool for tool in TOOLS.values()}
     return {name: tool for name, tool in named.items() if tool.offered_to(role, name)}

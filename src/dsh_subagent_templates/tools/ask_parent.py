@@ -3,7 +3,7 @@
 from ..core import tool_names
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
-from .tool import Arguments, Tool, children, record
+from .tool import Arguments, SubagentTool, children, record
 
 
 class _Arguments(Arguments):
@@ -16,7 +16,7 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
     return ToolResult(value={"delivered": True}, text=text)
 
 
-TOOL = Tool(
+TOOL = SubagentTool(
     name=tool_names.ASK_PARENT,
     description="Send your parent a question now. It does not wait for the answer.",
     arguments=_Arguments,

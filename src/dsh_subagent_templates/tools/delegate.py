@@ -17,7 +17,7 @@ from ..core.messages.message import Kind, Message
 from ..host.protocol import DelegationMeta, Returned, ToolCall, ToolDefinition, ToolResult
 from ..service.facade import Order, Role, Service
 from .pulling import Pull, Pulled
-from .tool import TEXT, Arguments, Json, Tool, delegators, record
+from .tool import TEXT, Arguments, Json, SubagentTool, delegators, record
 
 NAME = "subagent"
 _PURPOSE = "Give a task to a new subagent, which cannot see this conversation. Start independent tasks together."
@@ -146,7 +146,7 @@ def _marks(template: Template) -> str:
     return " (Isolated: merge it afterwards.)" if template.isolation else ""
 
 
-TOOL = Tool(
+TOOL = SubagentTool(
     name=NAME,
     description=f"{_PURPOSE} Returns its answer; in the background, it comes as a message.\n",
     arguments=_Arguments,

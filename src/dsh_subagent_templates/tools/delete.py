@@ -9,7 +9,7 @@ from ..core.wording import quote, quote_all, work_wording
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
 from .names import Names
-from .tool import TEXTS, Arguments, Tool, parents, record
+from .tool import TEXTS, Arguments, SubagentTool, parents, record
 
 
 class _Arguments(Arguments):
@@ -37,7 +37,7 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
     return ToolResult(value=value, text="\n".join([*lines, *done.refused.values()]) or "You have no subagents.")
 
 
-TOOL = Tool(
+TOOL = SubagentTool(
     name=tool_names.DELETE,
     description='Stop and remove subagents that you no longer need, freeing their names. "*" means all.',
     arguments=_Arguments,

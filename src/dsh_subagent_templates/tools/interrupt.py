@@ -4,7 +4,7 @@ from ..core import tool_names, wording
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
 from .names import STATUS, Named, reachable, status
-from .tool import Tool, parents
+from .tool import SubagentTool, parents
 
 
 async def _run(service: Service, call: ToolCall, args: Named) -> ToolResult:
@@ -22,7 +22,7 @@ async def _run(service: Service, call: ToolCall, args: Named) -> ToolResult:
     return status(child.name, "interrupted", " ".join(parts))
 
 
-TOOL = Tool(
+TOOL = SubagentTool(
     name=tool_names.INTERRUPT,
     description="Stop a subagent, its jobs and all work below it. It stays available for messages.",
     arguments=Named,

@@ -8,7 +8,7 @@ from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
 from ..service.views import ChildView
 from .pulling import Pulled
-from .tool import TEXT, Arguments, Json, Tool, parents, record
+from .tool import TEXT, Arguments, Json, SubagentTool, parents, record
 
 _ACTIVITY_CHARS = 80
 
@@ -49,7 +49,7 @@ def _facts(seen: ChildView) -> Iterator[str]:
         yield f"{len(seen.jobs)} background job(s)"
 
 
-TOOL = Tool(
+TOOL = SubagentTool(
     name=tool_names.LIST,
     description="List your subagents and their status. Results come by themselves: do not poll.",
     arguments=Arguments,

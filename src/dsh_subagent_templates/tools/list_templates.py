@@ -7,7 +7,7 @@ from ..core.config.models import Template
 from ..core.config.search import search
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
-from .tool import TEXT, Arguments, Tool, delegators, record
+from .tool import TEXT, Arguments, SubagentTool, delegators, record
 
 _TEMPLATES_SHOWN = 20
 _DESCRIPTION_CHARS = 300
@@ -51,7 +51,7 @@ def _line(row: dict[str, str]) -> str:
     return f"- {row['id']} ({row['name']}; {facts}): {row['description']}"
 
 
-TOOL = Tool(
+TOOL = SubagentTool(
     name=tool_names.LIST_TEMPLATES,
     description="List or search subagent templates.",
     arguments=_Arguments,

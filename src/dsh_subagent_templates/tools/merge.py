@@ -6,7 +6,7 @@ from ..core.wording import work_wording
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Role, Service
 from .names import Named, unknown
-from .tool import TEXT, TEXTS, Tool, parents, record
+from .tool import TEXT, TEXTS, SubagentTool, parents, record
 
 
 async def _run(service: Service, call: ToolCall, args: Named) -> ToolResult:
@@ -22,7 +22,7 @@ def _offered_to(role: Role, name: str) -> bool:
     return parents(role, name) and (role.isolates or any(entry.template.isolation for entry in entries))
 
 
-TOOL = Tool(
+TOOL = SubagentTool(
     name=tool_names.MERGE,
     description="Apply an isolated subagent's changes to your files, all or nothing. Makes no commit.",
     arguments=Named,

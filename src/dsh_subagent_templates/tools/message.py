@@ -6,7 +6,7 @@ from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
 from .names import STATUS, Named, reachable, status
 from .pulling import Pulled
-from .tool import Tool, parents
+from .tool import SubagentTool, parents
 
 _PURPOSE = "Send a subagent a follow-up or an answer. It keeps its context"
 
@@ -25,7 +25,7 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
     return status(child.name, "delivered", f"Delivered to {quote(child.name)}.{when}")
 
 
-TOOL = Tool(
+TOOL = SubagentTool(
     name=tool_names.MESSAGE,
     description=f"{_PURPOSE}, and its reply comes as a message.",
     arguments=_Arguments,

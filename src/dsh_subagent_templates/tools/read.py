@@ -13,7 +13,7 @@ from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
 from .names import Named, unknown
 from .pulling import Pull, Pulled
-from .tool import TEXT, Tool, parents, record
+from .tool import TEXT, SubagentTool, parents, record
 
 _PAGE_BYTES = 20_000
 _FRAME_BYTES = 400
@@ -81,7 +81,7 @@ _PARTS: dict[str, Callable[[Service, Child], Awaitable[tuple[str, str]]]] = {
     "diff": _diff,
 }
 
-TOOL = Tool(
+TOOL = SubagentTool(
     name=tool_names.READ,
     description="Read a page of a subagent's last answer, recent activity or diff, without waking it.",
     arguments=_Arguments,

@@ -6,7 +6,7 @@ from typing import Any
 from ..core import tool_names
 from ..host.protocol import ToolCall, ToolDefinition, ToolResult
 from ..service.facade import Role, Service
-from .tool import Json, Tool, Unchecked, children, record
+from .tool import Json, SubagentTool, Unchecked, children, record
 
 _WRAPPER = "answer"
 _NOT_AT_THE_TOP = frozenset({"anyOf", "oneOf", "allOf", "not", "enum", "const", "$ref"})
@@ -58,7 +58,7 @@ def _schema_of(role: Role) -> Json | None:
     return role.child.spec.template.output_schema if role.child else None
 
 
-TOOL = Tool(
+TOOL = SubagentTool(
     name=tool_names.SUBMIT_ANSWER,
     description="Hand in your final answer. This ends your turn.",
     arguments=Unchecked,

@@ -28,8 +28,8 @@ class Arguments(BaseModel):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tool(Generic[A]):
-    """A module of this package that defines `TOOL` needs no other mention."""
+class SubagentTool(Generic[A]):
+    """One of this plugin's own tools. A module of this package offers one by defining `TOOL`."""
 
     name: str
     description: str
@@ -37,13 +37,13 @@ class Tool(Generic[A]):
     arguments: type[A]
     output: Json
     offered_to: Callable[[Role, str], bool]
-    """Given the name that the model sees."""
+    """Says whether a session gets the tool, given its role and the name that the model sees."""
     run: Callable[[Service, ToolCall, A], Awaitable[ToolResult]]
     parallel: bool = False
     bulky: bool = False
     """Its result can be as long as a child's answer."""
     adapt: Callable[[Service, Role, ToolDefinition], ToolDefinition] | None = None
-    """For one whose name, description or parameters depend on the session."""
+    """Fits the tool's name, description or parameters to a session."""
     read_only: bool = False
     """It starts, stops and changes nothing."""
     advise: Callable[[Json], str] | None = None

@@ -13,7 +13,7 @@ from ..host.protocol import Returned, ToolCall, ToolResult, WaitMeta
 from ..service.facade import Mode, Service, Waited
 from .names import Names, unknown
 from .pulling import Pull, Pulled
-from .tool import TEXT, TEXTS, Arguments, Json, Tool, parents, record
+from .tool import TEXT, TEXTS, Arguments, Json, SubagentTool, parents, record
 
 _NONE_WORKS = "None of your subagents is working."
 _RECALLED = 20
@@ -97,7 +97,7 @@ def _the_rest(service: Service, children: list[Child], waited: Waited) -> list[s
     return [f"{label}: {wording.quote_some(names)}." for label, names in groups.items()]
 
 
-TOOL = Tool(
+TOOL = SubagentTool(
     name=tool_names.WAIT,
     description="Block until subagents finish or ask, and get their results here. Call it once, when you have "
     "nothing else to do. Never poll.",

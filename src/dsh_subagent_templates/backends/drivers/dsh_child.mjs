@@ -3,30 +3,28 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { connect } from "node:net";
 import { createInterface } from "node:readline";
-import { fence } from "../../plugin/fence.mjs";
-import { confineCommands } from "../../plugin/sandbox.mjs";
+import { setRights, watchRegistrationsFromStart } from "../../plugin/internals.mjs";
+import { confineCommands, fence } from "../../plugin/sandbox.mjs";
 import { limit } from "./dsh_tools.mjs";
 
-export const inject = ["agents", "tools", "systemPrompt"];
-
 /**
- * @param {any} ctx
- * @param {{address: string, sandbox: string, instructions: string, limits: import("./dsh_tools.mjs").Limits,
- *   fenced: boolean, python: string, tools: {name: string}[]}} config
+ * @param {Dsh.Context} ctx
+ * @param {{address: string, sandbox: Dsh.SandboxMode, instructions: string, limits: import("./dsh_tools.mjs").Limits,
+ *   fenced: boolean, python: string, tools: Dsh.ToolSchema[]}} config
  */
 export function apply(ctx, config) {
   let linked = false;
+  watchRegistrationsFromStart(ctx);
   confineCommands(ctx, () => config.python);
   fence(ctx, () => config.fenced);
 
-  ctx.on("agent/created", async (/** @type {any} */ { agent }) => {
-    const loose = ["shell", "fs"].find((name) => ctx.get(name) && !ctx.get(name).sandboxMode);
+  ctx.on("agent/created", async ({ agent }) => {
+    const loose = /** @type {const} */ (["shell", "fs"]).find((name) => ctx.get(name) && !ctx.get(name)?.sandboxMode);
     if (loose && config.sandbox !== "danger-full-access") {
       const remedy = "take out the patch that replaces it, or delegate with full access";
       throw new Error(`its ${loose} has no sandbox, so it cannot be held to ${config.sandbox}: ${remedy}`);
     }
-    agent.session.append("sandbox/mode", { mode: config.sandbox, source: "delegation" });
-    agent.session.append("approval/policy", { policy: "never", source: "delegation" });
+    setRights(agent.session, { sandbox: config.sandbox, approval: "never" });
     const ours = linked ? [] : config.tools.map(({ name }) => name);
     const taken = ours.find((name) => agent.ctx.tools.get(name, agent));
     if (taken) throw new Error(`it has a tool of its own named ${taken}: rename the function`);
@@ -34,25 +32,15 @@ export function apply(ctx, config) {
     // Any later agent was started by a tool that the template allows.
     if (linked) return;
     linked = true;
-    if (config.instructions) {
-      const text = config.instructions;
-      agent.ctx.systemPrompt.section({
-        name: "deployment:persona-prefix",
-        order: 0,
-        text,
-        interpolate: false,
-      });
-    }
+    const text = config.instructions;
+    if (text) agent.ctx.systemPrompt.section({ name: "deployment:persona-prefix", order: 0, text, interpolate: false });
     // Connecting comes last: it tells Python that all of the above holds.
     const call = await link(config.address, agent);
     for (const tool of config.tools) {
       agent.ctx.tools.register({
         ...tool,
-        output: {
-          schema: { type: "string" },
-          render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: "text", text }],
-        },
-        execute: (/** @type {unknown} */ args) => call(tool.name, args),
+        output: { schema: { type: "string" }, render: (_, text) => [{ type: "text", text: String(text) }] },
+        execute: (args) => call(tool.name, args),
       });
     }
   });
@@ -60,7 +48,7 @@ export function apply(ctx, config) {
 
 /**
  * @param {string} address
- * @param {any} agent
+ * @param {Dsh.Agent} agent
  * @returns {Promise<(tool: string, args: unknown) => Promise<string>>} Calls a tool. Python answers in order.
  */
 async function link(address, agent) {
@@ -85,7 +73,7 @@ async function link(address, agent) {
 }
 
 /**
- * @param {any} agent
+ * @param {Dsh.Agent} agent
  * @param {string} text
  */
 function steer(agent, text) {

@@ -1,49 +1,40 @@
 // Runs inside another DSH, and takes away the tools that dsh_patch.py says its agent may not have.
-
-export const inject = ["agents", "tools"];
-
-// A row of one of these may give its tool any name.
-const DELEGATING = /dsh-(tool-(subagent|workflow|ralph)|subagent-templates)$/;
+import { isDshTool, renamedLaunchers, viewOf, watchRegistrationsFromStart } from "../../plugin/internals.mjs";
 
 /**
  * @typedef {object} Limits
- * @property {string} filter Matches what the template lets through.
- * @property {string} harmless Matches what starts no agent or future turn.
- * @property {string[]} named What the template's `allow` names.
+ * @property {string} filter Matches the names of the tools that the agent may keep.
+ * @property {string[]} dshTools Those of DSH's own tools that it may keep, if `filter` agrees.
  */
 
 /**
- * @param {any} ctx
+ * @param {Dsh.Context} ctx
  * @param {Limits} limits
  */
 export function apply(ctx, limits) {
-  ctx.on("agent/created", (/** @type {any} */ { agent }) => limit(ctx, agent, limits));
+  watchRegistrationsFromStart(ctx);
+  ctx.on("agent/created", ({ agent }) => limit(ctx, agent, limits));
 }
 
 /**
- * @param {any} ctx
- * @param {any} agent
+ * @param {Dsh.Context} ctx
+ * @param {Dsh.Agent} agent
  * @param {Limits} limits
  * @param {string[]} [ours] Tools that pass whatever the limits say.
  */
 export function limit(ctx, agent, limits, ours = []) {
-  const [filter, harmless] = [new RegExp(limits.filter), new RegExp(limits.harmless)];
-  const renamed = [...ctx.get("loader").entries()]
-    .filter(({ options }) => DELEGATING.test(options.name))
-    .map(({ options }) => options.config?.toolName);
+  const [filter, renamed] = [new RegExp(limits.filter), renamedLaunchers(ctx)];
   /** @param {{name: string}} tool */
   const kept = ({ name }) =>
     ours.includes(name) ||
-    (filter.test(name) && (limits.named.includes(name) || (harmless.test(name) && !renamed.includes(name))));
+    (filter.test(name) && (limits.dshTools.includes(name) || !(isDshTool(name) || renamed.includes(name))));
 
   const { tools } = agent.ctx;
-  tools.restrict({ deny: [...tools.view(agent).restrictableNames].filter((name) => !kept({ name })) });
-  tools.guard((/** @type {{name: string}} */ call) =>
-    kept(call) ? undefined : "This subagent may not use that tool.",
-  );
+  tools.restrict({ deny: [...viewOf(tools, agent).restrictableNames].filter((name) => !kept({ name })) });
+  tools.guard((call) => (kept(call) ? undefined : "This subagent may not use that tool."));
   // A restriction misses tools that come later, and those in the agent's own layer.
-  agent.ctx.on("system-prompt/assemble", async (/** @type {any[]} */ ...args) => {
-    const assembly = await args.at(-1)();
+  agent.ctx.on("system-prompt/assemble", async (_assembly, _context, next) => {
+    const assembly = await next();
     return { ...assembly, tools: assembly.tools.filter(kept) };
   });
   if (!kept({ name: "run_code" })) tools.presentAs("native");

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ...core import tool_names
+from ...core import dsh_tools, tool_names
 from ...core.config.catalog import Entry
 from ...core.config.models import Config, Route
 from ...core.errors import HostError, SubagentError
@@ -15,7 +15,7 @@ from ...service.facade import Lookups
 from ..idle_host import idle_host
 from .finding import Finding
 
-_REPLACED = {"subagent", *tool_names.NATIVE_CONTROLS}
+_REPLACED = {"subagent", *dsh_tools.NATIVE_CONTROLS}
 
 
 async def check_host(profile: Profile, executable: hosts.Executable, entries: Sequence[Entry]) -> list[Finding]:

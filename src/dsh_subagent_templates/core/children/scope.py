@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from .. import tool_names
+from .. import dsh_tools, tool_names
 from ..config.models import Config, Template, ToolFilter
 from .child import Child, Spec
 
@@ -31,7 +31,7 @@ def admits(tool_filter: ToolFilter | None, name: str) -> bool:
 
 
 def denies(tool_filter: ToolFilter | None, name: str) -> bool:
-    """For tools that a template gets by naming them elsewhere, so that they need no `allow`."""
+    """Whether `deny` matches the name, whatever `allow` says."""
     return tool_filter is not None and not admits(ToolFilter(deny=tool_filter.deny or []), name)
 
 
@@ -47,30 +47,39 @@ def equipped_filter(template: Template) -> ToolFilter | None:
 
 
 def lent(template: Template) -> list[str]:
-    """The tools for resources that it has only because of its servers. They must not reach any other server."""
+    """The tools for MCP resources that a template gets only for its servers, and must not use on any other."""
     only = template.tool_filter
     return [name for name in tool_names.MCP_RESOURCES if template.mcp_servers and not admits(only, name)]
 
 
-def without_escapes(tool_filter: ToolFilter | None, launchers: Iterable[str] = ()) -> ToolFilter:
-    """The filter, less the tools that start agents or future turns, unless `allow` names one exactly.
+def named(tool_filter: ToolFilter | None) -> list[str]:
+    """The entries of the filter's `allow`."""
+    return list(tool_filter.allow or ()) if tool_filter else []
 
-    `launchers` are such tools that only the host can know of.
+
+def child_filter(tool_filter: ToolFilter | None, withheld: Iterable[str] = ()) -> ToolFilter:
+    """The filter, less the tools that a child gets only if `allow` names them exactly.
+
+    Those are `withheld`, the tools that start agents or future turns, and with `write` and `edit` all that write files.
     """
-    allow, deny = (tool_filter.allow, tool_filter.deny or []) if tool_filter else (None, [])
-    escapes = [name for name in (*tool_names.ESCAPES, *launchers) if name not in (allow or ())]
-    return ToolFilter.model_construct(allow=allow, deny=[*deny, *escapes])
+    writers = dsh_tools.WRITING if denies(tool_filter, "write") and denies(tool_filter, "edit") else ()
+    return without(tool_filter, {*withheld, *dsh_tools.ESCAPES, *writers}.difference(named(tool_filter)))
 
 
-def within_preset(tool_filter: ToolFilter | None, lacking: Iterable[str]) -> ToolFilter:
-    """The filter, less the tools that a preset lacks."""
+def allowed_dsh_tools(tool_filter: ToolFilter | None) -> list[str]:
+    """The only tools of DSH's own that a child can have. Its filter chooses among them."""
+    return [*dsh_tools.FOR_CHILDREN, *named(tool_filter)]
+
+
+def without(tool_filter: ToolFilter | None, names: Iterable[str]) -> ToolFilter:
+    """The filter, with these names denied as well."""
     allow, deny = (tool_filter.allow, tool_filter.deny or []) if tool_filter else (None, [])
-    return ToolFilter.model_construct(allow=allow, deny=[*deny, *sorted(lacking)])
+    return ToolFilter.model_construct(allow=allow, deny=[*deny, *sorted(names)])
 
 
 def may_escape(template: Template) -> bool:
-    """Whether it may start agents or future turns by another way than ours."""
-    return not set(tool_names.ESCAPES).isdisjoint((template.tool_filter and template.tool_filter.allow) or ())
+    """Whether a child of the template may start agents or future turns by another way than ours."""
+    return not set(dsh_tools.ESCAPES).isdisjoint(named(template.tool_filter))
 
 
 def only_reads(spec: Spec) -> bool:

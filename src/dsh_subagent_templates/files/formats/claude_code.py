@@ -3,7 +3,7 @@
 import re
 
 from ...core.config.problems import nearest
-from ..preset_tools import PRESET_TOOLS
+from ...core.dsh_tools import PRESET_TOOLS
 from ..syntax.document import bare_key
 from . import abilities, equipment, tool_list
 from .abilities import Ability

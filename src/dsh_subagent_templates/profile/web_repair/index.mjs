@@ -6,7 +6,7 @@ const MISSING = '@deepseek-ai/dsh-host-directory-picker';
 
 export const name = 'web-repair';
 
-/** @param {{effect(start: () => () => void): void, provide(name: string, value: unknown): void}} ctx */
+/** @param {Dsh.Context} ctx */
 export function apply(ctx) {
   ctx.effect(() => {
     const hooks = registerHooks({

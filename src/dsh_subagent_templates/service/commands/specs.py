@@ -6,13 +6,13 @@ from ...backends import ContinuableProvider, UnsupportedCapability
 from ...backends.sandboxed import require_sandbox
 from ...core.children import checks
 from ...core.children.child import Caller, Spec, rights_for
-from ...core.children.scope import may_delegate, within_preset
+from ...core.children.scope import may_delegate, without
 from ...core.config.catalog import Entry
 from ...core.config.models import Route, Template, TreeBudget
+from ...core.dsh_tools import PRESET_TOOLS
 from ...core.errors import CallError, HostError
 from ...core.life.budget import with_defaults
 from ...core.wording.causes import no_price
-from ...files.preset_tools import PRESET_TOOLS
 from ...host.client import Host
 from ...store import Store
 from ..ledger.budgets import Budgets
@@ -124,4 +124,4 @@ class Specs:
                 "one that DSH ships. Use it there, or give the template a `toolFilter` in place of `preset`."
             )
         lacking = {name for tools in PRESET_TOOLS.values() for name in tools} - PRESET_TOOLS[preset]
-        return template.model_copy(update={"tool_filter": within_preset(template.tool_filter, lacking)})
+        return template.model_copy(update={"tool_filter": without(template.tool_filter, lacking)})

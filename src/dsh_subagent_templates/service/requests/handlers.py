@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...core.errors import StoreError
 from ...host import methods
-from ...host.protocol import Attach, Outlook, Scope, SessionId, SessionIds, ToolDefinition
+from ...host.protocol import Attach, NextRequest, Scope, SessionId, SessionIds, ToolDefinition
 from ...host.rpc import Handler
 from ...store import Store
 from ..ledger import Feed
@@ -58,14 +58,14 @@ class Handlers:
             await self._scheduler.attach(attach.id, resumed=attach.resumed)
         if self._store.children.get(attach.id) is None:
             return None
-        return self._with_tools(*self._scopes.lasting(Outlook(id=attach.id)))
+        return self._with_tools(*self._scopes.lasting(NextRequest(id=attach.id)))
 
     def _detach(self, session: SessionId) -> None:
         self._equipping.forget(session.id)
         self._scheduler.detach(session.id)
 
-    async def _scope(self, outlook: Outlook) -> Scope:
-        return self._with_tools(*await self._scopes.before_request(outlook))
+    async def _scope(self, request: NextRequest) -> Scope:
+        return self._with_tools(*await self._scopes.before_request(request))
 
     def _with_tools(self, role: Role, scope: Scope) -> Scope:
         return scope.model_copy(update={"tools": self._offer(role)})

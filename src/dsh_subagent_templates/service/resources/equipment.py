@@ -13,11 +13,11 @@ from ...core.children.equipment import Equipment, Skill
 from ...core.children.scope import denies
 from ...core.config.catalog import Entry
 from ...core.config.equipment import equipment_problems
+from ...core.dsh_tools import ESCAPES, NATIVE_DELEGATION, PRESET_TOOLS
 from ...core.errors import CallError
 from ...core.wording import equipment_wording as wording
 from ...equipment.foreign_skills import foreign_skills
 from ...equipment.memory import Memory, project_of
-from ...files.preset_tools import PRESET_TOOLS
 from ...files.syntax.document import FileEntry
 from ...host import methods
 from ...host.client import Host
@@ -26,8 +26,7 @@ from ...store import Store
 from .settings import Settings
 
 _BUILT_IN = frozenset(
-    {*tool_names.RESERVED, *tool_names.ESCAPES, "subagent", "subagent_fork"}
-    | {tool_names.OUTSIDE_ACTIVITY, *tool_names.MCP_RESOURCES}
+    {*tool_names.RESERVED, *ESCAPES, *NATIVE_DELEGATION} | {tool_names.OUTSIDE_ACTIVITY, *tool_names.MCP_RESOURCES}
 ).union(*PRESET_TOOLS.values())
 
 
