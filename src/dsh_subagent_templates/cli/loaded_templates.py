@@ -3,21 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ..backends import Registry
+from ..core.config.catalog import Catalog, Entry
+from ..core.config.models import Config
+from ..core.config.raw import expressions
 from ..core.errors import ConfigError, Problem
+from ..files import Library
+from ..files.broken_references import BackendCheck, broken_references
+from ..files.discovery.named_paths import read_paths
+from ..files.discovery.not_imported import not_imported
+from ..files.known_models import lacks_aliases, with_known_models
+from ..files.syntax.document import Format
+from ..files.unusable import Offered, unusable
 from ..profile.layout import Profile
-
-if TYPE_CHECKING:
-    from ..core.config.catalog import Catalog, Entry
-    from ..core.config.models import Config
-    from ..files.broken_references import BackendCheck
-    from ..files.syntax.document import Format
+from ..profile.patches import Row, read_row
+from ..profile.routes import declared_models, declared_routes
 
 
 @dataclass(frozen=True)
 class LoadedTemplates:
-    entries: list["Entry"]
+    entries: list[Entry]
     problems: list[Problem]
     usable: bool = True
     """Whether DSH would accept the configuration, whatever is wrong with single files."""
@@ -48,16 +55,9 @@ class LoadedTemplates:
 
 
 def load_templates(
-    profile: Profile, cwd: Path, paths: Sequence[Path] = (), format_: "Format | None" = None
+    profile: Profile, cwd: Path, paths: Sequence[Path] = (), format_: Format | None = None
 ) -> LoadedTemplates:
     """All that a session in `cwd` would get from the profile or, given `paths`, only what those hold."""
-    from ..core.config.models import Config
-    from ..files import Library
-    from ..files.broken_references import broken_references
-    from ..files.discovery.named_paths import read_paths
-    from ..files.discovery.not_imported import not_imported
-    from ..profile.patches import Row, read_row
-
     row = Row()
     try:
         row = read_row(profile)
@@ -90,10 +90,7 @@ def load_templates(
     return LoadedTemplates(list(catalog.entries.values()), [row.locate(problem) for problem in problems], usable)
 
 
-def _completed(catalog: "Catalog", config: "Config", profile: Profile) -> "Catalog":
-    from ..files.known_models import lacks_aliases, with_known_models
-    from ..profile.routes import declared_routes
-
+def _completed(catalog: Catalog, config: Config, profile: Profile) -> Catalog:
     if not lacks_aliases(catalog):
         return catalog
     try:
@@ -102,11 +99,7 @@ def _completed(catalog: "Catalog", config: "Config", profile: Profile) -> "Catal
         return catalog
 
 
-def _unusable(catalog: "Catalog", config: "Config", profile: Profile, raw: Any) -> list[Problem]:
-    from ..core.config.raw import expressions
-    from ..files.unusable import Offered, unusable
-    from ..profile.routes import declared_models
-
+def _unusable(catalog: Catalog, config: Config, profile: Profile, raw: Any) -> list[Problem]:
     try:
         found, computed = unusable(catalog, config, Offered(declared_models(profile))), expressions(raw)
     except ConfigError:  # Reading our own row has reported it.
@@ -114,10 +107,8 @@ def _unusable(catalog: "Catalog", config: "Config", profile: Profile, raw: Any) 
     return [problem for problem in found if problem.file or problem.path not in computed]
 
 
-def _backends(config: "Config") -> tuple[list[Problem], "BackendCheck"]:
+def _backends(config: Config) -> tuple[list[Problem], BackendCheck]:
     """What is wrong with the row's backends, and a check of other templates against those that work."""
-    from ..backends import Registry
-
     registry = Registry()
     problems = registry.problems(config)
     broken = {problem.path[1] for problem in problems if problem.path[0] == "backends"}

@@ -5,7 +5,6 @@ from pathlib import Path
 import typer
 
 from ..profile.layout import Profile
-from .loaded_templates import load_templates
 from .render.output import warn
 from .render.problems import problem_lines
 
@@ -14,6 +13,8 @@ _SHOWN = 5
 
 def check_configuration(profile: Profile) -> None:
     """Stop if the plugin could not work. Otherwise mention what it will have to leave out."""
+    from .loaded_templates import load_templates
+
     loaded = load_templates(profile, Path.cwd())
     problems = loaded.pressing
     if not loaded.usable:

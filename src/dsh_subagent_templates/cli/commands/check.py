@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...profile.layout import OWN_PROFILE
-from ..loaded_templates import load_templates
 from ..options import HomeOption, JsonOption, ProfileOption, open_profile
 from ..render.output import one_line, say, say_json
 from ..render.problems import counted, problem_lines, short_path
@@ -41,6 +40,8 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Say what loads, and what is wrong. The status is 1 if there is an error."""
+    from ..loaded_templates import load_templates
+
     if format_ and not paths:
         raise typer.BadParameter("it applies to a PATH, so give one", param_hint="--format")
     loaded = load_templates(open_profile(home, profile), Path.cwd(), paths or (), format_.value if format_ else None)

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from ...profile.layout import OWN_PROFILE
-from ..loaded_templates import LoadedTemplates, load_templates
 from ..options import HomeOption, JsonOption, ProfileOption, open_profile
 from ..render.output import one_line, say, say_json, say_table, warn
 from ..render.problems import problem_lines, short_path
@@ -23,6 +22,7 @@ def list_templates(
 ) -> None:
     """List the templates for this folder, with their sources."""
     from ...core.config.search import search
+    from ..loaded_templates import LoadedTemplates, load_templates
 
     found = load_templates(open_profile(home, profile), Path.cwd())
     shown = LoadedTemplates(search(found.entries, " ".join(query or ())), found.problems)
