@@ -1,27 +1,20 @@
 /** The form that starts a child by hand. */
 
-import { useEffect, useState } from "react";
+import { useAnswer } from "../answer.js";
 import { h, useApp } from "../app.js";
-import { messageOf, unwrap } from "../connection.js";
+import { unwrap } from "../connection.js";
 import { useKept } from "../kept.js";
 import { Button, Field, Note, Select, formKeys, useAction } from "../ui/controls.js";
 import { Refusal } from "../ui/explained.js";
-
-/** @import { TemplateChoice } from "../shapes.js" */
 
 const BLANK = { template: "", name: "", prompt: "" };
 
 /** @param {{session: string, onClose: () => void}} props */
 export function StartForm({ session, onClose }) {
-  const { t, call, service } = useApp();
-  const [choices, setChoices] = useState(/** @type {TemplateChoice[] | null} */ (null));
-  const [failure, setFailure] = useState("");
+  const { t, service } = useApp();
+  const { value: choices, error: failure } = useAnswer({ action: "templates", session });
   const [form, setForm] = useKept(`start:${session}`, BLANK);
   const { busy, error, run } = useAction();
-
-  useEffect(() => {
-    call({ action: "templates", session }).then(setChoices, (cause) => setFailure(messageOf(cause)));
-  }, [call, session]);
 
   if (failure) return h(Refusal, { error: failure });
   if (!choices) return null;

@@ -1,6 +1,7 @@
 /** What the pickers offer. One that the host cannot feed takes typed text. */
 
 import { useEffect, useState } from "react";
+import { useAnswer } from "../answer.js";
 import { useApp } from "../app.js";
 import { unwrap } from "../connection.js";
 import { asRecord, asText, plainOptions } from "./data.js";
@@ -57,7 +58,7 @@ export function useChoices(ownProvider) {
  */
 export function useOptions(source, owner) {
   const { choices, config, setup } = useForm();
-  const tools = useToolNames(source === "tools" ? asText(owner.preset) : null);
+  const tools = useAnswer(source === "tools" ? { action: "tools", preset: asText(owner.preset) || null } : null);
   const ours = isOutside(owner.backend, setup) ? [] : choices.providers;
   const models = ours.find(({ id }) => id === owner.provider)?.models ?? [];
   switch (source) {
@@ -74,28 +75,10 @@ export function useOptions(source, owner) {
     case "presets":
       return namedOptions(choices.presets);
     case "tools":
-      return plainOptions(tools);
+      return plainOptions(tools.error ? [] : (tools.value ?? []));
     case "backends":
       return plainOptions([...new Set([...setup.backends, ...Object.keys(asRecord(config.backends))])]);
     default:
       return plainOptions(Object.keys(asRecord(config[source])));
   }
-}
-
-/**
- * @param {string | null} preset Empty for the default one, and null if no names are needed.
- * @returns {string[]}
- */
-function useToolNames(preset) {
-  const { call } = useApp();
-  const [names, setNames] = useState(/** @type {string[]} */ ([]));
-  useEffect(() => {
-    if (preset === null) return undefined;
-    let current = true;
-    call({ action: "tools", preset: preset || null })
-      .catch(() => [])
-      .then((found) => current && setNames(found));
-    return () => void (current = false);
-  }, [call, preset]);
-  return names;
 }

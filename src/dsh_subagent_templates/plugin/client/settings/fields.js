@@ -59,7 +59,7 @@ export const renamed = (map, from, to) =>
  * @param {Bound} props
  * @returns {ReactNode}
  */
-export function KeyField(props) {
+function KeyField(props) {
   const { field, value } = props;
   if (isComputed(value) || isSecret(value)) return h(KeptField, props);
   if (field.kind === "group") return h(GroupField, props);

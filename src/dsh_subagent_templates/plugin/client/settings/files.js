@@ -1,8 +1,8 @@
 /** Templates that come from files, and all that was mapped, ignored or refused in them. Python searches and pages. */
 
-import { Fragment, useEffect, useState } from "react";
-import { h, useApp } from "../app.js";
-import { messageOf } from "../connection.js";
+import { Fragment, useState } from "react";
+import { useAnswer } from "../answer.js";
+import { h } from "../app.js";
 import { Button, Note, Select, withCode } from "../ui/controls.js";
 import { CauseNote } from "./causes.js";
 import { asText, plainOptions } from "./data.js";
@@ -11,7 +11,7 @@ import { Card, Fold, Section } from "./frames.js";
 import { TemplateCard, templateKeys } from "./template.js";
 import { useWords } from "./words.js";
 
-/** @import { Cause, FilePage, FileRow } from "../shapes.js" */
+/** @import { Cause, FileRow } from "../shapes.js" */
 
 const PAGE_ROWS = 10;
 const OPEN_CAUSES = 5;
@@ -40,24 +40,6 @@ function FileCard({ row: { source, template, problems } }) {
   return h(TemplateCard, { template, path, problems }, h(Fragment, null, where, notes, values));
 }
 
-/** @param {{query: string, cause: string | null, offset: number}} search */
-function useFiles({ query, cause, offset }) {
-  const { call } = useApp();
-  const { project, setup } = useForm();
-  const revision = setup.files?.revision;
-  const [found, setFound] = useState({ page: /** @type {FilePage | null} */ (null), failure: "" });
-  useEffect(() => {
-    if (!revision) return undefined;
-    let current = true;
-    call({ action: "settings-files", project, query, cause, offset, count: PAGE_ROWS }).then(
-      (page) => current && setFound({ page, failure: "" }),
-      (error) => current && setFound({ page: null, failure: messageOf(error) }),
-    );
-    return () => void (current = false);
-  }, [call, project, revision, query, cause, offset]);
-  return found;
-}
-
 /** @param {{projects: string[], onProject: (project: string) => void}} props */
 export function Files({ projects, onProject }) {
   const { t } = useWords();
@@ -66,7 +48,10 @@ export function Files({ projects, onProject }) {
   const causes = setup.files?.causes ?? [];
   // A cause that was mended no longer narrows the list.
   const chosen = causes.some(({ name }) => name === search.cause) ? search.cause : null;
-  const { page, failure } = useFiles({ ...search, cause: chosen });
+  const revision = setup.files?.revision;
+  const wanted = { ...search, project, cause: chosen, count: PAGE_ROWS };
+  const { value, error } = useAnswer(revision ? { action: "settings-files", ...wanted } : null, revision);
+  const page = error ? null : value;
   const total = page?.total ?? 0;
   const { query, offset } = search;
   if (page && offset > 0 && offset >= total) setSearch({ ...search, offset: 0 });
@@ -91,11 +76,9 @@ export function Files({ projects, onProject }) {
     value: query,
     onChange: (/** @type {any} */ event) => setSearch({ ...search, query: event.target.value, offset: 0 }),
   };
-  const turn = (/** @type {"previous" | "next"} */ way, /** @type {number} */ to) => {
-    const state =
-      to < 0 || to >= total ? { "aria-disabled": true } : { onClick: () => setSearch({ ...search, offset: to }) };
-    return total > PAGE_ROWS && h(Button, state, t(way));
-  };
+  const turn = (/** @type {"previous" | "next"} */ way, /** @type {number} */ to) =>
+    total > PAGE_ROWS &&
+    h(Button, { off: to < 0 || to >= total, onClick: () => setSearch({ ...search, offset: to }) }, t(way));
   const range = t("files.range", { first: offset + 1, last: Math.min(offset + PAGE_ROWS, total), total });
   const any = Boolean(setup.files?.total);
   return h(
@@ -108,7 +91,7 @@ export function Files({ projects, onProject }) {
     notes(urgent),
     rest.length > 0 &&
       h(Fold, { title: t("files.remarks", { count: rest.length }), paths: [], inUse: [] }, notes(rest)),
-    failure && h(Note, { tone: "error" }, failure),
+    error && h(Note, { tone: "error" }, error),
     !any && h(Note, null, h("span", null, withCode(t(setup.files ? "files.none" : "loading")))),
     any && h("input", input),
     h(

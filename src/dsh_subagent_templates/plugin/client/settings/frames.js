@@ -36,7 +36,7 @@ export function Group({ title, hint, path, children }) {
 }
 
 /** @param {{problems: ShownProblem[]}} props */
-export function Verdict({ problems }) {
+function Verdict({ problems }) {
   const { t } = useWords();
   const tone = worst(problems);
   return tone && tone !== "info" ? h(Tag, { tone }, t(`severity.${tone}`)) : null;
