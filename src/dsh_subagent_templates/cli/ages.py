@@ -12,7 +12,7 @@ _AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) *([a-z]+)")
 
 
 def moment_ago(option: str, age: str) -> float:
-    """A bare number is refused, and so is `1M`: taken for minutes, it would prune what was meant to stay."""
+    """The moment that lies `age` back. `30` and `1M` are refused, since a wrong guess could prune too much."""
     match = _AGE.fullmatch(age.strip())
     if not match or match[2] not in _SPELLINGS:
         raise CallError(f"{option} takes a number and one of s, m, h, d or w, such as 30d, not `{one_line(age, 40)}`.")
@@ -20,7 +20,7 @@ def moment_ago(option: str, age: str) -> float:
 
 
 def duration(seconds: float) -> str:
-    """In its two largest units."""
+    """A length of time in its two largest units."""
     if seconds < 59.95:
         return f"{max(seconds, 0):.1f}s"
     minutes, rest = divmod(round(seconds), 60)

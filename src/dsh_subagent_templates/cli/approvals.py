@@ -20,7 +20,7 @@ Pause = Callable[[], AbstractContextManager[None]]
 
 
 def choose(mode: str | None, pause: Pause, *, task_on_stdin: bool) -> OnApproval | None:
-    """`pause` keeps other output off the terminal while a person is asked."""
+    """The handler for `--approvals`. `pause` keeps other output off the terminal while a person is asked."""
     # With a pipe on standard input, the keyboard is read through standard error, as pagers do.
     keyboard = _STDIN if os.isatty(_STDIN) else _STDERR
     if mode is None:
@@ -40,7 +40,7 @@ def summary(approval: Approval) -> str:
 
 
 def _can_ask(keyboard: int) -> bool:
-    """A job in the background would be suspended at its first read."""
+    """Whether we have a terminal in the foreground. A background job would be suspended at its first read."""
     with suppress(OSError):
         return os.isatty(_STDERR) and os.tcgetpgrp(keyboard) == os.getpgrp()
     return False
@@ -95,5 +95,5 @@ class _Terminal:
 
 
 def _quoted(text: str) -> str:
-    """Whole, since a person must see all that they allow, and marked, so that it cannot pass for our own lines."""
+    """Marks each line, so that none can pass for ours. Nothing is cut: a person must see all that they allow."""
     return "\n".join(f"  | {line}" for line in plain(text).splitlines())

@@ -35,7 +35,7 @@ class LoadedTemplates:
 
     @property
     def pressing(self) -> list[Problem]:
-        """For commands that start DSH, which knows its routes better than the files tell."""
+        """The problems to show before DSH starts. Unknown routes are left out, since DSH may know more routes."""
         guesses = ("unknown-provider", "unknown-model")
         return [it for it in self.problems if it.severity != "info" and not it.code.startswith(guesses)]
 
@@ -108,7 +108,7 @@ def _unusable(catalog: Catalog, config: Config, profile: Profile, raw: Any) -> l
 
 
 def _backends(config: Config) -> tuple[list[Problem], BackendCheck]:
-    """What is wrong with the row's backends, and a check of other templates against those that work."""
+    """What is wrong with the row's backends, and a check of other templates against the backends that work."""
     registry = Registry()
     problems = registry.problems(config)
     broken = {problem.path[1] for problem in problems if problem.path[0] == "backends"}

@@ -9,11 +9,11 @@ class Signalled(BaseException):
     def __init__(self, number: int) -> None:
         self.name = signal.Signals(number).name
         self.status = 128 + number
-        """As a shell would report it."""
+        """The exit status, as a shell would report it."""
 
 
 def raise_on_signals() -> None:
-    """For the time before an event loop takes them over."""
+    """Makes the stop signals raise `Signalled`, until an event loop takes them over."""
 
     def stop(number: int, _: object) -> None:
         ignore_signals()
@@ -24,6 +24,6 @@ def raise_on_signals() -> None:
 
 
 def ignore_signals() -> None:
-    """Once all that is left is to print the result."""
+    """Ignores the stop signals, for when only the printing of the result is left."""
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: None)

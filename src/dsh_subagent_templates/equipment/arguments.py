@@ -12,7 +12,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 class _Untitled(GenerateJsonSchema):
-    """A title only repeats the name, and is paid for in each request."""
+    """Leaves out titles, which only repeat the name and are paid for in each request."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False

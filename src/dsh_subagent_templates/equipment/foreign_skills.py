@@ -1,4 +1,4 @@
-"""The skills of imported agents. Their folder names them, and DSH would skip those with no `name` or `description`."""
+"""The skills of imported agents. DSH itself would skip a skill that only its folder names, with no `name` key."""
 
 import os
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from ..files.discovery.places import project_folders
 
 
 def foreign_skills(format_: str, names: Iterable[str], starts: Iterable[Path]) -> list[Skill]:
-    """Those that exist where the agent's own tool looks."""
+    """Reads the named skills that exist in the folders where the agent's own tool looks."""
     roots = _roots(format_, [folder for start in starts for folder in project_folders(start)])
     found = []
     for name in names:
@@ -23,7 +23,7 @@ def foreign_skills(format_: str, names: Iterable[str], starts: Iterable[Path]) -
 
 
 def _roots(format_: str, projects: list[Path]) -> list[Path]:
-    if format_ == "claude-code":  # there, the user's beat a project's
+    if format_ == "claude-code":  # there, the user's skills beat a project's
         user = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
         return [user, *(folder / ".claude" for folder in projects)]
     if format_ == "copilot":

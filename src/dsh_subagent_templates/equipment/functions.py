@@ -24,7 +24,7 @@ _ERROR_CHARS = 4000
 
 
 class Functions(dict[str, Tool]):
-    """By name. Raises `CallError` for one that cannot be a tool."""
+    """A program's functions as tools, by name. Raises `CallError` for a function that cannot be a tool."""
 
     def __init__(self, functions: Iterable[Callable[..., Any]] = ()) -> None:
         if not isinstance(functions, Iterable) or isinstance(functions, str | Mapping):
@@ -75,7 +75,7 @@ class _Function:
         except asyncio.CancelledError as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
-            raise self._failure(error) from None  # something that it awaited was cancelled, and the call was not
+            raise self._failure(error) from None  # the function awaited something that was cancelled
         if (size := len(text.encode())) > limits.MESSAGE_BYTES:
             limit = limits.MESSAGE_BYTES >> 20
             raise CallError(f"`{self._name}` ran, but its result of {size:,} bytes is over {limit} MiB: ask for less.")
@@ -110,7 +110,7 @@ class _Raised(Exception):
 
 
 def _model_of(name: str, parameters: Mapping[str, inspect.Parameter]) -> type[BaseModel]:
-    """Its fields have aliases, because a parameter may be called `json`, `schema` or `_id`."""
+    """The model of the arguments. Its fields have aliases, as a parameter may be called `json`, `schema` or `_id`."""
     fields: dict[str, Any] = {}
     for field, parameter in parameters.items():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):

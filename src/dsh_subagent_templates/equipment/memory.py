@@ -44,7 +44,7 @@ class Memory:
 
     @classmethod
     def of(cls, home: Path, template: str, project: str | None) -> Self:
-        """In DSH's home also for a project, whose files a read-only child must leave as they are."""
+        """A template's notes. Even a project's are in DSH's home, as a read-only child must not change the project."""
         folder = home / "agent-memory"
         return cls((folder / "projects" / project.lstrip("/") if project else folder) / f"{template}.md")
 
@@ -99,7 +99,7 @@ class Memory:
 
 
 def edited(notes: str, add: str, remove: str) -> str:
-    """An edit touches only the text that it names, so it cannot undo another child's."""
+    """The notes after an edit. An edit touches only the text that it names, so it cannot undo another child's."""
     lines = f"\n{notes.removesuffix(chr(10))}\n" if notes else "\n"
     has_it = bool(add) and f"\n{add}\n" in lines
     if not remove:

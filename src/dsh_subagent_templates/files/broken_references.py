@@ -17,7 +17,7 @@ BackendCheck = Callable[[Template], Iterable[Problem]]
 
 
 def broken_references(catalog: Catalog, config: Config, backend_check: BackendCheck) -> list[Problem]:
-    """Problems of the row's templates have paths into the row, and those of files have a file and a line."""
+    """A problem of the row has a path into the row, and a problem of a file has that file and a line."""
     problems: list[Problem] = []
     for name, alias in config.model_aliases.items():
         problems += under(("modelAliases", name), _pool(alias.pool, config))

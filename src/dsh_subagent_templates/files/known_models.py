@@ -1,4 +1,4 @@
-"""Gives an imported agent the route that has its model, if exactly one has."""
+"""Gives an imported agent the route that has its model, if exactly one route has that model."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -13,7 +13,7 @@ def lacks_aliases(catalog: Catalog) -> bool:
 
 
 def with_known_models(catalog: Catalog, config: Config, routes: Iterable[Route]) -> Catalog:
-    """`routes` are those of DSH. The configuration's own count too."""
+    """Gives each agent without an alias its route, from DSH's `routes` and the routes in the configuration."""
     by_name: dict[str, set[tuple[str, str]]] = {}
     for provider, model in {*((route.provider, route.model) for route in routes), *_configured(config)}:
         for name in (model, f"{provider}/{model}"):

@@ -16,7 +16,7 @@ _MAX_PROJECTS = 64
 
 @dataclass
 class _Project:
-    """Has its own lock, so that a slow folder in one project does not hold up the others."""
+    """A project's last scan. It has its own lock, so that a slow folder does not hold up other projects."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
     scan: Scan | None = None
@@ -32,7 +32,7 @@ class Library:
         self._project = lru_cache(_MAX_PROJECTS)(lambda _cwd: _Project())
 
     def catalog(self, config: Config, cwd: Path | None) -> Catalog:
-        """What a session in `cwd` can use now. While that stays the same, so does the object returned."""
+        """The templates that a session in `cwd` can use now. The same object is returned until they change."""
         with self._lock:  # or two threads could each make the project
             project = self._project(cwd)
         with project.lock:

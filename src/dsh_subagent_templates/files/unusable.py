@@ -18,13 +18,13 @@ class Offered:
     """What DSH is known to have."""
 
     models: Mapping[str, Collection[str]]
-    """By provider. One that lists none may have any."""
+    """The model ids of each provider. A provider that lists no model may have any."""
     efforts: Mapping[tuple[str, str], Sequence[str]] = field(default_factory=dict)
-    """By provider and model, where known."""
+    """The efforts of each provider and model, where they are known."""
 
 
 def unusable(catalog: Catalog, config: Config, offered: Offered) -> list[Problem]:
-    """Problems of the row have paths into it, and those of files have a file and a line."""
+    """A problem of the row has a path into the row, and a problem of a file has that file and a line."""
     problems: list[Problem] = []
     for name, pool in config.pools.items():
         for index, route in enumerate(pool.routes):
@@ -72,7 +72,7 @@ def _template_effort(template: Template, config: Config, offered: Offered) -> It
     routes = _routes_of(template, config)
     bound = [route for route in routes if route is template or not route.reasoning_effort]
     found = list(_effort(template.reasoning_effort, bound, offered))
-    # A pool skips such a route, so the call fails only if it has no other.
+    # A pool skips such a route, so the call fails only if the pool has no other route.
     severity: Severity = "error" if len(found) == len(routes) else "warning"
     yield from (replace(one, severity=severity) for one in found)
 

@@ -32,7 +32,7 @@ class Method(Generic[P, R]):
 
     @property
     def types(self) -> tuple[Any, ...]:
-        """Of the parameters and of the result."""
+        """The types of the parameters and of the result."""
         return get_args(self.__orig_class__)
 
     @cached_property
@@ -58,7 +58,7 @@ class ToPython(Method[P, R]):
 
 
 class Notification(Method[P, None]):
-    """From the bridge, which waits for no answer."""
+    """A message from the bridge, which waits for no answer."""
 
     def served_by(self, handler: Callable[[P], None]) -> tuple[str, Handler]:
         return self.name, lambda params: handler(self._params.validate_python(params))

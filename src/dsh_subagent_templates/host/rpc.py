@@ -1,6 +1,6 @@
 """JSON-RPC 2.0 over a pair of streams: one object per line, both ways at once.
 
-Two notifications extend it: `$cancel` ends a request, and `$item` carries what a streaming one yields.
+Two notifications extend it: `$cancel` ends a request, and `$item` carries what a streaming request yields.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 def log_failure(what: str, error: BaseException) -> None:
-    """Logs where a fault happened. The message of an unforeseen one may quote a prompt, so it stays out."""
+    """Logs where a fault happened. An unforeseen error's message may quote a prompt, so that is left out."""
     if isinstance(error, SubagentError):
         _log.warning("%s: %s", what, error)
     else:
@@ -40,7 +40,7 @@ class Peer:
         self._closed = False
 
     async def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
-        """Raises `HostError` if the other side refuses or is gone."""
+        """Sends a request and returns its result. Raises `HostError` if the other side refuses or is gone."""
         if self._closed:
             raise HostError("DSH has stopped.")
         id_ = next(self._ids)
@@ -52,13 +52,13 @@ class Peer:
             del self._asked[id_]
 
     async def serve(self, handlers: Mapping[str, Handler]) -> None:
-        """Until the other side closes. The handler of a notification must not be a coroutine."""
+        """Answers until the other side closes. The handler of a notification must not be a coroutine."""
         try:
             while (line := await self._reader.readline()).endswith(b"\n"):
                 try:
                     self._receive(json.loads(line), handlers)
                 except (ValueError, RecursionError):
-                    # Only its size is logged, since it may hold a prompt.
+                    # Only the line's size is logged, since the line may hold a prompt.
                     _log.warning("ignored a line of %d bytes from DSH that is not a JSON-RPC frame", len(line))
         except ConnectionError:
             pass
@@ -73,7 +73,7 @@ class Peer:
             await asyncio.gather(*self._answering.values(), return_exceptions=True)
 
     def _receive(self, frame: object, handlers: Mapping[str, Handler]) -> None:
-        """Raises `ValueError` for what is no frame."""
+        """Acts on one frame. Raises `ValueError` if it is not JSON-RPC."""
         match frame:
             case {"method": "$cancel", "params": {"id": int(id_)}}:
                 if task := self._answering.get(id_):

@@ -20,7 +20,7 @@ from .parent import LazyParent, Parent
 
 _NOTE_BYTES = 2000
 _FRAME_BYTES = 200
-"""For the blank lines, and for saying that more is waiting."""
+"""Room for an answer's blank lines, and for the line that says that more messages wait."""
 _WORDING_SECONDS = 0.5
 """A wait leaves this much of the call's time."""
 
@@ -33,12 +33,12 @@ class _Call:
     room: int
     waits_until: float
     earlier: list["_Call"]
-    """Those that were open when it came."""
+    """The calls that were open when this call came."""
     parent: Parent | None = None
     awaited: set[str] | None = None
-    """The children that it waits for, once it does."""
+    """The children that the call waits for. None until it starts to wait."""
     overtaken: bool = False
-    """A later call waits for the same child. Not every client says when it gives up, so this one gets no message."""
+    """A later call waits for the same child. The client may have given this call up, so it gets no message."""
 
     async def start(self, order: Order) -> tuple[Child, bool]:
         assert self.parent
@@ -63,10 +63,10 @@ class Calls:
     _unfinished: set[asyncio.Task[str]] = field(default_factory=set)
     """The work of calls that are over. A start or a merge is not dropped halfway."""
     _notes: list[str] = field(default_factory=list)
-    """How such work ended."""
+    """How unfinished work ended, to be added to a later answer."""
 
     async def answer(self, request: RequestId, size: int, name: str, tool: SubagentTool[Any], arguments: object) -> str:
-        """In at most `size` bytes. Raises `SubagentError` with the text for the model."""
+        """Runs a tool and answers in at most `size` bytes. Raises `SubagentError` with the text for the model."""
         call = _Call(name, size, asyncio.get_running_loop().time() + self._seconds - _WORDING_SECONDS, [*self._open])
         work = asyncio.create_task(self._work(call, tool, json.dumps(arguments), set(self._unfinished)))
         self._open.append(call)
@@ -121,7 +121,7 @@ class Calls:
             self._notes.append(room.clip(f"Your earlier call of {call.name} {ending}: {said}", _NOTE_BYTES))
 
     def _with_mail(self, request: RequestId, call: _Call, text: str) -> str:
-        """In one step of the event loop, so that no other call can take the same message."""
+        """Adds the unread messages to an answer. It never awaits, so no other call can take the same message."""
         assert call.parent
         service, mine = call.parent.service, call.awaited or set()
         theirs = {id_ for other in self._open if not other.overtaken for id_ in other.awaited or ()}
@@ -132,7 +132,7 @@ class Calls:
         while self._notes and not call.overtaken and left > call.room // 2:
             notes.append(self._notes.pop(0))
             left -= len(notes[-1].encode())
-        # Beside a long page they would be cut for no good reason. A wait must bring one, or it would be repeated.
+        # Beside a long answer, messages would be cut needlessly. But a wait that brings none would be repeated.
         fits = not call.overtaken and (left > call.room // 2 or bool(mine))
         fitted = service.mail.fit_within(mail, max(left, room.LEAST_SHARE)) if fits else []
         self._handover.claim(request, mail[: len(fitted)])

@@ -28,11 +28,11 @@ class Handover:
     def __init__(self, host: LazyParent) -> None:
         self._host = host
         self._parcels: dict[RequestId, _Parcel] = {}
-        """A cancel can cross its answer on the wire, so the latest are kept after they were sent."""
+        """A cancel can cross its answer on the wire, so the latest parcels are kept after they were sent."""
         self._turn = asyncio.Lock()
 
     def unclaimed(self, messages: Collection[Message]) -> list[Message]:
-        """Those that no answer holds."""
+        """The messages that no answer on its way holds."""
         parcels = (parcel for parcel in self._parcels.values() if not (parcel.acknowledged or parcel.cancelled))
         claimed = {message.id for parcel in parcels for message in parcel.messages}
         return [message for message in messages if message.id not in claimed]
@@ -47,7 +47,7 @@ class Handover:
     async def send(self, request: RequestId, write: Callable[[], Awaitable[None]]) -> None:
         if (parcel := self._parcels.get(request)) is None:
             return await write()
-        # Taken first, because the client's next call can come before we learn that the write is done.
+        # The lock is taken first, because the client's next call can come before we learn that the write is done.
         async with self._turn:
             await write()
             parcel.sent = True
@@ -59,12 +59,12 @@ class Handover:
             await self.settle()
 
     async def settle(self) -> None:
-        """Until all that was sent or cancelled so far is on record."""
+        """Waits until every answer that was sent or cancelled so far is on record."""
         async with self._turn:
             await self._record()
 
     async def _record(self) -> None:
-        """What fails here is tried again before the next call."""
+        """Records the sent and the cancelled parcels. What fails here is tried again before the next call."""
         if (parent := self._host.started) is None:
             return
         try:

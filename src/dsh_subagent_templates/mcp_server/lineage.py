@@ -1,4 +1,4 @@
-"""Tells whether one of our own agents started this server, which would give it depth and rights that it lacks."""
+"""Tells whether one of our own agents started this server, which would give that agent more depth and rights."""
 
 import os
 from collections.abc import Mapping
@@ -16,12 +16,12 @@ _SIDECAR = "dsh_subagent_templates.sidecar"
 
 
 def is_below_an_agent() -> bool:
-    """A client may pass on almost none of its environment, as Codex does, so the processes above are asked too."""
+    """Checks our environment and the processes above, since Codex passes on almost none of its environment."""
     return _is_marked(os.environ) or any(map(_runs_agents, psutil.Process().parents()))
 
 
 def _is_marked(env: Mapping[str, str]) -> bool:
-    """An outside agent, a child's shell, or a DSH that a program started. A sandbox hides all that is further up."""
+    """Whether `env` is an outside agent's, a child shell's or a program's DSH's. A sandbox hides the rest."""
     return CHILD_VARIABLE in env or env.get("DSH_SESSION_ID", "").startswith(ID_PREFIX) or "DSH_SUBAGENTS_SOCKET" in env
 
 

@@ -26,7 +26,7 @@ class Listing:
         return [_declare(name, tool, catalog) for name, tool in offered.items()]
 
     def callable(self) -> dict[str, SubagentTool[Any]]:
-        """A client may keep its list while the templates change, so this does not depend on them."""
+        """The tools that may be called. They do not depend on the templates, since a client may keep an old list."""
         catalog = Catalog({}) if may_delegate(self._config, None) else None
         return tools_for(Role("", is_parent=True, catalog=catalog, isolates=True), self._config.tool_name)
 
@@ -37,7 +37,7 @@ class Listing:
 
 
 def _declare(name: str, tool: SubagentTool[Any], catalog: Catalog | None) -> types.Tool:
-    """With no output schema: given a structured result, clients show the model that in place of the text."""
+    """Declares a tool with no output schema, since clients would show the model the structure and not the text."""
     return types.Tool(
         name=name,
         description=tool.pulled.describe(catalog) if tool.pulled.describe else tool.description,

@@ -33,7 +33,7 @@ class Parent:
         return self.runtime.service
 
     async def start(self, order: Order) -> tuple[Child, bool]:
-        """The child, and whether it is new."""
+        """Starts a child, or finds the one of that name. Returns the child, and whether it is new."""
 
         async def complete(_: Caller) -> Order:
             assert isinstance(order.template, str)
@@ -49,7 +49,7 @@ class Parent:
         return list(filter(views.is_busy, views.expected(self.caller.id)))
 
     async def _check_key(self, template: Template) -> None:
-        """DSH's own error would advise an `export`, which does not reach a server that a client starts."""
+        """Refuses a template with no key. DSH would advise an `export`, which does not reach a client's server."""
         routes = self._routes(template)
         variables = [key_variable(self._terms.profile, route.provider) for route in routes]
         for variable in variables:
@@ -63,7 +63,7 @@ class Parent:
             )
 
     def _routes(self, template: Template) -> list[Route]:
-        """Empty where another program picks the route."""
+        """The routes that the template may run on. Empty where another program picks the route."""
         if template.outside:
             return []
         if template.pool:
@@ -89,7 +89,7 @@ class LazyParent:
         return outcome if isinstance(outcome, Parent) else None
 
     def begin(self) -> asyncio.Future[Parent | SubagentError]:
-        """A start that failed is tried again, since its cause may have been mended."""
+        """Starts DSH unless it runs. A start that failed is tried again, since its cause may have been mended."""
         if self._ready is None or (self._ready.done() and self._may_begin_again()):
             self._ready = asyncio.get_running_loop().create_future()
             self._living = asyncio.create_task(self._live(self._ready, self._living))
@@ -113,7 +113,7 @@ class LazyParent:
             await asyncio.wait([self._living])
 
     def _may_begin_again(self) -> bool:
-        """Without a run id, a new DSH would know neither the children nor what they have spent."""
+        """Whether to start a new DSH. Without a run id it would know neither the children nor what they spent."""
         return self.started is None or (self.started.runtime.serving.done() and self._terms.run_id is not None)
 
     async def _live(self, ready: asyncio.Future[Parent | SubagentError], earlier: asyncio.Task[None] | None) -> None:
@@ -136,7 +136,7 @@ class LazyParent:
                 ready.set_result(error if isinstance(error, SubagentError) else HostError(f"DSH cannot run: {error}"))
 
     async def _check_earlier_rights(self) -> None:
-        """A child keeps the rights that it started with, and would go on with them as soon as DSH is up."""
+        """Refuses a run with a child whose rights are wider than ours, as the child would go on once DSH is up."""
         terms = self._terms
         if terms.run_id is None:
             return

@@ -36,7 +36,7 @@ _PROGRESS_SECONDS = 2
 _LAST_WRITE_SECONDS = 3
 _ANSWER_BYTES = 24_000
 _CODEX_ANSWER_BYTES = 10_000
-"""On a model that it does not know, Codex drops the middle of anything over 12,000."""
+"""On a model that Codex does not know, it drops the middle of any answer over 12,000 bytes."""
 
 
 class McpServer:
@@ -59,7 +59,7 @@ class McpServer:
         )
 
     async def serve(self, stop_signals: Iterable[int]) -> None:
-        """Until the client goes away or one of these signals comes. The children and DSH are then stopped."""
+        """Serves until the client goes away or a stop signal comes. The children and DSH are then stopped."""
         over: asyncio.Queue[int | None] = asyncio.Queue()
         for number in stop_signals:
             asyncio.get_running_loop().add_signal_handler(number, over.put_nowait, number)
@@ -74,7 +74,7 @@ class McpServer:
         await self._calls.close()
         await self._host.close()
         if stopped_by:
-            # A thread of the SDK's reads standard input, and would keep us from exiting until that closes.
+            # A thread of the SDK's reads standard input, and would keep us from exiting until the input closes.
             signal.signal(stopped_by, signal.SIG_DFL)
             signal.raise_signal(stopped_by)
         await asyncio.gather(talking, return_exceptions=True)
@@ -112,7 +112,7 @@ class McpServer:
             await asyncio.shield(self._handover.cancel(params.request_id))
 
     async def _report_progress(self, context: Context) -> None:
-        """The SDK sends it only to a client that has asked."""
+        """Reports progress until cancelled. The SDK sends the reports only to a client that has asked."""
         seconds = 0
         while True:
             await asyncio.sleep(_PROGRESS_SECONDS)

@@ -39,7 +39,7 @@ def say_line(*pieces: Piece, crop: bool = False) -> None:
 
 
 def say_columns(headers: Sequence[str], rows: Iterable[Sequence[Piece]], right: Collection[str] = ()) -> None:
-    """A row is one line, cut at a terminal's edge. The columns named in `right` are aligned that way."""
+    """Prints a table, each row on one line and cut at a terminal's edge. The `right` columns align right."""
     table = [[(header, "bold") for header in headers], *([_styled(cell) for cell in row] for row in rows)]
     widths = [max(cell_len(text) for text, _ in column) for column in zip(*table, strict=True)]
     for row in table:

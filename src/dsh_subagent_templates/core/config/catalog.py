@@ -25,7 +25,7 @@ class Entry:
         return self.source not in (ROW, STARTER)
 
     def under(self, preset: str | None) -> Template:
-        """A starter has no filter under a preset such as `minimal`, where the shell may be the only way to read."""
+        """The template under a preset. A starter loses its filter where the shell may be the only way to read."""
         if self.source == STARTER and preset not in _PRESETS_WITH_FILE_TOOLS:
             return self.template.model_copy(update={"tool_filter": None})
         return self.template
@@ -45,7 +45,7 @@ def row_entries(config: Config) -> list[Entry]:
 
 
 def starter_entries(config: Config, *, in_repository: bool = False) -> list[Entry]:
-    """The starters, if the configuration wants them. Any other template of the same id beats one."""
+    """The starters, if the configuration wants them. Any other template of the same id replaces a starter."""
     if not (config.templates is None if config.starters is None else config.starters):
         return []
     starters = (

@@ -12,7 +12,7 @@ def nameable_servers(config: Config, trusted: bool) -> tuple[str, ...]:
 
 
 def equipment_problems(template: Template, config: Config, *, trusted: bool) -> Iterator[Problem]:
-    """With paths relative to the template."""
+    """The equipment that the template may not name, as problems with paths relative to the template."""
     for index, name in enumerate(template.mcp_servers or []):
         if name not in config.mcp_servers:
             yield unknown_name("unknown-server", ("mcpServers", index), name, config.mcp_servers, "error")

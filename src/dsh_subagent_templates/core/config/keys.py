@@ -37,9 +37,9 @@ class About:
     """Folds away a key that lies deeper."""
     look: Look = "plain"
     source: Source | None = None
-    """What its value names, so that the page can offer those, and follow a renaming."""
+    """The kind of thing that the key's value names, so that the page can offer choices and follow a renaming."""
     empty: tuple[str, str] | None = None
-    """For a list that means something else when empty than when absent: what, in English and in Chinese."""
+    """What an empty list means, in English and in Chinese, if that differs from an absent list."""
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         return {**handler(schema), "description": self.help} if self.help else handler(schema)
@@ -48,7 +48,7 @@ class About:
 @dataclass(frozen=True)
 class Key:
     name: str
-    """As users write it."""
+    """The key as users write it."""
     about: About
     kind: Kind
     default: Any = None
@@ -57,7 +57,7 @@ class Key:
     members: tuple["Key", ...] = ()
     """The keys of a group."""
     item: "Key | None" = None
-    """What a list or a map holds. It has no name."""
+    """What a list or a map holds, as a key with no name."""
 
 
 @cache

@@ -1,6 +1,6 @@
 """Configuration as the settings page gets it: JSON, with a stand-in for each expression and each secret.
 
-A secret's stand-in is the path at which the file has it, so it can be moved or removed, and never read.
+A secret's stand-in is the path at which the file has it, so the page can move or remove it, but never read it.
 """
 
 import re
@@ -61,7 +61,7 @@ def unmasked(draft: dict[str, Any], stored: dict[str, Any]) -> tuple[dict[str, A
 
 
 def secret_paths(value: Any, path: Path = (), before: object = None) -> Iterator[Path]:
-    """Where a secret is written out, or something that looks like one. `before` is the previous item of a list."""
+    """The paths of all values that are, or look like, secrets. `before` is the previous item of a list."""
     if (path[:1] == ("templates",) and len(path) == 3 and path[2] in _PROSE) or path[-1:] == (_SECRET,):
         return
     if isinstance(value, dict):
@@ -75,7 +75,7 @@ def secret_paths(value: Any, path: Path = (), before: object = None) -> Iterator
 
 
 def _is_secret(value: object, path: Path, before: object) -> bool:
-    # Nearer the top, such a name is one that the user gave to a pool or a server.
+    # Nearer the top, `env` or `headers` would be a name that the user gave to a pool or a server.
     holder = str(path[-2]) if len(path) >= 4 else ""
     if holder.endswith(SECRET_MAPS):
         return True

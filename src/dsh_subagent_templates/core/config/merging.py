@@ -1,4 +1,4 @@
-"""Joins a draft with what was saved since it began, by template and by key."""
+"""Joins a draft with what was saved since the draft began, by template and by key."""
 
 import json
 from collections.abc import Mapping
@@ -30,7 +30,7 @@ class Clash:
 def merge(
     base: dict[str, Any], mine: dict[str, Any], theirs: dict[str, Any], prefer: Mapping[str, Side] = {}
 ) -> tuple[dict[str, Any], list[Clash]]:
-    """`prefer` settles clashes by their names. Those that it leaves open are returned, and have my value."""
+    """The merged configuration and its open clashes, where `mine` stands for now. `prefer` settles clashes by name."""
     merger = _Merger(prefer)
     return merger.value(base, mine, theirs, ()), merger.clashes
 
@@ -69,7 +69,7 @@ class _Merger:
         lead, other = (my, their) if _reordered(my) else (their, my)
         order, at = list(lead), 0
         for origin in other:
-            if origin not in lead:  # it goes after the one that it follows on its own side
+            if origin not in lead:  # this template goes after its predecessor on its own side
                 order.insert(at, origin)
             at = order.index(origin) + 1
         merged = []
@@ -81,7 +81,7 @@ class _Merger:
 
 
 def _by_origin(base: list[Any], side: list[Any]) -> dict[object, Any]:
-    """Each template by its index in `base` or, if it is new, by its id."""
+    """Each template by its index in `base` or, for a new template, by its id."""
     found: dict[object, Any] = {}
     for template, index in zip(side, pair_up(base, side), strict=True):
         origin: object = (

@@ -27,7 +27,7 @@ def expressions(value: Any) -> set[Path]:
 
 
 def checkable(raw: Any) -> Any:
-    """For validation: an expression stands for its own source where text fits, and elsewhere counts as absent."""
+    """A form that can be validated: an expression stays as its source where text fits, and is removed elsewhere."""
     while present := expressions(raw):
         try:
             parse_config(raw)
@@ -40,7 +40,7 @@ def checkable(raw: Any) -> Any:
 
 
 def same(one: Any, other: Any) -> bool:
-    """Unlike `==`, this tells `true` from 1 and an expression from its text."""
+    """Whether two values are equal. Unlike `==`, this tells `true` from 1 and an expression from its text."""
     return _fingerprint(one) == _fingerprint(other)
 
 

@@ -16,14 +16,14 @@ _FENCED = re.compile(r"```(?:json)?\s*\n(.*)\n\s*```", re.DOTALL | re.IGNORECASE
 
 @dataclass(frozen=True)
 class SchemaResult:
-    """On a child's text read as JSON. With no `mistake`, `json` is that value in plain form."""
+    """What a schema says of a child's text. With no `mistake`, `json` is the answer as plain JSON."""
 
     json: str = ""
     mistake: str | None = None
 
 
 def schema_mistake(schema: dict[str, Any]) -> str | None:
-    """Why `schema` is not a JSON Schema, if it is not."""
+    """Why `schema` is not a valid JSON Schema. None if it is valid."""
     from jsonschema import Draft202012Validator, SchemaError
     from jsonschema.validators import validator_for
 
@@ -37,7 +37,7 @@ def schema_mistake(schema: dict[str, Any]) -> str | None:
 
 
 def dangling_reference(schema: dict[str, Any]) -> str | None:
-    """A `$ref` of a valid schema that leads nowhere. Nothing is fetched, so one to another document does too."""
+    """A `$ref` of a valid schema that leads nowhere. Nothing is fetched, so a `$ref` to another document counts."""
     from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
     from referencing import Resource
     from referencing.exceptions import Unresolvable
@@ -58,7 +58,7 @@ def dangling_reference(schema: dict[str, Any]) -> str | None:
 
 
 def looks_like_json(text: str) -> bool:
-    """Whether it is meant as a structured answer, valid or not."""
+    """Whether the text is meant as a structured answer, valid or not."""
     return text.lstrip().startswith(("{", "[", "```"))
 
 

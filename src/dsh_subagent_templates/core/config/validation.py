@@ -82,7 +82,7 @@ def parse_config(raw: object) -> Config:
 
 
 def _across_templates(raw: object) -> Iterator[Problem]:
-    """Reads the raw data, so that these are listed even when other mistakes stop validation."""
+    """Repeated ids and bad schemas. They are found in the raw data, since other mistakes may stop validation."""
     templates = raw.get("templates") if isinstance(raw, Mapping) else None
     first: dict[str, int] = {}
     for index, template in enumerate(templates if isinstance(templates, list) else []):

@@ -29,7 +29,7 @@ class FileCache:
         self._files: WeakValueDictionary[Hashable, Loaded[Any]] = WeakValueDictionary()
 
     def load(self, path: str, stamp: Stamp, terms: Hashable, parse: Callable[[bytes], T]) -> Loaded[T]:
-        """`terms` is all that the result of `parse` depends on, besides the file."""
+        """Parses the file unless it is cached. `terms` is all that `parse` depends on, besides the file."""
         with self._lock:
             known = self._files.get((path, terms))
         if known and known.stamp == stamp:

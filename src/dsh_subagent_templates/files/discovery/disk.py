@@ -1,4 +1,4 @@
-"""The disk as one scan sees it. All that it touches is watched, and no file can make it raise."""
+"""The disk as one scan sees it. Every path that is touched is watched, and a bad file raises nothing."""
 
 import os
 import stat
@@ -37,7 +37,7 @@ class Disk:
         return self._listed[key]
 
     def load(self, path: str, stamp: Stamp, terms: Hashable, parse: Callable[[bytes], T]) -> T | Reading:
-        """What `parse` makes of a file, or a reading that says why it cannot."""
+        """What `parse` makes of a file, or a reading that says why the file cannot be parsed."""
 
         def guarded(content: bytes) -> T | Reading:
             try:
@@ -56,11 +56,11 @@ class Disk:
         return loaded.value
 
     def digest(self, path: str) -> bytes:
-        """Of a file that was loaded."""
+        """The digest of a file that `load` has read."""
         return self._held[path].digest
 
     def include(self, path: str, within: Path | None) -> bytes:
-        """A file that another names. Raises `Unreadable`, also if it is not `within` that folder."""
+        """Reads a file that a definition names. Raises `Unreadable`, also for a file outside `within`."""
         found = self.watch.add(path)
         if not isinstance(found, Stamp):
             raise Unreadable(f"cannot be read ({found}): correct the path")

@@ -16,7 +16,7 @@ class Layer:
 
     path: str
     project: Path | None = None
-    """The project folder that it belongs to. None if it is the user's own."""
+    """The project folder that the layer belongs to. None for a layer of the user's own."""
     is_settings: bool = False
     text: str | None = None
     """Settings that come from a variable, which `path` then names."""
@@ -27,7 +27,7 @@ class Layer:
 
 
 def layers_of(format_: ForeignFormat, projects: Sequence[Path]) -> tuple[Layer, ...]:
-    """Weakest first, as that tool ranks them. `projects` are the project's folders, nearest first."""
+    """The layers that a tool reads, weakest first. `projects` are the project's folders, nearest first."""
     user = Path(os.path.expanduser("~"))  # noqa: PTH111 - unlike Path.home(), this cannot raise
     found = list(_opencode(user, projects) if format_ == "opencode" else _nearest_wins(format_, user, projects))
     # A folder of the user's stays trusted when it is also the project's, as when a session runs in `~`.

@@ -27,7 +27,7 @@ _FOLDER_FORMATS: dict[str, Format] = {
 
 
 def read_paths(paths: Iterable[Path], format_: Format | None, home: Path, config: Config, cwd: Path) -> Catalog:
-    """Only these files and folders, with the format, trust and settings that their location gives them."""
+    """Reads only these files and folders, with the format, trust and settings that their location gives them."""
     everything = config.model_copy(update={"import_from": list(get_args(ForeignFormat))})
     absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - a link's location, not its target's
     found = [_place(path, format_, _known(path, home, everything, cwd)) for path in absolute]
@@ -35,7 +35,7 @@ def read_paths(paths: Iterable[Path], format_: Format | None, home: Path, config
 
 
 def _known(path: Path, home: Path, config: Config, cwd: Path) -> Iterator[Place]:
-    """The places of a session here, and then those of a session in the project that `path` is part of."""
+    """The places of a session here, and then the places of a session in the project that `path` is part of."""
     yield from sorted(places(home, config, cwd), key=lambda place: not place.trusted)
     root = next((folder.parent for folder in path.parents if folder.name in _FOLDER_FORMATS), path.parent)
     yield from places(home, config, root)

@@ -14,14 +14,14 @@ _MERGING = ("opencode", "codex")
 
 @dataclass(frozen=True)
 class Place:
-    """A folder, or a single file. One that the user named is `expected` to exist."""
+    """A folder, or a single file. A place that the user named is `expected` to exist."""
 
     path: str
     format: Format | None
     trusted: bool
     expected: bool = False
     layers: tuple[Layer, ...] = ()
-    """All that the tool of this format reads, if this place is among it."""
+    """Every layer that the tool of this format reads. Empty unless this place is one of those layers."""
     is_settings: bool = False
 
     @property
@@ -54,7 +54,7 @@ def foreign_places(format_: ForeignFormat, cwd: Path | None) -> list[Place]:
 
 
 def project_folders(cwd: Path | None) -> list[Path]:
-    """From `cwd` up to the root of its repository. Outside a repository, only `cwd`."""
+    """The folders from `cwd` up to the root of its repository. Outside a repository, only `cwd`."""
     if cwd is None:
         return []
     folders = [cwd, *cwd.parents]
@@ -65,7 +65,7 @@ def project_folders(cwd: Path | None) -> list[Path]:
 
 
 def in_repository(cwd: Path | None) -> bool:
-    """A `.git` file stands for a repository elsewhere. Some sandboxes leave an empty `.git` folder, which is none."""
+    """Whether `cwd` is in a repository. A `.git` file counts, but the empty `.git` folder of a sandbox does not."""
     git = project_folders(cwd)[-1] / ".git" if cwd else None
     return git is not None and (os.path.isfile(git) or os.path.isfile(git / "HEAD"))  # noqa: PTH113 - cannot raise
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Scan:
-    """The catalog that some places give, and the means to tell whether it still holds."""
+    """The catalog that some places give, and the means to tell whether that catalog is still current."""
 
     def __init__(
         self,

@@ -21,11 +21,11 @@ from .watch import Stamp
 class ToolSetup:
     def __init__(self, place: Place, config: Config, disk: Disk) -> None:
         self._settings: list[Definition] = []
-        """Weakest first."""
+        """The tool's settings files, weakest first."""
         self.failures: list[Problem] = []
         """Settings that cannot be read. They may hold restrictions, so none of this tool's agents loads."""
         self._terms: Hashable = ()
-        """Differs whenever the settings do."""
+        """A cache key that changes whenever the settings do."""
         self._place, self._config, self._disk = place, config, disk
         for rank, layer in enumerate(place.layers):
             found = self._read_settings(layer) if layer.is_settings else None

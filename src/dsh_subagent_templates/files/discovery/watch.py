@@ -24,7 +24,7 @@ class Stamp(NamedTuple):
 
 
 def stamp(path: str) -> Stamp | str:
-    """The stamp of what `path` leads to, or why it has none."""
+    """The stamp of what `path` leads to, or the reason why there is no stamp."""
     try:
         stat = os.stat(path)  # noqa: PTH116 - called for every file before every request
     except OSError as error:
@@ -42,7 +42,7 @@ class Watch:
         self._sure = True
 
     def add(self, path: str) -> Stamp | str:
-        """Call this before reading `path`, so that a change during the read is seen next time."""
+        """Watches `path`. Call this before reading the file, so that a change during the read is seen next time."""
         found = stamp(path)
         self._stamps.setdefault(path, found)
         if isinstance(found, Stamp) and not found.settled:

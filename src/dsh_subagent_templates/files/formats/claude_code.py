@@ -87,7 +87,7 @@ def read_tools(draft: Draft) -> None:
 
 
 def _denied_to_all(permissions: Draft) -> None:
-    """A session's rule about part of a tool is only reported. One such as `Read(.env)` would cripple every agent."""
+    """Applies the settings' deny rules. A partial rule such as `Read(.env)` only warns, or no agent could read."""
     rules = permissions.fields.get("deny") or []
     in_part: dict[str, None] = {}
     for rule in rules if isinstance(rules, list) else [rules]:
@@ -121,7 +121,7 @@ def _permissions(draft: Draft) -> None:
 
 
 def _hooks(draft: Draft) -> None:
-    """A `PreToolUse` hook may be all that stands between the agent and a tool, so that tool goes too."""
+    """Denies each tool that a `PreToolUse` hook guards, since the hook cannot run and may be the only guard."""
     hooks = draft.fields.get("hooks")
     if not hooks:
         return

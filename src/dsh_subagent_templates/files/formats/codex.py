@@ -35,7 +35,7 @@ class Role:
     name: str
     file: Definition | None
     declaration: Definition | None = None
-    """Its table in a `config.toml`."""
+    """The role's table in a `config.toml`."""
     described: Definition | None = None
     """A weaker role's definition, whose description stands in for a missing one."""
 
@@ -51,7 +51,7 @@ def name_of(file: Definition, declared: str | None = None) -> str:
 
 
 def read(draft: Draft, role: Role | None = None) -> None:
-    """The draft is of the role's file, or of its declaration if it has none."""
+    """Reads a role. `draft` is made from the role's file or, for a role with no file, from its declaration."""
     role = role or Role(name_of(draft.definition), draft.definition)
     if role.declaration:
         draft.trusted &= role.declaration.trusted

@@ -1,4 +1,4 @@
-"""Gathers Codex's roles: those that `config.toml` declares, and the files in `agents` that it does not name."""
+"""Gathers Codex's roles: the roles that `config.toml` declares, and any other files in `agents`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -27,12 +27,12 @@ def agents(files: Sequence[Definition], settings: Sequence[Definition], include:
     agents = []
     for _, role in sorted(roles, key=lambda pair: pair[0]):
         involved = [it.file for it in (role.declaration, role.file) if it]
-        # A role takes the description and the file that it lacks from a weaker one of its name.
+        # A role that lacks a description or a file takes it from a weaker role of the same name.
         below = weaker.get(role.name)
         whole = weaker[role.name] = _completed(role, below) if below else role
         if main := whole.file or whole.declaration:
             agents.append(MergedAgent(main, involved, partial(codex.read, role=whole)))
-    # Where two name one file, the stronger must come first.
+    # Where two roles name one file, the stronger role must come first.
     yield from reversed(agents)
 
 

@@ -36,7 +36,7 @@ _NAMES: dict[Ability, tuple[str, ...]] = {
     _SEARCHING: ("search", "grep", "glob"),
     together(abilities.FETCH, abilities.SEARCH): ("web", "websearch", "webfetch"),
     abilities.TODO: ("todo", "todowrite", "todos"),
-    # It hands the model the code that it finds.
+    # `codebase` hands the model the code that it finds.
     together(abilities.READ, _SEARCHING): ("codebase",),
     abilities.WRITE: ("create", "createfile"),
     abilities.GLOB: ("filesearch", "listdirectory"),
@@ -91,7 +91,7 @@ def _is_manual(draft: Draft) -> bool:
 
 
 def _models(draft: Draft) -> list[str]:
-    """In order of preference. `GPT-5 (copilot)` names its vendor, and is `gpt-5` outside VS Code."""
+    """The model names, in order of preference. `GPT-5 (copilot)` names its vendor, and is `gpt-5` outside VS Code."""
     value = draft.fields.get("model")
     listed = value if isinstance(value, list) else [draft.text("model")]
     names = [name.strip() for name in listed[:20] if isinstance(name, str) and name.strip()]
@@ -101,10 +101,10 @@ def _models(draft: Draft) -> list[str]:
 
 
 def _ability(draft: Draft, servers: dict[str, None], name: str) -> Ability | None:
-    """Notes in `servers` the MCP servers that it comes across."""
+    """What a tool's name means in DSH. An MCP server in the name is added to `servers`."""
     group, slash, tool = name.rpartition("/")
     if slash and group.casefold() not in _GROUPS:
-        # With a dot, it is an extension of VS Code.
+        # A group with a dot in its name is an extension of VS Code.
         if not re.fullmatch(r"[\w-]+", group):
             return None
         servers[group] = None
@@ -114,7 +114,7 @@ def _ability(draft: Draft, servers: dict[str, None], name: str) -> Ability | Non
 
 
 def _read_to_edit(draft: Draft) -> None:
-    """DSH edits only a file that the agent has read. One that can search may see any file's text already."""
+    """Adds `read`, which DSH needs before an edit, if the agent can see any file's text through `grep` anyway."""
     allowed = draft.template.get("toolFilter", {}).get("allow", [])
     if "edit" not in allowed or "read" in allowed:
         return

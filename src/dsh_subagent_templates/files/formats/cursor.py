@@ -19,5 +19,5 @@ def read(draft: Draft) -> None:
     draft.take_model(model.strip())
     if draft.flag("readonly"):
         draft.confine("read-only")
-    # Cursor has no list of tools, but a file that was copied from Claude Code still means its own.
+    # Cursor has no list of tools, but a file that was copied from Claude Code still means the list that it has.
     claude_code.read_tools(draft)

@@ -25,7 +25,7 @@ class Definition:
         return self.document.fields
 
     def table(self, *keys: str) -> "Definition":
-        """The table under these keys. It is empty if there is none."""
+        """The table under these keys. A missing table reads as empty."""
         value: Any = self.fields
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None

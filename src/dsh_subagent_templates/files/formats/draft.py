@@ -49,7 +49,7 @@ class Draft:
         self._report_remarks()
 
     def beside(self, definition: Definition) -> "Draft":
-        """The same template, seen from another of its definitions, whose keys it reads and reports on."""
+        """A draft that fills in the same template, but reads and reports on the keys of another definition."""
         view = copy(self)
         view.definition = definition
         view._report_remarks()
@@ -147,7 +147,7 @@ class Draft:
     def identify(
         self, default_name: str, persona: str | None, *, id_: str | None = None, description: str | None = None
     ) -> None:
-        """The id comes from the name, and the description from its key, unless they are given."""
+        """Sets id, name, persona and description. By default the id comes from the name."""
         name = self.text("name") or default_name
         self.template.update(id=id_from(id_ or name), name=name, persona=persona or None)
         if self.template["id"] != (id_ or name):
@@ -157,7 +157,7 @@ class Draft:
             self.refuse("description", "is required: say when to use this agent")
 
     def description_or_opening(self) -> str | None:
-        """For a format that needs no description."""
+        """The description or, for a format in which that is optional, the first line of the prompt."""
         if description := self.text("description"):
             return description
         opening = self.document.body.partition("\n")[0].strip("# ")[:200]
@@ -166,7 +166,7 @@ class Draft:
         return opening
 
     def take_effort(self, key: str, effort: str | None = None) -> None:
-        """Call this before `take_model`, whose alias may have an effort of its own."""
+        """Sets the effort. Call this before `take_model`, whose alias may have an effort of its own."""
         effort = self.text(key) if effort is None else effort
         if effort and effort.casefold() in EFFORTS:
             self.template["reasoningEffort"] = effort.casefold()
@@ -174,7 +174,7 @@ class Draft:
             self.warn(key, f"ignored: it is none of {quoted(EFFORTS)}")
 
     def take_model(self, *names: str | None, key: str = "model") -> None:
-        """Takes the first name that has an alias. Another tool's model means nothing here without one."""
+        """Takes the first name that has an alias. Without an alias, another tool's model means nothing here."""
         aliases = {name.casefold(): alias for name, alias in self.config.model_aliases.items()}
         wanted = [name for name in names if name and name.casefold() != "inherit"]
         forms = tuple(form for name in wanted for form in (name.casefold(), name.casefold().partition("/")[2]))
@@ -216,7 +216,7 @@ class Draft:
                 self.template.setdefault("toolFilter", {}).setdefault("deny", []).append(tool)
 
     def note_losses(self, key: str | KeyPath, *, kept: int, lost: int) -> None:
-        """An agent that has lost most of its tools says so to the model that chooses it, too."""
+        """If most of the agent's tools are lost, warns, and says so in the description that the parent reads."""
         description = self.template.get("description")
         if lost > kept and description and not description.endswith(_INCOMPLETE):
             self.template["description"] = description + _INCOMPLETE

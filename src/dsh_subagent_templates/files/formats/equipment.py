@@ -1,4 +1,4 @@
-"""Other tools' skills, MCP servers and memory as a template's. What a file may not have is left out, with a warning."""
+"""Imports other tools' skills, MCP servers and memory. What a file may not have is left out, with a warning."""
 
 import re
 from collections.abc import Iterable
@@ -28,7 +28,7 @@ def take_memory(draft: Draft, key: str) -> None:
 
 
 def take_servers(draft: Draft, key: str) -> None:
-    """A list of names and definitions, or a map of definitions. Call this once the filter is known."""
+    """Reads a list of servers' names and definitions, or a map of definitions. Call this once the filter is known."""
     value = draft.fields.get(key) or []
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, str):
@@ -52,7 +52,7 @@ def take_server(draft: Draft, key: KeyPath, name: str) -> None:
 
 
 def take_allowed_servers(draft: Draft, tools: Iterable[str]) -> None:
-    """To allow all the tools of a server is to name it."""
+    """Gives the agent each configured server all of whose tools it is allowed."""
     wanted = set(tools)
     for name in nameable_servers(draft.config, draft.trusted):
         if f"mcp__{name}__*" in wanted:
@@ -60,7 +60,7 @@ def take_allowed_servers(draft: Draft, tools: Iterable[str]) -> None:
 
 
 def drop_definition(draft: Draft, key: KeyPath) -> None:
-    """Not looked up by its name, since the user's server of that name may be another program."""
+    """Warns of a server that a file defines. The user's server of that name may differ, so it does not stand in."""
     draft.warn(key, "ignored, because a file cannot start a server: add it to `mcpServers` in the configuration")
 
 

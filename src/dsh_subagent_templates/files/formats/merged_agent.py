@@ -13,7 +13,7 @@ _MAX_AGENTS = 500
 @dataclass(frozen=True)
 class MergedAgent:
     main: Definition
-    """The definition that counts as its source."""
+    """The definition that counts as the agent's source."""
     files: list[str]
     read: Callable[[Draft], None]
     """Fills in a draft of `main`."""

@@ -54,7 +54,7 @@ def _defines_servers(value: object) -> bool:
 def _refuse_decimal_points(
     draft: Draft, keys: Iterable[Key], fields: Mapping[str, Any], path: tuple[str, ...] = ()
 ) -> None:
-    """`64.000` is 64 to YAML, and 64,000 to much of the world."""
+    """Refuses a decimal point in a whole number: `64.000` is 64 to YAML, and 64,000 to much of the world."""
     for key in keys:
         value = fields.get(key.name)
         if key.kind == "whole" and isinstance(value, float):

@@ -1,6 +1,6 @@
 """OpenCode's agents, in both dialects: `tools` and `permission` maps, or a `permissions` list.
 
-An agent may have several definitions. For each key, the last one that has it decides.
+An agent may have several definitions. For each key, the last definition with that key decides.
 """
 
 import re
@@ -35,7 +35,7 @@ _INCLUDED = re.compile(r"\{file:([^{}]++)\}")
 
 @dataclass(frozen=True)
 class _BuiltIn:
-    """What OpenCode already says about an agent of this name. One without a description is `primary`."""
+    """What OpenCode already says about an agent of this name. An agent without a description is `primary`."""
 
     description: str | None = None
     denied: tuple[str, ...] = ()
@@ -68,7 +68,7 @@ def name_from_path(path: PurePath) -> str:
 
 
 def read(draft: Draft, definitions: Sequence[Definition] = (), include: Include | None = None) -> None:
-    """`definitions` are all that the agent has, weakest first. Without them it has only the draft's own."""
+    """Reads an agent from all its `definitions`, weakest first, or from the draft's own if none is given."""
     ruling = [settings for settings in draft.settings if settings.fields.keys() & set(opencode_rules.KEYS)]
     draft.trusted = all(definition.trusted for definition in (draft.definition, *definitions, *ruling))
     parts = [draft.beside(definition) for definition in definitions] or [draft]
@@ -139,7 +139,7 @@ def _persona(parts: Sequence[Draft], include: Include | None) -> str | None:
 
 
 def _with_files(part: Draft, key: str, prompt: str, include: Include | None) -> str:
-    """OpenCode fills in `{file:...}` only in its settings."""
+    """Fills in each `{file:...}`, which OpenCode does only in its settings files."""
     if include is None or not part.definition.at:
         part.refuse(key, "cannot include another file: put that text below the front matter")
         return prompt

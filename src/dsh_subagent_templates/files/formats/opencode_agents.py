@@ -13,7 +13,7 @@ from .merged_agent import MergedAgent, declared, refused
 def agents(
     files: Sequence[Definition], broken: Sequence[str], settings: Sequence[Definition], include: Include
 ) -> Iterator[MergedAgent]:
-    """`broken` are agent files that could not be parsed."""
+    """Each agent with all its definitions. `broken` are the agent files that could not be parsed."""
     by_name: dict[str, list[Definition]] = {}
     for file in files:
         by_name.setdefault(opencode.name_of(file), []).append(file)

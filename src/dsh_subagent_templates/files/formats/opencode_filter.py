@@ -17,7 +17,7 @@ _OUTSIDE = "external_directory"
 
 @dataclass(frozen=True)
 class _Tool:
-    """Rules about its name decide. A rule about one of `vetoes` can only take the tool away."""
+    """One of OpenCode's tools. Rules about `name` decide, and a rule about one of `vetoes` can only deny the tool."""
 
     ability: Ability
     name: str

@@ -27,7 +27,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Rules:
-    """A release of OpenCode may know only one dialect, so an `allow` in one never lifts a `deny` in the other."""
+    """The rules of both dialects. OpenCode may know only one, so an `allow` never lifts the other one's `deny`."""
 
     older: list[Rule]
     newer: list[Rule]
@@ -55,7 +55,7 @@ def is_rule(key: str, value: object) -> bool:
 
 
 def _merged(maps: Iterable[_Map]) -> Iterator[Rule]:
-    """A key that a later file repeats keeps its first position, and so still yields to the keys after it."""
+    """Merges the maps. A key that a later file repeats keeps its first position, so later keys still beat it."""
     merged: _Map = {}
     for action, setting in (item for found in maps for item in found.items()):
         earlier = merged.get(action)
@@ -76,7 +76,7 @@ def _tools(draft: Draft) -> _Map:
             draft.refuse(("tools", name), "must be a tool's name with true or false")
             continue
         rule = _rule(draft, ("tools", name), name, "*", "allow" if on else "deny")
-        # To OpenCode these are all one permission. Where a file tells them apart, each `false` still holds.
+        # To OpenCode all editing tools are one permission. Where a file tells them apart, each `false` still holds.
         if rule.action in ("write", "patch") or (rule.action in ("apply_patch", "multiedit") and not on):
             if not on or tools.get("edit") is not False:
                 rules["edit"] = _rule(draft, rule.key, "edit", "*", rule.effect)

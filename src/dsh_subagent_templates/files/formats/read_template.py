@@ -35,7 +35,7 @@ def read(
     trusted: bool,
     settings: Sequence[Definition] = (),
 ) -> Reading:
-    """One file by itself. Without a format, its name and keys decide which it is."""
+    """Reads one file by itself. If no format is given, the file's name and keys decide the format."""
     definition = parse(content, file, trusted=trusted)
     if isinstance(definition, Reading):
         return definition
@@ -55,7 +55,7 @@ def read_merged(
     config: Config,
     include: Include,
 ) -> Iterator[tuple[list[str], Reading]]:
-    """The agents of a tool that builds them from several files, each with the files that define it."""
+    """For a tool that merges definitions: each agent, with the files that define that agent."""
     definitions = [found for found in files if isinstance(found, Definition)]
     unread = [found for found in files if isinstance(found, Reading)]
     yield from (([str(reading.problems[0].file)], reading) for reading in unread)

@@ -13,7 +13,7 @@ _MAX_RULES = 500
 
 
 def allow(draft: Draft, key: str, ability_of: Callable[[str], Ability | None], example: str) -> None:
-    """`example` is two of the format's tools, for messages."""
+    """Allows only the tools listed under `key`. `example` is two of the format's tools, for messages."""
     rules = rules_of(draft, key, example)
     if rules is None or ("*", "") in rules:
         return

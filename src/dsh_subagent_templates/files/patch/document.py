@@ -16,7 +16,7 @@ Row = dict[str, Any]
 
 
 class Patch:
-    """Raises `ConfigError` for a text that DSH would refuse."""
+    """The rows of a patch file, which can be edited. Raises `ConfigError` for a text that DSH would refuse."""
 
     def __init__(self, text: str, file: Path) -> None:
         self.text = text
@@ -27,7 +27,7 @@ class Patch:
         return any("config" in row for row in _rows_of(self._rows, row_id))
 
     def config(self, row_id: str) -> dict[str, Any]:
-        """A copy of the row's `config`, which is empty if this file gives it none."""
+        """A copy of the row's `config`, which is empty if this file does not set it."""
         config = next((row["config"] for row in reversed([*_rows_of(self._rows, row_id)]) if "config" in row), None)
         if not isinstance(config, dict | None):
             message = f"the `config` of `{row_id}` is not a mapping of keys to values: make it one"
@@ -73,7 +73,7 @@ def _rows_of(entries: list[Row], row_id: str) -> Iterator[Row]:
 
 
 def _copy(value: Any) -> Any:
-    """Unlike `deepcopy`, this parts the values that aliases share."""
+    """A deep copy in which, unlike with `deepcopy`, aliases no longer share one value."""
     if isinstance(value, dict):
         return {key: _copy(item) for key, item in value.items()}
     return [_copy(item) for item in value] if isinstance(value, list) else value

@@ -25,12 +25,12 @@ class _Constructor(SafeConstructor):
 
 
 _Constructor.add_constructor(JS_TAG, lambda _, node: Expression(node.value))
-# It has no dates either.
+# DSH's YAML has no dates.
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def read_text(file: Path) -> str:
-    """With its line ends and its byte order mark. A missing file has no rows."""
+    """The file's text, with its line ends and byte order mark kept. A missing file reads as an empty list."""
     try:
         return file.read_bytes().decode()
     except FileNotFoundError:

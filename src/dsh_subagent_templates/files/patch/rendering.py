@@ -36,7 +36,7 @@ _Representer.add_representer(list, _Representer.items)
 
 
 def inline(value: Any) -> str:
-    """On one line, fit for any place."""
+    """The value on one line, in a form that is valid at any place in a YAML text."""
     return _dump([value], flow=True)[1:-1]
 
 
@@ -46,7 +46,7 @@ def pair_lines(key: str, value: Any) -> list[str]:
 
 
 def item_lines(value: Any) -> list[str]:
-    """The same for an item of a list."""
+    """The lines of an item of a list, as if its dash were in the first column."""
     return [line.removeprefix("  ") for line in _dump({"_": [value, {"_": 0}]}).split("\n")[1:-1]]
 
 

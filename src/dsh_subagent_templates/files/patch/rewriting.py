@@ -21,7 +21,7 @@ _COMMA = re.compile(r"(?:\s|#.*)*+,")
 _BLANK_REST = re.compile(r"[ \t]*(#[^\r\n]*)?(\r?\n|\Z)")
 
 Piece = slice | str
-"""Of the old text, or new."""
+"""A slice of the old text, or new text."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class _Splice:
 
 @dataclass(frozen=True)
 class _Wanted:
-    """An entry as it is to be, and the one that it was."""
+    """An entry of the new text, with the entry of the old text that it comes from."""
 
     key: str | None
     value: Any
@@ -41,7 +41,7 @@ class _Wanted:
 
 
 def rewrite(text: str, old: list[Any], new: list[Any]) -> str:
-    """`old` is the list that `text` means now."""
+    """Edits `text`, which now means the list `old`, so that it means the list `new`."""
     return _Rewriter(text).rewrite(old, new)
 
 
@@ -69,7 +69,7 @@ class _Rewriter:
         self._changed.add(span)
         if not span.entries or type(value) is not type(span.value) or not (value or span.block):
             return self._replace(entry, value, in_flow=in_flow)
-        if not value:  # its comments stay
+        if not value:  # the comments of an emptied collection stay
             opening = next((mark.end for mark in self._layout.marks if mark.span is span), entry.head)
             return [_Splice(opening, opening, [f" {inline(value)}"]), *map(self._remove_lines, span.entries)]
         wanted = _wanted(span.entries, span.value, value)
@@ -90,7 +90,7 @@ class _Rewriter:
         lines = [opening + (comment[0] if comment else ""), *rest]
         return [_Splice(entry.head, self._line_end(span.end), [self._joined(lines, self._column(entry.start))])]
 
-    # Entries that stay are dealt out over the places that they had, so the comments between places do not move.
+    # Kept entries fill the old entries' places in their new order, so the comments between places do not move.
 
     def _block(self, entries: list[Entry], wanted: list[_Wanted]) -> list[_Splice]:
         column = self._column(entries[0].start)
@@ -127,7 +127,7 @@ class _Rewriter:
         for entry, group in zip(places, _groups(wanted), strict=True):
             splices.append(_Splice(entry.start, entry.span.end, _between(separator, [pieces(one) for one in group])))
         comma = _COMMA.match(self._text, places[-1].span.end)
-        if comma and not _COMMA.match(self._text, entries[-1].span.end):  # it now ends the list
+        if comma and not _COMMA.match(self._text, entries[-1].span.end):  # the last kept entry now ends the list
             splices.append(_Splice(comma.end() - 1, self._past_spaces(comma.end())))
         return splices
 
@@ -139,7 +139,7 @@ class _Rewriter:
 
     def _remove_lines(self, entry: Entry) -> _Splice:
         end = self._line_end(entry.span.end)
-        if not self._begins_line(entry.start):  # it shares its line with a dash
+        if not self._begins_line(entry.start):  # the entry shares its line with a dash
             return _Splice(len(self._text[: entry.start].rstrip(" ")), end)
         return _Splice(entry.start - self._column(entry.start), self._text.find("\n", end) + 1 or end)
 
@@ -151,7 +151,7 @@ class _Rewriter:
         return _Splice(entry.start, self._past_spaces(end) if comma else end)
 
     def _with_comments(self, entry: Entry, floor: int) -> int:
-        """Where it starts, with the comments right above it."""
+        """Where the entry starts, counting the comments right above it."""
         start, indent = entry.start, " " * self._column(entry.start)
         while self._begins_line(start):
             above = self._text.rfind("\n", 0, max(start - len(indent) - 1, 0)) + 1
@@ -163,7 +163,7 @@ class _Rewriter:
     def _linked(self, pieces: Sequence[Piece]) -> str:
         """The text, with every alias still meaning what it meant.
 
-        Where the value under an anchor has changed, gone or moved behind its alias, that alias takes it over.
+        If an anchor's value has changed, gone or moved behind an alias, the alias is replaced by the old value.
         """
         text, marks = self._text, self._layout.marks
         starts = [mark.start for mark in marks]
@@ -204,7 +204,7 @@ class _Rewriter:
         return not self._text[at - self._column(at) : at].strip()
 
     def _past_spaces(self, at: int) -> int:
-        """A comment needs the space before it."""
+        """Skips spaces, unless a comment follows, which needs a space before it."""
         spaces = _SPACES.match(self._text, at)
         return spaces.end() if spaces else at
 
@@ -214,7 +214,7 @@ class _Rewriter:
 
 
 def _wanted(entries: list[Entry], old: Any, new: Any) -> list[_Wanted]:
-    """In the new order for a list. A mapping keeps its order, with new keys last."""
+    """Pairs new entries with old ones. A list takes the new order. A mapping keeps its order, with new keys last."""
     if isinstance(new, list):
         pairs = zip(new, pair_up(old, new), strict=True)
         return [_Wanted(None, value, None if at is None else entries[at]) for value, at in pairs]
@@ -231,7 +231,7 @@ def _wanted(entries: list[Entry], old: Any, new: Any) -> list[_Wanted]:
 
 
 def _groups(wanted: list[_Wanted]) -> list[list[_Wanted]]:
-    """Each entry that stays, with the new ones that follow it. The first also gets those before it."""
+    """Groups each kept entry with the new entries after it. The first group also has the new entries before it."""
     groups: list[list[_Wanted]] = [[]]
     taken = False
     for one in wanted:

@@ -16,7 +16,7 @@ _WAIT_SECONDS = 10
 
 @contextmanager
 def editing(file: Path) -> Iterator[Patch]:
-    """The file's patch. If the block changes it and ends well, it is written in one step. Raises `ConfigError`."""
+    """Yields the file's patch, and writes any change in one step unless the block raises. Raises `ConfigError`."""
     try:
         with locked(file.parent), _dsh_locked(file.parent):
             patch = Patch(before := read_text(file), file)
@@ -34,7 +34,7 @@ def editing(file: Path) -> Iterator[Patch]:
 
 @contextmanager
 def _dsh_locked(folder: Path) -> Iterator[None]:
-    """DSH saves its own settings to the same file, under a lock that holds the writer's process id."""
+    """Takes the lock under which DSH saves its own settings to the same file. It holds the writer's process id."""
     lock, ticket = folder / "package.json.lock", folder / ".lock-ticket"
     deadline = time.monotonic() + _WAIT_SECONDS
     # A link appears whole. DSH would wait for ever on a lock that a kill had left empty.

@@ -20,7 +20,7 @@ class Span:
     start: int
     end: int
     block: bool = False
-    """It is laid out by indentation: a mapping, a list or a text."""
+    """Whether the value, be it a mapping, a list or a text, is laid out by indentation."""
     entries: list["Entry"] | None = None
     anchor: str | None = None
     alias_of: "Span | None" = None
@@ -31,9 +31,9 @@ class Entry:
     """A key and its value, or an item of a list."""
 
     start: int
-    """Of its key or its dash."""
+    """The position of the entry's key or dash."""
     head: int
-    """Just past its colon or its dash."""
+    """The position just past the entry's colon or dash."""
     span: Span
     key: Span | None = None
 
@@ -51,10 +51,10 @@ class Mark:
 class Layout:
     text: str
     marks: list[Mark] = field(default_factory=list)
-    """In the order of the text."""
+    """The anchors and aliases, in the order of the text."""
 
     def read(self, value: Any) -> Span:
-        """`value` is what the text means."""
+        """Returns the span of the whole text. `value` is the text as parsed."""
         self._events = iter(YAML(typ="safe", pure=True).parse(self.text))
         self._anchored: dict[str, Span] = {}
         next(self._events), next(self._events)  # the stream and the document begin

@@ -53,7 +53,7 @@ class Document:
 
 @dataclass(frozen=True)
 class Unaliased:
-    """A model that has no alias: the names that it may go by, in lower case, and the warning about it."""
+    """A model that has no alias, with its possible names in lower case and the warning that was given."""
 
     names: tuple[str, ...]
     warning: Problem

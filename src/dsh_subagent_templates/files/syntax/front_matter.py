@@ -23,7 +23,7 @@ _SPEAKERS = ("user", "assistant")
 
 
 def parse(text: str) -> Document | None:
-    """None if the text has no front matter."""
+    """Splits a text into its keys and its body. Returns None if the text has no front matter."""
     opening = _OPENING.match(text)
     if opening is None:
         return None
@@ -88,7 +88,7 @@ def _explain(error: YAMLError, head: str, first_line: int) -> Unreadable:
 
 
 def _quote_description(head: str) -> str | None:
-    """The same lines with the description as one quoted value, or None if there is none to quote."""
+    """The same lines with the description as one quoted value, or None if there is no description."""
     lines = head.split("\n")
     for start, line in enumerate(lines):
         if found := _DESCRIPTION.match(line):
@@ -113,7 +113,7 @@ def _end_of_prose(lines: list[str], start: int) -> int:
 
 
 def _ends_prose(line: str, in_example: bool) -> bool:
-    """True when in doubt: prose read as a key gives an error, but a key read as prose would be lost silently."""
+    """Whether the line is a key. True in doubt: prose read as a key gives an error, but the reverse is silent."""
     found = _KEY.match(line)
     if found is None:
         return not in_example and line.startswith(("#", "<<", "...", "{"))

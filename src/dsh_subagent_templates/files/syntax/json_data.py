@@ -28,12 +28,12 @@ def parse(text: str) -> Document:
 
 
 def _blanked(found: re.Match[str]) -> str:
-    """Keeps a string, and of anything else only the line breaks."""
+    """Keeps a string as it is, and reduces any other match to its line breaks."""
     return found[1] or " " + "\n" * found[0].count("\n")
 
 
 def _lines(text: str) -> dict[KeyPath, int]:
-    """The parser keeps no positions, so they are found again in the text, which is known to be valid."""
+    """Finds the line of each key in a valid text, since the parser keeps no positions."""
     lines: dict[KeyPath, int] = {}
     path: list[str | int] = []
     line = 1

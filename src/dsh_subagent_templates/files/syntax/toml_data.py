@@ -30,7 +30,7 @@ def parse(text: str) -> Document:
 
 
 def _lines(text: str) -> dict[KeyPath, int]:
-    """The parser keeps no positions, so they are found again in the text."""
+    """Finds the line of each key, since the parser keeps no positions."""
     lines: dict[KeyPath, int] = {}
     line, position = 1, 0
     table: KeyPath = ()

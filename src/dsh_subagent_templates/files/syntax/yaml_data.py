@@ -23,13 +23,13 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]++)?")
-# These are text whatever they look like: `model: 4.10` is not the number 4.1.
+# The values of these keys are text whatever they look like: `model: 4.10` is not the number 4.1.
 _TEXT_KEYS = {(key,) for key in ("id", "name", "description", "provider", "model", "pool", "preset")}
 _TAGS = (None, "tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map")
 
 
 def load(text: str, first_line: int) -> tuple[Any, dict[KeyPath, int]]:
-    """Raises `yaml.YAMLError` for bad syntax, and `Unreadable` for YAML that no template needs."""
+    """The data and its lines. Raises `YAMLError` for bad syntax, and `Unreadable` for YAML that no template needs."""
     builder = _Builder(text, first_line)
     return builder.document(), builder.lines
 
@@ -101,7 +101,7 @@ class _Builder:
         return items
 
     def _spend(self, event: Any, values: int, chars: int) -> None:
-        """An alias costs as much as what it stands for, since a few lines of them can stand for gigabytes."""
+        """Counts towards the limits. An alias counts as its whole value, since a few aliases can make gigabytes."""
         self._values += values
         self._chars += chars
         if self._values > MAX_VALUES or self._chars > MAX_CHARS:

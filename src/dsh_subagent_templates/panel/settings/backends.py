@@ -1,4 +1,4 @@
-"""What the backends of a draft can take, though the rest of it may be invalid."""
+"""What the backends of a draft can take, though the rest of the draft may be invalid."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,12 +10,12 @@ from ...core.config.models import Config, Template, is_outside
 from ...core.config.validation import parse
 from ...core.errors import ConfigError
 
-# What is wrong with a value of these depends on the value, or on this machine, so their fields always show.
+# Whether a backend takes these keys depends on their value or on this machine, so their fields always show.
 _ALWAYS = ("backend", "sandbox", "pool", "inheritRoute")
 
 
 def registry_with(name: str, entry: Any, live: Registry) -> Registry:
-    """Raises `ConfigError` if the entry is not valid."""
+    """A registry with only this backend configured. Raises `ConfigError` if the entry is not valid."""
     registry = Registry()
     registry.host_providers = live.host_providers
     registry.configure(parse(Config, {"backends": {name: entry}}))
@@ -23,7 +23,7 @@ def registry_with(name: str, entry: Any, live: Registry) -> Registry:
 
 
 def unsupported(config: dict[str, Any], live: Registry) -> dict[str, list[str]]:
-    """Found by offering each outside backend each key, so that a new key or capability needs no code here."""
+    """The keys that each outside backend refuses. Each key is tried, so that a new key needs no code here."""
     entries = config["backends"] if isinstance(config.get("backends"), dict) else {}
     templates = config["templates"] if isinstance(config.get("templates"), list) else []
     used = {str(it["backend"]) for it in templates if isinstance(it, dict) and it.get("backend")}
@@ -52,7 +52,7 @@ def _refused(backend: str, registry: Registry) -> Iterator[str]:
 def _sample(key: Key) -> Any:
     if key.item:
         return [_sample(key.item)] if key.kind == "list" else {"high": _sample(key.item)}
-    # Any text would do but for an effort, and every agent knows this one.
+    # The text is `high` because it must also pass as an effort that every agent knows.
     return (
         key.choices[0]
         if key.choices

@@ -43,7 +43,7 @@ class FileIndex:
             self._causes[_cause(problem)].setdefault(problem.file or "", problem)
         loaded = {source for source, _ in entries}
         refused = [source for source, found in by_file.items() if source not in loaded]
-        # A file that gives no template comes first, since nothing else would show that it is missing.
+        # A file that gives no template comes first, since nothing else would show that its template is missing.
         self._files = [
             *(_file(source, None, by_file[source]) for source in refused),
             *(_file(source, entry, by_file[source]) for (source, _), entry in entries.items()),
@@ -66,7 +66,7 @@ class FileIndex:
         )
 
     def find(self, request: FindFiles) -> FilePage:
-        """The files that have every word in their id, name, description or path. Those so named come first."""
+        """The files that have every word in their id, name, description or path. Matches in a name come first."""
         words = request.query.casefold().split()
         among = self._causes.get(request.cause, {}) if request.cause else None
         found = [

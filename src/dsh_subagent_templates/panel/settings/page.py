@@ -35,7 +35,7 @@ class SettingsPage:
         self._service = service
         self._starters = [entry.template for entry in starter_entries(Config(), in_repository=True)]
         self._indexes: dict[str | None, tuple[object, FileIndex]] = {}
-        """For each project, with what it was made from."""
+        """Each project's index, after the sources that the index was made from."""
         self._indexing = asyncio.Lock()
 
     async def call(self, request: wire.SettingsAction, key: str) -> object:
@@ -60,7 +60,7 @@ class SettingsPage:
                 return await try_template(service, request, key)
 
     async def watch(self, project: str | None) -> AsyncGenerator[wire.Setup, None]:
-        """Files announce no change, so this looks again while the page is open."""
+        """Yields the setup at each change. Files announce no change, so they are polled while the page is open."""
         sent = await self._setup(self._last_index(project))
         yield sent
         while True:

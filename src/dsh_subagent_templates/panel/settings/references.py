@@ -9,14 +9,14 @@ from ...core.config.problems import problem
 from ...core.errors import Problem
 
 Users = dict[str, dict[str, list[str]]]
-"""By the row's key, then by the name of its entry."""
+"""The users of each entry, by the row's key and then by the entry's name."""
 
 _ROW_KEYS = {key.name: key for key in keys_of(Config)}
 _NAMED = 3
 
 
 def users_in_row(config: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
-    """Each as the row's key, the entry's name and its user."""
+    """Every use of an entry in the row, as the row's key, the entry's name and its user."""
     for name, key in _ROW_KEYS.items():
         value = config.get(name)
         items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()

@@ -16,7 +16,7 @@ from ...service.facade import Service
 
 
 async def review(service: Service, draft: dict[str, Any]) -> list[Problem]:
-    """The errors that would refuse it or, if there are none, what would fail later and what is doubtful."""
+    """The errors that would refuse a draft or, if there are none, what would fail later and what is doubtful."""
     settings = service.settings
     try:
         config = await settings.check(checkable(draft))
@@ -47,7 +47,7 @@ async def offered(service: Service, config: Config) -> Offered:
 
 
 def _for_a_form(found: Problem, values: dict[Any, Any]) -> Iterator[Problem]:
-    """Some advice is written for the file."""
+    """Rewords the problems whose advice suits a file but not a form."""
     if found.code == "repeated-id":
         one, other = found.path[1], int(found.values["other"])
         for here, there in ((one, other), (other, one)):

@@ -30,7 +30,7 @@ class Stored:
     """The configuration that DSH would load now."""
 
     file: Path
-    """Where a save goes: the home's patch if it sets ours, since it outranks the profile's."""
+    """Where a save goes: the home's patch if that sets our row, since it outranks the profile's patch."""
     text: str
     config: dict[str, Any]
     writable: bool
@@ -43,13 +43,13 @@ async def patch_files(service: Service) -> tuple[list[Path], bool]:
 
 
 async def read_stored(service: Service) -> Stored:
-    """Raises `ConfigError`."""
+    """Reads the saved configuration. Raises `ConfigError` if a patch file is invalid."""
     files, overlaid = await patch_files(service)
     for file in files:
         patch = await asyncio.to_thread(_read, file)
         if patch.has_config(ROW) and not overlaid:
             return Stored(file, patch.text, patch.config(ROW), writable=True)
-    # It is an overlay's or another bundle's, if there is one at all.
+    # Any configuration then comes from an overlay or from another bundle.
     config = unmasked(await service.lookups.effective_config(), {})[0]
     return Stored(file, patch.text, config, writable=not overlaid)
 
@@ -72,7 +72,7 @@ async def sync(service: Service, request: SyncDraft, uses_in_files: Iterable[tup
 
 
 def write(stored: Stored, config: dict[str, Any]) -> bool:
-    """False, with nothing written, if the file is no longer the one that the draft was joined with."""
+    """Saves `config`. Returns False, with nothing written, if the file has changed since `stored` was read."""
     with editing(stored.file) as patch:
         if unchanged := patch.text == stored.text:
             patch.set_config(ROW, config)
@@ -132,7 +132,7 @@ def _templates(config: dict[str, Any]) -> list[Any]:
 
 
 async def _take_effect(service: Service) -> None:
-    """DSH would notice the file by itself, but seconds later, and the next delegation may come sooner."""
+    """Has DSH load the file now. By itself DSH takes seconds, and the next delegation may come sooner."""
     edited = service.settings.next_edit()
     try:
         await service.lookups.apply_patches()

@@ -82,14 +82,14 @@ class FilesSummary(Complete):
 
 
 class Setup(Complete):
-    """All but the configuration itself."""
+    """All that the page needs, apart from the configuration itself."""
 
     keys: list[DeclaredKey]
     backend_types: dict[str, list[DeclaredKey]]
-    """The options of each. `""` has those that any type takes."""
+    """The options of each backend type. `""` has the options that every type takes."""
     starters: list[dict[str, Any]]
     backends: list[str]
-    """Those that need no entry in `backends`."""
+    """The backends that need no entry in the configuration's `backends`."""
     default_backend: str
     session_backends: dict[str, SessionBackend]
     """The backends that run DSH's own loop. Any other is an outside agent."""
@@ -100,7 +100,7 @@ class Setup(Complete):
     rejected_because: list[ShownProblem]
     bars: list[Bar]
     files: FilesSummary | None
-    """None until they are read."""
+    """None until the template files have been read."""
 
 
 class ShownClash(Complete):
@@ -114,9 +114,9 @@ class Synced(Complete):
     stored: dict[str, Any] | None
     """None if the file cannot be read. `problems` says why."""
     draft: dict[str, Any]
-    """Joined with `stored` or, while there are clashes, as it was sent."""
+    """The draft joined with `stored` or, while there are clashes, the draft as it was sent."""
     origins: list[int | None]
-    """For each of its templates, the index that it had in the draft that was sent."""
+    """For each template of `draft`, its index in the draft that was sent."""
     clashes: list[ShownClash]
     problems: list[ShownProblem]
     file: str
@@ -131,7 +131,7 @@ class Synced(Complete):
 class FileRow(Complete):
     source: str
     template: dict[str, Any] | None
-    """None if the file gives none."""
+    """None if the file gives no template."""
     problems: list[ShownProblem]
 
 
@@ -199,7 +199,7 @@ class TryTemplate(Model):
     task: str
     project: str | None
     route: Route | None
-    """What stands for the parent's."""
+    """The route for a template that inherits its parent's route."""
 
 
 SettingsAction = CheckDraft | SyncDraft | FindFiles | ProbeBackend | ResetBar | TryTemplate

@@ -28,7 +28,7 @@ export function useFamily(session) {
 }
 
 /**
- * An update holds only the children that changed. The others keep their identity, so their rows are not
+ * An update holds only the children that changed. Other children keep their identity, so their rows are not
  * drawn again.
  *
  * @param {Tree | null} known
@@ -111,7 +111,7 @@ export function createApp(ctx) {
     /** DSH's menu of commands shows the host's own words, so the host must know the page's language. */
     tellLanguage: () => void remote.speak(ctx.locale.getSnapshot().active),
 
-    /** @param {string} [child] The one to open and focus. */
+    /** @param {string} [child] The child to open and focus. */
     openPanel(child = "") {
       keep("focus", child);
       ctx.get("sidebarRight")?.openTab(PANEL_TAB);

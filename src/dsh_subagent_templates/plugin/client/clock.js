@@ -1,4 +1,4 @@
-/** The server's time, which rows are dated in. One timer serves all that show it, and it touches no network. */
+/** The server's time, which rows are dated in. One timer serves every view, and touches no network. */
 
 import { useSyncExternalStore } from "react";
 

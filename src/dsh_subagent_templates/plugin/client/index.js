@@ -1,6 +1,6 @@
 /**
- * The browser half's entry. A throw here would take the whole app down, whereas one inside a nested
- * `inject` stops only that feature, so each feature gets its own.
+ * The browser half's entry. A throw here would take the whole app down, whereas a throw inside a nested
+ * `inject` stops only that feature, so each feature gets its own `inject`.
  */
 
 import en from "../locale/en.json";

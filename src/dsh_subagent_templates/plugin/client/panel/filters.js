@@ -16,7 +16,7 @@ export const NO_FILTER = { group: null, text: "" };
 /**
  * @param {ChildRow} child
  * @param {Filter} filter
- * @param {boolean} withEnded Otherwise one that has ended is listed only as the parent of others.
+ * @param {boolean} withEnded If false, a child that has ended is listed only as the parent of others.
  */
 export function passes(child, { group, text }, withEnded) {
   const inGroup = group ? child.group === group : withEnded || child.group !== "ended" || child.below > 0;

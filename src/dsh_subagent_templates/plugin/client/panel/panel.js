@@ -20,7 +20,7 @@ import { Usage } from "./usage.js";
 const FOCUS_FRAMES = 30;
 
 /**
- * Whoever opens the panel lands in it: on the child that they asked for, or else on the first thing to use.
+ * Moves the focus into an opened panel: to the child that was asked for, or else to the first control.
  *
  * @param {RefObject<HTMLElement | null>} panel
  * @param {string} session
@@ -72,7 +72,7 @@ function Children({ session, family, timeline }) {
   const { t } = useApp();
   const [filter] = useKept(`filter:${session}`, NO_FILTER);
   const [current] = useKept(`current:${session}`, "");
-  // The row that one is at stays, so that it does not vanish under the keyboard when its state changes.
+  // The current row always stays, so that it does not vanish under the keyboard when its state changes.
   const rows = family.order
     .map((id) => family.children[id])
     .filter((child) => child.id === current || passes(child, filter, timeline));

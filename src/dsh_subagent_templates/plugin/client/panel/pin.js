@@ -11,7 +11,7 @@ const PINS_HELD = 2;
 const PINS_REMEMBERED = 200;
 
 /**
- * Each parent is pinned once, so whoever unpins it has the last word. Only our latest pins stay, or they would fill
+ * Each parent is pinned once, so that a person can unpin it for good. Only our latest pins stay, or pins would fill
  * the list in turn.
  *
  * @param {any} workspace

@@ -26,7 +26,7 @@ export function StartForm({ session, onClose }) {
     value: form[key],
     onChange: (/** @type {any} */ event) => setForm({ ...form, [key]: event.target.value }),
   });
-  // As a command, because DSH logs those, and the chat draws its card from the log.
+  // The child is started by a command, because DSH logs commands, and the chat draws its card from the log.
   async function start() {
     const line = `/subagent ${chosen.id}${form.name && `:${JSON.stringify(form.name)}`} ${form.prompt}`;
     const { result } = unwrap(await service("remote.commands").execute(session, line, []));

@@ -1,4 +1,4 @@
-/** What the pickers offer. One that the host cannot feed takes typed text. */
+/** What the pickers offer. A picker for which the host has no choices takes typed text. */
 
 import { useEffect, useState } from "react";
 import { useAnswer } from "../answer.js";
@@ -13,7 +13,7 @@ import { useForm } from "./form.js";
  * @typedef {{id: string, name?: string}} Named
  * @typedef {Named & {models: (Named & {reasoning?: {efforts: Named[]}})[]}} Provider
  * @typedef {{provider: string, model: string}} Route
- * @typedef {{providers: Provider[], presets: Named[], route: Route | null}} Choices `route` is that of a new session.
+ * @typedef {{providers: Provider[], presets: Named[], route: Route | null}} Choices `route` is a new session's route.
  */
 
 /** @param {Named[]} items */

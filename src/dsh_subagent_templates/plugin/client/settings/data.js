@@ -11,10 +11,10 @@ export const isRecord = (value) => Boolean(value) && typeof value === "object" &
 /** @type {(value: unknown) => Json} */
 export const asRecord = (value) => (isRecord(value) ? value : {});
 
-/** @type {(value: unknown) => boolean} Python sends a stand-in for a secret. */
+/** @type {(value: unknown) => boolean} Whether the value is Python's stand-in for a secret. */
 export const isSecret = (value) => isRecord(value) && "__secret" in value;
 
-/** @type {(value: unknown) => boolean} And one for a `!!js` value. */
+/** @type {(value: unknown) => boolean} Whether the value is Python's stand-in for a `!!js` expression. */
 export const isComputed = (value) => isRecord(value) && "__jsExpr" in value;
 
 /** @type {(value: any) => string} */
@@ -24,7 +24,7 @@ export const asText = (value) => {
   return typeof value === "string" ? value : value == null ? "" : JSON.stringify(value);
 };
 
-/** @type {(a: any, b: any) => boolean} The order of keys does not count. */
+/** @type {(a: any, b: any) => boolean} Deep equality, in which the order of keys does not count. */
 export const same = (a, b) => {
   if (a === b) return true;
   if (!a || !b || typeof a !== "object" || typeof b !== "object" || Array.isArray(a) !== Array.isArray(b)) return false;
@@ -39,7 +39,7 @@ export const within = (path, prefix) => prefix.every((part, index) => path[index
 export const changed = (record, changes) =>
   Object.fromEntries(Object.entries({ ...asRecord(record), ...changes }).filter(([, value]) => value !== undefined));
 
-/** @type {<T extends object>(value: T) => T | undefined} So that what was absent is absent again. */
+/** @type {<T extends object>(value: T) => T | undefined} Undefined for an empty value, so that its key is removed. */
 export const unlessEmpty = (value) => (Object.keys(value).length > 0 ? value : undefined);
 
 /** @type {(outer: any, path: Path) => any} A copy without the value at `path`. */

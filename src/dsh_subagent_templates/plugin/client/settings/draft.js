@@ -25,7 +25,7 @@ export const cardOf = (id) => `id:${id}`;
 /** @type {(id: unknown, taken: string[]) => string} */
 export const newCard = (id, taken) => (id && !taken.includes(cardOf(id)) ? cardOf(id) : `new:${Math.random()}`);
 
-/** Lives as long as the plugin, and in the tab's storage, so that neither leaving the page nor a reload loses it. */
+/** The draft lives as long as the plugin, and in the tab's storage, so it survives leaving the page and a reload. */
 export class Draft {
   /** @type {Version} */
   #now = { base: {}, config: {}, cards: [] };
@@ -33,7 +33,7 @@ export class Draft {
   #earlier = [];
   /** @type {Synced | null} */
   #verdict = null;
-  /** @type {Json | null} As last read. */
+  /** @type {Json | null} The saved configuration, as last read. */
   #stored = null;
   /** @type {Record<string, "mine" | "theirs">} */
   #prefer = {};
@@ -42,7 +42,7 @@ export class Draft {
   /** @type {Element | null} Typing into one field is one step to undo. */
   #typingIn = null;
   #status = { saving: false, saved: false, recovered: false, did: "", failure: "" };
-  /** That a later check goes well says nothing about the save, so its failure stays in sight. */
+  /** A later check that goes well says nothing about the save, so a failed save stays in sight. */
   #saveFailed = false;
   #queue = Promise.resolve(false);
   #timer = 0;
@@ -66,7 +66,7 @@ export class Draft {
     return () => void this.#listeners.delete(listener);
   };
 
-  /** A closed tab takes its storage with it. Returns the undo. */
+  /** Asks before a tab with edits closes, which would take its storage with it. Returns the undo. */
   guardTab() {
     const ask = (/** @type {Event} */ event) => this.#state.dirty && event.preventDefault();
     addEventListener("beforeunload", ask);
@@ -102,13 +102,13 @@ export class Draft {
     return this.sync();
   };
 
-  /** @param {string | null} [project] Whose files may name a pool. */
+  /** @param {string | null} [project] The project whose template files may name a pool. */
   sync(project = this.#project) {
     this.#project = project;
     return this.#enqueue(false);
   }
 
-  /** Says whether it was saved. If not, the edits stay. */
+  /** Saves the draft, and says whether that worked. If not, the edits stay. */
   async save() {
     this.#publish({ saving: true });
     const saved = await this.#enqueue(true);

@@ -15,7 +15,7 @@ const VALUE_CHARS = 240;
 const blocks = ({ severity, file }) => severity === "error" && !file;
 
 /**
- * If something prevents the save, this leads to it.
+ * Saves the draft or, if something prevents that, brings the obstacle into sight.
  *
  * @param {Pick<import("./form.js").Form, "draft" | "reveal">} form
  */

@@ -1,4 +1,4 @@
-/** What every control of the page shares, and the way to bring one into sight. */
+/** What every control of the page shares, and the way to bring a control into sight. */
 
 import { createContext, useContext, useEffect, useState } from "react";
 import { asList, asRecord, asText, within } from "./data.js";
@@ -16,7 +16,7 @@ import { asList, asRecord, asText, within } from "./data.js";
  * @property {import("./choices.js").Choices} choices
  * @property {string | null} project
  * @property {string} tab
- * @property {Target | null} target Set for one render, in which what holds it unfolds.
+ * @property {Target | null} target Set for one render, in which the cards and folds around the target open.
  * @property {(path: Path, unfold?: boolean) => void} reveal
  *
  * @typedef {object} Bound What a control edits.
@@ -24,8 +24,8 @@ import { asList, asRecord, asText, within } from "./data.js";
  * @property {any} value
  * @property {(value: any, did?: string) => void} onChange
  * @property {Path} path
- * @property {Json} [record] The mapping that holds it.
- * @property {Json} [owner] The template, pool or other entry that it is part of.
+ * @property {Json} [record] The mapping that holds the value.
+ * @property {Json} [owner] The template, pool or other entry that the value is part of.
  */
 
 export const FormContext = createContext(/** @type {Form} */ (/** @type {unknown} */ (null)));
@@ -39,7 +39,7 @@ export const useProblems = (path) => useForm().verdict.problems.filter((it) => !
 export const anchor = (path) => ({ "data-path": JSON.stringify(path) });
 
 /**
- * @param {Path[]} paths What it holds.
+ * @param {Path[]} paths The paths of the controls inside the card or fold.
  * @returns {[boolean, (open: boolean) => void]}
  */
 export function useOpen(paths) {

@@ -45,7 +45,7 @@ function Verdict({ problems }) {
 /**
  * Rarely used keys, out of sight until they are asked for.
  *
- * @param {{title: string, paths: Path[], inUse: string[], children?: ReactNode}} props `inUse` names those that are set.
+ * @param {{title: string, paths: Path[], inUse: string[], children?: ReactNode}} props `inUse` names the set keys.
  */
 export function Fold({ title, paths, inUse, children }) {
   const [open, setOpen] = useOpen(paths);
@@ -69,7 +69,7 @@ export function Fold({ title, paths, inUse, children }) {
  * One template, pool, backend or file.
  *
  * @param {{name: string, path: Path, tags?: ReactNode, line?: string, problems?: ShownProblem[], actions?: ReactNode,
- *   below?: ReactNode, children?: ReactNode}} props `below` shows even while it is folded.
+ *   below?: ReactNode, children?: ReactNode}} props `below` shows even while the card is folded.
  */
 export function Card({ name, path, tags, line, problems, actions, below, children }) {
   const [open, setOpen] = useOpen([path]);

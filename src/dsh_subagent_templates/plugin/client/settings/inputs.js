@@ -252,7 +252,7 @@ export function NamesField(props) {
 }
 
 /**
- * The name of an entry of a map. It changes once it is whole, since other keys refer to it.
+ * The name of an entry of a map. A renaming applies only when typing ends, since other keys refer to the name.
  *
  * @param {{name: string, taken: string[], path: import("../types.js").Path, hint?: string,
  *   onRename: (name: string) => void}} props

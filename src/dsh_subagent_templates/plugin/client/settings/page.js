@@ -40,7 +40,7 @@ function useSetup(project) {
   return { setup: last.current, error };
 }
 
-/** The first click of a double one may move another control under the pointer, even Save. That one ignores it. */
+/** Drops the second click of a double click if the first has moved another control, even Save, under the pointer. */
 function useStrayClickGuard() {
   const first = useRef(/** @type {Element | null} */ (null));
   return (/** @type {import("react").MouseEvent} */ event) => {

@@ -1,4 +1,4 @@
-/** The page's five parts. Each key of the row is in the one that its declaration names. */
+/** The page's five parts. Each key of the row is in the part that its declaration names. */
 
 import { Fragment, useId } from "react";
 import { h } from "../app.js";
@@ -86,7 +86,7 @@ export function Tabs({ onTab, ...files }) {
       tone && tone !== "info" && h("i", { "data-tone": tone, role: "img", "aria-label": t(`severity.${tone}`) }),
     );
   };
-  // All stay mounted, so that what is unfolded or half typed in one survives a look at another.
+  // All panels stay mounted, so that what is unfolded or half typed survives a look at another tab.
   const panel = (/** @type {Tab} */ name) => {
     const ids = { id: `${id}-${name}-panel`, "aria-labelledby": `${id}-${name}` };
     return h("div", { key: name, role: "tabpanel", hidden: name !== tab, ...ids }, ...bodies[name]);

@@ -47,7 +47,7 @@ export function TemplateCard({ template, path, tag, actions, problems, children 
 }
 
 /**
- * What its backend cannot take is left out, unless it is set and must go.
+ * Leaves out the keys that the template's backend cannot take, unless they are set and must be cleared.
  *
  * @param {DeclaredKey[]} fields
  * @param {any} record

@@ -1,4 +1,4 @@
-/** The row's own templates, and the starters. A starter is written to the row only once it is changed. */
+/** The row's own templates, and the starters. A starter is written to the row only once the user changes it. */
 
 import { Fragment, useState } from "react";
 import { h } from "../app.js";
