@@ -2,8 +2,9 @@
 
 import { DiffBlock } from "@deepseek-ai/dsh-client-ui-primitives";
 import { Fragment, useMemo, useRef, useState } from "react";
+import { useAnswer } from "../answer.js";
 import { h, useApp } from "../app.js";
-import { Button, Note, Question, Tag, useAction, useAnswer, useFirst, withCode } from "../ui/controls.js";
+import { Button, Note, Question, Tag, useAction, useFirst, withCode } from "../ui/controls.js";
 import { Explained, Refusal } from "../ui/explained.js";
 import { Icon } from "../ui/icons.js";
 import { useBlockLabels } from "../ui/prose.js";
@@ -48,7 +49,7 @@ function File({ file, opened }) {
 /** @param {Props} props */
 function Living({ child, checkout }) {
   const { t, call } = useApp();
-  const { value, error, again } = useAnswer("changes", child.id, child.revision);
+  const { value, error, again } = useAnswer({ action: "changes", child: child.id }, child.revision);
   const [asking, setAsking] = useState(false);
   const action = useAction();
   const list = useRef(/** @type {HTMLUListElement | null} */ (null));

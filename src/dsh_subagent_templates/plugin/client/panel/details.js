@@ -1,10 +1,11 @@
 /** All about one child, and what can be done to it. */
 
 import { Fragment, useRef, useState } from "react";
+import { useAnswer } from "../answer.js";
 import { h, useApp } from "../app.js";
 import { useKept } from "../kept.js";
 import { useOpenable } from "../sessions.js";
-import { Button, Question, formKeys, useAction, useAnswer, useFirst } from "../ui/controls.js";
+import { Button, Question, formKeys, useAction, useFirst } from "../ui/controls.js";
 import { Refusal, TroubleNote } from "../ui/explained.js";
 import { Prose } from "../ui/prose.js";
 import { Clock, Tokens } from "../ui/status.js";
@@ -125,7 +126,7 @@ function Actions({ child, onClose }) {
 /** @param {Props} props */
 export function Details({ child, onClose }) {
   const { t } = useApp();
-  const { value, error, again } = useAnswer("details", child.id, child.revision);
+  const { value, error, again } = useAnswer({ action: "details", child: child.id }, child.revision);
   const answer = child.last && value?.answer;
   return h(
     "div",

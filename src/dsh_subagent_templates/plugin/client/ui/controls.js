@@ -1,12 +1,12 @@
 /** Buttons, notes and pickers. DSH asks plugins not to import its own, so these share only its tokens. */
 
-import { useEffect, useId, useState } from "react";
+import { useId, useState } from "react";
 import { h, useApp } from "../app.js";
 import { messageOf } from "../connection.js";
 import { Icon } from "./icons.js";
 
 /** @import { ReactNode, ButtonHTMLAttributes } from "react" */
-/** @import { Actions, ShownProblem } from "../shapes.js" */
+/** @import { ShownProblem } from "../shapes.js" */
 /** @import { Json, Option } from "../types.js" */
 /** @import { IconName } from "./icons.js" */
 /** @typedef {ButtonHTMLAttributes<HTMLButtonElement>} ButtonProps */
@@ -56,27 +56,18 @@ export const worst = (problems) =>
   );
 
 /**
- * A label, its control, and a hint or the problems under it.
+ * A label, its control, and a hint under it.
  *
- * @param {{label: string, hint?: string, problems?: ShownProblem[], wide?: boolean,
- *   control: (props: Json) => ReactNode}} props
+ * @param {{label: string, hint?: string, control: (props: Json) => ReactNode}} props
  */
-export function Field({ label, hint, problems = [], wide, control }) {
+export function Field({ label, hint, control }) {
   const id = useId();
-  const tone = worst(problems);
-  const invalid = tone === "error";
-  const below = tone ? problems.map(({ message }) => message).join("\n") : hint;
   return h(
     "div",
-    { className: "sat-field", "data-wide": wide },
+    { className: "sat-field" },
     h("label", { htmlFor: id }, label),
-    control({ id, "aria-invalid": invalid, "aria-describedby": below ? `${id}-below` : undefined }),
-    below &&
-      h(
-        "p",
-        { id: `${id}-below`, className: "sat-hint", "data-tone": tone, role: invalid ? "alert" : undefined },
-        withCode(below),
-      ),
+    control({ id, "aria-describedby": hint ? `${id}-below` : undefined }),
+    hint && h("p", { id: `${id}-below`, className: "sat-hint" }, withCode(hint)),
   );
 }
 
@@ -139,29 +130,6 @@ export function useAction() {
     }
   }
   return { busy, error, run, clear: () => setError("") };
-}
-
-/**
- * Asks Python about a child, and again when `revision` changes. The last answer stays until the next is in.
- *
- * @template {"details" | "changes"} A
- * @param {A} action
- * @param {string} child
- * @param {string} revision
- */
-export function useAnswer(action, child, revision) {
-  const { call } = useApp();
-  const [state, setState] = useState({ value: /** @type {Actions[A]["result"] | null} */ (null), error: "" });
-  const [round, setRound] = useState(0);
-  useEffect(() => {
-    let wanted = true;
-    call(/** @type {any} */ ({ action, child })).then(
-      (/** @type {any} */ value) => wanted && setState({ value, error: "" }),
-      (cause) => wanted && setState(({ value }) => ({ value, error: messageOf(cause) })),
-    );
-    return () => void (wanted = false);
-  }, [call, action, child, revision, round]);
-  return { ...state, again: () => setRound(round + 1) };
 }
 
 /**
