@@ -10,7 +10,8 @@ from typing import Any, cast, get_args
 from pydantic import ValidationError
 
 from ..core.config.models import IN_PROCESS_BACKENDS, Backend, Template
-from ..core.config.validation import nearest, parse
+from ..core.config.problems import nearest
+from ..core.config.validation import parse
 from ..core.errors import CallError, ConfigError, HostError, Problem
 from ..host import methods
 from ..host.calls import PeerCall

@@ -6,8 +6,7 @@ import pkgutil
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..core.config.problems import problem
-from ..core.config.validation import nearest
+from ..core.config.problems import unknown_name
 from ..core.errors import ConfigError, Problem
 from .base import Provider
 
@@ -55,9 +54,7 @@ def _factory(kind: str) -> Callable[..., object]:
     target = kind if ":" in kind else BUILT_IN.get(kind) or installed().get(kind)
     if target is None:
         known = [*BUILT_IN, *installed()]
-        if close := nearest(kind, known):
-            raise ConfigError([problem("unknown-type.typo", ("type",), name=kind, near=close[0])])
-        raise ConfigError([problem("unknown-type", ("type",), name=kind, types=", ".join(known))])
+        raise ConfigError([unknown_name("unknown-type", ("type",), kind, known, "error", types=", ".join(known))])
     try:
         factory: Callable[..., object] = pkgutil.resolve_name(target)
     except (Exception, SystemExit) as error:

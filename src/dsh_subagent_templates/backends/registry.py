@@ -3,13 +3,13 @@
 import asyncio
 import logging
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Literal
 
 from ..core.config.models import DEFAULT_BACKEND, Backend, Config, Template
-from ..core.config.problems import problem
-from ..core.config.validation import nearest, parse
+from ..core.config.problems import UNSUPPORTED, nearest, problem, under
+from ..core.config.validation import parse
 from ..core.errors import CallError, ConfigError, Problem
 from . import loading
 from .base import ContinuableProvider, Conversation, Provider, Request, Result, Run, Sandbox, UnsupportedCapability
@@ -133,10 +133,7 @@ class Registry:
         except CallError as error:
             code = "" if template.backend in self.names() else "unknown-backend"
             return [Problem(str(error), path=("backend",), code=code, values={"name": template.backend})]
-        return [
-            Problem(str(UnsupportedCapability(template.backend, [reason])), path=(key,))
-            for key, reason in reasons.items()
-        ]
+        return [_unsupported(template.backend, key, reason) for key, reason in reasons.items()]
 
     def admit(self, template: Template, sandbox: Sandbox) -> Provider:
         """The template's provider. Raises `CallError` unless a child of it can run in `sandbox`."""
@@ -218,11 +215,11 @@ class Registry:
             try:
                 trial._configured[name] = (entry, self._build(name, entry))
             except ConfigError as error:
-                problems.extend(_under(("backends", name), error.problems))
+                problems.extend(under(("backends", name), error.problems))
         broken = config.backends.keys() - trial._configured.keys()
         for index, template in enumerate(config.templates or []):
             if template.backend not in broken:
-                problems.extend(_under(("templates", index), trial.template_problems(template)))
+                problems.extend(under(("templates", index), trial.template_problems(template)))
         return trial, problems
 
     def _build(self, name: str, entry: Backend) -> Provider:
@@ -246,13 +243,14 @@ class Registry:
         return f"add it under `backends`, or use one of {', '.join(self.names())}"
 
 
+def _unsupported(backend: str, key: str, reason: str) -> Problem:
+    values = {"backend": backend, "name": key, "reason": reason}
+    return Problem(str(UnsupportedCapability(backend, [reason])), path=(key,), code=UNSUPPORTED, values=values)
+
+
 def _extra(entry: Backend) -> Mapping[str, object]:
     return entry.model_extra or {}
 
 
 def _common(entry: Mapping[str, object]) -> CommonOptions:
     return parse(CommonOptions, {key: entry[key] for key in _COMMON_KEYS if entry.get(key) is not None})
-
-
-def _under(prefix: tuple[str | int, ...], problems: Iterable[Problem]) -> Iterator[Problem]:
-    return (replace(found, path=(*prefix, *found.path)) for found in problems)

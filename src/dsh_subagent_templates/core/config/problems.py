@@ -13,6 +13,9 @@ from ..errors import Problem
 Path = tuple[str | int, ...]
 Severity = Literal["error", "warning", "info"]
 
+UNSUPPORTED = "unsupported"
+"""The code of a template key that its backend cannot take."""
+
 WORDING = {
     "required": "is required: add it",
     "blank": "is blank: give it a value",

@@ -12,8 +12,7 @@ from ..tool_names import RESERVED
 from .equipment import equipment_problems
 from .keys import About, Key, keys_of
 from .models import AS_WRITTEN, Config, Template
-from .problems import Invalid, Path, problem, under
-from .problems import nearest as nearest
+from .problems import Invalid, Path, nearest, problem, under
 from .schemas import schema_mistake
 
 M = TypeVar("M", bound=BaseModel)

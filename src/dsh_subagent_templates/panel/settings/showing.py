@@ -1,19 +1,15 @@
 """Puts problems and the declarations of keys into the form that the page draws."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ...backends import UnsupportedCapability
 from ...core.config.keys import Key
 from ...core.config.masking import SECRET_MAPS
 from ...core.config.models import Model
-from ...core.config.problems import is_unknown_key
+from ...core.config.problems import UNSUPPORTED, is_unknown_key
 from ...core.config.problems import problem as worded
 from ...core.errors import Problem
 from .wire import DeclaredKey, ShownProblem, Words
-
-_REFUSAL = re.compile(rf"{UnsupportedCapability.code}: backend `(?P<backend>[^`]*)` (?P<reason>.*)", re.DOTALL)
 
 
 def shown(problems: Iterable[Problem]) -> list[ShownProblem]:
@@ -34,11 +30,11 @@ def shown(problems: Iterable[Problem]) -> list[ShownProblem]:
 
 
 def _in_plain_words(found: Problem) -> Problem:
-    if not (refusal := _REFUSAL.fullmatch(found.message)):
+    if found.code != UNSUPPORTED:
         return found
     # A backend takes these keys, and its reason says which values.
-    code = "unsupported.because" if found.path[-1] in ("sandbox", "reasoningEffort") else "unsupported"
-    return replace(worded(code, found.path, found.severity, **refusal.groupdict()), file=found.file, line=found.line)
+    code = "unsupported.because" if found.path[-1] in ("sandbox", "reasoningEffort") else UNSUPPORTED
+    return replace(worded(code, found.path, found.severity, **found.values), file=found.file, line=found.line)
 
 
 def declared(key: Key) -> DeclaredKey:
