@@ -31,7 +31,7 @@ class UnsupportedCapability(CallError):
 
 @dataclass(frozen=True, kw_only=True)
 class Capabilities:
-    """Which parts of a `Request` a provider honours. One that needs more never reaches it."""
+    """Which parts of a `Request` a provider honours. A request that needs more never reaches the provider."""
 
     agent_options: bool = False
     """`provider`, `model`, `reasoning_effort` and `max_tokens`."""
@@ -40,11 +40,11 @@ class Capabilities:
     tool_filter: bool = False
     persona: bool = False
     sandbox: bool = False
-    """It writes no more than `Request.sandbox` allows. True of any agent that cannot write at all."""
+    """The agent writes no more than `Request.sandbox` allows. True of any agent that cannot write at all."""
     usage: bool = False
-    """It reports `Usage` as it goes, without which a token budget would never run out."""
+    """The agent reports `Usage` as it goes, without which a token budget would never run out."""
     tools: bool = False
-    """It offers the agent `Request.tools`, which is how a template's functions and memory reach it."""
+    """The agent is offered `Request.tools`, which carry a template's functions and memory."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Tool:
     parameters: dict[str, Any]
     """A JSON Schema."""
     call: Callable[[Any], Awaitable[str]]
-    """Checks the arguments. If it raises a `SubagentError`, that is the text for the model."""
+    """Checks the arguments and runs the tool. The message of a `SubagentError` is shown to the model."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Usage:
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     cost: float | None = None
-    """The agent's own figure in US dollars, for this and all `Usage` of this turn and model since its last one."""
+    """The agent's own figure in US dollars. It covers all `Usage` of this turn and model since the last figure."""
     model: str | None = None
     """The model that really ran, for pricing."""
 
@@ -139,7 +139,7 @@ class Request:
     ask_parent: Callable[[str], Awaitable[None]] | None = None
     """Sends the parent a question. The reply comes as a later prompt."""
     tools: tuple[Tool, ...] = ()
-    """Besides the agent's own, whatever `tool_filter` says."""
+    """Tools that the agent gets besides its own, whatever `tool_filter` says."""
 
     @property
     def writable_root(self) -> Path:
@@ -193,14 +193,14 @@ class Conversation(ABC):
     id: str
     """Stored before and after each turn, and handed back as `Request.conversation_id`."""
     resumable = True
-    """Whether `id` can reopen it after `close`. If not, it is kept open while idle."""
+    """Whether `id` can reopen the conversation after `close`. If not, it is kept open while idle."""
 
     @abstractmethod
     async def turn(self, prompt: str) -> Result | str:
         """Answer one prompt. When cancelled, stop the work and stay ready for the next turn."""
 
     async def steer(self, message: str) -> bool:
-        """Add a message to the running turn. On False, it is the prompt of the next one instead."""
+        """Add a message to the running turn. On False, the message becomes the prompt of the next turn."""
         return False
 
     async def close(self) -> None:  # noqa: B027

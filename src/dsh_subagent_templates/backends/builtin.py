@@ -56,7 +56,7 @@ def _lacking(**asked: object) -> dict[str, str]:
 
 
 def _straying(request: Request) -> dict[str, str]:
-    """For agents whose sandbox always lets them write to their working directory."""
+    """Objects to a working directory outside the workspace, for agents that can always write to that directory."""
     inside = request.cwd.resolve().is_relative_to(request.writable_root.resolve())
     if request.sandbox != "workspace-write" or inside:
         return {}

@@ -52,12 +52,12 @@ class HostProviders:
 
 
 class DshProvider(Provider):
-    """One-shot, since DSH gives such a provider no way to take a second message."""
+    """Another plugin's provider. It is one-shot, since DSH gives it no way to take a second message."""
 
     def __init__(self, name: str, **options: Any) -> None:
         super().__init__(name)
         self.host = HostProviders()
-        """The registry puts its own here."""
+        """Empty until the registry replaces it with the list that DSH gave."""
         self._options = parse(DshProviderOptions, {key: value for key, value in options.items() if value is not None})
         if (theirs := self._options.provider) in IN_PROCESS_BACKENDS:
             message = f"`{theirs}` is built in: remove this entry, and give the template `backend: {theirs}`"
@@ -71,7 +71,7 @@ class DshProvider(Provider):
             agent_options=theirs is None or theirs.agent_options,
             output_schema=theirs is None or theirs.output_schema,
             depth_limit=theirs is None or theirs.depth_limit,
-            sandbox=True,  # `objections` says to which
+            sandbox=True,  # `objections` says which sandboxes it can be held to
         )
 
     @property

@@ -60,10 +60,10 @@ def unmet(provider: Provider, request: Request) -> dict[str, str]:
 
 
 def unequippable(provider: Provider, template: Template) -> dict[str, str]:
-    """The same for the equipment of a child that an outside agent runs."""
+    """For each equipment key that an outside agent cannot take, the reason and the remedy."""
     able = provider.capabilities
     has = {
-        # Its own skills must go, and the text of ours travels with the persona.
+        # The agent's own skills must be filtered out, and the text of ours travels with the persona.
         "skills": template.skills is None or (able.tool_filter and able.persona),
         "mcpServers": not template.mcp_servers,
         "functions": not template.functions or able.tools,

@@ -143,4 +143,4 @@ OPTIONS: dict[str, type[Model]] = {
     "dsh-sdk": DshSdkOptions,
     "dsh-provider": DshProviderOptions,
 }
-"""By type."""
+"""The model of the options of each built-in type."""

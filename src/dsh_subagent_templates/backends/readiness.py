@@ -18,14 +18,14 @@ _SECONDS = 30
 class Readiness:
     installed: bool
     signed_in: bool | None = None
-    """None where only a task would show."""
+    """None where only running a task would tell."""
     program: str = ""
     sign_in: str = ""
-    """The command that does so."""
+    """The command that signs in."""
 
 
 async def readiness(provider: Provider) -> Readiness:
-    """A command from the configuration is looked up, never run: it may be half typed."""
+    """Asks the agent. A command from the configuration is only looked up, since it may be half typed."""
     return await asyncio.to_thread(_readiness, provider)
 
 
@@ -59,7 +59,7 @@ def _codex(env: Mapping[str, str], config: Mapping[str, object]) -> Readiness:
     done = _ask([codex, "login", "status"], env)
     signed_in = done.returncode == 0 if done else None
     if not signed_in and ("model_provider" in config or any(name.endswith("_API_KEY") for name in env)):
-        signed_in = None  # it may need no login
+        signed_in = None  # Codex may need no login
     return Readiness(True, signed_in, codex, f"{codex} login")
 
 

@@ -51,7 +51,7 @@ class Registry:
         """Add a provider. The undo blocks new starts and leaves its runs alone."""
         name = provider.name
         if isinstance(provider, SessionProvider) and isinstance(own := self._registered.get(name), SessionProvider):
-            # That of a running `Subagents` takes the place of ours, which has no DSH.
+            # The provider of a running `Subagents` replaces the built-in one, which has no DSH.
             self._registered[name] = provider
             return lambda: self._registered.update({name: own})
         if name in self._registered or name in self._configured:
@@ -106,7 +106,7 @@ class Registry:
         return self.get(template.backend or DEFAULT_BACKEND)
 
     def inherits(self, template: Template) -> bool:
-        """Whether its children start from their parent's history."""
+        """Whether the template's children start from their parent's history."""
         try:
             return self.of(template).inherits_parent_context
         except CallError:
@@ -117,7 +117,7 @@ class Registry:
         return self._trial(config)[1]
 
     def configure(self, config: Config) -> None:
-        """Take over `config.backends`, or raise `ConfigError` and keep the last good ones."""
+        """Take over `config.backends`, or raise `ConfigError` and keep the last good backends."""
         trial, problems = self._trial(config)
         if problems:
             raise ConfigError(problems)

@@ -21,7 +21,7 @@ _STOP_REASONS: dict[Outcome, StopReason] = {
 
 
 class SessionProvider(ContinuableProvider):
-    capabilities = replace(EVERYTHING, tools=False)  # a session gets those from its template
+    capabilities = replace(EVERYTHING, tools=False)  # a session gets its tools from its template
 
     def __init__(self, name: str, opener: Opener | None = None) -> None:
         super().__init__(name)

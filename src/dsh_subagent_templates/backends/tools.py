@@ -33,7 +33,7 @@ CLAUDE_EDITORS = ("Write", "Edit", "NotebookEdit")
 
 
 def our_tools(request: Request) -> dict[str, Tool]:
-    """By name: `ask_parent` if there is a parent, and the request's."""
+    """The tools that we offer the agent, by name: the request's tools, and `ask_parent` if there is a parent."""
 
     async def ask(arguments: Any) -> str:
         question = arguments.get("question") if isinstance(arguments, dict) else None

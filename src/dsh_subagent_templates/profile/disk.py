@@ -35,7 +35,7 @@ def write_folder(folder: Path, files: Files) -> bool:
 
 
 def remove_folder(folder: Path) -> bool:
-    """Remove it, or only the link if it is one, and say whether it was there."""
+    """Remove the folder, or only the link if it is a link, and say whether it was there."""
     if folder.is_symlink():
         folder.unlink()
     elif folder.exists():

@@ -10,7 +10,7 @@ _SETTINGS = "dsh-subagents-settings"
 
 
 def prepare(home: Path) -> Profile:
-    """Create or refresh it. Templates, providers and the default model are then those of `web`."""
+    """Create or refresh the profile. Templates, providers and the default model are then those of `web`."""
     install.create(Profile(home))
     profile = Profile(home, f"{OWN_PROFILE}-sdk")
     install.create(profile, (BASE, SDK_APP))

@@ -38,7 +38,7 @@ def bundled() -> Path:
 def check_executable(profile: Profile, given: Path | None = None) -> Executable:
     """The DSH that the user starts this profile with. Raises unless the plugin works on it.
 
-    That is the given one, else ours for our own profile, else `dsh` on PATH, else ours.
+    In order: `given`, the bundled DSH for our own profile, `dsh` on PATH, and the bundled DSH.
     """
     on_path = None if profile.name == OWN_PROFILE else shutil.which("dsh")
     path = Path(shutil.which(given) or given) if given else Path(on_path or bundled())
@@ -68,7 +68,7 @@ def command(profile: Profile, *arguments: str) -> list[str]:
 
 
 def web_command(profile: Profile, port: int | None, *, open_browser: bool) -> list[str]:
-    """Raises if the port is taken, which DSH would report in some twenty lines."""
+    """The command that starts the web app. Raises if the port is taken, which DSH would report in some twenty lines."""
     wanted = _DEFAULT_PORT if port is None else port
     if read_row(profile, "webserver").file is None:  # or the user has chosen the address
         try:

@@ -48,7 +48,7 @@ def bundle_files() -> dict[str, bytes]:
 
 
 def _row_keys() -> dict[str, list[str]]:
-    """DSH must know which keys apply without a restart before Python runs."""
+    """The keys that apply without a restart, and the others. DSH must know them before Python runs."""
     keys = keys_of(Config)
     return {
         "live": [key.name for key in keys if key.about.live],
@@ -81,7 +81,7 @@ def install(profile: Profile, *, repair: bool = True) -> bool:
 
 
 def repair_web(profile: Profile) -> bool:
-    """Let the page of the DSH from PyPI boot. A bundle of its own, so that it outlives the plugin."""
+    """Let the page of the DSH from PyPI boot. The repair is a separate bundle, so it outlives the plugin."""
     if WEB_APP not in profile.bundles:
         return False
     return add_bundle(profile, WEB_REPAIR, disk.read_folder(Path(__file__).with_name("web_repair")))

@@ -34,7 +34,7 @@ class ServedModel:
     """What the server gives one request, which is often less than the model was trained for."""
     vision: bool | None = None
     unusable: str | None = None
-    """Why it should not be added as it is now."""
+    """Why the model should not be added as it is now."""
 
 
 def is_local(url: str) -> bool:

@@ -32,7 +32,7 @@ class Row:
     _node: Node | None = None
 
     def locate(self, problem: Problem) -> Problem:
-        """Give a problem about a key of `raw` its file and line. One that has a file is left alone."""
+        """Give a problem about a key of `raw` its file and line. A problem that has a file is left alone."""
         if problem.file or self.file is None or self._node is None:
             return problem
         node, line = self._node, self._node.start_mark.line
@@ -53,7 +53,7 @@ class Row:
 
 
 def read_row(profile: Profile, row_id: str = ROW) -> Row:
-    """The home's patch outranks the profile's, and each `config` replaces the one before it whole."""
+    """Reads a row. The home's patch outranks the profile's, and each `config` replaces the earlier one whole."""
     row = Row()
     for file in (profile.patch_file, profile.home / PATCH_FILE):
         for entry, node in _entries(file):
@@ -98,7 +98,7 @@ def _has_odd_space(value: object) -> bool:
 
 
 def _refuse_odd_spaces(row: Node, file: Path) -> None:
-    """Such a space in an indent moves its line out of `config`. DSH would then ignore it, even a restriction."""
+    """Refuses an odd space in an indent, which moves a line, even a restriction, out of `config` unnoticed."""
     for key, value in row.value:
         if _has_odd_space(key.value) or (key.value == "id" and _has_odd_space(value.value)):
             raise ConfigError([Problem(_ODD_SPACE_REMEDY, file=str(file), line=key.start_mark.line + 1)])

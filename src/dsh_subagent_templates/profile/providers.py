@@ -33,12 +33,12 @@ class NewProvider:
     api: str | None
     key_variable: str | None
     price: Mapping[str, float]
-    """Empty if none is given."""
+    """Empty if no price is given."""
     is_ollama: bool
 
 
 def add_provider(profile: Profile, new: NewProvider, *, default: bool) -> list[Path]:
-    """Add it, or add to the one of that name. Returns the files that now hold it, its price and the default."""
+    """Adds the provider, or extends the provider of that name. Returns the patch files that hold the edits."""
     install.create(profile)
     edits = {PROVIDERS_ROW: _add_models}
     if new.price:
@@ -122,7 +122,7 @@ def _suit_server(provider: dict[str, Any], new: NewProvider, file: Path) -> None
 
 
 def _set_window(model: dict[str, Any], tokens: int) -> None:
-    """Also caps a reply, since some servers refuse a request whose reply could overflow the window."""
+    """Sets the window and caps a reply, since some servers refuse a request whose reply could overflow the window."""
     earlier, reply = model.get("contextWindow"), model.get("maxTokens", _DSH_REPLY_TOKENS)
     if isinstance(earlier, int) and reply == earlier // 4:
         model.pop("maxTokens", None)

@@ -19,7 +19,7 @@ def declared_routes(profile: Profile) -> list[Route]:
 
 
 def declared_models(profile: Profile) -> dict[str, list[str]]:
-    """The same by provider. One that takes its models from DSH's own catalogue lists none."""
+    """The model ids of each provider. A provider that takes its models from DSH's own catalogue lists none."""
     deepseek = table_of(read_row(profile, "llm-deepseek").raw).get("models", _DEEPSEEK_MODELS)
     others = table_of(table_of(read_row(profile, PROVIDERS_ROW).raw).get("providers"))
     listed = {"deepseek-official": deepseek, **{name: table_of(it).get("models") for name, it in others.items()}}
@@ -35,7 +35,7 @@ def declared_models(profile: Profile) -> dict[str, list[str]]:
 
 
 def provider_settings(profile: Profile, name: str) -> dict[str, Any]:
-    """Empty unless a patch file declares the provider."""
+    """A provider's settings, which are empty unless a patch file declares the provider."""
     return table_of(table_of(table_of(read_row(profile, PROVIDERS_ROW).raw).get("providers")).get(name))
 
 

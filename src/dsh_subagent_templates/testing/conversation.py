@@ -35,7 +35,7 @@ class Request:
     provider: str
     model: str
     session_id: str | None
-    """Only DeepSeek's route sends it."""
+    """Only DeepSeek's route sends a session id."""
     system: str = field(repr=False)
     tools: tuple[str, ...] = field(repr=False)
     messages: tuple[Message, ...]
@@ -43,7 +43,7 @@ class Request:
     headers: dict[str, str] = field(repr=False)
     """Names are in lower case."""
     size: int
-    """Of the body, in bytes."""
+    """The size of the body, in bytes."""
     time: float
     """`time.monotonic()` at arrival."""
 

@@ -32,7 +32,7 @@ class ScriptedModel:
     def __init__(self, script: Script = lambda request: "Done.") -> None:
         self.script = script
         self.requests: list[Request] = []
-        """In order of arrival, without DSH's requests for a session title."""
+        """The requests in order of arrival, without DSH's requests for a session title."""
         self._usage: dict[str, Tally] = {}
         self._failures: list[BaseException] = []
         self._changed = threading.Condition()
@@ -64,7 +64,7 @@ class ScriptedModel:
 
     @property
     def usage(self) -> dict[str, Tally]:
-        """All that was reported so far, by `provider/model`. What a client hung up before is not in it."""
+        """All usage that was sent so far, by `provider/model`. Usage is left out if its client hung up first."""
         with self._changed:
             return dict(self._usage)
 

@@ -229,7 +229,7 @@ def _is_ours(call: schema.ToolCallUpdate, names: set[str]) -> bool:
 
 
 def _tokens(usage: schema.Usage, kind: AnyAgent) -> Usage:
-    """Agents differ on what input and output include, and their total tells."""
+    """Converts an agent's usage. Agents differ on what input and output include, which their total reveals."""
     read, written, thoughts = usage.cached_read_tokens or 0, usage.cached_write_tokens or 0, usage.thought_tokens or 0
     beyond = usage.total_tokens - usage.input_tokens - usage.output_tokens
     cache_apart = beyond in (read + written, read + written + thoughts)

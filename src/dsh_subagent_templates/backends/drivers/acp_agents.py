@@ -1,4 +1,4 @@
-"""What the protocol leaves open, for the ACP agents that we know. Above all, it has no switch for delegation."""
+"""What the protocol leaves open, for the ACP agents that we know. Above all, ACP cannot turn off delegation."""
 
 import json
 import re
@@ -13,22 +13,22 @@ _WRAPPERS = ("env", "node", "npx", "bunx")
 
 class AnyAgent:
     no_server = "let it use the MCP servers of its client"
-    """The remedy when it does not connect to the server of `ask_parent`."""
+    """The remedy when the agent does not connect to the server of `ask_parent`."""
     counts_thoughts_apart = False
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self.env = env
 
     def arguments(self, folder: Path) -> list[str]:
-        """Added to its command. Files that they name go in `folder`."""
+        """Arguments to add to the agent's command. Files that the arguments name go in `folder`."""
         return []
 
     def guarded(self, writable: Sequence[Path]) -> dict[Path, Access]:
-        """Keeps its settings from the child, since the next run may be the user's own, with no sandbox."""
+        """Sandbox rules that protect the agent's settings, since the user's next run may have no sandbox."""
         return {}
 
     def login(self, methods: Sequence[str]) -> str | None:
-        """The way to log in that needs no person: one named after a key that it was given."""
+        """The way to log in that needs no person: a method named after a key that the agent was given."""
         return next((method for method in methods if self.env.get(method.upper().replace("-", "_"))), None)
 
 
@@ -54,7 +54,7 @@ class Gemini(AnyAgent):
         programs = home / "tmp" / "bin"
         for folder in (programs, *(home / name for name in self._SESSIONS)):
             folder.mkdir(parents=True, exist_ok=True)
-        # Its index of projects is replaced at each start, which a mount would prevent. It rebuilds that from `tmp`.
+        # Gemini CLI replaces its project index at each start, which a mount would prevent. It rebuilds it from `tmp`.
         kept = [path for path in home.iterdir() if path.exists() and not path.name.startswith("projects.json")]
         places: dict[Path, Access] = {home: "private", programs: "read"}
         for path in kept:
@@ -62,7 +62,7 @@ class Gemini(AnyAgent):
         return places
 
     def login(self, methods: Sequence[str]) -> str | None:
-        # Asked for another way than the user chose, it deletes the stored login.
+        # Asked for another method than the user chose, Gemini CLI deletes the stored login.
         settings = self._home / "settings.json"
         return None if settings.is_file() and b'"selectedType"' in settings.read_bytes() else super().login(methods)
 
@@ -83,7 +83,7 @@ _PROGRAMS = {"gemini(-cli)?": Gemini, "qwen(-code)?": Qwen, "dsh|deepseek-harnes
 
 
 def recognise(command: Sequence[str], env: Mapping[str, str]) -> AnyAgent:
-    """By the name of its program, or of its package after `npx`."""
+    """Tells the agent by the name of its program, or of its package after `npx`."""
     names = (PurePath(word).name for word in command if not re.match(r"-|\w+=", word))
     program = next((name for name in names if name not in _WRAPPERS), "").partition("@")[0]
     return next((kind for name, kind in _PROGRAMS.items() if re.fullmatch(name, program)), AnyAgent)(env)

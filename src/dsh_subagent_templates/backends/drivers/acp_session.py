@@ -17,7 +17,7 @@ _AUTH_REQUIRED, _NO_SUCH_METHOD = -32000, -32601
 class Session:
     id = ""
     model: str | None = None
-    """The one in use, if the agent says."""
+    """The model in use, if the agent says."""
 
     def __init__(self, agent: ClientSideConnection, greeting: schema.InitializeResponse, kind: AnyAgent) -> None:
         self._agent, self._kind = agent, kind
@@ -65,7 +65,7 @@ class Session:
         return next((it for it in options if it.get("category") == category and it.get("type") == "select"), None)
 
     async def _reopen(self, place: Json) -> Json:
-        # Some advertise a method that they lack.
+        # Some agents advertise a method that they lack.
         for method, advertised in (("session/resume", self._resumes), ("session/load", self._loads)):
             try:
                 if advertised:
@@ -88,7 +88,7 @@ class Session:
         return await call()
 
     async def _request(self, method: str, params: Json) -> Json:
-        """The SDK's own methods know nothing of `models`, which Gemini CLI offers instead of `configOptions`."""
+        """Sends a raw request. The SDK's methods drop `models`, which Gemini CLI offers instead of `configOptions`."""
         return await self._agent._conn.send_request(method, params) or {}
 
 

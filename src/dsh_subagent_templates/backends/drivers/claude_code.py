@@ -66,7 +66,7 @@ class AgentDriver(Driver[Options]):
             permission_mode="acceptEdits" if request.sandbox == "workspace-write" else "dontAsk",
             settings=str(settings_file),
             mcp_servers={_SERVER: self._parent_server()} if self.tools else {},
-            # Its output tool takes only an object. Other schemas go by the instructions.
+            # Claude Code's output tool takes only an object. Other schemas go by the instructions.
             output_format={"type": "json_schema", "schema": schema}
             if schema and schema.get("type") == "object"
             else None,
@@ -86,7 +86,7 @@ class AgentDriver(Driver[Options]):
         self._unanswered = set()
         try:
             result = await self._response()
-            # A message that came too late to join the turn gets one of its own.
+            # A message that came too late to join the turn gets a turn of its own.
             while self._unanswered:
                 late = await self._response()
                 both = "\n\n".join(filter(None, [result.text, late.text]))
@@ -126,7 +126,7 @@ class AgentDriver(Driver[Options]):
             await self._client.disconnect()
 
     def _shield(self, leash: Leash, tools: list[str]) -> list[str]:
-        """Or Claude Code itself would make a `.claude` folder in the working directory."""
+        """A wrapper command that keeps a read-only Claude Code from making `.claude` in the working directory."""
         if sys.platform != "linux" or self.request.sandbox != "read-only" or "Bash" not in tools:
             return []
         cwd = self.request.cwd.resolve()
@@ -153,7 +153,7 @@ def program() -> str:
 
 
 def _needing_no_approval(request: Request, tools: list[str]) -> list[str]:
-    """Whatever else Claude Code would ask about is refused, as it has nobody to ask."""
+    """The tools to allow in advance. Claude Code has nobody to ask, so it refuses all else that needs approval."""
     if request.sandbox == "danger-full-access":
         return tools
     return [tool for tool in tools if tool not in CLAUDE_EDITORS]

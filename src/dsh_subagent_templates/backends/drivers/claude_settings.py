@@ -33,7 +33,7 @@ def for_child(request: Request, env: Mapping[str, str]) -> tuple[Json, dict[str,
     """The settings to start Claude Code with, and the variables to put under `env`."""
     home = Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or Path.home(), ".claude"))
     user = _read(home / "settings.json")
-    # Each with the folder that its relative paths start from. A project may forbid, but has no say in the login.
+    # Settings, each with the base of its relative paths. A project may forbid, but has no say in the login.
     sources = [(user, home.resolve())] + [
         (_read(folder / ".claude" / name), folder)
         for folder in dict.fromkeys([request.writable_root.resolve(), request.cwd.resolve()])

@@ -28,7 +28,7 @@ class Response:
         self._said = ""
         """The text of the current request."""
         self._start = ""
-        """That of the requests before it which hit the token limit. Claude Code has the model go on."""
+        """The text of earlier requests that hit the token limit, after which Claude Code has the model go on."""
         self._cut = False
 
     def take(self, message: Json) -> Result | None:
@@ -64,7 +64,7 @@ class Response:
                 self._count()
 
     def _count(self) -> None:
-        """Also for a stream that broke off, whose input was paid for."""
+        """Reports the current request's usage, also if its stream broke off, since the input was paid for."""
         if self._usage:
             counts: Json = {name: self._usage.get(name) or 0 for name in _COUNTS}
             self._counted[self._model].update(counts)
@@ -72,7 +72,7 @@ class Response:
             self._usage = {}
 
     def _settle(self, totals: dict[str, Json]) -> None:
-        """Only the result has the cost, and the requests that are not streamed, such as a compaction."""
+        """Reports what only the result has: the cost, and requests that are not streamed, such as a compaction."""
         counted = sum(self._counted.values(), Counter[str]())
         # A cost replaces the estimates under its model's name, and a gateway may answer under another than was asked.
         aliases = [model for model in self._counted if model not in totals]
@@ -83,7 +83,7 @@ class Response:
                 known = min(counted[name], total.get(key, 0))
                 counted[name] -= known
                 rest.append(total.get(key, 0) - known)
-            # It prices a model that it does not know as if it were its default.
+            # Claude Code prices an unknown model as if that were its default model.
             cost = None if total.get("costBasis") == "unknown" else total.get("costUSD")
             if any(rest) or cost is not None:
                 self._report(replace(Usage(*rest), cost=cost, model=answered_as or None))

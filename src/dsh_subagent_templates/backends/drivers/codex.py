@@ -1,4 +1,4 @@
-"""Codex, through openai-codex. Its asynchronous client takes no handler, so the blocking one is used."""
+"""Codex, through openai-codex. Its asynchronous client takes no handler, so the blocking client is used."""
 
 import asyncio
 import contextlib
@@ -37,7 +37,7 @@ class _Settings(BaseModel):
 
 
 class _Client(CodexClient):
-    """Shows every notification. The SDK drops one of an earlier turn, such as the totals of a resumed thread."""
+    """Shows every notification. The SDK drops those of earlier turns, such as a resumed thread's totals."""
 
     overhear: Callable[[str, Any], object]
 
@@ -53,12 +53,12 @@ class AgentDriver(Driver[CodexOptions]):
     _model: str | None = None
     _totals: Json
     _latest_turn: str | None = None
-    """The last that this process began."""
+    """The last turn that this process began."""
     _placeholders: Sequence[Path] = ()
     _explained = False
     """Whether Codex has shown why the current request is not the turn's last."""
     _unexplained = False
-    """The last request ended without that."""
+    """Whether the last request ended before Codex had shown such a reason."""
 
     async def connect(self, leash: Leash) -> None:
         request = self.request
@@ -190,7 +190,7 @@ class AgentDriver(Driver[CodexOptions]):
                 self._count(totals, ours=data.get("turnId") == self._latest_turn)
 
     def _count(self, totals: Json, *, ours: bool) -> None:
-        """By the difference of the totals, because the figures of the last request come again after a retry."""
+        """Reports usage as the difference of the totals, because a request's own figures come again after a retry."""
         before, self._totals = self._totals, totals
         names = ("inputTokens", "outputTokens", "cachedInputTokens", "cacheWriteInputTokens")
         sent, output, read, written = (max(0, totals.get(name, 0) - before.get(name, 0)) for name in names)
@@ -200,13 +200,13 @@ class AgentDriver(Driver[CodexOptions]):
             self._explained, self._unexplained = False, not self._explained
 
     def _go_on(self) -> None:
-        """Codex says nothing of a command that it refuses. That must be a step too, or no budget would be checked."""
+        """Reports a call that Codex hid, such as a refused command. It must be a step, or no budget is checked."""
         if self._unexplained:
             self._unexplained = False
             self.report_tool("unnamed", "A call that Codex does not show, such as a command that it refused.")
 
     def _answer(self, method: str, params: Json | None) -> Json:
-        """Runs on the SDK's only reader thread, so an interrupt first ends the call that this waits for."""
+        """Answers Codex's requests. This blocks the SDK's only reader, so an interrupt first ends the tool call."""
         if method == "item/tool/call" and params:
             call = self.call(params.get("tool"), params.get("arguments"))
             text, worked = asyncio.run_coroutine_threadsafe(call, self.loop).result()

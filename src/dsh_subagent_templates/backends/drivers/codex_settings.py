@@ -10,11 +10,11 @@ from ..base import Request
 
 Json = dict[str, Any]
 
-# Each would run turns that we do not see. A model's metadata outranks `features.multi_agent` alone.
+# Each of these features would run turns that we do not see. A model's metadata outranks `features.multi_agent` alone.
 _DELEGATION = ("multi_agent", "multi_agent_v2", "goals", "memories")
-# What these start or reach is outside Codex's sandbox.
+# What these features start or reach is outside Codex's sandbox.
 _UNCONFINED = ("hooks", "plugins", "apps", "browser_use", "computer_use", "skill_mcp_dependency_install")
-# Unless they are granted, Codex keeps these read-only in a writable folder, and leaves an empty one for each.
+# Unless they are granted, Codex keeps these paths read-only, and leaves an empty folder for each.
 _PROTECTED = (".git", ".agents", ".aws", ".codex")
 _DENIALS = ("deny", "none")
 
@@ -46,7 +46,7 @@ def servers(request: Request, config: Json, given: Json) -> Json:
     """MCP servers run outside the sandbox, so a confined child keeps only those of its backend's `config`."""
     if request.sandbox == "danger-full-access":
         return {}
-    # This table replaces the command line's, so it must repeat that.
+    # This table replaces the one on the command line, so it must repeat the servers named there.
     named: Json = {}
     for key, value in copy.deepcopy(given).items():
         *parents, last = key.split(".")
@@ -57,7 +57,7 @@ def servers(request: Request, config: Json, given: Json) -> Json:
 
 
 def permissions(request: Request, config: Json, origins: Json, unreadable: Path) -> Json | None:
-    """The child's permission profile, or None if nothing limits it. `unreadable` is any folder of no use to it."""
+    """The child's permission profile, or None if nothing limits it. `unreadable` is any folder to deny."""
     profiles = list(_lineage(config))
     denied = _denied(profiles)
     if request.sandbox == "danger-full-access" and not denied:
@@ -69,7 +69,7 @@ def permissions(request: Request, config: Json, origins: Json, unreadable: Path)
 
 
 def guarded(request: Request) -> list[Path]:
-    """Where the child could save settings that Codex would load for it. Codex makes those that are missing."""
+    """The folders in which a child could save settings that Codex would load. Codex makes any that is missing."""
     root, cwd = request.writable_root.resolve(), request.cwd.resolve()
     folders = (folder for folder in (cwd, *cwd.parents) if folder.is_relative_to(root))
     return [folder / ".codex" for folder in folders if request.sandbox == "workspace-write"]

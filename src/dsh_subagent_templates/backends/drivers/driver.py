@@ -26,7 +26,7 @@ def activity(tool: str, arguments: object) -> Activity:
 
 
 class Driver(Conversation, Generic[OptionsT]):
-    """A conversation with a process. If that dies, the next turn starts another and resumes."""
+    """A conversation with a process. If the process dies, the next turn starts a new one and resumes."""
 
     def __init__(self, options: OptionsT, request: Request) -> None:
         self.options, self.request = options, request
@@ -41,7 +41,7 @@ class Driver(Conversation, Generic[OptionsT]):
 
     @abstractmethod
     async def connect(self, leash: Leash) -> None:
-        """Start the agent on the leash. Resume `id` if there is one, or else set it."""
+        """Start the agent on the leash. Resume the conversation `id` or, if `id` is empty, begin one and set `id`."""
 
     @abstractmethod
     async def exchange(self, prompt: str) -> Result:
@@ -119,7 +119,7 @@ class Driver(Conversation, Generic[OptionsT]):
             await asyncio.shield(self._closing)
 
     def _end_calls(self) -> None:
-        """An agent that waits for one may not hear an interrupt."""
+        """Cancels the running calls of our tools, since an agent that waits for a call may not hear an interrupt."""
         for call in self._calls:
             call.cancel()
 
@@ -130,7 +130,7 @@ class Driver(Conversation, Generic[OptionsT]):
         except BackendError:
             if self.has_history:
                 raise
-            # It died before it had saved anything, so there is nothing to resume.
+            # The agent died before it had saved anything, so there is nothing to resume.
             self.id = ""
             await self.open()
 
@@ -157,7 +157,7 @@ class Driver(Conversation, Generic[OptionsT]):
             await asyncio.wait_for(leaving, _EXIT_SECONDS)
 
     async def _post_mortem(self, leash: Leash, error: Exception) -> str:
-        """Close, and name the cause: the process's own if it is dying, or else the SDK's."""
+        """Close, and name the cause: the SDK's error, and the process's last words if it has died."""
         try:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(leash.ended.wait(), 1)

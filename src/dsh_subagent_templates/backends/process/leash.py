@@ -16,7 +16,7 @@ from ...core.children.child import CHILD_VARIABLE
 LAUNCHER = str(Path(__file__).with_name("launch"))
 _TAIL_BYTES = 1500
 _MARK = {CHILD_VARIABLE: "1"}
-"""By this our MCP server knows that it runs below an agent. The keeper has it too, as an agent may hide its own."""
+"""Tells our MCP server that it runs below an agent. The keeper has it too, as an agent may hide its environment."""
 Peer = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
 
@@ -27,7 +27,7 @@ class Leash:
         # The path of a socket may have only about 100 bytes.
         base = "/tmp" if len(os.path.realpath(tempfile.gettempdirb())) > 70 else None
         self.folder = Path(tempfile.mkdtemp(prefix="dsh-agent-", dir=base)).resolve()
-        """Private, and removed with the process."""
+        """A private folder, which is removed with the process."""
         self.scratch = self.folder / "tmp"
         self.scratch.mkdir()
         self.address = str(self.folder / "leash")
