@@ -19,6 +19,7 @@ CONFIG = {
         template("fixed", provider="a", model="x"),
         template("careful", provider="b", model="x", sandbox="read-only"),
         template("broken", provider="a", model="gone"),
+        template("limited", provider="deepseek-official", model="deepseek-flash"),
         template("outside", backend="oracle", model="wise"),
     ],
     "backends": {"oracle": {"type": "tests.browser.oracle:Oracle"}},
@@ -53,6 +54,19 @@ def test_rows_follow_their_children_live(app):
     app.panel.get_by_text("Usage by template").click()
     expect(app.panel.get_by_role("row", name="careful")).to_have_text("careful1 subagent15 tokcost unknown")
     expect(app.panel.get_by_role("row", name="fixed")).to_contain_text("3 subagents1.5K tok")
+
+
+@pytest.mark.sampled
+def test_a_child_that_waits_for_its_provider_says_until_when_and_can_be_stopped(app):
+    app.plans["Try"] = [Reply(Call("glob", pattern="*"), input_tokens=0, output_tokens=0)]
+    app.plans["Try"] += [Reply("Too many requests", status=429, retry_after=100)]
+    app.start("Waiting", delegate("patient", "Try", template="limited"))
+    app.open_panel()
+
+    waits = r"Waiting for providerdeepseek-official is limiting requests\. Next try at \d\d:\d\d:\d\d\..*~\$0\.0"
+    expect(app.row("patient")).to_contain_text(re.compile(waits))
+    press(app.row("patient"), "Interrupt")
+    expect(app.row("patient")).to_contain_text("Stopped")
 
 
 def test_markup_in_a_name_or_a_result_stays_text(app):

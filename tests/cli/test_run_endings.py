@@ -133,6 +133,20 @@ def test_a_run_ends_when_its_reader_has_left(command, model):
 
 @slow
 @pytest.mark.sampled
+def test_under_nohup_a_run_outlives_its_terminal_and_says_what_it_waits_for(command, stage):
+    hang = Gate("All done.")
+    task = stage.cue(Reply("Too many requests", status=429, retry_after=11), hang)
+    with command.started("run", task, "--json", wrapper=["nohup"]) as process:
+        assert "waits for deepseek-official (rate limit) until" in process.stderr.readline()
+        os.killpg(process.pid, signal.SIGHUP)
+        hang.wait().open()
+        assert json.load(process.stdout)["text"] == "All done." and process.wait(60) == 0
+    refused, answered = stage.requests(task)
+    assert answered.time - refused.time >= 11
+
+
+@slow
+@pytest.mark.sampled
 def test_the_result_is_printed_though_nobody_reads_the_progress(command, stage):
     hang = Gate()
     with command.started("run", stage.cue(stage.delegate("slow", "worker", hang)), "--json") as process:

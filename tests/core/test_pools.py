@@ -65,7 +65,8 @@ def test_the_tightest_window_counts(windows, remaining):
     ],
 )
 def test_a_spent_quota_is_told_from_other_errors(code, status, message, kind):
-    assert read_refusal(code, status, message, None, NOW) == Refusal(kind)
+    told = NOW + 20.5 if "retry in" in message else None
+    assert read_refusal(code, status, message, None, NOW) == Refusal(kind, told)
 
 
 @pytest.mark.parametrize(

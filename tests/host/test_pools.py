@@ -179,8 +179,8 @@ def test_a_bar_ends_with_a_reset_a_top_up_its_own_time_or_a_shorter_cooldown(dsh
     reading.write_text("unknown")
     assert usable()
 
-    assert "its quota is spent" in run(parent, "timed", Reply("No credit. Retry in 2s.", status=402))
-    host.wait_until(usable)
+    assert "finished.\nwaited" in run(parent, "timed", Reply("No credit. Retry in 2s.", status=402), "waited")
+    assert usable()
 
     bar()
     host.set_config(config([A], **keys, exhaustedCooldownMs=1))
@@ -197,6 +197,18 @@ def test_a_child_moves_even_if_the_bar_cannot_be_stored(dsh, stage):
         database.execute(f"CREATE TRIGGER broken BEFORE UPDATE {broken}")
     refusal.open()
     assert "made it\n[b/x, moved from a/x" in parent.received(1)[0]
+
+
+@pytest.mark.sampled
+def test_a_pool_moves_first_and_waits_only_when_no_route_is_left(dsh, stage, model):
+    rows = retrying(model, a={"mode": "normal", "maxRetries": 0}, b={"mode": "normal", "maxRetries": 0})
+    parent = stage.session(dsh("sdk", config=config(balances=preferring("a", "b")), rows=rows))
+
+    call = stage.delegate("one", "pooled", *[Reply("Zzz", status=503)] * 2, "made it", background=False)
+    assert "finished.\nmade it" in parent.call(call)
+    assert asked(stage, call) == ["a/x", "b/x", "a/x"]
+    first, _, again = stage.requests(call.arguments["prompt"])
+    assert again.time - first.time >= 1
 
 
 @pytest.mark.sampled

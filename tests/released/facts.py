@@ -27,6 +27,7 @@ def _holds(name, old, new):
         case "offers":
             return all(item in new for item in old)
         case "limits":
+            old = {"minimum": old["exclusiveMinimum"], **old} if "exclusiveMinimum" in old else old
             return all(key in old and _no_tighter(key, old[key], limit) for key, limit in new.items())
     return old == new
 

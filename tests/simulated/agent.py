@@ -9,6 +9,7 @@ from dsh_subagent_templates.testing import Call, Reply
 
 HANG = "hang"
 """A reply that never comes."""
+_ERROR_CODES = {401: "AUTH", 402: "QUOTA", 429: "RATE_LIMIT", 500: "SERVER", 503: "SERVER"}
 _numbers = itertools.count(1)
 
 
@@ -40,6 +41,8 @@ class Agent:
         self.scope, self.task, self.cause = None, None, None
         self.given, self.compacted, self.wake_after_abort = 0, False, False
         self.stirred = host.loop.time()
+        self.tries = 0
+        """How often the current request has failed."""
         for event in log.of_type("agent/inbox/spliced"):
             splice = event["data"]
             self.inbox[splice["target"]][splice["start"] : splice["start"] + splice["removedCount"]] = splice[
@@ -146,7 +149,7 @@ class Agent:
             if not self.log.of_type("request/header"):
                 self.append("request/header", header={"config": self.log.route})
             try:
-                ending = await self._step()
+                ending = await self._step(step)
             finally:
                 if self.host.agents.get(self.id) is self:
                     self.calls = []
@@ -157,15 +160,23 @@ class Agent:
                 return ending
             self._claim()
 
-    async def _step(self):
+    async def _ask_model(self):
         self.flush()
         reply = await self.host.model(self)
         if reply == HANG:
             await asyncio.Event().wait()
-        reply = reply if isinstance(reply, Reply) else Reply(reply)
+        return reply if isinstance(reply, Reply) else Reply(reply)
+
+    async def _step(self, step):
+        """DSH's own retries are left out."""
+        self.tries = 0
+        while (reply := await self._ask_model()).status != 200:
+            self.tries += 1
+            code = _ERROR_CODES.get(reply.status, "INVALID_REQUEST")
+            error = {"code": code, "status": reply.status, "message": "".join(reply.pieces())}
+            if error := await self.host.after_failure(self, step, error, reply.retry_after):
+                return {"kind": "error", "error": error}
         text = "".join(reply.pieces())
-        if reply.status != 200:
-            return {"kind": "error", "error": {"code": "INVALID_REQUEST", "status": reply.status, "message": text}}
         content = [{"type": "text", "text": text}] if text else []
         content += [{"type": "tool-call", "name": c.name, "arguments": json.dumps(c.arguments)} for c in reply.calls]
         usage = {"inputTokens": reply.input_tokens, "outputTokens": reply.output_tokens}

@@ -25,6 +25,11 @@ TEMPLATES = [
     template("checked-json", verify=["sleep", "0.3"], outputSchema={"type": "array"}, onRestart="continue"),
 ]
 STALL_SECONDS = 3
+REFUSALS = [
+    Reply("Slow down.", status=429, retry_after=1),
+    Reply("Slow down.", status=429, retry_after=STALL_SECONDS + 2),
+    Reply("Overloaded.", status=503),
+]
 
 
 class Chaos(SimulatedDsh):
@@ -43,6 +48,7 @@ class Chaos(SimulatedDsh):
         self.attended = random.random() < 0.5
         self.passes = lambda _: random.random() < 0.6
         self.judge, self.moves, self.names = Judge(self), random.randint(4, 9), 0
+        self.refusals = random.choice([0, 2, 4])
 
     def play(self):
         try:
@@ -76,7 +82,7 @@ class Chaos(SimulatedDsh):
 
     async def _model(self, agent):
         try:
-            request = self.judge.request(agent.id)
+            request = self.judge.request(agent.id, again=agent.tries > 0)
         except AssertionError as broken:
             self.failures.append({"exception": broken})
             return "Caught."
@@ -84,10 +90,15 @@ class Chaos(SimulatedDsh):
         reply = self._move(agent)
         if isinstance(reply, Call | str) or reply.status == 200:
             request.logged_as = len(agent.log.events)
+        elif reply in REFUSALS:
+            self.judge.refused(agent.id, reply.retry_after)
         return reply
 
     def _move(self, agent):
         random, offered = self.random, {tool["name"] for tool in (agent.scope or {"tools": []})["tools"]}
+        if agent.id != self.top and self.refusals and random.random() < 0.3:
+            self.refusals -= 1
+            return random.choice(REFUSALS)
         if not self.moves or (len(agent.log.of_type("step/start")) > 1 and random.random() < 0.3):
             return random.choice(["[]", "[]", "Done."])
         self.moves -= 1
@@ -203,7 +214,7 @@ class Chaos(SimulatedDsh):
 
     def _wind_down(self):
         """No more trouble. The person speaks to whoever has mail that waits for that, until all is quiet."""
-        self.moves, self.trap = 0, None
+        self.moves, self.refusals, self.trap = 0, 0, None
         self._recover()
         for _ in range(12):
             self._until_quiet()

@@ -7,7 +7,7 @@ from dsh_subagent_templates.core.children.usage import money
 from dsh_subagent_templates.panel.rows import row_of
 from dsh_subagent_templates.tools import list_children
 
-AT_WORK = {"queued": {"queued"}, "working": {"working", "stalled", "stopping"}}
+AT_WORK = {"queued": {"queued"}, "working": {"working", "stalled", "provider", "stopping"}}
 
 
 def compare(host):
@@ -32,6 +32,7 @@ def compare(host):
             next((s for s in AT_WORK if row.state in AT_WORK[s]), None)
             or ("ended" if row.group == "ended" else "idle"),
         )
+        agree(id_, "wait", *(it and it["reason"] for it in (log["wait"], shown["wait"], row.wait and row.wait.dump())))
         agree(id_, "tokens", tokens(log["totalUsage"]), tokens(shown["totalUsage"]), run["tokens"], row.used.tokens)
         agree(id_, "cost", *map(money, (log["cost"], shown["totalCost"], run["cost"])), row.used.cost or "$0.00")
         agree(

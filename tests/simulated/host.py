@@ -5,6 +5,7 @@ import contextlib
 import contextvars
 import itertools
 import json
+import math
 from types import SimpleNamespace
 
 from dsh_subagent_templates.core.errors import HostError
@@ -35,6 +36,8 @@ class SimulatedDsh:
         """The two clocks at the end of each DSH process."""
         self.passes = lambda session: True
         """What a template's check finds."""
+        self.result_of = lambda call: "Nothing."
+        """What a tool of DSH's own returns."""
         self.checks = []
         """Each check that ran to its end: the session, the length of its log, and whether it passed."""
         self.unloads = 0
@@ -234,9 +237,10 @@ class SimulatedDsh:
         if agent.log.archived:
             return None
         gate = (agent.scope or {}).get("gate", "none")
+        gate = "strict" if step > (agent.scope or {}).get("unaskedSteps", math.inf) else gate
         claimed = [{"id": each["id"], "kind": each["source"]["kind"]} for each in agent.taken]
         must = gate == "strict" or (is_child and step == 1 and all(each["kind"] != "user" for each in claimed))
-        asked = {"id": agent.id, "first": step == 1, "claimed": claimed, "route": ROUTE, "given": agent.given}
+        asked = {"id": agent.id, "number": step, "claimed": claimed, "route": ROUTE, "given": agent.given}
         admission = None
         ours = any("senderSessionId" in each["source"] for each in agent.taken)
         routine = scope and (ours or step > 1) and all(each["kind"] != "user" for each in claimed)
@@ -253,6 +257,20 @@ class SimulatedDsh:
         agent.put_back(admission["defer"])
         cut = {id_: {"content": [{"type": "text", "text": text}]} for id_, text in admission["cut"].items()}
         return [*({**each, **cut.get(each["id"], {})} for each in agent.taken), *admission["add"]]
+
+    async def after_failure(self, agent, step, error, retry_after):
+        """The error that ends the turn, or None if the request is made again."""
+        if not (agent.scope or {}).get("failover"):
+            return error
+        failure = {"id": agent.id, "turn": len(agent.log.of_type("turn/start")), "step": step, "route": ROUTE, **error}
+        failure |= {"retryAfterMs": retry_after and retry_after * 1000, "endless": False, "final": False}
+        advice = await self._try("request-error", failure) or {}
+        if "hold" in advice:
+            agent.halt(advice["hold"])
+            await asyncio.sleep(0)
+        if "fail" in advice:
+            return {"code": advice["code"], "message": advice["fail"]}
+        return None if advice.get("retry") else error
 
     async def before_turn_ends(self, agent):
         if command := (agent.scope or {}).get("verify"):
@@ -272,7 +290,7 @@ class SimulatedDsh:
             return {"text": "Started."}
         tool = next((tool for tool in (agent.scope or {"tools": []})["tools"] if tool["name"] == call.name), None)
         if tool is None:
-            return {"text": "Nothing."}
+            return {"text": self.result_of(call)}
         agent.calls.append(key := f"key-{next(_keys)}")
         asked = {"key": key, "action": tool["action"], "arguments": json.dumps(call.arguments)}
         try:

@@ -14,6 +14,8 @@ TOKENS = 15
 class Request:
     session: str
     at: int
+    again: bool
+    """It repeats one that the provider refused, so it is no new step."""
     logged_as: int | None = None
     """The place of its answer in the log, once there is one."""
 
@@ -24,6 +26,7 @@ class Judge:
         self._ticks = itertools.count(1)
         self._spoken, self._addressed = defaultdict(int), defaultdict(int)
         self._silenced, self._stopped_by_person, self._muted = {}, set(), {}
+        self._told = {}
         host.database.create_function("spoken", 1, self._note_prompt)
         host.database.execute(
             "CREATE TEMP TRIGGER prompts AFTER INSERT ON outbox WHEN NEW.kind = 'prompt' AND NEW.id NOT LIKE '%/repair'"
@@ -69,6 +72,11 @@ class Judge:
             self._muted[session] = (began, len(self.host.logs[session].events))
         self.seen["stop all"] += 1
 
+    def refused(self, session, retry_after):
+        self.seen["refusals"] += 1
+        if retry_after:
+            self._told[session] = (self.host.loop.time() + retry_after, self.host.skew)
+
     def host_died(self):
         """What had not reached the disk never happened, as far as anybody can know."""
         for request in self.requests:
@@ -77,15 +85,16 @@ class Judge:
 
     # At each request
 
-    def request(self, session):
+    def request(self, session, again):
         children = self.children()
         self.seen["requests"] += 1
         self.seen[f"depth {len(_line(children, session)) - 1}"] += 1
         self._nobody_is_stopped(children, session)
         self._stop_all_holds(children, session)
-        self._budgets_hold(children, session)
+        self._budgets_hold(children, session, again)
+        self._the_wait_was_kept(session, again)
         self._the_cap_holds(children, session)
-        self.requests.append(request := Request(session, self.now()))
+        self.requests.append(request := Request(session, self.now(), again))
         return request
 
     def _nobody_is_stopped(self, children, session):
@@ -108,7 +117,13 @@ class Judge:
             ]
             assert sent[1] <= sent[0], "a result woke its parent after Stop all"
 
-    def _budgets_hold(self, children, session):
+    def _the_wait_was_kept(self, session, again):
+        until, skew = self._told.pop(session, (0, None))
+        if again and skew == self.host.skew:
+            assert self.host.loop.time() >= until - 0.01, "a request before the time that the provider named"
+            self.seen["waits"] += 1
+
+    def _budgets_hold(self, children, session, again):
         top, *line = _line(children, session)
         limits = [(top, self.host.config.get("treeBudget", {}))] if line else []
         for id_ in line:
@@ -119,7 +134,7 @@ class Judge:
             made = [r for r in self.requests if r.session in members and r.at > self._spoken[holder]]
             in_flight = {r.session: r for r in made if r.session != session}.values()
             known = [r for r in made if all(r is not other for other in in_flight)]
-            assert len(known) < budget.get("steps", 10**9), "a request past a step budget"
+            assert sum(not r.again for r in known) - again < budget.get("steps", 10**9), "a request past a step budget"
             used = TOKENS * sum(r.logged_as is not None for r in known)
             assert used < budget.get("tokens", 10**9), "a request past a token budget"
 
@@ -172,7 +187,8 @@ class Judge:
                 self.seen["budget reports" if "/stop-" in id_ else "results"] += count
             elif id_.endswith("/resume"):
                 assert id_.removesuffix("/resume") not in mail, "a cut turn was reported, and went on too"
-                assert json.loads(children[recipient]["spec"])["template"].get("onRestart"), "it went on unasked"
+                asked = json.loads(children[recipient]["spec"])["template"].get("onRestart")
+                assert asked or self._was_waiting(id_), "it went on unasked"
                 self.seen["turns that went on"] += count
         place = {id_: index for index, id_ in enumerate(mail)}
         for ids in logged.values():
@@ -184,6 +200,14 @@ class Judge:
         for id_, child in children.items():
             if child["state"] != "deleted" and id_ in self.host.logs:
                 self._results_were_sent(child, mail)
+
+    def _was_waiting(self, message):
+        """A turn that a crash caught between two requests, after a refusal, goes on whatever its template says."""
+        session, turn = re.match(r"(.*)/turn-(\d+)", message).groups()
+        events = self.host.logs[session].events
+        start = next(i for i, e in enumerate(events) if e["type"] == "turn/start" and e["data"]["turn"] == int(turn))
+        kinds = [e["type"] for e in itertools.takewhile(lambda e: e["type"] != "turn/end", events[start:])]
+        return self.seen["refusals"] and kinds.count("tool/call") == kinds.count("tool/result")
 
     def _note_completed(self, message):
         session, _, turn = message.partition("/turn-")

@@ -21,6 +21,7 @@ from dsh_subagent_templates.core.messages.message import Kind, Message, Signal, 
 from dsh_subagent_templates.service.ledger.accounts import Accounts
 from dsh_subagent_templates.service.ledger.budgets import Budgets
 from dsh_subagent_templates.service.ledger.transaction import Transaction
+from dsh_subagent_templates.service.requests.waits import ProviderWaits
 from tests.simulated.chaos import Chaos
 
 SEQUENCES = 2000
@@ -52,6 +53,7 @@ def test_every_promise_holds(simulation, tmp_path, sequences):
     rare = ("depth 3", "stops", "budget reports", "results", "python kills", "host kills", "unloads")
     assert min(seen[kind] for kind in rare) > sequences / 10, seen
     assert min(seen[kind] for kind in ("turns that went on", "stop all", "checked tasks")) > sequences / 20, seen
+    assert seen["waits"] > sequences / 30, seen
     assert seen["checks put off and asked for"] and seen["views compared"] > sequences, seen
 
 
@@ -63,11 +65,11 @@ def complaints(home):
             yield str(broken)
 
 
-async def nothing(*_):
+async def nothing(*_, **__):
     return None
 
 
-def add_only_to_itself(accounts, session, spend):
+def add_only_to_itself(accounts, session, spend, **_):
     account = accounts._store.accounts.get(session)
     account.own += spend
     accounts._store.accounts.put(session, account)
@@ -93,6 +95,7 @@ RULES = {
         lambda patch: patch.setattr(Message, "begins_task", property(lambda message: message.kind is Kind.PROMPT)),
         "past a .* budget",
     ),
+    "a provider is waited for": (lambda patch: patch.setattr(ProviderWaits, "until_free", nothing), "before the time"),
     "the cap": (lambda patch: patch.setattr(Transaction, "is_full", lambda *_: False), "more work than slots"),
     "a child at rest frees its slot": (
         lambda patch: patch.delitem(states.TRANSITIONS[SessionState.WORKING], Trigger.RESTED),

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import uuid
 from collections import Counter
 from random import Random
 
@@ -13,95 +12,14 @@ from dsh_subagent_templates.core.config.models import Budget, Route
 from dsh_subagent_templates.core.errors import HostError
 from dsh_subagent_templates.core.wording import GO_ON
 from dsh_subagent_templates.service.commands.prune import Pruning
-from dsh_subagent_templates.service.facade import Order
 from dsh_subagent_templates.testing import Call
 from tests.simulated.agent import HANG
 from tests.simulated.host import ROUTE, SimulatedDsh
+from tests.simulated.machine import Machine, delegate
 from tests.simulated.sidecar import Died, Refused
 from tests.simulated.test_long_life import notices
-from tests.stage import template, text_of
 
 pytestmark = pytest.mark.usefixtures("simulation")
-
-TEMPLATES = [
-    template("plain"),
-    template("reports", onRestart="report"),
-    template("lasting", onRestart="continue"),
-    template("steps", onRestart="continue", budget={"steps": 3}),
-    template("timed", onRestart="continue", budget={"seconds": 10}),
-    template("checked", onRestart="continue", verify=["sleep", "5"]),
-    template("short", budget={"steps": 2}),
-]
-
-
-def delegate(name, kind, background=True):
-    return Call("subagent", name=name, template=kind, prompt=name, run_in_background=background)
-
-
-class Machine(SimulatedDsh):
-    """Each session has its replies under its first prompt. A reply takes a tenth of a second."""
-
-    def __init__(self, home, replies, config=(), jitter=lambda: 0):
-        super().__init__(home, self._model, {"templates": TEMPLATES, "maxDepth": 2, **dict(config)}, jitter)
-        self.replies, self.asked, self.top = replies, Counter(), None
-
-    async def _model(self, agent):
-        self.asked[agent.log.prompt] += 1
-        left = self.replies.get(agent.log.prompt)
-        reply = left(agent) if callable(left) else left.pop(0) if left else "ok"
-        await asyncio.sleep(0.1)
-        return reply
-
-    def session(self, prompt):
-        return next(id_ for id_, log in self.logs.items() if log.prompt == prompt)
-
-    def heard(self, prompt):
-        return [text_of(event["data"]) for event in self.log(self.session(prompt), "user/message")]
-
-    def restart(self, end=SimulatedDsh.kill, down_for=0):
-        self.sleep(1)
-        end(self)
-        self.sleep(down_for)
-        self.start()
-        if self.top:
-            self.open(self.top)
-
-    # As a program
-
-    def do(self, work):
-        return self.run(self.sidecar.do(lambda: work(self.sidecar.app.service)))
-
-    def enter(self, id_="named-job", cap=None, root="/"):
-        self.attended = False
-        self.caller = Caller.model_validate({**self._caller({"id": id_}), "attended": False, "root": root})
-        self.do(lambda service: service.set_cap(cap))
-        self.do(lambda service: service.runs.open_mailbox(self.caller))
-
-    def leave(self, outcome="interrupted"):
-        self.do(lambda service: service.runs.end(self.caller.id, outcome))
-        self.stop()
-
-    def order(self, name, kind="plain", **more):
-        more = {"prompt": name, "repeatable": True, **more}
-        order = Order(caller=self.caller, name=name, template=kind, key=str(uuid.uuid4()), **more)
-        return self.do(lambda service: service.children.start(order))
-
-    def result(self, child):
-        self.wait_until(lambda: not self.do(lambda service: service.views.is_busy(child)))
-        return self.do(lambda service: service.views.last_answer(child))
-
-
-@pytest.fixture
-def machine(tmp_path):
-    def start(config=(), **replies):
-        host = stack.enter_context(contextlib.closing(Machine(tmp_path, replies, config).start()))
-        if "top" in replies:
-            host.top = host.create_session()
-            host.prompt(host.top, "top")
-        return host
-
-    with contextlib.ExitStack() as stack:
-        yield start
 
 
 @pytest.mark.parametrize("end", [SimulatedDsh.kill, SimulatedDsh.stop])
@@ -169,7 +87,8 @@ def test_a_childs_time_runs_until_its_process_dies_and_not_while_it_is_down(mach
 
 
 def test_going_on_renews_no_budget(machine):
-    host = machine(top=[delegate("a", "steps"), delegate("b", "timed")], a=[HANG] * 9, b=[Call("glob")] * 999)
+    looks = [Call("glob", pattern=number) for number in range(999)]
+    host = machine(top=[delegate("a", "steps"), delegate("b", "timed")], a=[HANG] * 9, b=looks)
     for _ in range(3):
         host.restart(down_for=100)
 

@@ -26,11 +26,11 @@ class Command:
         return subprocess.CompletedProcess(args, status, stdout, stderr)
 
     @contextmanager
-    def started(self, *args, background=False):
+    def started(self, *args, background=False, wrapper=()):
         """In a process group of its own, as a shell would start it. A script's `&` makes it ignore SIGINT."""
         shell = ["/bin/sh", "-c", 'trap "" INT; exec "$@"', "sh"] if background else []
         with subprocess.Popen(
-            [*shell, *_LAUNCH, *map(str, args)],
+            [*shell, *wrapper, *_LAUNCH, *map(str, args)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

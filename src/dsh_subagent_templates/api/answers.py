@@ -42,6 +42,10 @@ class Answer(Generic[T_co]):
     """With all the work below, in either case."""
     cost: float | None = None
     """Of `total_usage`, in US dollars. None if a price is unknown."""
+    estimated: bool = False
+    """The usage and the cost hold an estimate, since the provider did not count every request."""
+    outdated: bool = False
+    """Under a `run_id`: the answer was stored when its template had another persona, model or equipment."""
     jobs: tuple[str, ...] = ()
     """Background jobs that still ran when it answered."""
     seconds: float = 0
@@ -75,6 +79,7 @@ def from_report(report: Report, output: type[BaseModel] | None = None) -> Answer
         usage=report.usage,
         total_usage=report.usage,
         cost=report.cost,
+        estimated=report.estimated,
         jobs=report.jobs,
         seconds=report.seconds,
         changes=report.changes or (),

@@ -1,6 +1,7 @@
 """One `map`: a few children at a time, each of which is an ordinary child of the program's mailbox."""
 
 import asyncio
+import logging
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -9,10 +10,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from ..core import wording
 from ..core.children import checks
-from ..core.children.child import Caller
+from ..core.children.child import Caller, is_outdated
 from ..core.config.catalog import Entry
 from ..core.errors import CallError, SubagentError
+from ..core.life.causes import PROVIDER_TROUBLE
 from ..core.text import well_formed
 from ..service.facade import BudgetSpent, Order
 from .answers import Answer
@@ -23,6 +26,8 @@ from .runtime import Runtime
 from .subagent import Subagent
 
 _LABEL_CHARS = 200
+_OUTDATED = "%s of the answers come from an earlier form of the template. Another `run_id` asks for them again."
+_log = logging.getLogger(__name__)
 Ended = tuple[Any, Answer[Any]]
 
 
@@ -45,6 +50,9 @@ class Batch:
         self._ended: asyncio.Queue[asyncio.Task[Ended]] = asyncio.Queue()
         self._names: set[str] = set()
         """Of the children at work."""
+        self._trouble: Answer[Any] | None = None
+        """The failure that has paused the batch."""
+        self._outdated = 0
         self._proven = self._closed = False
 
     @property
@@ -62,6 +70,9 @@ class Batch:
         """Nothing may go on spending for a loop that has been left."""
         self._closed = True
         self._bar.close()
+        if outdated := self._outdated:
+            self._outdated = 0
+            _log.warning(_OUTDATED, f"{outdated:,}")
         names, self._names, tasks = self._names, set(), [*self._open]
         for task in tasks:
             task.cancel()
@@ -81,6 +92,7 @@ class Batch:
         self._open.remove(task := await self._ended.get())
         if task.cancelled():
             raise CallError("The block of this `map` ended while its items were at work.")
+        self._outdated += task.result()[1].outdated
         self._bar.advance(task.result()[1])
         return task.result()
 
@@ -103,27 +115,68 @@ class Batch:
             except CallError as refusal:
                 if not self._proven:
                     raise  # such as a route that cannot be used, which would fail every item alike
-                answer = replace(answer, outcome="failed", cause=str(refusal), cause_code="start")
-            if answer.ok:
+                answer = replace(
+                    answer,
+                    outcome="failed",
+                    cause=str(refusal),
+                    cause_code="pool" if refusal.code == "pool" else "start",
+                )
+            if answer.cause_code in PROVIDER_TROUBLE:
+                await self._pause(answer)
+            if answer.ok or self._trouble:
                 break
+        if self._trouble and answer.outcome == "interrupted":
+            cause = f"the batch is paused, and its next start asks for this item: {self._trouble.cause}"
+            answer = replace(answer, cause=cause, cause_code=self._trouble.cause_code)
         return item.key, answer
 
+    async def _pause(self, trouble: Answer[Any]) -> None:
+        """What took this item would take all the others, so none is asked any more."""
+        if self._trouble is None:
+            self._trouble = trouble
+            _log.warning("The batch is paused, since its provider fails: %s", trouble.cause)
+            await self._mailbox.pause(self._names)
+
     async def _try(self, entry: Entry, name: str, prompt: str) -> Answer[Any]:
+        service, caller = self._runtime.service, await self._mailbox.caller(prompt)
+        child = service.views.named(caller.id, name)
+
         async def order(caller: Caller) -> Order:
+            if self._trouble:
+                raise _Paused
             manner: dict[str, Any] = {"repeatable": self._mailbox.is_durable, "continues": True, "paced": True}
             return Order(caller=caller, name=name, template=entry, prompt=prompt, key=str(uuid.uuid4()), **manner)
 
+        last = None if child is None or service.views.is_busy(child) else service.views.last_answer(child)
         self._names.add(name)
         try:
-            child = await self._mailbox.start(order, prompt)
+            with suppress(_Paused):
+                child = await self._mailbox.start(order, prompt)
+            if child is None or child.ended:
+                return Answer(outcome="interrupted", cost=0)
             self._proven = True
-            return await Subagent[Any](self._runtime, child, self._output, await self._mailbox.caller()).result()
+            outdated = self._mailbox.is_durable and is_outdated(child.spec, entry.template, caller)
+            subagent = Subagent[Any](self._runtime, child, self._output, caller, outdated=outdated)
+            if last and last.code in PROVIDER_TROUBLE and not self._trouble:
+                await subagent.message(wording.ASK_AGAIN)  # an earlier start got no answer, only the provider's error
+            return await subagent.result()
         finally:
             self._names.discard(name)
+
+
+class _Paused(Exception):
+    """The batch was paused while this item waited to be started."""
 
 
 def _after(earlier: Answer[Any], answer: Answer[Any]) -> Answer[Any]:
     """An item has cost what all its attempts did."""
     usage = earlier.usage + answer.usage
     cost = None if earlier.cost is None or answer.cost is None else earlier.cost + answer.cost
-    return replace(answer, usage=usage, total_usage=usage, cost=cost, seconds=earlier.seconds + answer.seconds)
+    return replace(
+        answer,
+        usage=usage,
+        total_usage=usage,
+        cost=cost,
+        seconds=earlier.seconds + answer.seconds,
+        estimated=earlier.estimated or answer.estimated,
+    )

@@ -18,12 +18,13 @@ from ..core.life.reports import Report
 from ..core.life.states import SessionState
 from ..core.messages.message import Kind
 from ..core.text import well_formed
+from ..core.wording.causes import wait_text
 from ..service.facade import Update
 from ..service.views import Views
 from .answers import Answer, from_report
 
 EventKind = Literal[
-    "queued", "working", "idle", "ended", "prompt", "tool", "tool-result", "question", "stalled", "result"
+    "queued", "working", "idle", "ended", "prompt", "tool", "tool-result", "question", "stalled", "waiting", "result"
 ]
 _KINDS: dict[Kind, EventKind] = {Kind.PROMPT: "prompt", Kind.QUESTION: "question", Kind.STALL: "stalled"}
 
@@ -38,7 +39,7 @@ class Event:
     template: str
     session_id: str
     text: str = ""
-    """The prompt, the tool's name, the question or the result."""
+    """The prompt, the tool's name, the question, what it waits for, or the result."""
     answer: Answer[Any] | None = None
     _: KW_ONLY
     time: float = field(default_factory=time.time, compare=False)
@@ -99,6 +100,8 @@ class Events:
             was = None if update.was is None or update.was is SessionState.STOPPING else states.status(update.was)
             if child.state is not SessionState.STOPPING and child.status != was:
                 self._publish(child.status, child)
+        elif update.kind == "wait" and update.session and (wait := self._views.wait_of(update.session)):
+            self._publish("waiting", self._views.child(update.session), wait_text(wait))
         elif (message := update.message) and self._inboxes:
             child = self._views.child(message.recipient if message.kind is Kind.PROMPT else message.sender)
             if isinstance(message.body, Report):

@@ -8,6 +8,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 from ..core.children.child import Caller, Child
 from ..core.children.run_ids import PROGRAM_PREFIX, is_named
@@ -54,12 +55,15 @@ class Mailbox:
 
         return await self.start(order, prompt)
 
-    async def start(self, order: Callable[[Caller], Awaitable[Order]], prompt: str) -> Child:
+    async def start(self, order: Callable[[Caller], Awaitable[Order]], prompt: str, *, watched: bool = False) -> Child:
+        """A child is `watched` if a model reads this mailbox."""
         # One at a time, so that children queue in the order of the calls, and a free name stays free.
         async with self._turn:
             self._caller = self._caller or await self._open(prompt)
             try:
-                return await self._runtime.service.children.start(await order(self._caller))
+                return await self._runtime.service.children.start(
+                    replace(await order(self._caller), unwatched=not watched)
+                )
             except BudgetSpent:
                 self._ran_out = True
                 raise

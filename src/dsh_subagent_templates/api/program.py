@@ -6,6 +6,7 @@ from typing import Any
 from ..core import wording
 from ..core.children.child import Child
 from ..core.config.models import Budget
+from ..core.life.waiting import Wait
 from ..service.facade import Update
 from ..service.views import ChildView
 from .answers import Answer
@@ -39,6 +40,16 @@ class Program(Subagents):
                     show(views.overview(one))
 
         self._runtime.service.listen(on_update)
+
+    def watch_waits(self, show: Callable[[Wait], None]) -> None:
+        """Give `show` each wait for a provider, the top agent's too."""
+        service = self._runtime.service
+
+        def on_update(update: Update) -> None:
+            if update.kind == "wait" and (wait := service.views.wait_of(update.session or "")):
+                show(wait)
+
+        service.listen(on_update)
 
     def unfinished_answer(self) -> Answer[str] | None:
         """How far the latest `run` got."""

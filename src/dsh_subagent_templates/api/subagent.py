@@ -19,7 +19,10 @@ from .runtime import Runtime
 class Subagent(Generic[T_co]):
     """Made by `Subagents.spawn`."""
 
-    def __init__(self, runtime: Runtime, child: Child, output: type[BaseModel] | None, parent: Caller) -> None:
+    def __init__(
+        self, runtime: Runtime, child: Child, output: type[BaseModel] | None, parent: Caller, *, outdated: bool = False
+    ) -> None:
+        self._outdated = outdated
         self.name = child.name
         self.session_id = child.id
         self._runtime = runtime
@@ -71,7 +74,7 @@ class Subagent(Generic[T_co]):
                 break
         last = service.views.last_answer(child)
         answer = from_report(last, self._output) if last else Answer(outcome="interrupted", cause_code="interrupted")
-        return replace(answer, questions=tuple(self._questions.values()))
+        return replace(answer, questions=tuple(self._questions.values()), outdated=self._outdated)
 
     async def _status(self) -> Status:
         child = self._service.views.child(self.session_id)

@@ -10,6 +10,7 @@ import weakref
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, overload
 
@@ -18,6 +19,7 @@ from pydantic import BaseModel
 from ..backends import Conversation, Provider, Registry, Request
 from ..backends.sessions import session_providers
 from ..core.children import checks, run_ids
+from ..core.children.child import is_outdated
 from ..core.config.catalog import ROW, Entry
 from ..core.config.models import Budget, Model, Route, Template
 from ..core.config.validation import parse
@@ -126,7 +128,13 @@ class Subagents:
         if self._started is None:
             return Totals()
         spent, denied = self._started.service.totals()
-        return Totals(run_ids=tuple(self._run_ids), usage=spent.tokens, cost=spent.cost, denied=tuple(denied))
+        return Totals(
+            run_ids=tuple(self._run_ids),
+            usage=spent.tokens,
+            cost=spent.cost,
+            estimated=spent.estimated > 0,
+            denied=tuple(denied),
+        )
 
     @property
     def registry(self) -> Registry:
@@ -264,9 +272,11 @@ class Subagents:
         output: type[BaseModel] | None,
         cwd: Folder | None,
     ) -> Subagent[Any]:
-        mailbox, find = self._own_mailbox(), lambda: self._entry(template, output)
+        mailbox, find = self._own_mailbox(), partial(self._entry, template, output)
         child = await mailbox.spawn(find, prompt, name, None if cwd is None else os.fspath(cwd))
-        return Subagent(self._runtime, child, output, await mailbox.caller())
+        caller = await mailbox.caller()
+        outdated = mailbox.is_durable and is_outdated(child.spec, (await find()).template, caller)
+        return Subagent(self._runtime, child, output, caller, outdated=outdated)
 
     def _batch(
         self,

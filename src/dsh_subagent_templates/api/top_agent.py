@@ -77,7 +77,13 @@ class TopAgent:
         answer = replace(
             from_report(top_report(ending, stop)), route=str(self._fold.route or self._route), seconds=seconds
         )
-        return replace(answer, usage=used.own.tokens, total_usage=used.total.tokens, cost=used.total.cost)
+        return replace(
+            answer,
+            usage=used.own.tokens,
+            total_usage=used.total.tokens,
+            cost=used.total.cost,
+            estimated=used.total.estimated > 0,
+        )
 
     def _keep_account(self, update: Update) -> None:
         views = self._runtime.service.views

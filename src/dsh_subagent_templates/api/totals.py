@@ -15,5 +15,7 @@ class Totals:
     usage: Tokens = field(default_factory=Tokens)
     cost: float | None = 0
     """In US dollars. None if a price is unknown."""
+    estimated: bool = False
+    """The usage and the cost hold an estimate."""
     denied: tuple[Approval, ...] = ()
     """The approvals that were not granted, and the questions that were not answered."""

@@ -2,7 +2,11 @@
 
 import signal
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+def stop_signals() -> tuple[signal.Signals, ...]:
+    """Under `nohup` the hang-up is ignored from the start, and stays so."""
+    outlives_terminal = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+    return (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (not outlives_terminal))
 
 
 class Signalled(BaseException):
@@ -19,11 +23,11 @@ def raise_on_signals() -> None:
         ignore_signals()
         raise Signalled(number)
 
-    for number in STOP_SIGNALS:
+    for number in stop_signals():
         signal.signal(number, stop)
 
 
 def ignore_signals() -> None:
     """Ignores the stop signals, for when only the printing of the result is left."""
-    for number in STOP_SIGNALS:
+    for number in stop_signals():
         signal.signal(number, lambda *_: None)

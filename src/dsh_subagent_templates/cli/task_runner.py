@@ -15,7 +15,7 @@ from ..core.errors import SubagentError
 from ..core.life.reports import Outcome
 from .render.progress import Progress
 from .run_earlier import Earlier
-from .signals import STOP_SIGNALS, Signalled, ignore_signals
+from .signals import Signalled, ignore_signals, stop_signals
 
 _STOP_SECONDS = 15
 
@@ -56,7 +56,7 @@ class TaskRunner:
 
     async def _until_signalled(self, task: str, template: str | None) -> Answer[Any]:
         self._working = asyncio.create_task(self._work(task, template))
-        for number in STOP_SIGNALS:
+        for number in stop_signals():
             asyncio.get_running_loop().add_signal_handler(number, self._stop, number)
         return await self._working
 
@@ -69,6 +69,7 @@ class TaskRunner:
         try:
             async with self._subagents as subagents:
                 subagents.watch_children(self._progress.see)
+                subagents.watch_waits(self._progress.say_wait)
                 following = asyncio.create_task(self._progress.follow(subagents.events(), lambda: subagents.totals))
                 following.add_done_callback(self._stop_if_unread)
                 watching = asyncio.create_task(self._enforce_timeout())

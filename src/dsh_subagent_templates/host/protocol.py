@@ -121,6 +121,9 @@ class Scope(Model):
     """Why it cannot work in this process."""
     max_tokens: int | None = None
     failover: bool = False
+    """Ask what to do about a failed request."""
+    unasked_steps: int | None = None
+    """After so many steps of a turn the gate is `strict`, whatever `gate` says."""
     fenced: bool = False
     """Its file tools may write only in its root, though DSH would let them into the temporary folders."""
     verify: list[str] | None = None
@@ -153,8 +156,8 @@ class NextStep(Model):
 
     id: str
     owner: str | None = None
-    first: bool = False
-    """Of its turn."""
+    number: int = 1
+    """Within its turn."""
     claimed: list[Claimed] = []
     route: Route | None = None
     compacted: bool = False
@@ -181,6 +184,7 @@ class Gist(Model):
     cost: str | None = None
     """None if a price is unknown."""
     seconds: float
+    estimated: bool | None = None
     has_work_below: bool | None = None
     """The figures include its own subagents."""
     verified: bool | None = None
@@ -200,6 +204,7 @@ class Gist(Model):
             tokens=report.usage.total,
             cost=None if report.cost is None else money(report.cost),
             seconds=report.seconds,
+            estimated=report.estimated or None,
             has_work_below=report.has_work_below or None,
             verified=report.verified,
             files=len(report.changes or ()) or None,
@@ -257,6 +262,9 @@ class NativeUsage(Model):
     owner: str
     route: Route
     usage: dict[str, Any]
+    request_bytes: int | None = None
+    """Set, with `reply_bytes`, if the provider gave no usage."""
+    reply_bytes: int = 0
 
 
 class Asking(Model):
@@ -302,7 +310,15 @@ class Advice(Model):
     """What to do about a failure. With nothing set, it is left to DSH."""
 
     route: Route | None = None
+    retry: bool = False
+    """Ask the same route again."""
+    give_up: bool = False
+    """The turn fails with this error, and DSH does not retry."""
     fail: str | None = None
+    code: str | None = None
+    """The turn fails with this message and code instead."""
+    hold: str | None = None
+    """The turn ends with this reason, as at the gate."""
     rate_limit: bool = False
     """DSH should retry it as one, whatever it took it for."""
 

@@ -41,7 +41,7 @@ class Parent:
             await self._check_key(entry.template)
             return replace(order, template=entry, repeatable=True, continues=self._terms.run_id is not None)
 
-        child = await self._mailbox.start(complete, order.prompt)
+        child = await self._mailbox.start(complete, order.prompt, watched=True)
         return child, self.service.views.started_by(order.key) is not None
 
     def busy(self) -> list[Child]:

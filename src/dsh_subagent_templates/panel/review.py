@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import asdict
 from itertools import groupby
 
 from ..core.changes import Change
@@ -23,7 +24,7 @@ def review(changes: Sequence[Change], patch: bytes) -> Review:
         hunks = [hunk for section in same for hunk in _HUNK.split(section)[1:]]
         if fits := (size := sum(map(len, hunks))) <= min(FILE_BYTES, room):
             room -= size
-        files.append(ChangedFile(**vars(change), hunks=list(map(_sides, hunks)) if fits else None))
+        files.append(ChangedFile(**asdict(change), hunks=list(map(_sides, hunks)) if fits else None))
     return Review(files=files, more=len(changes) - len(files))
 
 

@@ -14,7 +14,7 @@ from ..core.life.timeline import Mark, Span
 from ..core.messages.message import Kind, Message, ReasonCode, State
 from ..core.wording.causes import reason_text
 from ..service.views import ChildView, Standing, Views
-from .shapes import Checkout, ChildRow, Doing, Group, Mail, MailReason, Moment, Stretch, Trouble, Used
+from .shapes import Checkout, ChildRow, Doing, Group, Mail, MailReason, Moment, ProviderWait, Stretch, Trouble, Used
 
 _MAIL_SHOWN = 5
 _BRIEF_CHARS = 160
@@ -28,6 +28,7 @@ _GROUPS: dict[Standing, Group] = {
     "stopping": "working",
     "subagents": "waiting",
     "jobs": "waiting",
+    "provider": "waiting",
     "queued": "queued",
     "stopped": "stopped",
     "idle": "idle",
@@ -65,6 +66,9 @@ def row_of(views: Views, seen: ChildView, depth: int, below: int, task: str, mai
         worked=0 if seen.ticking else _ms(round(seen.seconds, 1)),
         since=_ms(round(time.time() - seen.seconds, 1)) if seen.ticking else None,
         task=task,
+        wait=ProviderWait(provider=wait.provider, reason=wait.reason, until=_ms(wait.until))
+        if (wait := seen.wait)
+        else None,
         doing=_doing(seen, state),
         trouble=_trouble(seen, last) if last else None,
         last=brief(_MARKUP.sub("", last.text).strip() or last.text) if last else "",
@@ -96,7 +100,7 @@ def brief(text: str) -> str:
 def used(spend: Spend) -> Used:
     tokens = spend.tokens.total
     cost = None if spend.cost is None else money(spend.cost) if tokens or spend.cost else ""
-    return Used(tokens=tokens, cost=cost, dollars=spend.dollars)
+    return Used(tokens=tokens, cost=cost, dollars=spend.dollars, estimated=spend.estimated > 0)
 
 
 def _route(seen: ChildView) -> str:

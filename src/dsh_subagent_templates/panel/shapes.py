@@ -4,6 +4,7 @@ from typing import Literal
 
 from ..core.life.causes import CauseCode
 from ..core.life.timeline import Phase
+from ..core.life.waiting import WaitReason
 from ..host.calls import Complete
 from ..service.views import Standing
 
@@ -32,12 +33,19 @@ class Used(Complete):
     """As `status` prints it. None if a price is unknown, and empty while nothing is spent."""
     dollars: float
     """The known part."""
+    estimated: bool
 
 
 class Doing(Complete):
     kind: Literal["tool", "thinking", "checking", "jobs", "subagents", "slot", "approval", "answer"]
     subject: str
     """The tool with its argument, or the jobs' labels."""
+
+
+class ProviderWait(Complete):
+    provider: str
+    reason: WaitReason
+    until: int
 
 
 class Trouble(Complete):
@@ -95,6 +103,7 @@ class ChildRow(Complete):
     task: str
     """The start of the one that it was made for."""
     doing: Doing | None
+    wait: ProviderWait | None
     trouble: Trouble | None
     last: str
     """The start of its answer. Like `trouble` and `verified`, it is left out while later work goes on."""

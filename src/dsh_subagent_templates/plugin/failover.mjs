@@ -1,4 +1,4 @@
-/** When a pooled child's request fails, asks Python for another route. */
+/** When a request fails, asks Python what follows: another route, the same one after a wait, or the turn's end. */
 
 import { treatAsRateLimit } from "./internals.mjs";
 import { routeOf } from "./routes.mjs";
@@ -28,17 +28,17 @@ export function mount(bridge) {
     const ask = (final) => bridge.call("request-error", { ...params, final }, signal).catch(() => ({}));
 
     let advice = await ask(false);
-    if (!advice.route && !advice.fail) {
+    if (!(advice.route || advice.retry || advice.giveUp || advice.fail || advice.hold)) {
       // DSH takes some limits per minute for a spent quota.
       if (advice.rateLimit) treatAsRateLimit(event);
       const recovery = await next();
       if (recovery?.kind === "retry") return recovery;
       advice = await ask(true);
     }
-    if (advice.fail) throw new (await import("@deepseek-ai/dsh-llm")).LlmError(advice.fail, "SUBAGENT_POOL");
-    if (!advice.route) return undefined;
-    bridge.scopes.reroute(agent, advice.route);
-    return { kind: "retry" };
+    if (advice.hold) bridge.gate.halt(agent, advice.hold);
+    if (advice.fail) throw new (await import("@deepseek-ai/dsh-llm")).LlmError(advice.fail, advice.code ?? "UNKNOWN");
+    if (advice.route) bridge.scopes.reroute(agent, advice.route);
+    return advice.route || advice.retry ? { kind: "retry" } : undefined;
   }
 
   bridge.root.on("agent/request-error", onRequestError, { prepend: true });

@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { routeOf } from "./routes.mjs";
+import { bytesOf, hasUsage, requestBytes } from "./usage.mjs";
 
 const RETRY_MS = 500;
 const ALWAYS_FITS_BYTES = 2000;
@@ -118,7 +119,8 @@ export class Gate {
     const fromChildren = messages.filter(({ source }) => source?.senderName);
     const chars = fromChildren.reduce((sum, { content }) => sum + (content[0]?.text?.length ?? 0), 0);
     const heavy = chars > HEAVY_CHARS;
-    const gate = bridge.scopes.of(agent)?.gate;
+    const scope = bridge.scopes.of(agent);
+    const gate = step > (scope?.unaskedSteps ?? Infinity) ? "strict" : scope?.gate;
     // Python reads the log before it sends a message. A turn that anything else begins may follow a Stop that Python
     // has not read yet.
     const unexpected = byPerson || (step === 1 && !messages.some((m) => m.source?.senderSessionId));
@@ -136,7 +138,7 @@ export class Gate {
     const params = {
       id: agent.id,
       owner,
-      first: step === 1,
+      number: step,
       claimed,
       route,
       compacted,
@@ -156,16 +158,23 @@ export class Gate {
   }
 
   /** @type {Dsh.Events["session/event"]} Tells Python what a request of one of DSH's own subagents used. */
-  #book(session, { seq, data }) {
-    const { usage } = Object(data);
-    if (!usage) return;
+  #book(session, event) {
+    const { seq, data } = event;
+    const uncounted = event.type === "assistant/message" && !hasUsage(event);
+    if (!Object(data).usage && !uncounted) return;
     const { root, scopes, sessions } = this.#bridge;
     const agent = root.get("agents").get(session.id);
     if (!agent || (scopes.of(agent)?.gate ?? "none") === "none") return;
     const { owner, route } = sessions.nextRequest(agent);
     if (!owner || !route) return;
     /** @type {import("./protocol.js").NativeUsage} */
-    const used = { key: `${session.id}/${seq}`, owner, route: routeOf(Object(data)) ?? route, usage };
+    const used = {
+      key: `${session.id}/${seq}`,
+      owner,
+      route: routeOf(Object(data)) ?? route,
+      usage: Object(data).usage ?? {},
+      ...(uncounted && { requestBytes: requestBytes(session), replyBytes: bytesOf(event.data.message.content) }),
+    };
     this.#bookings.set(session, this.#bridge.call("native-usage", used).catch(this.#bridge.warn));
   }
 }

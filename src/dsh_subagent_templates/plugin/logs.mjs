@@ -2,6 +2,7 @@
 
 import { stateOf } from "./internals.mjs";
 import { routeOf } from "./routes.mjs";
+import { hasUsage, requestBytes } from "./usage.mjs";
 
 /** @import { Page, ReadLog, SendMessages } from "./protocol.js" */
 
@@ -137,6 +138,9 @@ export class Logs {
     const { session } = agent;
     this.#watched.add(session);
     const events = after === null ? [] : select(eventsAfter(session, after), this.fields);
+    const uncounted = events.filter((event) => event.type.startsWith("assistant/") && !hasUsage(event));
+    const size = uncounted.length && requestBytes(session);
+    for (const { data } of uncounted) Object(data).requestBytes = size;
     if (!this.#stirred.has(session)) this.#stirred.set(session, performance.now());
     /** @type {Page} */
     const page = {

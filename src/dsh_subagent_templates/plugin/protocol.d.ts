@@ -76,7 +76,11 @@ export interface Admission {
 
 export interface Advice {
   route?: Route | null;
+  retry?: boolean;
+  giveUp?: boolean;
   fail?: string | null;
+  code?: string | null;
+  hold?: string | null;
   rateLimit?: boolean;
 }
 
@@ -244,12 +248,13 @@ export interface Fork {
 export interface Gist {
   before: number;
   after: number;
-  trouble?: "interrupted" | "restart" | "max-tokens" | "failed" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "no-price" | "check" | "check-put-off" | "schema" | "text-call" | "start" | "gone" | "blocked" | "unfollowed" | "restarts" | "lost-jobs" | "stop-all" | "pool" | "context" | "quota" | "rate-limit" | "key" | "no-key" | "server" | "network" | "rejected" | null;
+  trouble?: "interrupted" | "restart" | "max-tokens" | "failed" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "no-price" | "check" | "check-put-off" | "schema" | "text-call" | "loop" | "stalled" | "start" | "gone" | "blocked" | "unfollowed" | "restarts" | "lost-jobs" | "stop-all" | "pool" | "context" | "quota" | "rate-limit" | "key" | "no-key" | "server" | "network" | "rejected" | null;
   route?: string | null;
   movedFrom?: Array<string> | null;
   tokens: number;
   cost?: string | null;
   seconds: number;
+  estimated?: boolean | null;
   hasWorkBelow?: boolean | null;
   verified?: boolean | null;
   files?: number | null;
@@ -308,6 +313,8 @@ export interface NativeUsage {
   owner: string;
   route: Route;
   usage: Record<string, unknown>;
+  requestBytes?: number | null;
+  replyBytes?: number;
 }
 
 export interface NewSession {
@@ -338,7 +345,7 @@ export interface NextRequest {
 export interface NextStep {
   id: string;
   owner?: string | null;
-  first?: boolean;
+  number?: number;
   claimed?: Array<Claimed>;
   route?: Route | null;
   compacted?: boolean;
@@ -464,6 +471,7 @@ export interface Scope {
   lack?: string | null;
   maxTokens?: number | null;
   failover?: boolean;
+  unaskedSteps?: number | null;
   fenced?: boolean;
   verify?: Array<string> | null;
   linger?: boolean;

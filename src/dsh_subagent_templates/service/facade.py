@@ -45,8 +45,10 @@ from .requests.check import Checks
 from .requests.failover import Failover
 from .requests.gate import Gate
 from .requests.handlers import Handlers, Offer
+from .requests.notes import Notes
 from .requests.scope import Role, Scopes
 from .requests.servers import Servers
+from .requests.waits import ProviderWaits
 from .resources.balances import Balances
 from .resources.checkouts import ChildCheckouts
 from .resources.context_room import ContextRoom
@@ -118,10 +120,11 @@ class Service:
         sessions = Sessions(host, store, ledger, settings, clock, reader, open_sessions)
         provisioning = Provisioning(host, store, ledger, sessions, routing, checkouts)
         stops = Stops(host, store, ledger, sessions, provisioning, checkouts)
-        timers, unloading = Timers(store, ledger, settings, budgets), Unloading(host, store, sessions)
+        timers, unloading = Timers(store, ledger, settings, budgets, clock), Unloading(host, store, sessions)
         scheduler = Scheduler(host, store, ledger, processes, sessions, provisioning, stops, timers, unloading)
 
-        approvals, failover = Approvals(host, store, ledger), Failover(store, routing, clock.wall)
+        approvals, waits = Approvals(host, store, ledger), ProviderWaits(store, ledger, settings, clock, sessions)
+        failover = Failover(store, settings, clock, routing, waits)
         admission, resuming = Admission(store, settings, budgets), Resuming(store, settings, budgets)
         specs = Specs(host, store, settings, budgets, prices, routing, checkouts, equipping, sessions, approvals)
         stopping = Stopping(store, ledger, sessions, provisioning)
@@ -136,8 +139,9 @@ class Service:
             return OutsideChild(*parts, meter(child), child)
 
         outside = Outside(store, unloading, Exports(host, store, ledger.feed, settings.registry, schemas), agent)
-        scopes = Scopes(store, settings, budgets, scheduler, checkouts, equipping, failover)
-        gate = Gate(store, ledger, budgets, prices, room, checkouts, sessions, stops, views)
+        scopes = Scopes(store, settings, budgets, scheduler, checkouts, equipping, failover, waits, ledger)
+        notes = Notes(store, budgets, views)
+        gate = Gate(store, ledger, budgets, prices, room, checkouts, sessions, stops, waits, failover, notes)
         requests = Handlers(store, ledger.feed, sessions, scheduler, equipping, scopes, offer)
         ledger.feed.listen(lambda update: failover.forget(update.child.id) if update.child else None)
 
@@ -149,7 +153,7 @@ class Service:
         self.listen, self.set_cap, self.take_approvals = ledger.feed.listen, budgets.set_cap, approvals.take
         self.quiesce = scheduler.close
         """Do no more rounds. Call it before stopping DSH, or a round in flight would report that as a fault."""
-        served = requests.table(gate, failover, Checks(store, ledger, sessions), Servers(store, settings, stops))
+        served = requests.table(gate, Checks(store, ledger, sessions), Servers(store, settings, stops))
         self.handlers = served | outside.handlers | approvals.handlers
         """For the bridge."""
 

@@ -29,6 +29,16 @@ class Accounts:
             *(tokens.fresh, tokens.cache_read, tokens.cache_write, tokens.output, cost, key),
         )
 
+    def has_answered(self, provider: str, since: float) -> bool:
+        """Whether the provider has answered one of the latest requests since that moment."""
+        latest = "SELECT at, route FROM usage ORDER BY rowid DESC LIMIT 200"
+        return bool(
+            self._sql.value(f"SELECT 1 FROM ({latest}) WHERE at > ? AND instr(route, ?) = 1", since, f"{provider}/")
+        )
+
+    def any_estimate(self) -> bool:
+        return bool(self._sql.value("SELECT 1 FROM usage INDEXED BY estimates WHERE purpose = 'estimate' LIMIT 1"))
+
     # An outside agent may name its cost only when its turn ends. Until then its requests hold our estimates.
 
     def unpriced_estimate(self, session: str) -> str | None:

@@ -19,6 +19,8 @@ STATEMENTS = (
     "ALTER TABLE children ADD COLUMN life TEXT",
     "ALTER TABLE runs ADD COLUMN state TEXT NOT NULL DEFAULT 'idle'",
     "ALTER TABLE runs ADD COLUMN life TEXT",
+    "ALTER TABLE providers ADD COLUMN hold TEXT",
+    "CREATE INDEX estimates ON usage (session) WHERE purpose = 'estimate'",
     "DROP INDEX troubles",
     """CREATE TABLE tasks (
         session TEXT NOT NULL,

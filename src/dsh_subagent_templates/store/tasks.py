@@ -70,6 +70,14 @@ class Tasks:
         found = f"tasks t INDEXED BY troubles WHERE {_WENT_WRONG} AND NOT EXISTS ({later})"
         return [row[0] for row in self._sql.all(f"SELECT session FROM {found} ORDER BY ended_at DESC LIMIT ?", limit)]
 
+    def outcomes_below(self, parent: str) -> dict[str, int]:
+        """How many of the parent's children last ended in each way."""
+        last = "SELECT outcome FROM tasks WHERE session = id AND outcome NOT NULL ORDER BY begun DESC LIMIT 1"
+        query = (
+            f"SELECT ({last}) AS outcome, count(*) FROM children WHERE parent = ? GROUP BY 1 HAVING outcome NOT NULL"
+        )
+        return dict(map(tuple, self._sql.all(query, parent)))
+
     def texts_of_sizes(self, sizes: set[int]) -> Iterator[str]:
         """The answers with one of these lengths in bytes."""
         query = "SELECT rowid FROM tasks WHERE length(CAST(text AS BLOB)) IN (SELECT value FROM json_each(?))"

@@ -105,7 +105,8 @@ class Reply:
     """The model's answer: `Reply("text", Call(...), Call(...))`, in any order.
 
     An iterator of strings is streamed piece by piece, so a generator can say something and then block.
-    With an error `status`, such as `Reply("Insufficient Balance", status=402)`, the text is the message.
+    With an error `status`, such as `Reply("Insufficient Balance", status=402)`, the text is the message, and
+    `retry_after` gives the seconds of a `Retry-After` header.
     `cached_tokens` (read from the provider's cache) and `cache_write_tokens` come on top of `input_tokens`.
     """
 
@@ -113,6 +114,7 @@ class Reply:
         self,
         *parts: str | Iterator[str] | Call,
         status: int = 200,
+        retry_after: int | None = None,
         max_tokens: bool = False,
         input_tokens: int = 10,
         output_tokens: int = 5,
@@ -122,6 +124,7 @@ class Reply:
         self._texts = [part for part in parts if not isinstance(part, Call)]
         self.calls = tuple(part for part in parts if isinstance(part, Call))
         self.status = status
+        self.retry_after = retry_after
         self.max_tokens = max_tokens
         self.input_tokens = input_tokens
         self.output_tokens = output_tokens

@@ -70,9 +70,10 @@ class ScriptedModel:
 
     @property
     def env(self) -> dict[str, str]:
-        """Variables that aim DSH's DeepSeek route here, with dummy keys and telemetry off."""
+        """Variables that aim DSH's DeepSeek route and its web search here, with dummy keys and telemetry off."""
         return {
             "DEEPSEEK_BASE_URL": f"{self.url}/{_DEEPSEEK}",
+            "DEEPSEEK_SEARCH_BASE_URL": f"{self.url}/search",
             "DEEPSEEK_API_KEY": "scripted",
             _KEY_VARIABLE: "scripted",
             "DSH_TELEMETRY_DISABLED": "1",
@@ -178,7 +179,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send_reply(self, dialect: Dialect, request: Request, reply: Reply) -> None:
         if reply.status != 200:
-            self._send_error(reply.status, "".join(reply.pieces()))
+            self._send_error(reply.status, "".join(reply.pieces()), reply.retry_after)
         elif request.body.get("stream"):
             self._send_events(self._counted(dialect, request, it) for it in dialect.stream(request, reply))
         else:
@@ -195,14 +196,16 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.model._count(request, tokens)
         return payload
 
-    def _send_error(self, status: int, message: str) -> None:
-        self._send_json(status, {"type": "error", "error": {"type": "api_error", "message": message}})
+    def _send_error(self, status: int, message: str, retry_after: int | None = None) -> None:
+        self._send_json(status, {"type": "error", "error": {"type": "api_error", "message": message}}, retry_after)
 
-    def _send_json(self, status: int, value: object) -> None:
+    def _send_json(self, status: int, value: object, retry_after: int | None = None) -> None:
         data = json.dumps(value).encode()
         self.send_response(status)
         self.send_header("content-type", "application/json")
         self.send_header("content-length", str(len(data)))
+        if retry_after is not None:
+            self.send_header("retry-after", str(retry_after))
         self.end_headers()
         self.wfile.write(data)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..core import tool_names
 from ..core.wording import quote
+from ..core.wording.causes import wait_text
 from ..host.protocol import ToolCall, ToolResult
 from ..service.facade import Service
 from ..service.views import ChildView
@@ -26,6 +27,7 @@ def _row(seen: ChildView) -> Json:
         "status": seen.status,
         "lastOutcome": seen.last and seen.last.outcome,
         "lastActivity": seen.activity,
+        "wait": seen.wait and wait_text(seen.wait),
         "stalled": seen.stalled,
         "workingBelow": seen.busy_below,
         "jobs": len(seen.jobs),
@@ -37,6 +39,8 @@ def _facts(seen: ChildView) -> Iterator[str]:
     yield seen.child.spec.template.id
     if seen.stalled:
         yield "stalled"
+    if seen.wait:
+        yield wait_text(seen.wait)
     if seen.waiting_for:
         yield f"waits for a person's {seen.waiting_for}"
     if seen.last:

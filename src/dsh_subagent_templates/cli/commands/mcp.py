@@ -7,7 +7,7 @@ import typer
 from ..options import HomeOption, open_profile
 from ..preflight import check_configuration
 from ..render.output import warn
-from ..signals import STOP_SIGNALS
+from ..signals import stop_signals
 
 _SANDBOX = "The most that a subagent may do: read-only, workspace-write or danger-full-access."
 _RUN_ID = "Keep subagents and unread results under this id, and go on with them at the next start."
@@ -49,4 +49,4 @@ def mcp(
     check_configuration(terms.profile)
     from ...mcp_server.server import McpServer  # the SDK takes a second to import
 
-    asyncio.run(McpServer(terms, read_row(terms.profile).parse()).serve(STOP_SIGNALS))
+    asyncio.run(McpServer(terms, read_row(terms.profile).parse()).serve(stop_signals()))

@@ -16,7 +16,7 @@ from ...profile.layout import Profile
 from ...profile.patches import read_row
 from ...service.views import ChildView, Views, open_views
 from ..render.output import warn
-from .tree import Json, outcome_of
+from .tree import Json, outcome_of, wait_json
 
 _RECENT_SECONDS = 24 * 3600
 _AT_WORK, _TROUBLES, _MESSAGES = 20, 5, 5
@@ -30,7 +30,7 @@ def status_report(profile: Profile, *, short: bool) -> Json:
 async def _report(profile: Profile, config: Config, short: bool) -> Json:
     async with open_views(profile.home) as views:
         if views is None:
-            totals = {"runs": 0, "children": 0, "atWork": 0, "messages": 0, **_spent(Spend())}
+            totals = {"runs": 0, "children": 0, "atWork": 0, "messages": 0, "estimated": False, **_spent(Spend())}
             return {"parents": [], "messages": [], "templates": [], "pools": _pools(config, None), "totals": totals}
         history, recent = views.history, time.time() - _RECENT_SECONDS
         at_work, orphans = history.active()
@@ -51,7 +51,8 @@ async def _report(profile: Profile, config: Config, short: bool) -> Json:
                 "children": sum(template["children"] for template in templates),
                 "atWork": len(at_work),
                 "messages": unseen,
-                **_spent(history.overall()),
+                **_spent(overall := history.overall()),
+                "estimated": overall.estimated > 0,
             },
         }
 
@@ -112,6 +113,7 @@ def _child(view: ChildView) -> Json:
         "status": view.status,
         "outcome": outcome_of(view),
         "waitingFor": view.waiting_for,
+        "wait": wait_json(view.wait),
         "stalled": view.stalled,
         "busyBelow": view.busy_below,
         "jobs": view.jobs,
@@ -119,6 +121,7 @@ def _child(view: ChildView) -> Json:
         **_spent(view.own),
         "totalUsage": view.total.tokens.dump(),
         "totalCost": view.total.cost,
+        "estimated": view.total.estimated > 0,
         "seconds": round(view.seconds, 1),
         "createdAt": child.created_at,
         "activeAt": _active_at(view),

@@ -39,7 +39,7 @@ def say_status(state: Json, *, short: bool) -> None:
         say_table(["POOL", "ROUTE", "BALANCE", "STATE"], routes)
     if totals["runs"]:
         counts = f"{counted(totals['runs'], 'run')}, {counted(totals['children'], 'subagent')}"
-        say(f"\nIn all: {counts}, {tokens(totals['usage'])} tokens, {money(totals['cost'])}.")
+        say(f"\nIn all: {counts}, {tokens(totals['usage'], totals['estimated'])} tokens, {money(totals['cost'])}.")
 
 
 def _say_present(children: list[tuple[Json, Json]], at_work: int) -> None:
@@ -82,9 +82,9 @@ def _child_row(parent: Json, child: Json) -> tuple[Piece, ...]:
         one_line(child["template"]),
         coloured(child["outcome"]),
         duration(time.time() - child["activeAt"]),
-        tokens(child["totalUsage"]),
+        tokens(child["totalUsage"], child["estimated"]),
         cost(child["totalCost"]),
-        one_line(latest or "", TEXT_CHARS),
+        one_line(child["wait"]["text"] if child["wait"] else latest or "", TEXT_CHARS),
     )
 
 

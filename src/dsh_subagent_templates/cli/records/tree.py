@@ -8,7 +8,9 @@ from typing import Any
 from ...core import wording
 from ...core.children.child import Child
 from ...core.errors import CallError
+from ...core.life.waiting import Wait
 from ...core.wording import quote
+from ...core.wording.causes import wait_text
 from ...service.views import ChildView, RunSummary, Views, short_id
 from ..render.output import one_line
 
@@ -33,6 +35,8 @@ def run_json(summary: RunSummary) -> Json:
         "usage": summary.own.tokens.dump(),
         "totalUsage": summary.total.tokens.dump(),
         "cost": summary.total.cost,
+        "estimated": summary.total.estimated > 0,
+        "outcomes": summary.outcomes,
     }
 
 
@@ -40,7 +44,8 @@ def tree_json(views: Views, summary: RunSummary) -> Json:
     """The children come in the order of the drawn tree: each before those below it."""
     top = summary.run.session
     children = [_child_json(views.overview(child), path) for child, path in walk(top, views.history.tree(top))]
-    return {**run_json(summary), "children": children}
+    wait = wait_json(views.wait_of(top) if summary.outcome == "running" else None)
+    return {**run_json(summary), "wait": wait, "children": children}
 
 
 def walk(top: str, children: list[Child]) -> Iterator[tuple[Child, list[str]]]:
@@ -82,6 +87,12 @@ def find_child(views: Views, top: str, wanted: str) -> tuple[Child, list[str]]:
     raise CallError(f"{run} has no subagent named {quote(typed)}. {remedy}")
 
 
+def wait_json(wait: Wait | None) -> Json | None:
+    if wait is None:
+        return None
+    return {"provider": wait.provider, "reason": wait.reason, "until": wait.until, "text": wait_text(wait)}
+
+
 def outcome_of(view: ChildView) -> str:
     """What it does now or, when it has nothing to do, how its last task ended."""
     if view.died:
@@ -107,6 +118,8 @@ def _child_json(view: ChildView, path: list[str]) -> Json:
         "usage": view.own.tokens.dump(),
         "totalUsage": view.total.tokens.dump(),
         "cost": view.total.cost,
+        "estimated": view.total.estimated > 0,
+        "wait": wait_json(view.wait),
         "activity": view.activity if busy else None,
         "text": last and last.text,
         "cause": (wording.cause_text(last.cause) or None) if last else None,

@@ -1,6 +1,6 @@
 """Runs and their trees as text."""
 
-from ...core.children.usage import money
+from ...core.children.usage import about, money
 from ...service.views import short_id
 from ..ages import duration, local_time
 from ..render.lines import coloured, say_columns, say_line
@@ -12,8 +12,8 @@ NUMBERS = ("TIME", "SUBAGENTS", "CHILDREN", "TOKENS", "COST", "QUIET FOR")
 TEXT_CHARS = 80
 
 
-def tokens(usage: Json) -> str:
-    return f"{usage['input'] + usage['output']:,}"
+def tokens(usage: Json, estimated: bool = False) -> str:
+    return f"{about(estimated)}{usage['input'] + usage['output']:,}"
 
 
 def cost(dollars: float | None) -> str:
@@ -28,9 +28,9 @@ def say_runs(runs: list[Json]) -> None:
             local_time(run["startedAt"]),
             duration(run["seconds"]),
             coloured(run["outcome"]),
-            tokens(run["totalUsage"]),
+            tokens(run["totalUsage"], run["estimated"]),
             cost(run["cost"]),
-            one_line(run["task"], TEXT_CHARS),
+            one_line(" ".join(filter(None, (_counts(run) and f"({_counts(run)})", run["task"]))), TEXT_CHARS),
         )
         for run in runs
     ]
@@ -44,7 +44,8 @@ def say_tree(run: Json) -> None:
         say_line(f"Task: {one_line(run['task'], 200)}")
     say_line()
     top = "(program)" if run["kind"] == "program" else "(top agent)"
-    rows = [(top, "", coloured(run["outcome"]), *_figures(run), counted(run["subagents"], "subagent"))]
+    latest = run["wait"]["text"] if run["wait"] else _counts(run) or counted(run["subagents"], "subagent")
+    rows = [(top, "", coloured(run["outcome"]), *_figures(run), latest)]
     for child, branch in zip(run["children"], _branches(run["children"]), strict=True):
         name = branch + one_line(child["path"][-1], 40) + " (deleted)" * child["deleted"]
         rows.append((name, one_line(child["template"]), coloured(child["outcome"]), *_figures(child), _latest(child)))
@@ -57,12 +58,21 @@ def say_change(child: Json, now: float) -> None:
     say_line((local_time(now, "%H:%M:%S "), "dim"), (name, "bold"), " ", outcome, latest and f": {latest}", crop=True)
 
 
+def _counts(run: Json) -> str:
+    """Of a program with several children, such as `498 completed, 2 failed`."""
+    counts = sorted(run["outcomes"].items(), key=lambda item: -item[1])
+    return ", ".join(f"{count:,} {outcome}" for outcome, count in counts) if run["subagents"] > 1 else ""
+
+
 def _figures(row: Json) -> tuple[str, str, str]:
-    return duration(row["seconds"]), tokens(row["totalUsage"]), cost(row["cost"])
+    return duration(row["seconds"]), tokens(row["totalUsage"], row["estimated"]), cost(row["cost"])
 
 
 def _latest(child: Json) -> str:
-    return one_line(child["activity"] or child["cause"] or child["text"] or "", TEXT_CHARS)
+    return one_line(
+        (child["wait"] and child["wait"]["text"]) or child["activity"] or child["cause"] or child["text"] or "",
+        TEXT_CHARS,
+    )
 
 
 def _branches(children: list[Json]) -> list[str]:

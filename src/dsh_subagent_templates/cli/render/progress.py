@@ -1,5 +1,6 @@
 """Shows what children do: a line for each thing said and, on a terminal, a live table of those at work."""
 
+import asyncio
 import collections
 import sys
 import time
@@ -16,8 +17,10 @@ from rich.text import Text
 from ...api.answers import Answer
 from ...api.events import Event
 from ...api.totals import Totals
-from ...core.children.usage import money
+from ...core.children.usage import about, money
 from ...core.errors import ConfigError
+from ...core.life.waiting import Wait
+from ...core.wording.causes import wait_text
 from ...profile.layout import Profile
 from ...profile.patches import key_variable
 from ...service.views import ChildView
@@ -27,7 +30,16 @@ from .run_result import event_json, spending
 _ROWS = 12
 _LINE_CHARS = 200
 _TOOL_CHARS = 50
-_GROUPS = {"working": "working", "stalled": "stalled", "queued": "queued", "idle": "done", "stopped": "stopped"}
+_PULSE_SECONDS = 60
+_SHORT_WAIT_SECONDS = 5
+_GROUPS = {
+    "working": "working",
+    "provider": "waiting",
+    "stalled": "stalled",
+    "queued": "queued",
+    "idle": "done",
+    "stopped": "stopped",
+}
 """The counts under the table. Other standings are counted by the child's status."""
 _ENDINGS = {
     "completed": "finished",
@@ -57,6 +69,7 @@ class Progress:
         self._tools: dict[str, str] = {}
         """The call that each child is in. A child has an entry from its first event on."""
         self._seen_at: dict[str, float] = {}
+        self._waits_until = 0.0
         self._spinner = Spinner("dots", style="cyan")
         self._began = time.monotonic()
         self._totals: Callable[[], Totals] = Totals
@@ -69,18 +82,33 @@ class Progress:
         """With `stream`, each event also goes to standard output as JSON."""
         self._totals, self._following = totals, True
         self._start_table()
+        pulse = asyncio.create_task(self._pulse())
         try:
             async for event in events:
                 self._show(event)
                 if self._stream:
                     say_json(event_json(event, totals()), on_one_line=True)
         finally:
+            pulse.cancel()
             self._following = False
             self._stop_table()
 
     def see(self, view: ChildView) -> None:
         self._views[view.child.id] = view
         self._seen_at[view.child.id] = time.monotonic()
+
+    def say_wait(self, wait: Wait) -> None:
+        """Once for all that wait together, and not for a moment's delay."""
+        if wait.until > max(time.time(), self._waits_until) + _SHORT_WAIT_SECONDS:
+            self._waits_until = wait.until
+            self._say(Text(f"The run {one_line(wait_text(wait))}.", "yellow"))
+
+    async def _pulse(self) -> None:
+        """Off a terminal there is no live table, so a line now and then shows that the run lives."""
+        while not self._console.is_interactive:
+            await asyncio.sleep(_PULSE_SECONDS)
+            at_work = [_name(self._path(view)) for view in self._views.values() if view.status == "working"]
+            self._say(Text(f"{self._totals_line()}{': ' * bool(at_work)}{', '.join(at_work[:_ROWS])}"))
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -156,7 +184,7 @@ class Progress:
             if is_task and no_key:
                 return
             cost = money(answer.cost) if answer.cost else None
-            spent = [f"{answer.usage.total:,} tokens", cost, f"{answer.seconds:g} s"]
+            spent = [f"{about(answer.estimated)}{answer.usage.total:,} tokens", cost, f"{answer.seconds:g} s"]
             facts = ", ".join(filter(None, [answer.route, *spent]))
             colour = "green" if answer.ok else "red"
             self._line(event, _ENDINGS[answer.outcome], colour, no_key or answer.cause, f" ({facts})")
@@ -166,6 +194,9 @@ class Progress:
     def _line(self, event: Event, verb: str, colour: str, text: str | None = None, note: str = "") -> None:
         said = one_line(text or event.text, _LINE_CHARS)
         line = Text.assemble((_name(event.path), "bold"), " ", (verb, colour), f": {said}", (plain(note), "dim"))
+        self._say(line)
+
+    def _say(self, line: Text) -> None:
         if self._held is None:
             self._print(line)
         else:
@@ -180,15 +211,23 @@ class Progress:
         table = Table.grid(padding=(0, 2))
         for view in working[:_ROWS]:
             seconds = view.seconds + now - self._seen_at.get(view.child.id, now)
-            cells = (view.child.spec.template.id, f"{seconds:.0f} s", self._tools.get(view.child.id, ""))
+            cells = (
+                view.child.spec.template.id,
+                f"{seconds:.0f} s",
+                wait_text(view.wait) if view.wait else self._tools.get(view.child.id, ""),
+            )
             mark = Text("stalled", "yellow") if view.stalled else self._spinner
             table.add_row(mark, Text(_name(self._path(view)), "bold"), *(Text(cell, "dim") for cell in cells))
-        counts = collections.Counter(_GROUPS.get(view.standing) or _GROUPS.get(view.status, "done") for view in views)
-        standings = ", ".join(f"{counts[group]} {group}" for group in _GROUPS.values() if counts[group])
         page = Table.grid()
         page.add_row(table)
-        page.add_row(Text(f"{standings or 'Thinking'}; {spending(self._totals())}; {now - self._began:.0f} s", "dim"))
+        page.add_row(Text(self._totals_line(), "dim"))
         return page
+
+    def _totals_line(self) -> str:
+        views = list(self._views.values())
+        counts = collections.Counter(_GROUPS.get(view.standing) or _GROUPS.get(view.status, "done") for view in views)
+        standings = ", ".join(f"{counts[group]} {group}" for group in _GROUPS.values() if counts[group])
+        return f"{standings or 'Thinking'}; {spending(self._totals())}; {time.monotonic() - self._began:.0f} s"
 
 
 def ending(answer: Answer[Any]) -> str:

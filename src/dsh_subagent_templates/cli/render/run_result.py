@@ -9,7 +9,7 @@ from ...api.answers import Answer
 from ...api.events import Event
 from ...api.totals import Totals
 from ...core.children.approvals import Approval
-from ...core.children.usage import money
+from ...core.children.usage import about, money
 from ...service.views import short_id
 
 
@@ -19,6 +19,7 @@ def result_json(answer: Answer[Any], totals: Totals, children: list[dict[str, An
         **_answer_json(answer),
         "totalUsage": totals.usage.dump(),
         "cost": totals.cost,
+        "estimated": totals.estimated,
         "denied": [_denied_json(approval) for approval in totals.denied],
         "children": children,
     }
@@ -42,7 +43,7 @@ def event_json(event: Event, totals: Totals) -> dict[str, Any]:
 
 
 def spending(totals: Totals) -> str:
-    return f"{totals.usage.total:,} tokens, {money(totals.cost)}"
+    return f"{about(totals.estimated)}{totals.usage.total:,} tokens, {money(totals.cost)}"
 
 
 def total_line(answer: Answer[Any], totals: Totals, children: int, home: Path | None) -> str:

@@ -65,6 +65,8 @@ class Spec(Stored):
     """A bound on depth that its starter set, besides `maxDepth`."""
     from_registry: bool = False
     """A program started it as a run of the provider registry, which then fires the events itself."""
+    unwatched: bool = False
+    """Its parent is code, which cannot act on a stall, so a stall that lasts ends the task."""
     isolation: Isolation | None = None
     """With it, `root` and `cwd` are in its checkout."""
     equipment: Equipment | None = None
@@ -133,3 +135,11 @@ def rights_for(template: Template, caller: Caller) -> Rights:
         # The reviewer does not come along, and any write without it would be a wider right.
         return Rights(sandbox="read-only", approval=approval)
     return Rights(sandbox=sandbox, approval=approval, reviewed=parent.reviewed)
+
+
+def is_outdated(spec: Spec, template: Template, caller: Caller) -> bool:
+    """Whether a child that was started now on this template could answer differently."""
+    route = ("provider", "model", "pool", "backend", "reasoning_effort")
+    keys = (*route, "persona", "skills", "mcp_servers", "functions", "verify")
+    has_moved = bool(template.inherit_route and spec.route) and str(spec.route) != str(caller.route)
+    return has_moved or any(getattr(spec.template, key) != getattr(template, key) for key in keys)

@@ -45,7 +45,7 @@ _EPOCH = re.compile(r"x-ratelimit-reset\W+(\d{10})(?:\d{3})?\b", re.IGNORECASE)
 class Refusal:
     kind: Literal["spent", "rate-limit", "other"]
     resets_at: float | None = None
-    """When a spent quota comes back, if the provider said."""
+    """When to ask again, if the provider said."""
     status: int | None = field(default=None, compare=False)
 
 
@@ -62,14 +62,14 @@ def read_refusal(code: str | None, status: int | None, message: str, retry_after
     refused = limited or status in (400, 401, 403) or (status is None and code == "AUTH")
     says_spent = code == "QUOTA" or (refused and bool(_SPENT.search(message)))
     if code == "CONTEXT_WINDOW_EXCEEDED" or not (limited or says_spent):
-        return Refusal("other", None, status)
+        return Refusal("other", now + retry_after if retry_after else None, status)
     if resets_at and resets_at - now > BRIEF_SECONDS:
         return spent
     if _SHORT_WINDOW.search(message):
-        return Refusal("rate-limit", None, status)
+        return Refusal("rate-limit", resets_at, status)
     if _LONG_WINDOW.search(message) or (says_spent and not resets_at):
         return spent
-    return Refusal("rate-limit", None, status)
+    return Refusal("rate-limit", resets_at, status)
 
 
 def _reset_time(message: str, now: float) -> float | None:

@@ -9,7 +9,8 @@ from pydantic import Field
 from ..config.models import Price
 from ..stored import Stored
 
-Purpose = Literal["step", "compaction", "workflow", "outside", "outside-estimate"]
+Purpose = Literal["step", "compaction", "workflow", "outside", "outside-estimate", "estimate"]
+"""An `estimate` stands for tokens that the provider did not report, an `outside-estimate` only for their price."""
 _Rare = Annotated[int, Field(exclude_if=not_)]
 
 
@@ -69,10 +70,13 @@ class Spend:
     """Of the requests whose price is known."""
     unpriced: int = 0
     """How many have none."""
+    estimated: int = 0
+    """How many of the tokens are our estimate."""
 
     @classmethod
-    def of(cls, tokens: Tokens, cost: float | None) -> Self:
-        return cls(tokens.input, tokens.output, tokens.cache_read, tokens.cache_write, 0, cost or 0, int(cost is None))
+    def of(cls, tokens: Tokens, cost: float | None, *, estimated: bool = False) -> Self:
+        counts = tokens.input, tokens.output, tokens.cache_read, tokens.cache_write
+        return cls(*counts, 0, cost or 0, int(cost is None), tokens.total * estimated)
 
     @property
     def tokens(self) -> Tokens:
@@ -90,7 +94,13 @@ class Spend:
         return Spend(*map(sub, self._counts(), other._counts()))
 
     def _counts(self) -> tuple[float, ...]:
-        return self.input, self.output, self.cache_read, self.cache_write, self.steps, self.dollars, self.unpriced
+        tokens = self.input, self.output, self.cache_read, self.cache_write
+        return *tokens, self.steps, self.dollars, self.unpriced, self.estimated
+
+
+def about(estimated: object) -> str:
+    """What stands before a sum that holds an estimate."""
+    return "~" if estimated else ""
 
 
 def money(dollars: float | None) -> str:

@@ -50,7 +50,12 @@ class GoOn:
     """The task could have caused the restart."""
 
 
-Judgement = Final | Repair | PutOff | GoOn
+@dataclass(frozen=True)
+class SummedUp:
+    """The child used its last step for a summary, as it was asked to. Its budget stops it."""
+
+
+Judgement = Final | Repair | PutOff | GoOn | SummedUp
 
 
 @dataclass(frozen=True)
@@ -79,8 +84,12 @@ class Judge:
                 return Final("interrupted", said, ending.cause)
             case "completed" if not turn.steps:
                 return Final("failed", "", Cause("blocked", {"why": ""})) if State.DROPPED in unread else None
+            case "completed" if turn.summed_up:
+                return SummedUp()
             case "completed":
                 return self._accept(turn, schema)
+            case "restart" if self.may_go_on and self.task.wait_in(turn.number):
+                return GoOn(counts=False)  # it only waited for its provider, so no tool call is in doubt
             case "restart":
                 ran = turn.called_in_step is not None or self.task.check_after(turn.number, turn.steps) is not None
                 return self.after_restart(said, could_have_caused=ran)

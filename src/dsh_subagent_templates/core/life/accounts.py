@@ -16,13 +16,16 @@ class Tally:
     own: Spend = field(default_factory=Spend)
     below: Spend = field(default_factory=Spend)
     seconds: float = 0
+    workflows: Spend = field(default_factory=Spend)
+    """The part of `own` that DSH's own subagents used, such as a workflow's."""
 
     @property
     def total(self) -> Spend:
         return self.own + self.below
 
     def __sub__(self, earlier: "Tally") -> "Tally":
-        return Tally(self.own - earlier.own, self.below - earlier.below, max(self.seconds - earlier.seconds, 0))
+        seconds = max(self.seconds - earlier.seconds, 0)
+        return Tally(self.own - earlier.own, self.below - earlier.below, seconds, self.workflows - earlier.workflows)
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,8 @@ class Account:
     own: Spend = field(default_factory=Spend)
     below: Spend = field(default_factory=Spend)
     watch: Stopwatch = field(default_factory=Stopwatch)
+    workflows: Spend = field(default_factory=Spend)
     has_work_below: bool = False
 
     def tally(self, clock: SteadyClock) -> Tally:
-        return Tally(self.own, self.below, self.watch.read(clock))
+        return Tally(self.own, self.below, self.watch.read(clock), self.workflows)

@@ -1,5 +1,6 @@
 """Whether what was used is still within a budget."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -35,6 +36,11 @@ class Bound:
         return None
 
     @property
+    def steps_left(self) -> float:
+        limit = self.budget.steps if isinstance(self.budget, Budget) else None
+        return (limit or math.inf) - self.spend.steps
+
+    @property
     def shared(self) -> Cause | None:
         """The same, as the cause for the other sessions that the budget covers."""
         code: CauseCode = "budget.tree" if self.kind == "tree" else "budget.shared"
@@ -45,5 +51,9 @@ def _cause(code: CauseCode, limit: str) -> Cause:
     return Cause(code, {"unit": code.removeprefix("budget."), "limit": limit})
 
 
-def with_defaults(budget: Budget | None, defaults: Budget | None) -> Budget | None:
-    return Budget(**{**defaults.dump(), **budget.dump()}) if budget and defaults else budget or defaults
+def with_defaults(budget: Budget | None, defaults: Budget | None, *, counts_steps: bool = True) -> Budget | None:
+    """A default of 0 steps sets no limit, and a backend that cannot count steps gets none."""
+    filled = {key: value for key, value in (defaults.dump() if defaults else {}).items() if value}
+    if not counts_steps:
+        filled.pop("steps", None)
+    return Budget(**{**filled, **(budget.dump() if budget else {})}) if filled else budget

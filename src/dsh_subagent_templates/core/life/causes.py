@@ -1,5 +1,6 @@
 """Why work did not complete, as a code with values. `wording.cause_text` and the page put it into words."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,7 +12,7 @@ CauseCode = Literal[
     # Budgets: a task's own, `treeBudget`, and that of a child above or of the run
     "budget.step", "budget.time", "budget.token", "budget.cost", "budget.tree", "budget.shared", "no-price",
     # The answer
-    "check", "check-put-off", "schema", "text-call",
+    "check", "check-put-off", "schema", "text-call", "loop", "stalled",
     # The session
     "start", "gone", "blocked", "unfollowed", "restarts", "lost-jobs", "stop-all",
     # The provider
@@ -20,9 +21,17 @@ CauseCode = Literal[
 
 POOL_FAILED = "SUBAGENT_POOL"
 """The code under which the bridge fails a request when no route of its pool is left."""
+REQUEST_FAILED = "SUBAGENT_REQUEST"
+"""The same when the provider works, and this one request keeps failing."""
+PROVIDER_TROUBLE: frozenset[CauseCode] = frozenset(
+    {"pool", "quota", "rate-limit", "key", "no-key", "server", "network"}
+)
+"""Causes that are no fault of the task, and that would take the next task too."""
 
+_MODERATED = re.compile("moderat|flagged|content.(policy|filter)", re.IGNORECASE)
 _BY_DSH_CODE: dict[str, CauseCode] = {
     POOL_FAILED: "pool",
+    REQUEST_FAILED: "rejected",
     "CONTEXT_WINDOW_EXCEEDED": "context",
     "MISSING_CREDENTIAL": "no-key",
 }
@@ -42,13 +51,15 @@ class Cause:
 def of_request_error(code: str | None, status: int | None, message: str) -> Cause:
     """For a turn that DSH ended with this error."""
     refusal = read_refusal(code, status, message, None, 0)
-    label = " ".join(str(part) for part in (code, status) if part and part not in ("UNKNOWN", POOL_FAILED))
+    label = " ".join(
+        str(part) for part in (code, status) if part and part not in ("UNKNOWN", POOL_FAILED, REQUEST_FAILED)
+    )
     tests: dict[CauseCode, object] = {
         "quota": refusal.kind == "spent",
         "rate-limit": refusal.kind == "rate-limit",
-        "key": code == "AUTH" or refusal.status in (401, 403),
+        "key": (code == "AUTH" or refusal.status in (401, 403)) and not _MODERATED.search(message),
         "server": code == "SERVER" or (refusal.status or 0) >= 500,
-        "network": code in ("TRANSPORT", "TIMEOUT"),
+        "network": code in ("TRANSPORT", "TIMEOUT", "STREAM_CLOSED"),
         "rejected": refusal.status,
     }
     kind = _BY_DSH_CODE.get(code or "") or next((kind for kind, holds in tests.items() if holds), "failed")

@@ -32,6 +32,8 @@ class Report(Stored):
     cost: float | None = None
     """The same in US dollars; None if a price is unknown."""
     seconds: float = 0
+    estimated: bool = False
+    """The usage, and so the cost, holds an estimate."""
     has_work_below: bool = False
     """The usage includes some of the child's own subagents."""
     jobs: tuple[str, ...] = ()

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from .accounts import Tally
 from .causes import Cause
+from .waiting import Wait
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Task:
     restarts: int = 0
     """How often it went on by itself after a restart that it could have caused."""
     stalled_turn: int | None = None
+    wait: Wait | None = None
+    """Its latest wait for a provider."""
 
     def begun_after(self, earlier: "Task") -> "Task":
         """The task, now that the session has read it. Earlier work that no report has covered carries over."""
@@ -63,6 +66,10 @@ class Task:
 
     def count_repair(self, cause: Cause) -> None:
         self.repairs = {**self.repairs, cause.code: self.repairs.get(cause.code, 0) + 1}
+
+    def wait_in(self, turn: int) -> Wait | None:
+        """The wait for a provider that holds this turn up."""
+        return self.wait if self.wait and self.wait.turn == turn and not self.wait.over else None
 
     def check_after(self, turn: int, step: int) -> Check | None:
         """The check that followed this very step."""

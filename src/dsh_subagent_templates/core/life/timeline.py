@@ -6,7 +6,7 @@ from typing import Literal
 
 from .states import SessionState
 
-Phase = Literal["queued", "working", "person", "stalled", "jobs", "subagents"]
+Phase = Literal["queued", "working", "person", "stalled", "jobs", "subagents", "provider"]
 
 _PHASES: dict[str, Phase] = {
     SessionState.QUEUED: "queued",
@@ -14,14 +14,14 @@ _PHASES: dict[str, Phase] = {
     SessionState.AWAITING_JOBS: "jobs",
     SessionState.JOBS_LEFT: "jobs",
 }
-_PAUSES: dict[str, Phase | None] = {"person": "person", "stalled": "stalled", "down": None}
+_PAUSES: dict[str, Phase | None] = {"person": "person", "stalled": "stalled", "provider": "provider", "down": None}
 
 
 @dataclass(frozen=True)
 class Mark:
     """The `note` of each kind:
 
-    `state`: the new state. `paused`: `person`, `stalled` or `down`, which lasts until `resumed` or a new state.
+    `state`: the new state. `paused`: `person`, `stalled`, `provider` or `down`, until `resumed` or a new state.
     `below`: `works` or `rests`, of the child's own subagents. `moved`: the route that it left.
     `reported`: the outcome. `conflict`: the files, as JSON.
     """

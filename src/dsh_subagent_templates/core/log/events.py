@@ -1,13 +1,12 @@
 """Applies a session's log to its `Fold`, and tells what each event means."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from .. import tool_names
-from ..children.child import OUTSIDE_PROVIDER
-from ..children.usage import Charge, Tokens
+from ..children.usage import Charge
 from ..config.models import Route
 from ..config.schemas import looks_like_json
 from ..life.causes import Cause, CauseCode, of_request_error
@@ -15,6 +14,8 @@ from ..life.reports import DENIED, Outcome
 from ..life.timeline import Mark
 from ..messages.message import Signal
 from ..text import well_formed
+from . import rounds
+from .charges import charges_of, tokens_of
 from .fold import Fold, Turn
 
 Event = dict[str, Any]
@@ -28,13 +29,14 @@ FIELDS: dict[str, list[str]] = {
     "session/end-seed": [],
     "agent/inbox/spliced": ["target", "start", "removedCount", "outcome", "inserted.id", "inserted.source.kind"],
     "user/message": ["id", "source.kind", "source.recipientName"],
-    "assistant/message": ["usage", "message.content"],
-    "assistant/attempt": ["stream.chunk.usage"],
+    "assistant/message": ["usage", "message.content", "interrupted"],
+    "assistant/attempt": ["stream.chunk.usage", "stream.chunk.reason.kind", "stream.texts", "stream.args"],
+    "web/deepseek-search-llm-request": ["body.model"],
     "compaction/summary": ["provider", "model", "usage"],
     "request/header": ["header.config"],
     "model/selection": ["provider", "model", "reasoningEffort"],
     "tool/call": ["callId", "name"],
-    "tool/result": ["meta.receipt", "meta.receipts", "meta.answer", "message.toolCallId"],
+    "tool/result": ["meta.receipt", "meta.receipts", "meta.answer", "message.toolCallId", "message.content"],
     "tool/ptc-dispatch-start": ["subCallId", "name"],
     "tool/ptc-dispatch": ["subCallId", "meta.receipt", "meta.receipts", "meta.answer"],
     "approval/asked": ["id"],
@@ -42,12 +44,18 @@ FIELDS: dict[str, list[str]] = {
     "job/registered": ["jobId", "label"],
     "job/settled": ["jobId", "cause"],
 }
-"""The events that we read, and the parts of their data. Nothing else leaves the host."""
+"""The events that we read, and the parts of their data. Nothing else leaves the host.
+
+To a reply with no usage the bridge adds `requestBytes`, the size of the conversation with its tools.
+"""
 
 PERSON_SOURCE = "user"
 NOTICE_SOURCE = "subagent-settled"
 MESSAGE_SOURCE = "agent-message"
 NOTE_SOURCE = "subagent-note"
+LOOP_NOTE = "note-loop-"
+LAST_STEP_NOTE = "note-last-step-"
+"""These begin the ids of two of our notes, so the log shows that the session has had them."""
 OUR_STOP = "subagent stop: "
 """Begins the reason with which we end a turn, when there is more to say than that the parent wanted it."""
 _FORMAT_1_BUDGET_STOP = "subagent budget: "
@@ -148,11 +156,8 @@ def read_event(fold: Fold, event: Event) -> Iterator[Fact]:
                 fold.turn.moved_from.append(fold.ran_on or str(fold.route))
                 yield Mark("moved", time, fold.turn.moved_from[-1])
             fold.route, fold.ran_on = route, str(route)
-        case "assistant/message":
-            yield from _charge(fold, data.get("usage"), time)
-        case "assistant/attempt":  # a request that failed or was cut before it said anything
-            counts = [record["chunk"].get("usage") for record in data["stream"] if "chunk" in record]
-            yield from _charge(fold, next(filter(None, reversed(counts)), None), time)
+        case "assistant/message" | "assistant/attempt" | "web/deepseek-search-llm-request":
+            yield from charges_of(fold, kind, data, time)
         case "compaction/summary":
             fold.compacted = True
             if counts := data.get("usage"):
@@ -174,11 +179,6 @@ def closing_texts(fold: Fold, events: Iterable[Event]) -> list[str]:
     return [fact.turn.closing_text for fact in facts if isinstance(fact, Ending) and fact.kind == "completed"]
 
 
-def tokens_of(counts: Mapping[str, Any]) -> Tokens:
-    keys = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
-    return Tokens.of(*(int(counts.get(key) or 0) for key in keys))
-
-
 def describe_call(name: str, arguments: str) -> str:
     """A tool call in one short line."""
     try:
@@ -197,16 +197,11 @@ def _route(data: Event) -> Route:
     return Route(provider=data["provider"], model=data["model"], reasoning_effort=data.get("reasoningEffort"))
 
 
-def _charge(fold: Fold, counts: Event | None, time: float) -> Iterator[Charge]:
-    route = fold.ran_on or str(fold.route or "unknown")
-    # An outside agent's usage is booked as it reports it, with the model that really ran.
-    if (tokens := tokens_of(counts or {})).total and not route.startswith(f"{OUTSIDE_PROVIDER}/"):
-        yield Charge(route, tokens, time)
-
-
 def _heard(fold: Fold, data: Event, time: float) -> Iterator[Fact]:
     if fold.turn:
         fold.turn.heard = True
+        fold.turn.warned |= data["id"].startswith(LOOP_NOTE)
+        fold.turn.summed_up |= data["id"].startswith(LAST_STEP_NOTE)
     source = data.get("source", {}).get("kind")
     if source == NOTICE_SOURCE:
         fold.noticed_at = time
@@ -231,6 +226,7 @@ def _splice(fold: Fold, data: Event) -> Iterator[Receipt | PersonTyped]:
 
 def _progress(fold: Fold, turn: Turn, kind: str, data: Event, time: float) -> None:
     fold.active_at = max(fold.active_at or 0, time)
+    rounds.note(turn, kind, data)
     match kind:
         case "step/start":
             turn.steps += 1
@@ -256,6 +252,7 @@ def _progress(fold: Fold, turn: Turn, kind: str, data: Event, time: float) -> No
             "recipientName"
         ):
             turn.submitted = None  # it answered an earlier question
+            turn.rounds, turn.warned, turn.summed_up = [], False, False
         case "tool/result":
             turn.waits.pop(data["message"].get("toolCallId"), None)
 

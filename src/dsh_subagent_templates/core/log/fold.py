@@ -1,6 +1,6 @@
 """The little that we remember of a session's log. It is stored with the cursor, and written from the log alone."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -9,6 +9,14 @@ from ..children.child import StoredRoute
 
 class _State(BaseModel):
     model_config = ConfigDict(defer_build=True)
+
+
+class Round(NamedTuple):
+    """One step's tool calls with their results."""
+
+    digest: str
+    waits: bool
+    """A call of it asks after a job or a subagent, or sleeps."""
 
 
 class Turn(_State):
@@ -35,6 +43,16 @@ class Turn(_State):
     waits: dict[str, Literal["approval", "answer"]] = {}
     called_in_step: int | None = None
     """The step of its latest tool call."""
+    round: Round | None = None
+    """Of the step that is under way."""
+    rounds: list[Round] = []
+    """Of the latest steps since anybody spoke to the session."""
+    warned: bool = False
+    """It was told that it repeats itself, and has not broken the cycle since."""
+    summed_up: bool = False
+    """It was asked to sum up, because its budget has one step left."""
+    broken_inputs: list[int] = []
+    """The input that we estimated for each try of this step whose stream broke off."""
 
     @property
     def answer_so_far(self) -> str:

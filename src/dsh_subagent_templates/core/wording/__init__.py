@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from .. import tool_names
 from ..children.child import Child
-from ..children.usage import money
+from ..children.usage import about, money
 from ..life.causes import Cause
 from ..life.reports import Report
 from ..messages.message import Kind, Message
@@ -24,6 +24,12 @@ GO_ON = (
     "Your last tool call may have run, so check its effect before you repeat it. "
     "End with your whole answer, even if you had already written it."
 )
+ASK_AGAIN = "Your work was cut off by trouble at the model's provider. Go on from where you were."
+LOOP_WARNING = (
+    "You have made the same tool calls, with the same results, many times in a row. Do something different, or "
+    "answer with what you have. If you go on repeating them, you will be stopped."
+)
+SUM_UP = "This is the last step of your budget, so call no tool. Sum up what you found and did, and what is left to do."
 _JOBS_SHOWN = 3
 
 _BREAKS = "\n\r\v\f\x1c-\x1e\x85\u2028\u2029"
@@ -43,6 +49,7 @@ _STANDINGS = {
     "approval": "needs an approval",
     "answer": "needs an answer",
     "stopping": "working",
+    "provider": "waiting for its provider",
 }
 _NO_RESULTS = {Kind.QUESTION: "sent a message:", Kind.STALL: "has stalled."}
 
@@ -115,9 +122,8 @@ def _foot(report: Report) -> list[str]:
     if report.route:
         moved = f", moved from {', '.join(report.moved_from)} after an error there" if report.moved_from else ""
         below = ", with its subagents" if report.has_work_below else ""
-        lines.append(
-            f"[{report.route}{moved}; {report.usage.total:,} tokens; {money(report.cost)}{below}; {report.seconds:g} s]"
-        )
+        spent = f"{about(report.estimated)}{report.usage.total:,} tokens; {money(report.cost)}"
+        lines.append(f"[{report.route}{moved}; {spent}{below}; {report.seconds:g} s]")
     return lines
 
 

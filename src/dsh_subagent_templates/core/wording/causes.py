@@ -3,8 +3,10 @@
 import json
 import re
 from collections import defaultdict
+from datetime import datetime
 
 from ..life.causes import Cause, CauseCode
+from ..life.waiting import Wait, WaitReason
 from ..messages.message import Reason, ReasonCode
 
 _UNESCAPED = re.compile("[\x7f-\x9f\u2028\u2029]")
@@ -22,6 +24,11 @@ _CAUSES: dict[CauseCode, str] = {
         "llama.cpp needs `--jinja` and a chat template with tool support (`--chat-template-file`), vLLM needs "
         "`--enable-auto-tool-choice` and `--tool-call-parser`, and Ollama and LM Studio a model that supports tools"
     ),
+    "loop": (
+        "it went round in circles: the same tool calls gave the same results {count} times in a row, though it was "
+        "warned. Its last call: {call}. A message continues it, so tell it what to do differently"
+    ),
+    "stalled": "it showed no progress for {seconds} s, twice `stallSeconds`. Raise that if its work is this slow",
     "start": "it could not be started. {error}",
     "gone": "its session is gone",
     "blocked": "DSH kept blocking its prompt. {why}",
@@ -30,6 +37,7 @@ _CAUSES: dict[CauseCode, str] = {
     "lost-jobs": "The background jobs that it waited for are gone: {jobs}.",
     "stop-all": "A person stopped the work of all your subagents. Start no more until they ask for it.",
 }
+_WAITS: dict[WaitReason, str] = {"rate-limit": "rate limit", "outage": "outage", "quota": "quota spent"}
 _REASONS: dict[ReasonCode, str] = {
     "held": "it is kept for the call that waits for it",
     "step": "it is in the recipient's inbox, for its next step",
@@ -67,9 +75,15 @@ def cause_text(cause: Cause | None) -> str:
         return cause.values["said"] if cause else ""
     values = defaultdict(str, cause.values)
     values["name"] = quote(values["name"]) if values["name"] else "the whole run"
+    values["call"] = quote(values["call"])
     values["ending"] = values["ending"] or "could not be run"
     values["output"] = values["output"] and f" The end of its output:\n{values['output']}"
     return _CAUSES.get(cause.code, cause.code).format_map(values).strip()
+
+
+def wait_text(wait: Wait) -> str:
+    until = datetime.fromtimestamp(wait.until).astimezone()
+    return f"waits for {wait.provider} ({_WAITS[wait.reason]}) until {until:%H:%M:%S}"
 
 
 def reason_text(reason: Reason, sends: int = 0) -> str:

@@ -82,7 +82,7 @@ export interface ChildRow {
   template: string;
   route: string;
   pool: string | null;
-  state: "queued" | "working" | "stalled" | "approval" | "answer" | "stopping" | "subagents" | "jobs" | "stopped" | "idle" | "failed" | "ended" | "deleted";
+  state: "queued" | "working" | "stalled" | "approval" | "answer" | "provider" | "stopping" | "subagents" | "jobs" | "stopped" | "idle" | "failed" | "ended" | "deleted";
   group: "you" | "stalled" | "failed" | "working" | "waiting" | "queued" | "stopped" | "idle" | "ended";
   below: number;
   stoppable: boolean;
@@ -94,6 +94,7 @@ export interface ChildRow {
   since: number | null;
   task: string;
   doing: Doing | null;
+  wait: ProviderWait | null;
   trouble: Trouble | null;
   last: string;
   verified: boolean | null;
@@ -253,6 +254,12 @@ export interface ProbeBackend {
   entry: Record<string, unknown>;
 }
 
+export interface ProviderWait {
+  provider: string;
+  reason: "rate-limit" | "outage" | "quota";
+  until: number;
+}
+
 export interface ReadLongText {
   action: "long-text";
   file: string;
@@ -335,7 +342,7 @@ export interface StopAll {
 }
 
 export interface Stretch {
-  phase: "queued" | "working" | "person" | "stalled" | "jobs" | "subagents";
+  phase: "queued" | "working" | "person" | "stalled" | "jobs" | "subagents" | "provider";
   start: number;
   end: number | null;
 }
@@ -385,7 +392,7 @@ export interface Trial {
 }
 
 export interface Trouble {
-  code: "interrupted" | "restart" | "max-tokens" | "failed" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "no-price" | "check" | "check-put-off" | "schema" | "text-call" | "start" | "gone" | "blocked" | "unfollowed" | "restarts" | "lost-jobs" | "stop-all" | "pool" | "context" | "quota" | "rate-limit" | "key" | "no-key" | "server" | "network" | "rejected" | "never-ran";
+  code: "interrupted" | "restart" | "max-tokens" | "failed" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "no-price" | "check" | "check-put-off" | "schema" | "text-call" | "loop" | "stalled" | "start" | "gone" | "blocked" | "unfollowed" | "restarts" | "lost-jobs" | "stop-all" | "pool" | "context" | "quota" | "rate-limit" | "key" | "no-key" | "server" | "network" | "rejected" | "never-ran";
   raw: string;
 }
 
@@ -401,6 +408,7 @@ export interface Used {
   tokens: number;
   cost: string | null;
   dollars: number;
+  estimated: boolean;
 }
 
 export interface WatchFamily {

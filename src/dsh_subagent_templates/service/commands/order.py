@@ -28,6 +28,8 @@ class Order:
     """A child of this name that was ordered in the same way is returned, instead of refusing the name."""
     continues: bool = False
     """`onRestart` is `continue`, unless its template says otherwise or its backend cannot."""
+    unwatched: bool = False
+    """Its parent is code, so neither a person nor a model would act on a stall."""
     paced: bool = False
     """Its caller bounds its own queue, so it waits for a slot whatever `whenFull` says."""
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ...backends import ContinuableProvider, UnsupportedCapability
+from ...backends.foreign import DshProvider
 from ...backends.sandboxed import require_sandbox
 from ...core.children import checks
 from ...core.children.child import Caller, Spec, rights_for
@@ -49,6 +50,8 @@ class Specs:
         if isinstance(entry, str):
             entry = checks.find_template(await self._settings.catalog(caller.root), entry)
         spec = await place(self._checkouts.checkouts, id_, await self._freeze(entry, caller), caller, order.cwd)
+        if order.unwatched:
+            spec = spec.model_copy(update={"unwatched": True})
         if order.repeatable:
             spec = spec.model_copy(update={"order": order.digest})
         if order.continues and isinstance(self._settings.registry.of(spec.template), ContinuableProvider):
@@ -62,7 +65,8 @@ class Specs:
 
     async def _freeze(self, entry: Entry, caller: Caller) -> Spec:
         config, registry = self._settings.config, self._settings.registry
-        budget = with_defaults(entry.template.budget, config.default_budget)
+        counts_steps = not isinstance(registry.of(entry.template), DshProvider)
+        budget = with_defaults(entry.template.budget, config.default_budget, counts_steps=counts_steps)
         template = entry.under(caller.preset).model_copy(update={"budget": budget})
         rights = rights_for(template, self._approvals.attend(caller))
         provider = registry.admit(entry.template, rights.sandbox)

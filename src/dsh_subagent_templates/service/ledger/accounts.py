@@ -26,15 +26,18 @@ class Accounts:
         return self._store.accounts.get(session).tally(self._clock)
 
     def book(self, session: str, charge: Charge, cost: float | None, key: str | None = None) -> None:
-        """One model request. `cost` is None if it is unknown."""
+        """One model request. `cost` is None if it is unknown. Only a request of DSH's own subagents has a `key`."""
         self._store.accounts.add_charge(session, charge, cost, key)
-        self.add(session, Spend.of(charge.tokens, cost))
+        spend = Spend.of(charge.tokens, cost, estimated=charge.purpose == "estimate")
+        self.add(session, spend, by_workflow=key is not None)
 
-    def add(self, session: str, spend: Spend) -> None:
+    def add(self, session: str, spend: Spend, *, by_workflow: bool = False) -> None:
         """To the session's account, and to that of everyone above it."""
         accounts, child = self._store.accounts, self._store.children.get(session)
         account = accounts.get(session)
         account.own += spend
+        if by_workflow:
+            account.workflows += spend
         accounts.put(session, account)
         self.booked += spend
         self._updates.append(Update("log", session))

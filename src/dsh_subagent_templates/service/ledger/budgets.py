@@ -1,17 +1,24 @@
 """Every budget that bounds a session: its own, those of the children above it, the tree's and the program's."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from ...core.children.usage import Spend
 from ...core.config.models import Budget
 from ...core.life.accounts import Tally
 from ...core.life.budget import Bound
 from ...core.life.causes import Cause
 from ...core.life.step import Stop
+from ...core.limits import DEFAULT_STEPS
 from ...store import Store
 from ..processes import Processes
 from ..resources.settings import Settings
 from . import Ledger
+
+_NEAR_STEPS = 50
+_STEPS_TO_SUM_UP = 5
+"""A smaller budget has no step to spare for a summary."""
 
 
 @dataclass
@@ -36,17 +43,38 @@ class Budgets:
         self._tops.discard(session)
 
     def over(self, session: str, *, for_children: bool = False) -> list[Bound]:
-        """The budgets that a request of this session, or of any child of it, counts against. The widest is first."""
+        """The budgets that somebody set, and that a request of this session or of its children counts against."""
         child = self._store.children.get(session)
         line = (*child.ancestors, session) if child else (session,)
         return list(self._bounds(line, tree=for_children or child is not None))
 
-    async def enforce(self, session: str) -> Cause | None:
-        """If a budget forbids this session's next request, stop all that it covers."""
-        if not any(bound.spent for bound in self.over(session)):
+    def is_near_default(self, session: str) -> bool:
+        """Whether the default limit of steps, of the session or of a child above it, is about to be reached."""
+        return any(bound.steps_left <= _NEAR_STEPS for bound in self._defaults(session))
+
+    def is_at_last_step(self, session: str) -> bool:
+        own = self.own_steps(session)
+        return bool(own and own.steps_left == 1 and own.spend.steps + 1 >= _STEPS_TO_SUM_UP)
+
+    def own_steps(self, session: str) -> Bound | None:
+        """The child's own budget of steps."""
+        bounds = (bound for bound in (*self.over(session), *self._defaults(session)) if bound.kind == "task")
+        return next((bound for bound in bounds if bound.holder == session and bound.steps_left < math.inf), None)
+
+    async def enforce(self, session: str, *, again: bool = False, for_children: bool = False) -> Cause | None:
+        """If a budget forbids this session's next request, stop all that it covers.
+
+        A request that is made `again` has been counted as a step already.
+        """
+
+        def spent_bound() -> Bound | None:
+            bounds = (*self.over(session, for_children=for_children), *self._defaults(session))
+            return next((it for it in bounds if replace(it, spend=it.spend - Spend(steps=again)).spent), None)
+
+        if not spent_bound():
             return None
         async with self._ledger.write() as writing:
-            if not (bound := next((bound for bound in self.over(session) if bound.spent), None)):
+            if not (bound := spent_bound()):
                 return None  # a message renewed it meanwhile
             shared = Stop("budget", bound.shared, pauses=bound.kind != "task")
             if bound.kind == "task":
@@ -74,12 +102,22 @@ class Budgets:
     def _in_task(self, session: str) -> Tally:
         return self._store.accounts.get(session).tally(self._processes.steady) - self._store.tasks.latest(session).given
 
+    def _defaults(self, session: str) -> Iterator[Bound]:
+        """The limit of steps for each child in the session's line whose own budget has none."""
+        children, defaults = self._store.children, self._settings.config.default_budget
+        if (defaults and defaults.steps == 0) or not (child := children.get(session)):
+            return
+        limit = Budget(steps=(defaults.steps if defaults else None) or DEFAULT_STEPS)
+        for one in filter(None, (*map(children.get, child.ancestors[1:]), child)):
+            if not (one.ended or (one.spec.template.budget and one.spec.template.budget.steps)):
+                yield Bound("task", one.id, limit, self._in_task(one.id).total, name=one.name)
+
     def _bounds(self, line: tuple[str, ...], *, tree: bool) -> Iterator[Bound]:
         top = line[0]
         if self._cap:
             yield Bound("program", top, self._cap, self._ledger.spent, self._elapsed())
         if tree and (limit := self._settings.config.tree_budget):
-            yield Bound("tree", top, limit, self._in_task(top).below)
+            yield Bound("tree", top, limit, (used := self._in_task(top)).below + used.workflows)
         for child in filter(None, map(self._store.children.get, line[1:])):
             # Nobody could renew the budget of a child that has ended, and a person may still use those below it.
             if (budget := child.spec.template.budget) and not child.ended:

@@ -17,11 +17,12 @@ T = TypeVar("T")
 class Update:
     """`state`: `child` has a new state. `message`: `message` was recorded. `log`: `session` progressed.
 
+    `wait`: `session` began to wait for its provider, or waits longer.
     `due`: `session` has a stop or a deadline to be seen to.
     `other`: anything may differ, after an edit of the configuration or another process's commit.
     """
 
-    kind: Literal["state", "message", "log", "due", "other"]
+    kind: Literal["state", "message", "log", "wait", "due", "other"]
     session: str | None = None
     child: Child | None = None
     message: Message | None = None

@@ -54,6 +54,7 @@ class Tasks:
             usage=used.total.tokens,
             cost=used.total.cost,
             seconds=round(used.seconds, 1),
+            estimated=used.total.estimated > 0,
             has_work_below=bool(used.below.tokens.total or used.below.unpriced),
             moved_from=tuple(dict.fromkeys(turn.moved_from)) if turn and template.pool else (),
             denied=turn.denied if turn else "",

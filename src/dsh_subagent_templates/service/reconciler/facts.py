@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from ...core import wording
 from ...core.children.child import Child
 from ...core.children.usage import Charge, Spend
+from ...core.config.models import Budget
 from ...core.config.schemas import SchemaResult
 from ...core.life import states
-from ...core.life.acceptance import Final, GoOn, Judge, Judgement, PutOff, Repair
+from ...core.life.acceptance import Final, GoOn, Judge, Judgement, PutOff, Repair, SummedUp
+from ...core.life.budget import Bound
 from ...core.life.causes import Cause
 from ...core.life.states import SessionState, Trigger
+from ...core.life.step import Stop
+from ...core.life.task import Task
 from ...core.life.timeline import Mark
 from ...core.log.events import Ending, Event, Fact, JobsLost, PersonSpoke, PersonTyped, Receipt, Step, read_event
 from ...core.log.fold import Fold, Turn
@@ -104,6 +108,16 @@ class Facts:
         judgement = judge.of_turn(ending, self._schemas.get(turn.closing_text), self._receipts.unread)
         self._act(child, judge, judgement, f"turn-{turn.number}", turn)
 
+    def _stop_at_last_step(self, child: Child, task: Task) -> Final | None:
+        """The stop reports the summary. If a new message has renewed the budget meanwhile, only the report is left."""
+        steps = (self._writing.accounts.tally(child.id) - task.given).total.steps
+        limit = (child.spec.template.budget or Budget()).steps or max(steps, 1)
+        spent = Bound("task", child.id, Budget(steps=limit), Spend(steps=limit), name=child.name)
+        if self._store.tasks.latest(child.id).number != task.number or self._store.lives.get(child.id).stop:
+            return Final("budget", task.said, spent.spent)
+        self._writing.stop(child.id, Stop("budget", spent.spent, cut=True), Stop("budget", spent.shared))
+        return None
+
     def _judge(self, child: Child) -> Judge:
         waits = bool(self._schemas) and bool(self._fold.jobs or self._store.children.any_below(child.id, states.BUSY))
         return Judge(child.spec.template, self._store.tasks.current(child.id), waits, may_go_on=not child.ended)
@@ -111,6 +125,8 @@ class Facts:
     def _act(self, child: Child, judge: Judge, judgement: Judgement | None, origin: str, turn: Turn | None) -> None:
         """Each id derives from `origin`, so reading the same events twice cannot make a second message."""
         writing, task, id_ = self._writing, judge.task, f"{child.id}/{origin}"
+        if isinstance(judgement, SummedUp):
+            judgement = self._stop_at_last_step(child, task)
         self.judged |= isinstance(judgement, Final | Repair | GoOn)
         match judgement:
             case Repair(cause):

@@ -34,7 +34,7 @@ class Provisioning:
         if child.id in self._sessions.open or self._store.cursors.has(child.id):
             return await self.reopen(child)
         if (route := child.spec.route) is None:
-            route = await self._routing.draw(child.spec)
+            route = await self._routing.draw_first(child.spec)
             async with self._ledger.write(durable=False):
                 self._store.children.set_spec(child.id, child.spec.model_copy(update={"route": route}))
         opened = await self._host.create(child, route, in_checkout=self._checkouts.is_private(child))

@@ -7,7 +7,8 @@ from ...core.children.usage import Charge, Spend
 from ...core.life import states
 from ...core.life.states import SessionState, Trigger
 from ...core.life.step import Stop, step
-from ...core.log.events import Receipt, closing_texts, tokens_of
+from ...core.log.charges import tokens_of
+from ...core.log.events import Receipt, closing_texts
 from ...core.log.fold import Fold
 from ...core.messages import dispatch
 from ...core.messages.message import Signal, State
@@ -24,7 +25,7 @@ from ..resources.prices import Prices
 from ..resources.schema_checks import SchemaChecks
 from .facts import Facts
 
-_PRICED = ("assistant/message", "assistant/attempt", "compaction/summary")
+_PRICED = ("assistant/message", "assistant/attempt", "compaction/summary", "web/deepseek-search-llm-request")
 
 
 @dataclass

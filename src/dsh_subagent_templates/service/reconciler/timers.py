@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from ...core import wording
 from ...core.children.child import Child
 from ...core.config.models import Config
+from ...core.life.causes import Cause
 from ...core.life.states import SessionState, Trigger
+from ...core.life.step import Stop
 from ...core.life.timeline import Mark
 from ...core.messages.message import Kind
 from ...host.session_protocol import Page
 from ...store import Store
 from ..ledger import Ledger
 from ..ledger.budgets import Budgets
+from ..processes import Clock
 from ..resources.settings import Settings
 
 _RECOVERY_SECONDS = 5
@@ -24,6 +27,7 @@ class Timers:
     _ledger: Ledger
     _settings: Settings
     _budgets: Budgets
+    _clock: Clock
 
     async def act(self, session: str, page: Page | None) -> float | None:
         """Act on what is due. Returns the seconds until the next thing is."""
@@ -53,13 +57,19 @@ class Timers:
             return None
         task = store.tasks.current(child.id)
         check = task.check_after(turn.number, turn.steps)
-        waits = turn.waits or (check and check.running) or (page.calls and store.children.busy_branches(child.id))
-        stalled = page.quiet >= limit and not waits
+        held_up = turn.waits or task.wait_in(turn.number) or (check and check.running)
+        waits = held_up or (page.calls and store.children.busy_branches(child.id))
+        # The end of a wait for a provider is progress, though the log does not show it.
+        quiet = min(page.quiet, abs(self._clock.wall() - task.wait.until)) if task.wait else page.quiet
+        stalled = quiet >= limit and not waits
         if stalled != (task.stalled_turn == turn.number):
             await self._mark(child, turn.number, stalled)
+        if stalled and child.spec.unwatched and quiet >= 2 * limit:
+            async with self._ledger.write() as writing:
+                writing.stop(child.id, Stop("failed", Cause("stalled", {"seconds": f"{2 * limit:g}"}), cut=True))
         if stalled:
             return min(limit, _RECOVERY_SECONDS)
-        return limit if waits else limit - page.quiet
+        return limit if waits else limit - quiet
 
     async def _mark(self, child: Child, turn: int, stalled: bool) -> None:
         store, seconds = self._store, self._settings.config.stall_seconds

@@ -38,9 +38,9 @@ class Checks:
             await self._note(child.id, passed=result.passed, ending=result.ending, output=result.output)
 
     async def _note(self, session: str, **fields: Any) -> bool:
-        """False if the turn is over, or has done nothing."""
+        """False if the turn is over, has done nothing, or has only summed up at the end of its budget."""
         async with self._sessions.current(session), self._ledger.write() as writing:
-            if not ((turn := self._store.cursors.fold(session).turn) and turn.steps):
+            if not ((turn := self._store.cursors.fold(session).turn) and turn.steps) or turn.summed_up:
                 return False
             task = self._store.tasks.current(session)
             task.check = Check(turn.number, turn.steps, **fields)

@@ -1,8 +1,7 @@
 """Decides, before each step of a child or a parent, whether it may make its request and what that carries."""
 
 import contextlib
-import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...core import wording
 from ...core.children.child import OUTSIDE_PROVIDER
@@ -12,10 +11,11 @@ from ...core.life import states
 from ...core.life.causes import Cause
 from ...core.life.states import SessionState
 from ...core.life.step import Stop
-from ...core.log.events import MESSAGE_SOURCE, NOTE_SOURCE, NOTICE_SOURCE, OUR_STOP, PERSON_SOURCE, tokens_of
+from ...core.log.charges import estimate, tokens_of
+from ...core.log.events import MESSAGE_SOURCE, NOTICE_SOURCE, OUR_STOP, PERSON_SOURCE
 from ...core.messages import room
 from ...core.messages.message import Kind
-from ...host.protocol import Admission, InboxMessage, NativeUsage, NextStep, Source, TextBlock
+from ...host.protocol import Admission, Advice, Failure, InboxMessage, NativeUsage, NextStep
 from ...store import Store
 from ..ledger import Ledger
 from ..ledger.budgets import Budgets
@@ -24,8 +24,12 @@ from ..reconciler.stops import Stops
 from ..resources.checkouts import ChildCheckouts
 from ..resources.context_room import ContextRoom, size_of
 from ..resources.prices import Prices
-from ..views import Views
+from .failover import Failover
+from .notes import Notes
+from .waits import ProviderWaits
 
+UNASKED_STEPS = 3
+"""A child with no budget of its own asks only after so many steps of a turn, which keeps short tasks quick."""
 _STOPPED = "it is stopped until its parent or a person speaks to it"
 
 
@@ -41,11 +45,17 @@ class Gate:
     _checkouts: ChildCheckouts
     _sessions: Sessions
     _stops: Stops
-    _views: Views
+    _waits: ProviderWaits
+    _failover: Failover
+    _notes: Notes
 
     async def admit(self, step: NextStep) -> Admission:
         try:
-            if refusal := await self._refusal(step):
+            refusal = await self._refusal(step)
+            if not refusal and (provider := self._slow_provider(step)):
+                await self._waits.until_free(step.id, provider)
+                refusal = await self._refusal(step.model_copy(update={"claimed": []}))
+            if refusal:
                 return Admission(hold=OUR_STOP + refusal)
         except SubagentError:
             raise
@@ -54,16 +64,40 @@ class Gate:
             raise
         return Admission() if step.owner else await self._contents(step)
 
+    async def after_failure(self, failure: Failure) -> Advice:
+        """A request that is made again passes no gate, so the stop and the budgets are checked here too."""
+        session = failure.id
+        await self._sessions.catch_up(session)
+        cause = None if failure.final else await self._budgets.enforce(session, again=True)
+        advice = Advice() if cause else await self._failover.after_failure(failure)
+        if (advice.retry or advice.route or cause) and self._store.lives.get(session).stop:
+            return Advice(hold=OUR_STOP + (wording.cause_text(cause) or _STOPPED))
+        return advice
+
+    def _slow_provider(self, step: NextStep) -> str | None:
+        """The provider that the step must wait for. A pooled child has been moved if any other route is free."""
+        if not (step.route and self._waits.is_slow(step.route.provider) and self._waits.covers(step.owner or step.id)):
+            return None
+        child = self._store.children.get(step.id)
+        pool = child.spec.pool if child and str(step.route) in map(str, child.spec.pool) else ()
+        moved = self._waits.left(step.route.provider) and any(not self._waits.left(route.provider) for route in pool)
+        return None if moved else step.route.provider
+
     async def book(self, used: NativeUsage) -> None:
         await self._prices.load()
         async with self._ledger.write(durable=False) as writing:
             charge = Charge(str(used.route), tokens_of(used.usage), writing.now, "workflow")
+            if used.request_bytes is not None:
+                charge = replace(charge, tokens=estimate(used.request_bytes, used.reply_bytes), purpose="estimate")
             if not self._store.accounts.has_charge(used.key):
                 writing.accounts.book(used.owner, charge, self._prices.cost(charge), used.key)
 
     async def _refusal(self, step: NextStep) -> str | None:
         session = step.owner or step.id
-        metered = bool(self._budgets.over(session))
+        child = self._store.children.get(session)
+        by_workflow = step.owner is not None
+        metered = bool(self._budgets.over(session, for_children=by_workflow))
+        metered |= child is not None and (step.number > UNASKED_STEPS or self._budgets.is_near_default(session))
         person = None if step.owner else next((m.id for m in step.claimed[::-1] if m.kind == PERSON_SOURCE), None)
         try:
             await self._look(step, metered=metered, person=person)
@@ -74,7 +108,8 @@ class Gate:
             return _STOPPED if self._store.lives.get(session).stop and not person else None
         while not ((life := self._store.lives.get(session)).stop or life.state in states.DELETED):
             if step.owner or life.state is not SessionState.QUEUED:
-                return wording.cause_text(await self._budgets.enforce(session) or await self._unpriced(step, session))
+                cause = await self._budgets.enforce(session, for_children=by_workflow)
+                return wording.cause_text(cause or await self._fail_if_hopeless(step, session))
             await self._ledger.feed.until(
                 lambda: self._state(session) is not SessionState.QUEUED,
                 lambda update: update.kind in ("state", "other"),
@@ -87,7 +122,7 @@ class Gate:
         child, fold = self._store.children.get(session), self._store.cursors.fold(session)
         ours = any(message.kind in (MESSAGE_SOURCE, NOTICE_SOURCE) for message in step.claimed)
         # We send to a session only behind a read. A turn that something else began may follow an unread Stop.
-        unexpected = child and (child.state is not SessionState.WORKING or (step.first and not ours))
+        unexpected = child and (child.state is not SessionState.WORKING or (step.number == 1 and not ours))
         if metered or unexpected or step.compacted or fold.compacted or self._store.lives.get(session).untold:
             await self._sessions.catch_up(session)
         if person:
@@ -103,6 +138,13 @@ class Gate:
     def _state(self, session: str) -> SessionState:
         return self._store.lives.get(session).state
 
+    async def _fail_if_hopeless(self, step: NextStep, session: str) -> Cause | None:
+        child = None if step.owner else self._store.children.get(session)
+        if cause := await self._unpriced(step, session) or (self._notes.endless_loop(child) if child else None):
+            async with self._ledger.write() as writing:
+                writing.stop(session, Stop("failed", cause, cut=True))
+        return cause
+
     async def _unpriced(self, step: NextStep, session: str) -> Cause | None:
         """A cost budget cannot hold on a route whose price is unknown, such as one that a person has picked."""
         if step.route is None or not any(bound.budget.cost for bound in self._budgets.over(session)):
@@ -111,12 +153,7 @@ class Gate:
             unknown = self._store.accounts.unpriced_estimate(session)
         else:
             unknown = None if await self._prices.knows(str(step.route)) else str(step.route)
-        if unknown is None:
-            return None
-        cause = Cause("no-price", {"route": unknown})
-        async with self._ledger.write() as writing:
-            writing.stop(session, Stop("failed", cause, cut=True))
-        return cause
+        return Cause("no-price", {"route": unknown}) if unknown else None
 
     async def _contents(self, step: NextStep) -> Admission:
         cut, deferred, notes = dict[str, str](), list[str](), list[InboxMessage]()
@@ -125,31 +162,9 @@ class Gate:
             if mail and step.given + sum(map(size_of, mail)) > room.ALWAYS_FITS:
                 available = await self._room.room(step.route) - step.given
                 # A turn with nothing in its first step would end at once, and be started again.
-                fitted = self._room.fit(mail, max(available, room.LEAST_SHARE if step.first else 0))
+                fitted = self._room.fit(mail, max(available, room.LEAST_SHARE if step.number == 1 else 0))
                 cut = {new.id: wording.render(new) for old, new in zip(mail, fitted, strict=False) if new is not old}
                 deferred = [message.id for message in mail[len(fitted) :]]
         with contextlib.suppress(StoreError):
-            notes = [*filter(None, [self._note(step.id)])]
+            notes = self._notes.for_step(step.id)
         return Admission(cut=cut, defer=deferred, add=notes)
-
-    def _note(self, session: str) -> InboxMessage | None:
-        """After a compaction or a stop, the session is told once where its children and jobs stand."""
-        store = self._store
-        life = store.lives.get(session)
-        if not (life.untold or store.cursors.fold(session).compacted):
-            return None
-        children = [child for child in store.children.of(session) if not child.ended]
-        if not (children or life.ended_jobs):
-            return None
-        # Those that matter most come first, since only so many are named.
-        busy = store.children.busy_branches(session)
-        children.sort(
-            key=lambda child: (child.id in busy, child.state in states.HALTED, child.created_at), reverse=True
-        )
-        roster = [
-            (child.name, wording.standing(self._views.overview(child).standing))
-            for child in children[: wording.ROSTER_SHOWN]
-        ]
-        text = wording.note(roster, len(children), life.ended_jobs, stopped=life.untold)
-        source = Source(kind=NOTE_SOURCE, form="notice", summary="Where its subagents stand")
-        return InboxMessage(id=f"note-{uuid.uuid4()}", content=[TextBlock(text=text)], source=source)

@@ -15,7 +15,6 @@ from ..reconciler.scheduler import Scheduler
 from ..reconciler.sessions import Sessions
 from ..resources.equipment import Equipping
 from .check import Checks
-from .failover import Failover
 from .gate import Gate
 from .scope import Role, Scopes
 from .servers import Servers
@@ -34,7 +33,7 @@ class Handlers:
     _scopes: Scopes
     _offer: Offer
 
-    def table(self, gate: Gate, failover: Failover, checks: Checks, servers: Servers) -> dict[str, Handler]:
+    def table(self, gate: Gate, checks: Checks, servers: Servers) -> dict[str, Handler]:
         served = [
             methods.ATTACH.served_by(self._attach),
             methods.DETACH.served_by(self._detach),
@@ -43,7 +42,7 @@ class Handlers:
             methods.SCOPE.served_by(self._scope),
             methods.ADMIT.served_by(gate.admit),
             methods.NATIVE_USAGE.served_by(gate.book),
-            methods.REQUEST_ERROR.served_by(failover.after_failure),
+            methods.REQUEST_ERROR.served_by(gate.after_failure),
             methods.LINGER.served_by(self._linger),
             methods.VERIFY.served_by(checks.run),
             methods.SERVER_LAUNCH.served_by(servers.launch),

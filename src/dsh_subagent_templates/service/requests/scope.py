@@ -15,12 +15,16 @@ from ...core.life.states import SessionState
 from ...core.wording import work_wording
 from ...host.protocol import NextRequest, Scope
 from ...store import Store
+from ...store.runs import RunRecord
+from ..ledger import Ledger
 from ..ledger.budgets import Budgets
 from ..reconciler.scheduler import Scheduler
 from ..resources.checkouts import ChildCheckouts
 from ..resources.equipment import Equipping
 from ..resources.settings import Settings
 from .failover import Failover
+from .gate import UNASKED_STEPS
+from .waits import ProviderWaits
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,8 @@ class Scopes:
     _checkouts: ChildCheckouts
     _equipping: Equipping
     _failover: Failover
+    _waits: ProviderWaits
+    _ledger: Ledger
 
     async def before_request(self, request: NextRequest) -> tuple[Role, Scope]:
         """Asked before every request, so edits, restarts and a first delegation need no path of their own."""
@@ -55,6 +61,8 @@ class Scopes:
         child = self._store.children.get(request.id)
         if child and not child.deleted:
             await self._checkouts.acquire(child)  # a person's message does not wait for the reconciler
+        if request.owner and settings.config.tree_budget and not self._scheduler.concerns_us(request.owner):
+            await self._follow(request.owner, request.root or "")
         offered = settings.usable and not request.native and may_delegate(settings.config, child)
         catalog = await settings.catalog(request.root) if offered else None
         role, scope = self.lasting(request)
@@ -76,7 +84,8 @@ class Scopes:
         scope = Scope(tools=[], hide=list(dsh_tools.NATIVE_CONTROLS), evict=dsh_tools.NATIVE_DELEGATION)
         answerable = request.owner or request.id
         if self._scheduler.concerns_us(answerable) and not (child and child.deleted):
-            scope = scope.model_copy(update={"gate": self._gate(answerable)})
+            asks = {"gate": self._gate(request), "unasked_steps": UNASKED_STEPS if child else None}
+            scope = scope.model_copy(update={**asks, "failover": self._waits.covers(request.id)})
         if child and not child.deleted:
             fenced = self._checkouts.is_private(child)
             scope = scope.model_copy(update={"fenced": fenced, "verify": child.spec.template.verify})
@@ -89,7 +98,6 @@ class Scopes:
         pattern = filter_pattern(child_filter(equipped_filter(template)))
         limits = {
             "max_tokens": template.max_tokens,
-            "failover": bool(spec.pool),
             "persona": template.persona if template.persona and template.persona.strip() else None,
             "filter": pattern,
             "dsh_tools": allowed_dsh_tools(template.tool_filter),
@@ -111,9 +119,17 @@ class Scopes:
         }
         return Role(request.id, child, equipment=self._equipping.tools(spec)), scope.model_copy(update=equipment)
 
-    def _gate(self, session: str) -> Literal["light", "ask", "strict"]:
+    async def _follow(self, session: str, folder: str) -> None:
+        """A session that has never delegated starts a workflow, whose agents count against `treeBudget` too."""
+        async with self._ledger.write(durable=False) as writing:
+            self._store.runs.add(RunRecord(session, "session", "", folder, writing.now))
+
+    def _gate(self, request: NextRequest) -> Literal["light", "ask", "strict"]:
         """When the bridge must ask before a step. Most steps need no check, and asking would only delay them."""
-        if self._budgets.over(session):
+        session = request.owner or request.id
+        is_slow = request.route and self._waits.is_slow(request.route.provider) and self._waits.covers(session)
+        metered = self._budgets.over(session, for_children=request.native) or self._budgets.is_near_default(session)
+        if is_slow or metered:
             return "strict"
         life = self._store.lives.get(session)
         free = life.state is SessionState.WORKING or (life.is_top and life.stop is None)

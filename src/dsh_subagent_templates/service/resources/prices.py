@@ -8,7 +8,17 @@ from ...core.children.usage import Charge, Tokens
 from .settings import Settings
 
 _LIBRARY = "genai_prices"
-_LIBRARY_NAMES = {"deepseek-official": "deepseek"}
+_LIBRARY_NAMES = {
+    "deepseek-official": "deepseek",
+    "deepseek-account": "deepseek",
+    "amazon-bedrock": "aws",
+    "google-vertex": "google",
+    "gemini": "google",
+    "openai-codex": "openai",
+    "moonshotai-cn": "moonshotai",
+    "xai": "x-ai",
+}
+"""DSH's names of providers that the library knows by another."""
 
 
 class Prices:
@@ -55,6 +65,8 @@ def _look_up(provider: str | None, model: str, tokens: Tokens, at: float) -> flo
     )
     when = datetime.fromtimestamp(at, UTC) if at else None
     try:
-        return float(library.calc_price(usage, model, provider_id=provider, genai_request_timestamp=when).total_price)
+        found = library.calc_price(usage, model, provider_id=provider, genai_request_timestamp=when)
     except (LookupError, ValueError):
         return None
+    # The library also takes a part of a name, so that `local-openai` would be billed as OpenAI.
+    return float(found.total_price) if provider in (None, found.provider.id) else None

@@ -34,7 +34,7 @@ class Routing:
         if template.outside and template.backend:
             return Route(provider=OUTSIDE_PROVIDER, model=template.backend)
         if template.pool:
-            return await self.draw(spec)
+            return await self.draw_first(spec)
         if template.provider and template.model:
             route = Route(provider=template.provider, model=template.model)
         elif caller.route:
@@ -47,6 +47,17 @@ class Routing:
             raise CallError(
                 f"Template `{template.id}` cannot use its route {route}: {error}", code="route", subject=str(route)
             ) from None
+
+    async def draw_first(self, spec: Spec) -> Route:
+        """As `draw`. If all routes are barred, a child that starts takes one whose quota it can wait for."""
+        try:
+            return await self.draw(spec)
+        except CallError:
+            left = {route: self._store.quotas.hold(route.provider).left(self._now()) for route in spec.pool}
+            if not any(left.values()):
+                raise
+            soonest = min(filter(left.__getitem__, left), key=left.__getitem__)
+            return await self._resolve(soonest, soonest.reasoning_effort or spec.template.reasoning_effort, spec)
 
     async def draw(self, spec: Spec, ruled_out: Mapping[str, str] = {}, *, despite_bars: bool = False) -> Route:
         """A usable route of the template's pool. `ruled_out` has routes to skip, each with the reason."""

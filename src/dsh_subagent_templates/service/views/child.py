@@ -8,11 +8,12 @@ from ...core.children.usage import Spend
 from ...core.life import states
 from ...core.life.reports import Report
 from ...core.life.states import SessionState, Status
+from ...core.life.waiting import Wait
 from ...store import Store
 from ..processes import Processes
 
 Standing = Literal[
-    "queued", "working", "stalled", "approval", "answer", "stopping", "subagents", "jobs",
+    "queued", "working", "stalled", "approval", "answer", "provider", "stopping", "subagents", "jobs",
     "stopped", "idle", "failed", "ended", "deleted",
 ]  # fmt: skip
 """The first line is for a child with work in or below it. The second goes by how its last task ended."""
@@ -35,6 +36,8 @@ class ChildView:
     """How its latest work ended, with the start of the text."""
     waiting_for: Literal["approval", "answer"] | None
     """What it wants from a person."""
+    wait: Wait | None
+    """For its provider."""
     stalled: bool
     activity: str | None
     """Its latest tool call."""
@@ -72,6 +75,7 @@ class ChildView:
             ticking=processes.lives(account.watch.epoch),
             last=last,
             waiting_for=next(iter(turn.waits.values()), None) if turn else None,
+            wait=task.wait_in(turn.number) if turn and task else None,
             stalled=bool(turn and task and task.stalled_turn == turn.number),
             activity="verify" if checking else fold.activity,
             # An outside agent's call is over at once in the log, while its tool goes on.
@@ -98,7 +102,7 @@ class ChildView:
         if self.status == "working" and self.child.state is SessionState.STOPPING:
             return "stopping"
         if self.status == "working":
-            return self.waiting_for or ("stalled" if self.stalled else "working")
+            return self.waiting_for or ("provider" if self.wait else "stalled" if self.stalled else "working")
         if self.has_work:
             return "subagents" if self.busy_below else "jobs"
         if self.last and self.last.outcome != "completed":

@@ -15,6 +15,7 @@ from ...core.life.reports import Report
 from ...core.life.states import SessionState, Status
 from ...core.life.step import Life
 from ...core.life.timeline import Mark, Span, spans
+from ...core.life.waiting import Wait
 from ...core.log.events import PERSON_SOURCE
 from ...core.messages.message import Kind, Message, Reason, ReasonCode, State
 from ...store import Store
@@ -85,6 +86,11 @@ class Views:
     def used_in_task(self, session: str) -> Tally:
         """Since its parent or a person last spoke to it."""
         return self.used(session) - self._store.tasks.latest(session).given
+
+    def wait_of(self, session: str) -> Wait | None:
+        """The wait for a provider that holds up the session's open turn."""
+        turn = self._store.cursors.fold(session).turn
+        return self._store.tasks.current(session).wait_in(turn.number) if turn else None
 
     def task_count(self, session: str) -> int:
         return self._store.tasks.latest(session).number

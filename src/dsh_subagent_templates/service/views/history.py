@@ -1,7 +1,7 @@
 """Past and present runs, and the sums over them. No answer here takes longer as the past grows."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
@@ -37,6 +37,8 @@ class RunSummary:
     own: Spend
     total: Spend
     children: int
+    outcomes: dict[str, int]
+    """Of a program: how many of its own children last ended in each way."""
 
 
 class History:
@@ -115,7 +117,7 @@ class History:
         return self._store.totals.by_template()
 
     def overall(self) -> Spend:
-        return self._store.totals.overall()
+        return replace(self._store.totals.overall(), estimated=self._store.accounts.any_estimate())
 
     def active(self) -> tuple[list[str], list[str]]:
         """The ids of the children that run or queue in a living process, and of those whose process died."""
@@ -140,7 +142,10 @@ class History:
         account, children = store.accounts.get(run.session), store.children.count_all_below(run.session)
         first = store.children.first_id(run.session) if run.kind == "program" else None  # a program has no prompt
         task = run.task or self.first_prompt(first or run.session)
-        return RunSummary(run, self._outcome(run), task, account.own, account.own + account.below, children)
+        outcome, outcomes = self._outcome(run), store.tasks.outcomes_below(run.session) if first else {}
+        if outcome == "completed" and outcomes.get("failed") and "completed" not in outcomes:
+            outcome = "failed"
+        return RunSummary(run, outcome, task, account.own, account.own + account.below, children, outcomes)
 
     def _outcome(self, run: RunRecord) -> RunOutcome:
         store = self._store

@@ -12,7 +12,7 @@ from ..keys import About
 from .base import Amount, Count, Model, Text, Whole
 from .connections import Backend, McpServer, ServerName
 from .routes import Balance, ModelAlias, Pool, Price
-from .template import Budget, Template, TreeBudget
+from .template import DefaultBudget, Template, TreeBudget
 
 ForeignFormat = Literal["claude-code", "opencode", "codex", "copilot", "gemini", "cursor"]
 
@@ -63,7 +63,7 @@ class Config(Model):
         ),
     ] = 2000
     default_budget: Annotated[
-        Budget | None,
+        DefaultBudget | None,
         About(
             "Fills the keys that a template's `budget` leaves open.",
             "Default budget for each task",
@@ -89,6 +89,15 @@ class Config(Model):
             part="limits",
         ),
     ] = 600
+    max_wait_seconds: Annotated[
+        Amount,
+        About(
+            "How long a request waits for a provider that is busy, down or out of quota. 0 turns waiting off.",
+            "Wait for a provider (s)",
+            zh=("等待提供方（秒）", "提供方繁忙、故障或额度用完时，一个请求最多等待多久，0 表示不等待。"),
+            part="limits",
+        ),
+    ] = 21_600
     pools: Annotated[
         dict[str, Pool],
         About(

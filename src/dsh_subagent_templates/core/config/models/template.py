@@ -13,7 +13,7 @@ from pydantic import (
 from ... import limits
 from ..keys import About
 from ..problems import Invalid
-from .base import Count, Dollars, Model, Seconds, Text
+from .base import Count, Dollars, Model, Seconds, Text, Whole
 
 ID_PATTERN = r"^[a-z0-9][a-z0-9-]*$"
 AS_WRITTEN = "as written"
@@ -70,6 +70,19 @@ class Budget(TreeBudget):
         Seconds | None, About("Waits for approval count too.", "Seconds", zh=("秒数", "等待审批的时间也计算在内。"))
     ] = None
     steps: Annotated[Count | None, About("Requests to the model.", "Steps", zh=("步数", "向模型发出的请求数。"))] = None
+
+
+class DefaultBudget(Budget):
+    """What a task may spend where its template does not say."""
+
+    steps: Annotated[
+        Whole | None,
+        About(
+            f"Requests to the model. Default: {limits.DEFAULT_STEPS}. 0 sets no limit.",
+            "Steps",
+            zh=("步数", f"向模型发出的请求数。默认为 {limits.DEFAULT_STEPS}，0 表示不设上限。"),
+        ),
+    ] = None
 
 
 class Template(Model):

@@ -47,7 +47,7 @@ export function Card({ name, template, child, otherwise, children }) {
         "div",
         null,
         // Its answer has a box of its own in the chat.
-        child.doing || child.trouble ? h(Latest, { child }) : h("span", { className: "sat-latest" }, child.task),
+        child.doing || child.wait || child.trouble ? h(Latest, { child }) : h("span", { className: "sat-latest" }, child.task),
         h("span", { className: "sat-facts" }, h(Worked, { child }), h(TotalCost, { child })),
         h(IconButton, { icon: "agents", label: t("reveal"), onClick: () => openPanel(id) }),
         h(IconButton, { icon: "beside", label: t("beside"), off: !openable, onClick: () => openBeside(id) }),

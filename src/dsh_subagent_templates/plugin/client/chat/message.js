@@ -40,6 +40,7 @@ function Words({ words, file }) {
 /** @param {{gist: Gist, sender: string}} props */
 function Footer({ gist, sender }) {
   const { route, movedFrom, tokens, cost, hasWorkBelow, seconds, verified, files, jobs } = gist;
+  const estimated = Boolean(gist.estimated);
   const { t, openPanel } = useApp();
   const review = { type: "button", className: "sat-link", onClick: () => openPanel(sender) };
   return h(
@@ -47,8 +48,8 @@ function Footer({ gist, sender }) {
     { className: "sat-facts sat-about" },
     route && h("span", null, route),
     movedFrom && h("span", null, t("moved", { routes: movedFrom.join(", ") })),
-    h(Tokens, { used: { tokens } }),
-    h(Cost, { used: { cost: cost ?? null } }),
+    h(Tokens, { used: { tokens, estimated } }),
+    h(Cost, { used: { cost: cost ?? null, estimated } }),
     hasWorkBelow && h("span", null, t("cost.below")),
     h("span", null, duration(t, seconds * 1000)),
     verified && h("span", null, t("check.passed")),

@@ -13,7 +13,7 @@ import { List, itemProps } from "./list.js";
 /** @import { Translate } from "../types.js" */
 /** @import { Axis } from "./axis.js" */
 
-const PHASES = /** @type {const} */ (["working", "queued", "person", "stalled", "jobs", "subagents"]);
+const PHASES = /** @type {const} */ (["working", "queued", "person", "stalled", "jobs", "subagents", "provider"]);
 const SIGNS = /** @type {const} */ ({ moved: "move", stopped: "square", failed: "close", merged: "merge" });
 const SHORTEST_MS = 1000;
 

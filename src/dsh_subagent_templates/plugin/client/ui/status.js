@@ -23,10 +23,14 @@ export function StateLabel({ state, group, id }) {
  *
  * @param {{child: ChildRow, id?: string}} props
  */
-export function Latest({ child: { doing, trouble, checkout, last, group }, id }) {
-  const { t } = useApp();
+export function Latest({ child: { doing, wait, trouble, checkout, last, group }, id }) {
+  const { t, language } = useApp();
   const line = (/** @type {import("react").ReactNode[]} */ parts, /** @type {string | undefined} */ tone = undefined) =>
     h("span", { id, className: "sat-latest", "data-tone": tone }, ...parts);
+  if (wait) {
+    const until = new Date(wait.until).toLocaleTimeString(language, { hourCycle: "h23" });
+    return line([t(`wait.${wait.reason}`, { provider: wait.provider, until })]);
+  }
   if (doing?.kind === "subagents") return line([t("doing.subagents", { count: doing.subject })]);
   if (doing) {
     const call = doing.subject && h("code", null, doing.subject);
@@ -40,16 +44,18 @@ export function Latest({ child: { doing, trouble, checkout, last, group }, id })
 // DSH writes K and M in every language.
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
-/** @param {{used: Pick<Used, "tokens">}} props */
-export function Tokens({ used: { tokens } }) {
+/** @param {{used: Pick<Used, "tokens" | "estimated">}} props */
+export function Tokens({ used: { tokens, estimated } }) {
   const { t, language } = useApp();
-  return h("span", { title: tokens.toLocaleString(language) }, t("tokens", { count: compact.format(tokens) }));
+  const title = estimated ? t("estimated") : tokens.toLocaleString(language);
+  return h("span", { title }, t("tokens", { count: `${estimated ? "~" : ""}${compact.format(tokens)}` }));
 }
 
-/** @param {{used: Pick<Used, "cost">}} props */
-export function Cost({ used: { cost } }) {
+/** @param {{used: Pick<Used, "cost" | "estimated">}} props */
+export function Cost({ used: { cost, estimated } }) {
   const { t } = useApp();
   if (cost === null) return h("span", { title: t("cost.unknown.hint") }, t("cost.unknown"));
+  if (estimated) return h("span", { title: t("estimated") }, `~${cost}`);
   return cost ? h("span", null, cost) : null;
 }
 
@@ -86,7 +92,7 @@ export function Worked({ child: { worked, since } }) {
 export function TotalCost({ child: { used, own } }) {
   const { t } = useApp();
   if (used.tokens === own.tokens || !used.cost) return h(Cost, { used });
-  return h("span", { title: t("cost.own", { cost: own.cost ?? t("cost.unknown") }) }, `${used.cost} ${t("cost.below")}`);
+  return h("span", { title: t("cost.own", { cost: own.cost ?? t("cost.unknown") }) }, h(Cost, { used }), " ", t("cost.below"));
 }
 
 /** @param {{at: number}} props */

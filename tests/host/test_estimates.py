@@ -1,0 +1,74 @@
+"""Requests that the provider did not count are in every cap, by an estimate that is marked as one."""
+
+import pytest
+
+from dsh_subagent_templates.testing import Call, Reply
+from tests.stage import template
+
+pytestmark = pytest.mark.slow
+
+TEMPLATES = [
+    template("capped", budget={"tokens": 1000}, provider="a", model="x"),
+    template("roomy", budget={"tokens": 250_000}, provider="a", model="x"),
+    template("searcher", budget={"tokens": 10_000}, toolFilter={"allow": ["web_search"]}),
+]
+CONFIG = {"templates": TEMPLATES, "noticeBatchMs": 0, "treeBudget": {"tokens": 400_000}}
+
+
+@pytest.fixture(scope="module")
+def host(shared_dsh):
+    return shared_dsh(config=CONFIG)
+
+
+@pytest.fixture
+def stage(shared_stage):
+    return shared_stage
+
+
+@pytest.fixture
+def parent(stage, host):
+    return stage.session(host)
+
+
+def look(number, **usage):
+    return Reply(Call("glob", pattern=f"*.{number}"), **usage)
+
+
+def uncounted(count):
+    return [look(number, input_tokens=0, output_tokens=0) for number in range(count)]
+
+
+def test_a_server_that_sends_no_usage_switches_off_no_cap(parent, stage):
+    child = parent.start("one", "capped", *uncounted(5))
+
+    (report,) = parent.received(1)
+    (request,) = stage.requests(child.prompt)
+    tokens = int(report.split("; ~")[1].split()[0].replace(",", ""))
+    assert "token budget of 1,000" in report and request.size / 4 < tokens < request.size
+
+
+def test_streams_that_break_count_at_the_size_of_the_request(parent, stage):
+    def breaking():
+        yield "Let me think"
+        raise ConnectionResetError
+
+    tries = [Reply(breaking()), Reply(breaking()), look(0, input_tokens=100_000)]
+    child = parent.start("one", "roomy", *tries, look(1), "Done.")
+
+    (report,) = parent.received(1)
+    assert "token budget of 250,000" in report and "; ~300," in report and len(stage.requests(child.prompt)) == 3
+
+
+def test_the_request_behind_a_web_search_counts(parent, stage):
+    child = parent.start("one", "searcher", Call("web_search", queries=["anything"]), "Done.")
+
+    (report,) = parent.received(1)
+    assert "token budget of 10,000" in report and "; ~22," in report and len(stage.requests(child.prompt)) == 1
+
+
+def test_the_agents_of_a_top_sessions_workflow_keep_to_the_tree_budget(parent, stage):
+    helper = stage.cue(*(look(number, input_tokens=250_000) for number in range(9)))
+    parent.say(Call("workflow", script=f"return await agent({helper!r})", meta={"name": "w", "description": "W."}))
+    parent.endings()
+
+    assert len(stage.requests(helper)) == 2
