@@ -72,14 +72,16 @@ def test_a_child_makes_a_real_call_and_answers_from_its_result(with_tools, user)
     assert json.loads(ran.stdout)["outcome"] == "completed" and CODE in ran.stdout
 
 
-def test_the_readmes_lines_start_an_explorer(with_tools, user):
+def test_the_readmes_lines_start_an_explorer(with_tools, user, command):
+    """It stops there. Delegating changes the parent's tools, so the server would next read the whole prompt again."""
     add(user, with_tools)
+    (command.workspace / "README.md").write_text("# Pelican\n")
 
-    ran = user(*shlex.split(RUN))
-    user("log")
+    with command.started(*shlex.split(RUN)) as process:
+        first_line = process.stderr.readline()
+    print(first_line)
 
-    assert "started as explorer" in ran.stderr
-    assert ran.returncode == 0 and "<tool_call>" not in ran.stdout
+    assert "started as explorer" in first_line
 
 
 def test_a_local_route_may_be_silent_for_over_five_minutes(user, model):
