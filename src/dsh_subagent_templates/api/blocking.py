@@ -63,7 +63,13 @@ class BlockingSubagents:
 
     @overload
     def spawn(
-        self, template: str | Template, prompt: str, *, name: str | None = None, cwd: Folder | None = None
+        self,
+        template: str | Template,
+        prompt: str,
+        *,
+        name: str | None = None,
+        cwd: Folder | None = None,
+        start_from: "str | BlockingSubagent[Any] | None" = None,
     ) -> "BlockingSubagent[Any]": ...
 
     @overload
@@ -74,6 +80,7 @@ class BlockingSubagents:
         *,
         name: str | None = None,
         cwd: Folder | None = None,
+        start_from: "str | BlockingSubagent[Any] | None" = None,
         output: type[M],
     ) -> "BlockingSubagent[M]": ...
 

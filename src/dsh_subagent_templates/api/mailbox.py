@@ -45,13 +45,19 @@ class Mailbox:
         return self._caller
 
     async def spawn(
-        self, find: Callable[[], Awaitable[Entry]], prompt: str, name: str | None, cwd: str | None = None
+        self,
+        find: Callable[[], Awaitable[Entry]],
+        prompt: str,
+        name: str | None,
+        cwd: str | None = None,
+        start_from: str | None = None,
     ) -> Child:
         async def order(caller: Caller) -> Order:
             entry = await find()
-            called = self._default_name(caller, entry, prompt, cwd) if name is None else name
-            key, again = str(uuid.uuid4()), self.is_durable
-            return Order(caller=caller, name=called, template=entry, prompt=prompt, key=key, cwd=cwd, repeatable=again)
+            facts = (prompt, cwd, *filter(None, [start_from]))
+            called = self._default_name(caller, entry, facts) if name is None else name
+            order = Order(caller=caller, name=called, template=entry, prompt=prompt, key=str(uuid.uuid4()))
+            return replace(order, cwd=cwd, start_from=start_from, repeatable=self.is_durable)
 
         return await self.start(order, prompt)
 
@@ -100,11 +106,11 @@ class Mailbox:
         names = (f"{stem}-{number}" for number in self._numbers[stem])
         return next(name for name in names if not self._runtime.service.views.named(caller.id, name))
 
-    def _default_name(self, caller: Caller, entry: Entry, prompt: str, cwd: str | None) -> str:
+    def _default_name(self, caller: Caller, entry: Entry, facts: Iterable[str | None]) -> str:
         """A later process must come to the same name, even if it makes its calls in another order."""
         if not self.is_durable:
             return self.free_name(caller, entry.template.id)
-        stem = f"{entry.template.id[:200]}-{digest(entry, prompt, cwd)}"
+        stem = f"{entry.template.id[:200]}-{digest(entry, *facts)}"
         return numbered(stem, next(self._numbers[stem]))
 
     async def _open(self, first_prompt: str) -> Caller:

@@ -153,7 +153,13 @@ class Subagents:
 
     @overload
     async def spawn(
-        self, template: str | Template, prompt: str, *, name: str | None = None, cwd: Folder | None = None
+        self,
+        template: str | Template,
+        prompt: str,
+        *,
+        name: str | None = None,
+        cwd: Folder | None = None,
+        start_from: "str | Subagent[Any] | None" = None,
     ) -> Subagent[Any]: ...
 
     @overload
@@ -164,6 +170,7 @@ class Subagents:
         *,
         name: str | None = None,
         cwd: Folder | None = None,
+        start_from: "str | Subagent[Any] | None" = None,
         output: type[M],
     ) -> Subagent[M]: ...
 
@@ -174,11 +181,16 @@ class Subagents:
         *,
         name: str | None = None,
         cwd: Folder | None = None,
+        start_from: "str | Subagent[Any] | None" = None,
         output: type[M] | None = None,
     ) -> Subagent[Any]:
-        """Start a child of your own, or queue it at the cap. With `output`, it must answer in that shape."""
+        """Start a child of your own, or queue it at the cap. With `output`, it must answer in that shape.
+
+        `start_from`, another child or its name, gives the new one that child's unmerged work.
+        """
         _check_output(output)
-        return await self._runtime.guard(self._spawn(template, prompt, name, output, cwd))
+        sibling = start_from if start_from is None or isinstance(start_from, str) else start_from.name
+        return await self._runtime.guard(self._spawn(template, prompt, name, output, cwd, sibling))
 
     @overload
     def map(  # type: ignore[overload-overlap]  # a mapping is also an iterable of its keys
@@ -271,9 +283,10 @@ class Subagents:
         name: str | None,
         output: type[BaseModel] | None,
         cwd: Folder | None,
+        start_from: str | None,
     ) -> Subagent[Any]:
         mailbox, find = self._own_mailbox(), partial(self._entry, template, output)
-        child = await mailbox.spawn(find, prompt, name, None if cwd is None else os.fspath(cwd))
+        child = await mailbox.spawn(find, prompt, name, None if cwd is None else os.fspath(cwd), start_from)
         caller = await mailbox.caller()
         outdated = mailbox.is_durable and is_outdated(child.spec, (await find()).template, caller)
         return Subagent(self._runtime, child, output, caller, outdated=outdated)

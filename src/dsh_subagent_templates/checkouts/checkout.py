@@ -8,8 +8,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from ..core.changes import Action, Change, Merge, Undo, Waiting
-from . import attic, commit_points, counting, creating, history, ignored, keeping, origin, own_repository, shipping
+from ..core.changes import Action, Change, Merge, Renewal, Undo, Waiting
+from . import (
+    attic,
+    commit_points,
+    conflicts,
+    counting,
+    creating,
+    history,
+    ignored,
+    keeping,
+    origin,
+    own_repository,
+    renewing,
+    shipping,
+)
 from .counting import Work
 from .disk import delete_tree, in_thread, is_folder, locked
 from .git import CheckoutError, explained
@@ -116,6 +129,24 @@ class Checkout:
             result = await merger.repeated() or await merger.onto_branch(branch, message)
             await own_repository.catch_up(bench)
             return result
+
+    async def refresh(self) -> Renewal:
+        """Put the unmerged work on top of the parent's present files."""
+        async with self._open(renewing.FAILURE) as bench:
+            return await renewing.refresh(bench)
+
+    async def adopt(self, other: "Checkout", *, as_own: bool) -> Renewal:
+        """Take the other checkout's unmerged work in place of these files: to go on with it, or only to read it."""
+        if not other.exists:
+            raise CheckoutError("The work to start from is no longer there: it was discarded or deleted.")
+        async with self._open(renewing.FAILURE) as bench, other._reading() as (theirs, work):
+            delta = await renewing.lend(theirs, work.delta, bench)
+            return await renewing.adopt(bench, delta, as_own=as_own)
+
+    async def conflicts(self) -> tuple[str, ...]:
+        """The files in which a conflict is still marked."""
+        async with self._reading() as (bench, work):
+            return merge.files if (merge := await conflicts.unresolved(bench, work.delta)) else ()
 
     async def keep(self, name: str) -> tuple[str, ...]:
         """Put unmerged work on branches that are named after `name`. Store what this returns, then `discard`."""

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
+from . import instructions
 from .beneath import UNREACHABLE, spot
 from .disk import in_thread, is_folder, write_durably
 from .git import printable
@@ -68,10 +69,9 @@ def _stored(bench: Workbench) -> dict[str, str]:
 
 
 async def _wanted(bench: Workbench) -> list[str]:
-    top = bench.origin.top
-    if not (top / INCLUDE_FILE).is_file():
-        return []
-    paths = await bench.parent.git.fields("ls-files", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
+    top, paths = bench.origin.top, await instructions.ignored(bench)
+    if (top / INCLUDE_FILE).is_file():
+        paths += await bench.parent.git.fields("ls-files", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
     return await in_thread(lambda: list(_files_among(top, paths, bench.layout.journals)))
 
 

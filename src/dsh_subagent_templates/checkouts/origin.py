@@ -1,5 +1,6 @@
 """The user's repository: finding it, and the little that we read from it and write to it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,9 @@ _SETTINGS = (
     r"^(core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile|attributesfile)"
     r"|merge\.(conflictstyle|renames|renamelimit|directoryrenames)|user\.(name|email))$"
 )
+_REMOTES = r"^remote\..*\.(url|fetch|promisor|partialclonefilter)$"
+_LOGIN = re.compile(r"(?<=://)[^/]*@")
+_NO_PUSH = "a-subagent-does-not-push"
 _UNFINISHED = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -108,6 +112,8 @@ class History:
     """The text of the user's `.gitattributes` files, by path, before any child could change them."""
     secrets: tuple[str, ...] = ()
     """The blobs, in the clear, of the files that the user encrypts or keeps out of Git but gives to children."""
+    remotes: dict[str, str] = field(default_factory=dict)
+    """The settings of the user's remotes, for the child's repository alone."""
 
 
 def short_name(ref: str) -> str:
@@ -159,4 +165,16 @@ async def read_history(origin: Origin) -> History:
         await origin.branch(),
         dict(line.split(" ") for line in refs.split("\n") if line),
         {key: value if has_value else "true" for key, has_value, value in settings},
+        remotes=await _remotes(git),
     )
+
+
+async def _remotes(git: Git) -> dict[str, str]:
+    """A child may fetch, which a partial clone needs for its history. It gets no password, and cannot push."""
+    entries = (entry.partition("\n") for entry in await git.fields("config", "--get-regexp", _REMOTES, ok=(0, 1)))
+    remotes = {key: value for key, _, value in entries}
+    for key, url in [(key, url) for key, url in remotes.items() if key.endswith(".url")]:
+        url = url if url.startswith("ssh:") else _LOGIN.sub("", url)
+        remotes[key] = str((git.cwd / url).resolve()) if url.startswith(".") else url
+        remotes[f"{key.removesuffix('url')}pushurl"] = _NO_PUSH
+    return remotes

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .beneath import spot
 from .disk import in_thread
-from .git import Git, GitFailed
+from .git import Git, GitFailed, joined
 from .shadow import NOBODY, configured, exempt, furnish
 from .workbench import Workbench
 
@@ -41,7 +41,7 @@ def set_up(bench: Workbench, start: str) -> None:
     borrowed = [store for store in (source, shadow) if not _copy_if_hidden(store, git_dir)]
     if source not in borrowed and (lenders := source / "info" / "alternates").exists():
         borrowed += [source / os.fsdecode(line) for line in lenders.read_bytes().splitlines()]
-    furnish(git_dir, bench.origin.repository, NOBODY | history.settings | _SETTINGS, borrowed)
+    furnish(git_dir, bench.origin.repository, NOBODY | history.settings | history.remotes | _SETTINGS, borrowed)
     with (git_dir / "info" / "attributes").open("a") as attributes:
         attributes.write("\n* -filter\n")
     exempt(git_dir, history.nested)
@@ -80,6 +80,16 @@ async def catch_up(bench: Workbench) -> None:
             _put(ref, git_dir, refs.branch or "HEAD")
             _put(shadow.index("scratch"), git_dir, "index")
     bench.record = record.but(behind=False).write(bench.layout.record)
+
+
+async def show_new_files(bench: Workbench, files: str) -> None:
+    """Mark the files that `HEAD` lacks as to be added, since `git diff` leaves out untracked ones."""
+    if added := [it.path for it in await bench.shadow.differences(bench.record.anchor, files) if not it.old]:
+        git = bench.shadow.on(bench.layout.root, "scratch").with_env(GIT_LITERAL_PATHSPECS="1")
+        await git.run("read-tree", bench.record.anchor)
+        await git.run("add", "-N", "--force", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=joined(added))
+        await in_thread(_copy_if_hidden, bench.shadow.objects, bench.layout.root / ".git")
+        _put(bench.shadow.index("scratch"), bench.layout.root / ".git", "index")
 
 
 def has_objects(bench: Workbench) -> bool:

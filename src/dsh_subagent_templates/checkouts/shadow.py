@@ -193,7 +193,9 @@ def furnish(git_dir: Path, source: Path, settings: Mapping[str, str], borrowed: 
     """Give a new repository its settings, the object stores that it borrows, and `source`'s local rules."""
     with (git_dir / "config").open("ab") as config:
         for key, value in settings.items():
-            section, name = key.split(".")
+            group, _, name = key.rpartition(".")
+            section, _, subsection = group.partition(".")
+            section += f" {quoted(subsection)}" if subsection else ""
             config.write(os.fsencode(f"[{section}]\n\t{name} = {quoted(value)}\n"))
     (git_dir / "objects/info/alternates").write_bytes(b"".join(os.fsencode(store) + b"\n" for store in borrowed))
     (git_dir / "info").mkdir(exist_ok=True)

@@ -32,6 +32,15 @@ class Merge:
 
 
 @dataclass(frozen=True)
+class Renewal:
+    """What came of giving a checkout newer files to start a task on."""
+
+    files: tuple[str, ...] = ()
+    """Those of the child's that were written."""
+    conflicts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Waiting:
     """All that waits in a checkout, at one instant."""
 

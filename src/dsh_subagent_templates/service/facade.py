@@ -46,6 +46,7 @@ from .requests.failover import Failover
 from .requests.gate import Gate
 from .requests.handlers import Handlers, Offer
 from .requests.notes import Notes
+from .requests.renewals import Renewals
 from .requests.scope import Role, Scopes
 from .requests.servers import Servers
 from .requests.waits import ProviderWaits
@@ -140,7 +141,7 @@ class Service:
 
         outside = Outside(store, unloading, Exports(host, store, ledger.feed, settings.registry, schemas), agent)
         scopes = Scopes(store, settings, budgets, scheduler, checkouts, equipping, failover, waits, ledger)
-        notes = Notes(store, budgets, views)
+        notes = Notes(store, budgets, views, Renewals(store, checkouts))
         gate = Gate(store, ledger, budgets, prices, room, checkouts, sessions, stops, waits, failover, notes)
         requests = Handlers(store, ledger.feed, sessions, scheduler, equipping, scopes, offer)
         ledger.feed.listen(lambda update: failover.forget(update.child.id) if update.child else None)

@@ -21,6 +21,7 @@ from .tool import TEXT, Arguments, Json, SubagentTool, delegators, record
 
 NAME = "subagent"
 _PURPOSE = "Give a task to a new subagent, which cannot see this conversation. Start independent tasks together."
+_START_FROM = "An isolated subagent's name. Only with this does the new one see its unmerged work, to review or go on."
 _PULLED_CATALOG_BYTES = 1700
 """Claude Code cuts a description at 2,048 characters."""
 
@@ -32,6 +33,7 @@ class _Arguments(Arguments):
     name: Annotated[str, Field(description="A new, short label.")]
     run_in_background: bool
     cwd: str | None = None
+    start_from: Annotated[str | None, Field(description=_START_FROM)] = None
 
 
 def _advise(given: Json) -> str:
@@ -103,9 +105,8 @@ def _last_word(service: Service, child: Child, room: int) -> str:
 
 
 def _order(call: ToolCall, args: _Arguments) -> Order:
-    return Order(
-        caller=call.caller, name=args.name, template=args.template, prompt=args.prompt, key=call.key, cwd=args.cwd
-    )
+    task = args.model_dump(include={"name", "template", "prompt", "cwd", "start_from"})
+    return Order(caller=call.caller, key=call.key, **task)
 
 
 async def _siblings(service: Service, child: Child) -> list[tuple[str, str]]:
@@ -116,7 +117,9 @@ async def _siblings(service: Service, child: Child) -> list[tuple[str, str]]:
 
 def _adapt(service: Service, role: Role, plain: ToolDefinition) -> ToolDefinition:
     menu = _menu(role.catalog, service.settings.registry, limits.CATALOG_BYTES)
-    return plain.model_copy(update={"name": service.settings.config.tool_name, "description": plain.description + menu})
+    wanted = {key: it for key, it in plain.parameters["properties"].items() if role.isolates or key != "start_from"}
+    fitted = {"description": plain.description + menu, "parameters": {**plain.parameters, "properties": wanted}}
+    return plain.model_copy(update={"name": service.settings.config.tool_name, **fitted})
 
 
 def _describe_pulled(catalog: Catalog | None) -> str:

@@ -8,6 +8,7 @@ from .. import tool_names
 from ..changes import Change, Merge
 from ..children.child import Spec
 from ..life.reports import Report
+from . import renewal_wording
 
 FILES_SHOWN = 30
 _IGNORED_SHOWN = 10
@@ -26,6 +27,8 @@ def context(spec: Spec) -> str:
             " Your parent merges what you leave in your files, committed or not."
             " To hand in a file that Git ignores, `git add -f` it."
         )
+    if spec.isolation and spec.isolation.start_from:
+        text += renewal_wording.context(spec.isolation.start_from)
     if spec.template.verify:
         text += f" Your task is done only when {_command(spec.template.verify)} passes, which is run when you finish."
     return text

@@ -3,14 +3,21 @@
 from pathlib import Path
 
 from ...checkouts import CheckoutError, Checkouts
-from ...core.children.child import Caller, Spec
-from ...core.children.isolation import Isolation
+from ...core.children.child import Caller, Child, Spec
+from ...core.children.isolation import Isolation, StartFrom
 from ...core.errors import CallError
+from ...core.life import states
+from ...core.wording import quote
 
 
-async def place(checkouts: Checkouts, id_: str, spec: Spec, caller: Caller, cwd: str | None) -> Spec:
-    """`cwd` is relative to the caller's. The child's root stays the caller's, unless it gets a checkout."""
-    isolated = spec.template.isolation is not None
+async def place(
+    checkouts: Checkouts, id_: str, spec: Spec, caller: Caller, cwd: str | None, sibling: Child | None
+) -> Spec:
+    """`cwd` is relative to the caller's. The child's root stays the caller's, unless it gets a checkout.
+
+    A child that starts from a `sibling`'s work gets one whatever its template says.
+    """
+    isolated = spec.template.isolation is not None or sibling is not None
     if not (cwd or isolated):
         return spec
     folder, in_workspace = _find(caller, cwd)
@@ -31,8 +38,25 @@ async def place(checkouts: Checkouts, id_: str, spec: Spec, caller: Caller, cwd:
             code=error.code or "no-checkout",
             subject=error.subject,
         ) from None
-    root, isolation = checkouts.of(id_).root, Isolation(source=str(folder), top=str(origin.top))
+    writes = spec.rights.sandbox != "read-only"
+    start = _start_from(checkouts, sibling, origin.top, as_own=writes) if sibling else None
+    root, isolation = checkouts.of(id_).root, Isolation(source=str(folder), top=str(origin.top), start_from=start)
     return spec.model_copy(update={"root": str(root), "cwd": str(root / origin.subfolder), "isolation": isolation})
+
+
+def _start_from(checkouts: Checkouts, sibling: Child, top: Path, *, as_own: bool) -> StartFrom:
+    isolation, cannot = sibling.spec.isolation, f"`start_from` cannot name {quote(sibling.name)}:"
+    if isolation is None:
+        raise CallError(f"{cannot} it is not isolated, so its changes are in your files already. Leave that out.")
+    if sibling.state in states.BUSY:
+        raise CallError(
+            f"{cannot} it still works. Wait for its result first.", code="still-works", subject=sibling.name
+        )
+    if not checkouts.of(sibling.id).exists:
+        raise CallError(f"{cannot} it has no checkout now, so no work of it waits. Leave that out.")
+    if isolation.top != str(top):
+        raise CallError(f"{cannot} its work is for {isolation.top}. Give a `cwd` in that repository.")
+    return StartFrom(child=sibling.id, name=sibling.name, as_own=as_own)
 
 
 def _find(caller: Caller, cwd: str | None) -> tuple[Path, bool]:

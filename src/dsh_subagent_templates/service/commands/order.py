@@ -18,6 +18,8 @@ class Order:
     """The same key gives the same child."""
     cwd: str | None = None
     """Relative to the caller's."""
+    start_from: str | None = None
+    """The name of a sibling, whose unmerged work the child starts with."""
     foreground: bool = False
     """Its first result is kept for this call."""
     by_person: bool = False
@@ -35,4 +37,5 @@ class Order:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps([self.prompt, self.cwd]).encode()).hexdigest()[:32]
+        facts = [self.prompt, self.cwd, *filter(None, [self.start_from])]
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]

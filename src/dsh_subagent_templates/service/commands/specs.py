@@ -6,13 +6,14 @@ from ...backends import ContinuableProvider, UnsupportedCapability
 from ...backends.foreign import DshProvider
 from ...backends.sandboxed import require_sandbox
 from ...core.children import checks
-from ...core.children.child import Caller, Spec, rights_for
+from ...core.children.child import Caller, Child, Spec, rights_for
 from ...core.children.scope import may_delegate, without
 from ...core.config.catalog import Entry
 from ...core.config.models import Route, Template, TreeBudget
 from ...core.dsh_tools import PRESET_TOOLS
 from ...core.errors import CallError, HostError
 from ...core.life.budget import with_defaults
+from ...core.wording import quote
 from ...core.wording.causes import no_price
 from ...host.client import Host
 from ...store import Store
@@ -49,7 +50,8 @@ class Specs:
             )
         if isinstance(entry, str):
             entry = checks.find_template(await self._settings.catalog(caller.root), entry)
-        spec = await place(self._checkouts.checkouts, id_, await self._freeze(entry, caller), caller, order.cwd)
+        spec = await self._freeze(entry, caller)
+        spec = await place(self._checkouts.checkouts, id_, spec, caller, order.cwd, self._sibling(order))
         if order.unwatched:
             spec = spec.model_copy(update={"unwatched": True})
         if order.repeatable:
@@ -62,6 +64,12 @@ class Specs:
             deepest = None if order.max_depth is None else len(ancestors) + order.max_depth
             spec = spec.model_copy(update={"from_registry": True, "deepest": deepest})
         return spec
+
+    def _sibling(self, order: Order) -> Child | None:
+        sibling = self._store.children.named(order.caller.id, order.start_from) if order.start_from else None
+        if order.start_from and sibling is None:
+            raise CallError(f"`start_from` must name one of your subagents, and {quote(order.start_from)} is none.")
+        return sibling
 
     async def _freeze(self, entry: Entry, caller: Caller) -> Spec:
         config, registry = self._settings.config, self._settings.registry

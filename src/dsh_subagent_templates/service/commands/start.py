@@ -132,4 +132,4 @@ def _difference(child: Child, order: Order) -> str | None:
         return "template"
     if not isinstance(wanted, str) and had.output_schema != wanted.template.output_schema:
         return "output schema"
-    return None if child.spec.order == order.digest else "prompt or folder"
+    return None if child.spec.order == order.digest else "prompt, folder or `start_from`"

@@ -166,5 +166,5 @@ class Gate:
                 cut = {new.id: wording.render(new) for old, new in zip(mail, fitted, strict=False) if new is not old}
                 deferred = [message.id for message in mail[len(fitted) :]]
         with contextlib.suppress(StoreError):
-            notes = self._notes.for_step(step.id)
+            notes = await self._notes.for_step(step)
         return Admission(cut=cut, defer=deferred, add=notes)

@@ -8,10 +8,11 @@ from ...core.children.child import Child
 from ...core.life import loops, states
 from ...core.life.causes import Cause
 from ...core.log.events import LAST_STEP_NOTE, LOOP_NOTE, NOTE_SOURCE
-from ...host.protocol import InboxMessage, Source, TextBlock
+from ...host.protocol import InboxMessage, NextStep, Source, TextBlock
 from ...store import Store
 from ..ledger.budgets import Budgets
 from ..views import Views
+from .renewals import Renewals
 
 
 @dataclass
@@ -19,9 +20,13 @@ class Notes:
     _store: Store
     _budgets: Budgets
     _views: Views
+    _renewals: Renewals
 
-    def for_step(self, session: str) -> list[InboxMessage]:
+    async def for_step(self, step: NextStep) -> list[InboxMessage]:
+        session = step.id
         notes, child = [self._roster(session)], self._store.children.get(session)
+        if about_files := await self._renewals.before_step(step):
+            notes.append(_note("note-", "Its files", about_files))
         if child and self._loop(child) == "warn":
             notes.append(_note(LOOP_NOTE, "It repeats itself", wording.LOOP_WARNING))
         if child and not child.spec.outside and self._budgets.is_at_last_step(session):

@@ -131,6 +131,8 @@ class Scopes:
         metered = self._budgets.over(session, for_children=request.native) or self._budgets.is_near_default(session)
         if is_slow or metered:
             return "strict"
+        if (child := self._store.children.get(request.id)) and child.spec.isolation:
+            return "ask"  # a new task may need newer files
         life = self._store.lives.get(session)
         free = life.state is SessionState.WORKING or (life.is_top and life.stop is None)
         return "light" if free and not (life.untold or self._store.cursors.fold(session).compacted) else "ask"

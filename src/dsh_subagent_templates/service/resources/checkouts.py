@@ -56,6 +56,8 @@ class ChildCheckouts:
             checkout.require()
         else:
             await checkout.create(Path(isolation.source))
+            if start := isolation.start_from:
+                await checkout.adopt(self.checkouts.of(start.child), as_own=start.as_own)
             await self._note(owner, made=True)
 
     async def release(self, child: Child) -> None:
@@ -68,7 +70,7 @@ class ChildCheckouts:
 
     async def discard(self, child: Child) -> None:
         """Drop its work. If it is spoken to again, it starts from its parent's files of that time."""
-        await self._note(child, made=False, left=None)
+        await self._note(child, made=False, left=None, start_from=None)
         await self.checkout(child).discard()
 
     async def tidy_below(self, session: str) -> None:
