@@ -24,6 +24,7 @@ __all__ = [
     "Template",
     "ToolFilter",
     "Totals",
+    "Undo",
 ]
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from .api.subagent import Subagent
     from .api.subagents import Subagents
     from .api.totals import Totals
-    from .core.changes import Change, Merge
+    from .core.changes import Change, Merge, Undo
     from .core.children.approvals import Approval
     from .core.config.models import Budget, Route, Template, ToolFilter
     from .core.errors import CallError, ConfigError, HostError, StoreError, SubagentError
@@ -46,7 +47,7 @@ else:
         ".api.subagents": ("Subagents",),
         ".api.totals": ("Totals",),
         ".core.children.approvals": ("Approval",),
-        ".core.changes": ("Change", "Merge"),
+        ".core.changes": ("Change", "Merge", "Undo"),
         ".core.config.models": ("Budget", "Route", "Template", "ToolFilter"),
         ".core.errors": ("CallError", "ConfigError", "HostError", "StoreError", "SubagentError"),
     }

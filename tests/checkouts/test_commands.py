@@ -46,7 +46,7 @@ def is_tidy(command, repo):
 
 
 def test_the_manuals_commands(command, repo):
-    run, diff, merge = (shlex.split(line)[1:] for line in example("sh").splitlines())
+    run, diff, merge, undo, ship = (shlex.split(line, comments=True)[1:] for line in example("sh").splitlines())
     said = command(*run).stderr
     assert 'coder: changed 1 file, +1 -0, not merged yet\n  "hello.txt" modified, +1 -0' in said
     assert re.findall(r": +dsh-subagents (.*)", said)[:3] == ["diff coder", "merge coder", "discard coder"]
@@ -58,6 +58,10 @@ def test_the_manuals_commands(command, repo):
     assert repo.read("hello.txt") == "Hello\n" and is_tidy(command, repo)
     assert "No subagent has unmerged work" in command("diff").stdout
     assert "no subagent named 'coder'" in command(*merge, status=1).stderr
+    command(*undo)
+    command(*ship)
+    assert (repo.read("hello.txt"), repo.git("show", "greeting:hello.txt")) == ("", "Hello")
+    assert repo.git("log", "-1", "--format=%B", "greeting") == "Add a greeting to hello.txt\n\nDone."
 
 
 def test_the_manuals_program(command, repo):

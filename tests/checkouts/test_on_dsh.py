@@ -156,6 +156,21 @@ def test_a_merge_needs_the_right_to_write_and_an_idle_isolated_child(parent, rep
     assert repo.read("a.txt") == LINES
 
 
+def test_several_are_merged_at_once_but_no_failed_work_by_tool_or_page(parent, host, repo):
+    report, _ = finish(parent, "one", "coder", bash("echo out > .gitignore; touch one out"), "Done.")
+    assert 'hand one in with `git add -f`:]\n- "out"' in report
+    report, bad = finish(parent, "bad", "checked", bash("touch bad"), "Done.", "Done.", "Done.")
+    assert "Its check failed, so they cannot be merged" in report and "merge_subagent" not in report
+    finish(parent, "two", "coder", bash("touch two"), "Done.")
+
+    assert "Wrong arguments" in parent.call(Call("merge_subagent", name="bad", force=True))
+    said = parent.call(Call("merge_subagent", names=["one", "bad", "two"]))
+    assert said.count("Merged ") == 2 and 'the work of "bad" did not pass its check' in said
+    with pytest.raises(Exception, match="check-failed"):
+        host.api("subagentTemplates/call", {"request": {"action": "merge", "child": bad.id}})
+    assert {"one", "two"} <= set(repo.files()) and "bad" not in repo.files()
+
+
 def test_deleting_names_the_branch_with_the_unmerged_work(parent, repo):
     _, child = finish(parent, "My fix", "coder", bash("echo more >> a.txt"), "Done.")
     checkout = checkout_of(child)

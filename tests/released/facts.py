@@ -26,6 +26,8 @@ def _holds(name, old, new):
             return set(new) <= set(old)
         case "offers":
             return all(item in new for item in old)
+        case "values" if old == 1:
+            return new in (1, -1)  # any number of values includes one
         case "limits":
             old = {"minimum": old["exclusiveMinimum"], **old} if "exclusiveMinimum" in old else old
             return all(key in old and _no_tighter(key, old[key], limit) for key, limit in new.items())

@@ -1,7 +1,7 @@
 """What comes back from a task."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import InitVar, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
@@ -49,11 +49,27 @@ class Answer(Generic[T_co]):
     jobs: tuple[str, ...] = ()
     """Background jobs that still ran when it answered."""
     seconds: float = 0
-    changes: tuple[Change, ...] = ()
-    """The files that an isolated child has changed since its start or its last merge."""
+    changes: tuple[Change, ...] | None = ()
+    """The files that an isolated child has changed since its start or its last merge. None if that is not known."""
+    changes_problem: str | None = None
+    """Why `changes` is None."""
+    ignored: tuple[str, ...] = ()
+    """What an isolated child left on paths that Git ignores, which no merge takes."""
     verified: bool | None = None
     """Whether the template's `verify` passed. None if it was not run."""
     _value: Any = field(default=None, repr=False)
+    _subagent: InitVar[Any] = None  # no field, so that an answer stays plain data for `asdict`
+
+    def __post_init__(self, _subagent: Any) -> None:
+        object.__setattr__(self, "_subagent", _subagent)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_subagent": None}
+
+    @property
+    def subagent(self) -> Any:
+        """The `Subagent` or `BlockingSubagent` that gave this answer to `result` or `map`, and otherwise None."""
+        return vars(self).get("_subagent")
 
     @property
     def ok(self) -> bool:
@@ -82,7 +98,9 @@ def from_report(report: Report, output: type[BaseModel] | None = None) -> Answer
         estimated=report.estimated,
         jobs=report.jobs,
         seconds=report.seconds,
-        changes=report.changes or (),
+        changes=None if report.changes_problem else report.changes or (),
+        changes_problem=report.changes_problem,
+        ignored=report.ignored,
         verified=report.verified,
     )
     if not report.structured:

@@ -5,10 +5,11 @@ import queue
 import threading
 from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, Self, TypeVar, overload
 
-from ..core.changes import Merge
+from ..core.changes import Merge, Undo
 from ..core.config.models import Template
 from ..core.errors import CallError
 from ..core.life.states import Status
@@ -131,13 +132,16 @@ class BlockingSubagents:
     def _answers(self, batch: Batch, source: BatchInput) -> Generator[Ended, None, None]:
         try:
             while ended := self._call(partial(batch.next, source.take(batch.room))):
-                yield ended
+                yield ended[0], self._blocking(ended[1])
             source.finish()
         finally:
             source.close()
             # A loop that was left may be collected after the block, or on any thread.
             if self._loop and threading.current_thread() is not self._thread:
                 self._call(batch.close)
+
+    def _blocking(self, answer: Answer[T]) -> Answer[T]:
+        return replace(answer, _subagent=answer.subagent and BlockingSubagent(self, answer.subagent))
 
     def _call(self, start: Callable[[], Awaitable[T]]) -> T:
         async def work() -> T:
@@ -174,7 +178,7 @@ class BlockingSubagent(Generic[T_co]):
 
     def result(self, timeout: float | None = None) -> Answer[T_co]:
         """Raises `TimeoutError` after `timeout` seconds, and the child works on."""
-        return self._call(lambda: asyncio.wait_for(self._child.result(), timeout))
+        return replace(self._call(lambda: asyncio.wait_for(self._child.result(), timeout)), _subagent=self)
 
     def message(self, text: str) -> None:
         self._call(lambda: self._child.message(text))
@@ -182,8 +186,14 @@ class BlockingSubagent(Generic[T_co]):
     def interrupt(self) -> None:
         self._call(self._child.interrupt)
 
-    def merge(self) -> Merge:
-        return self._call(self._child.merge)
+    def diff(self) -> str:
+        return self._call(self._child.diff)
+
+    def merge(self, *, commit: bool = False, branch: str | None = None, force: bool = False) -> Merge:
+        return self._call(lambda: self._child.merge(commit=commit, branch=branch, force=force))
+
+    def undo(self, *, force: bool = False) -> Undo:
+        return self._call(lambda: self._child.undo(force=force))
 
     def delete(self) -> tuple[str, ...]:
         return self._call(self._child.delete)

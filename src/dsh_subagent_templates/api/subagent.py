@@ -1,13 +1,14 @@
 """A child whose parent is Python code."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Generic
 
 from pydantic import BaseModel
 
 from ..core import wording
-from ..core.changes import Merge
+from ..core.changes import Merge, Undo
 from ..core.children.child import Caller, Child
 from ..core.errors import CallError
 from ..core.life.states import Status
@@ -50,9 +51,21 @@ class Subagent(Generic[T_co]):
         """Stop it, its jobs and all below it. It keeps its conversation, and `message` continues it."""
         await self._runtime.guard(self._interrupt())
 
-    async def merge(self) -> Merge:
-        """Apply an isolated child's changes to the working files, all or nothing. A conflict goes to its checkout."""
-        return await self._runtime.guard(self._merge())
+    async def diff(self) -> str:
+        """An isolated child's unmerged changes, as a patch for reading."""
+        return await self._runtime.guard(self._diff())
+
+    async def merge(self, *, commit: bool = False, branch: str | None = None, force: bool = False) -> Merge:
+        """Apply an isolated child's changes to the working files, all or nothing. A conflict goes to its checkout.
+
+        `commit` also commits just that work. `branch` commits it there, and leaves the working files alone.
+        `force` merges work that failed its check, or that began on another branch.
+        """
+        return await self._runtime.guard(self._merge(commit, branch, force))
+
+    async def undo(self, *, force: bool = False) -> Undo:
+        """Take back its last merge or discard, or else the removal of its checkout. The work waits again."""
+        return await self._runtime.guard(self._undo(force))
 
     async def delete(self) -> tuple[str, ...]:
         """End it for good and free its name. Safe to repeat. Returns the branches that hold any unmerged work."""
@@ -64,6 +77,11 @@ class Subagent(Generic[T_co]):
             raise CallError(f"Subagent {wording.quote(self.name)} was deleted.")
         return child
 
+    def _with_work(self) -> Child:
+        """The child, even a deleted one if `undo` has brought its checkout back."""
+        child = self._service.views.child(self.session_id)
+        return child if child and child.spec.isolation and child.spec.isolation.made else self._child()
+
     async def _result(self) -> Answer[Any]:
         service = self._service
         while True:
@@ -74,7 +92,11 @@ class Subagent(Generic[T_co]):
                 break
         last = service.views.last_answer(child)
         answer = from_report(last, self._output) if last else Answer(outcome="interrupted", cause_code="interrupted")
-        return replace(answer, questions=tuple(self._questions.values()), outdated=self._outdated)
+        if answer.changes is None:  # a report cannot wait long for Git, but a program can
+            with suppress(CallError):
+                waiting = await service.checkouts.waiting(child)
+                answer = replace(answer, changes=waiting.changes, changes_problem=None, ignored=waiting.ignored)
+        return replace(answer, questions=tuple(self._questions.values()), outdated=self._outdated, _subagent=self)
 
     async def _status(self) -> Status:
         child = self._service.views.child(self.session_id)
@@ -89,8 +111,17 @@ class Subagent(Generic[T_co]):
     async def _interrupt(self) -> None:
         await self._service.children.interrupt(self._child())
 
-    async def _merge(self) -> Merge:
-        return await self._service.checkouts.merge(self._child(), self._caller, key=str(uuid.uuid4()))
+    async def _diff(self) -> str:
+        return (await self._service.checkouts.diff(self._with_work())).decode(errors="backslashreplace")
+
+    async def _merge(self, commit: bool, branch: str | None, force: bool) -> Merge:
+        return await self._service.checkouts.merge(
+            self._with_work(), self._caller, key=str(uuid.uuid4()), commit=commit, branch=branch, force=force
+        )
+
+    async def _undo(self, force: bool) -> Undo:
+        child = self._service.views.child(self.session_id) or self._child()
+        return await self._service.checkouts.undo(child, self._caller, force=force)
 
     async def _delete(self) -> tuple[str, ...]:
         # By now the name may be another child's.

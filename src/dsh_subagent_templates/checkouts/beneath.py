@@ -41,7 +41,7 @@ class Spot:
         ) as file:
             return f"{'program' if mode & stat.S_IXUSR else 'file'} {hashlib.file_digest(file, 'sha256').hexdigest()}"
 
-    def fill(self, source: Path, mode: int | None = None, *, durably: bool = False) -> None:
+    def fill(self, source: Path, mode: int | None = None) -> None:
         """Make a copy of a file or link here."""
         if source.is_symlink():
             os.symlink(source.readlink(), self.name, dir_fd=self.folder)
@@ -50,9 +50,12 @@ class Spot:
         with os.fdopen(descriptor, "wb") as copy, source.open("rb") as original:
             shutil.copyfileobj(original, copy)
             os.fchmod(descriptor, (mode or source.stat().st_mode) & 0o777)
-            if durably:
-                copy.flush()
-                os.fsync(descriptor)
+
+    def sync(self) -> None:
+        """Wait until the content of a plain file is on the disk."""
+        if stat.S_ISREG(self.mode()):
+            with os.fdopen(os.open(self.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=self.folder)) as file:
+                os.fsync(file)
 
     def move(self, to: "Spot") -> None:
         os.rename(self.name, to.name, src_dir_fd=self.folder, dst_dir_fd=to.folder)

@@ -52,7 +52,8 @@ async def _vacate(place: Layout, *, check_only: bool) -> None:
                 delta = (await counting.read(bench)).delta
             if delta.tree != delta.base:
                 raise CheckoutError(
-                    f"{FAILURE}: the subagent has newer work in {place.root}. Merge or discard that, and try again."
+                    f"{FAILURE}: the subagent has newer work in {place.root}. Merge or discard that, "
+                    "and then undo this by the id that `dsh-subagents undo --list` gives."
                 )
         if not check_only:
             if bench.record.phase == "ready":

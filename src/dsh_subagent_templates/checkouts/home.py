@@ -48,6 +48,10 @@ class Checkouts:
         """
         return await history.undo(self.folder, action, within, force=force)
 
+    def removed_since(self, moment: float) -> set[str]:
+        """The labels of the removed checkouts that a `prune` up to that moment leaves."""
+        return {layout.label for layout in attic.layouts(self.folder) if attic.removed_at(layout) >= moment}
+
     async def prune(self, before: float | None = None, *, dry_run: bool = False) -> list[str]:
         """Delete for good the checkouts that were removed before that moment. Returns their labels."""
         before = time.time() - KEEP_DAYS * 86_400 if before is None else before

@@ -70,7 +70,9 @@ class Origin:
             name = wanted and short_name(wanted)
             raise CheckoutError(
                 f"{failure}: this work belongs to {_place(wanted)}, and {self.top} is on {_place(now)}. "
-                f"Go back with `git switch {name or '--detach'}`, and try again."
+                f"Go back with `git switch {name or '--detach'}`, and try again. A person can also give --force.",
+                code="other-branch",
+                subject=name or "HEAD",
             )
 
     async def require_calm(self) -> None:

@@ -13,6 +13,7 @@ import secrets
 import shutil
 import stat
 from collections.abc import AsyncIterator, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -22,6 +23,8 @@ from . import beneath, commit_points
 from .beneath import UNREACHABLE, Spot, spot
 from .disk import in_thread, is_folder, locked, write_durably
 from .record import Record
+
+_SYNCS_AT_ONCE = 16
 
 
 class Disturbed(Exception):
@@ -113,7 +116,14 @@ class Rewrite(BaseModel, frozen=True):
                 # A file that only its owner could read stays so.
                 same_kind = step.before and step.before.split()[0] == step.after.split()[0]
                 mode = beneath.mode(self.top, step.path) if same_kind else None
-                Spot(ignore.folder, f"new-{number}").fill(new_files / step.path, mode, durably=True)
+                Spot(ignore.folder, f"new-{number}").fill(new_files / step.path, mode)
+
+        def sync(first: int) -> None:
+            for number in range(first, len(self.steps), _SYNCS_AT_ONCE):
+                Spot(ignore.folder, f"new-{number}").sync()
+
+        with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:  # the file system joins them into one write of its journal
+            list(pool.map(sync, range(min(_SYNCS_AT_ONCE, len(self.steps)))))
 
     def _swap(self, stage: int) -> None:
         for number, step in enumerate(self.steps):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..core.errors import SubagentError
-from .commands.changes import diff, discard, merge
+from .commands.changes import diff, discard, merge, undo
 from .commands.check import check
 from .commands.demo import demo
 from .commands.doctor import doctor
@@ -52,7 +52,7 @@ def _root(
     """Named subagent templates for DeepSeek Harness (DSH). Try `dsh-subagents demo`."""
 
 
-_RUNNING = (demo, web, run, mcp, diff, merge, discard, runs, log, status, prune)
+_RUNNING = (demo, web, run, mcp, diff, merge, discard, undo, runs, log, status, prune)
 for _command in (*_RUNNING, list_templates, new, check, doctor, install, uninstall):
     app.command("list" if _command is list_templates else None)(_command)
 app.add_typer(models, name="models")

@@ -10,7 +10,7 @@ from ..core import wording
 from ..core.children.child import Child
 from ..core.children.usage import Spend, money
 from ..core.life.reports import Report
-from ..core.life.timeline import Mark, Span
+from ..core.life.timeline import Mark, Span, last_about_files
 from ..core.messages.message import Kind, Message, ReasonCode, State
 from ..core.wording.causes import reason_text
 from ..service.views import ChildView, Standing, Views
@@ -88,7 +88,7 @@ def result_of(seen: ChildView) -> Report | None:
 
 def conflicts(marks: Sequence[Mark]) -> list[str]:
     """Those of a merge after which the child has not worked."""
-    mark = _last_about_files(marks)
+    mark = last_about_files(marks)
     return list(json.loads(mark.note)) if mark and mark.kind == "conflict" else []
 
 
@@ -133,16 +133,10 @@ def _trouble(seen: ChildView, last: Report) -> Trouble | None:
     return None
 
 
-def _last_about_files(marks: Sequence[Mark]) -> Mark | None:
-    return next(
-        (mark for mark in reversed(marks) if mark.kind in ("reported", "merged", "conflict", "discarded")), None
-    )
-
-
 def _checkout(child: Child, last: Report | None, marks: Sequence[Mark]) -> Checkout | None:
     if not (isolation := child.spec.isolation):
         return None
-    mark, plain = _last_about_files(marks), Checkout(status="open", added=0, removed=0, names=[])
+    mark, plain = last_about_files(marks), Checkout(status="open", added=0, removed=0, names=[])
     news: dict[str, object] = {}
     if isolation.left:
         news = {"status": "left", "names": [isolation.left]}
@@ -150,7 +144,7 @@ def _checkout(child: Child, last: Report | None, marks: Sequence[Mark]) -> Check
         news = {"status": "kept", "names": list(isolation.branches)}
     elif child.deleted:
         news = {"status": "removed"}
-    elif last and mark and mark.kind != "reported":
+    elif last and mark and mark.kind not in ("reported", "undone"):
         news = {"status": mark.kind, "names": conflicts(marks)}
     elif last and last.changes:
         added, removed = sum(it.added for it in last.changes), sum(it.removed for it in last.changes)

@@ -105,6 +105,10 @@ class Children:
     def isolated_below(self, session: str) -> list[Child]:
         return self._where(f"{_BELOW} AND {_ISOLATED} ORDER BY position", self._prefix(session))
 
+    def with_checkout(self, below: str | None = None) -> list[Child]:
+        made = f"{_ISOLATED} AND json_extract(spec, '$.isolation.made')"
+        return self._where(f"{_BELOW} AND {made}", self._prefix(below)) if below else self._where(made)
+
     def any_busy(self, parent: str) -> bool:
         query = f"SELECT 1 FROM children WHERE parent = ? AND {_among(states.BUSY)} LIMIT 1"
         return bool(self._sql.value(query, parent))

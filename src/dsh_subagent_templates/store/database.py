@@ -20,6 +20,7 @@ from .outbox import Outbox
 from .quotas import Quotas
 from .runs import Runs
 from .schema import APPLICATION_ID, MIGRATIONS
+from .spare_room import SpareRoom
 from .tasks import Tasks
 from .totals import Sums
 from .transaction import atomically, when_unlocked
@@ -45,6 +46,7 @@ class Store:
         self.cursors = Cursors(self.sql)
         self.quotas = Quotas(self.sql)
         self.long_texts = LongTexts(data_dir(home) / "results")
+        self.spare_room = SpareRoom(data_dir(home))
 
     @staticmethod
     def path(home: Path) -> Path:
@@ -59,6 +61,7 @@ class Store:
                 cls.path(home).touch(mode=0o600)
         except OSError as error:
             raise StoreError(f"The subagent database {cls.path(home)} cannot be created: {error}") from error
+        SpareRoom(data_dir(home)).free_if_needed()
         store = cls(home, Connection(cls.path(home)))
         try:
             if await when_unlocked(store._version) < len(MIGRATIONS):

@@ -37,10 +37,22 @@ class Tasks:
             *(session, task.number, task.begun, task.message, to_json(task), prompt),
         )
 
-    def first_prompt(self, session: str) -> str | None:
-        """None if a person typed it, or an earlier release delivered it. It is then only in the session's log."""
-        prompt: str | None = self._sql.value("SELECT prompt FROM tasks WHERE session = ? ORDER BY number", session)
+    def first_prompt(self, session: str, since: float = 0) -> str | None:
+        """Of the tasks that had not ended by `since`.
+
+        None if a person typed it, or an earlier release delivered it. It is then only in the session's log.
+        """
+        query = "SELECT prompt FROM tasks WHERE session = ? AND coalesce(ended_at >= ?, 1) ORDER BY number"
+        prompt: str | None = self._sql.value(query, session, since)
         return prompt
+
+    def failed_check(self, session: str) -> bool:
+        """Whether the last check that was due did not pass, however many tasks were cut short after it."""
+        query = "SELECT task, json_extract(report, '$.verified') FROM tasks WHERE session = ? ORDER BY begun DESC"
+        for task, verified in self._sql.all(query, session):
+            if (check := from_json(Task, task).check) or verified is not None:
+                return verified == 0 or bool(check and not check.passed)
+        return False
 
     def put_report(self, session: str, report: Report, now: float) -> None:
         """On the current task. A report with no text leaves the text of an earlier one for `latest_text`."""

@@ -1,5 +1,6 @@
-"""`diff`, `merge` and `discard`."""
+"""`diff`, `merge`, `discard` and `undo`."""
 
+import shutil
 import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -7,79 +8,93 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...core.errors import CallError
 from ...profile.layout import find_home
-from ..options import HomeOption
-from ..render.output import one_line, say, warn
+from ..options import HomeOption, JsonOption
+from ..render.output import one_line, say, say_json, warn
 
 if TYPE_CHECKING:
     from ...service.offline import Merging
 
-_HELP = "A subagent's name, or the id that `diff` lists."
-NameArgument = Annotated[str, typer.Argument(metavar="NAME", help=_HELP)]
+_NAME = typer.Argument(metavar="NAME", help="A subagent's name, or the id that `diff` lists.", show_default=False)
 
 
-def diff(
-    name: Annotated[str | None, typer.Argument(metavar="NAME", help=_HELP, show_default=False)] = None,
-    home: HomeOption = None,
-) -> None:
-    """Show what an isolated subagent changed.
-
-    Without NAME, list the unmerged work in this repository.
-    """
+def diff(name: Annotated[str | None, _NAME] = None, as_json: JsonOption = False, home: HomeOption = None) -> None:
+    """List the work that waits for review, or show one patch."""
     from .. import unmerged
 
     async def show(work: "Merging") -> None:
-        if name is None:
-            return await unmerged.say_list(work, Path.cwd())
-        on_terminal = sys.stdout.isatty()
-        patch = await work.diff(unmerged.find(work, name, Path.cwd()), binary=not on_terminal)
-        if not patch:
-            warn("It has no changes.")
-        elif on_terminal:
-            say(patch.decode(errors="backslashreplace").removesuffix("\n"))
-        else:
-            sys.stdout.buffer.write(patch)  # byte for byte, for `git apply`
-        return None
+        children = unmerged.near(work) if name is None else [unmerged.find(work, name)]
+        if as_json or name is None:
+            pieces = [await unmerged.Piece.read(work, child) for child in children]
+            return say_json([it.json() for it in pieces if it.waits]) if as_json else unmerged.say_list(pieces)
+        with await work.open_diff(children[0], binary=not sys.stdout.isatty()) as patch:
+            if sys.stdout.isatty():
+                for line in iter(lambda: patch.readline(1 << 20), b""):
+                    say(line.decode(errors="backslashreplace").removesuffix("\n").removesuffix("\r"))
+            else:
+                shutil.copyfileobj(patch, sys.stdout.buffer)  # byte for byte, for `git apply`
+            if not patch.tell():
+                warn("It has no changes.")
+        return warn(ignored) if (ignored := (await unmerged.Piece.read(work, children[0])).ignored_text) else None
 
     _with_work(home, show)
 
 
-def merge(name: NameArgument, home: HomeOption = None) -> None:
-    """Apply an isolated subagent's changes to your files.
+def merge(
+    name: Annotated[
+        list[str] | None, typer.Argument(metavar="NAME...", help="Subagents' names or ids.", show_default=False)
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="All completed work that passed its check or has none.")
+    ] = False,
+    commit: Annotated[bool, typer.Option("--commit", help="Also commit just that work, one commit each.")] = False,
+    branch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Commit it on that branch, and leave your files alone.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Even after a failed check, or on another branch.")] = False,
+    home: HomeOption = None,
+) -> None:
+    """Apply isolated subagents' changes to your files.
 
-    It applies all or nothing, and makes no commit.
+    Each is applied whole or not at all, and `undo` takes it back.
     """
-    from .. import unmerged
+    from .. import shipping
 
-    async def apply(work: "Merging") -> None:
-        child = unmerged.find(work, name, Path.cwd())
-        result = await work.merge(child, None)
-        files = "".join(f"\n  {one_line(path)}" for path in result.files)
-        if result.status == "conflict":
-            raise CallError(
-                f"nothing was merged, because these files conflict:{files}\n"
-                f"The conflicts are marked in {child.spec.root}, or listed in MERGE_CONFLICTS.txt there.\n"
-                "Resolve them in that folder, or have the subagent do it, and merge again."
-            )
-        assert child.spec.isolation
-        merged = f"Merged into {child.spec.isolation.top}. Nothing was committed.{files}"
-        say(merged if result.files else "It has no changes that your files lack.")
-        await work.tidy(child)
-
-    _with_work(home, apply)
+    if bool(name) == everything:
+        raise typer.BadParameter("give either names or --all. `dsh-subagents diff` lists the work.")
+    _with_work(home, lambda work: shipping.merge(work, name, commit=commit, branch=branch, force=force))
 
 
-def discard(name: NameArgument, home: HomeOption = None) -> None:
+def discard(name: Annotated[str, _NAME], home: HomeOption = None) -> None:
     """Drop an isolated subagent's checkout and changes."""
     from .. import unmerged
 
     async def drop(work: "Merging") -> None:
-        child = unmerged.find(work, name, Path.cwd())
+        child = unmerged.find(work, name)
         await work.discard(child)
-        say(one_line(f"Discarded the checkout of {child.name}."))
+        say(one_line(f"Discarded the checkout of {child.name}. `dsh-subagents undo` brings it back."))
+        say("It takes up disk space until `dsh-subagents prune`. `--older-than 0s` prunes all old work and runs now.")
 
     _with_work(home, drop)
+
+
+def undo(
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="A subagent's name or id, or an action.", show_default=False)
+    ] = None,
+    listing: Annotated[bool, typer.Option("--list", help="Only list the actions that can be undone.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even on another branch, or where the merged lines were edited since.")
+    ] = False,
+    home: HomeOption = None,
+) -> None:
+    """Take back a merge or a discard, by default the last.
+
+    Later edits stay, and the work waits for review again.
+    """
+    from .. import shipping
+
+    _with_work(home, lambda work: shipping.say_actions(work, name) if listing else shipping.undo(work, name, force))
 
 
 def _with_work(home: Path | None, action: "Callable[[Merging], Awaitable[None]]") -> None:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from ...core.changes import KEEP_DAYS
 from ...profile.layout import find_home
 from ..ages import moment_ago
 from ..options import HomeOption
@@ -14,11 +15,13 @@ _IDS_SHOWN = 5
 
 
 def prune(
-    older_than: Annotated[str, typer.Option(metavar="AGE", help="How long a run must have been quiet, such as 30d.")],
+    older_than: Annotated[
+        str, typer.Option(metavar="AGE", help="How long a run must have been quiet, or a checkout removed.")
+    ] = f"{KEEP_DAYS}d",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
     home: HomeOption = None,
 ) -> None:
-    """Remove the records of old runs."""
+    """Remove old runs and merged or discarded work."""
     import asyncio
 
     from ...service.offline import prune_runs
@@ -29,10 +32,12 @@ def prune(
         return one_line(f"{counted(len(runs), 'run')} ({ids})")
 
     pruned = asyncio.run(prune_runs(find_home(home), moment_ago("--older-than", older_than), dry_run=dry_run))
+    verb = "Would remove" if dry_run else "Removed"
+    if pruned.checkouts:
+        say(f"{verb} {counted(pruned.checkouts, 'old checkout')}, beyond the reach of `undo`.")
     if pruned.runs:
-        verb = "Would remove" if dry_run else "Removed"
         say(f"{verb} {named(pruned.runs)} with {counted(pruned.children, 'subagent')}.")
-    else:
+    elif not pruned.checkouts:
         say("Nothing to remove.")
     for reason, runs in pruned.kept.items():
         say(f"Kept {named(runs)}: {reason}")

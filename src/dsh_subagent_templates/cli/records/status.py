@@ -30,7 +30,8 @@ def status_report(profile: Profile, *, short: bool) -> Json:
 async def _report(profile: Profile, config: Config, short: bool) -> Json:
     async with open_views(profile.home) as views:
         if views is None:
-            totals = {"runs": 0, "children": 0, "atWork": 0, "messages": 0, "estimated": False, **_spent(Spend())}
+            counts = dict.fromkeys(("runs", "children", "atWork", "messages", "unmerged"), 0)
+            totals = {**counts, "estimated": False, **_spent(Spend())}
             return {"parents": [], "messages": [], "templates": [], "pools": _pools(config, None), "totals": totals}
         history, recent = views.history, time.time() - _RECENT_SECONDS
         at_work, orphans = history.active()
@@ -51,6 +52,7 @@ async def _report(profile: Profile, config: Config, short: bool) -> Json:
                 "children": sum(template["children"] for template in templates),
                 "atWork": len(at_work),
                 "messages": unseen,
+                "unmerged": history.unmerged(),
                 **_spent(overall := history.overall()),
                 "estimated": overall.estimated > 0,
             },

@@ -22,6 +22,8 @@ def say_status(state: Json, *, short: bool) -> None:
     else:
         say_line(("Subagents", "bold"))
         _say_children(children)
+    if unmerged := totals["unmerged"]:
+        say(f"\nUnmerged work of {counted(unmerged, 'subagent')} waits. `dsh-subagents diff` in a repository lists it.")
     if messages := state["messages"]:
         _say_heading("Undelivered messages")
         rows = [(m["state"], m["kind"], m["child"], short_id(m["recipient"]), m["reason"]) for m in messages]

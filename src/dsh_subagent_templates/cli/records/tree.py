@@ -37,6 +37,7 @@ def run_json(summary: RunSummary) -> Json:
         "cost": summary.total.cost,
         "estimated": summary.total.estimated > 0,
         "outcomes": summary.outcomes,
+        "unmerged": summary.unmerged,
     }
 
 

@@ -59,9 +59,10 @@ def say_change(child: Json, now: float) -> None:
 
 
 def _counts(run: Json) -> str:
-    """Of a program with several children, such as `498 completed, 2 failed`."""
+    """Such as `498 completed, 2 failed, 40 unmerged`. Only a program with several children has the outcomes."""
     counts = sorted(run["outcomes"].items(), key=lambda item: -item[1])
-    return ", ".join(f"{count:,} {outcome}" for outcome, count in counts) if run["subagents"] > 1 else ""
+    counts = [*(counts if run["subagents"] > 1 else ()), ("unmerged", run["unmerged"])]
+    return ", ".join(f"{count:,} {outcome}" for outcome, count in counts if count)
 
 
 def _figures(row: Json) -> tuple[str, str, str]:

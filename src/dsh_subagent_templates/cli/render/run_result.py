@@ -70,7 +70,8 @@ def _answer_json(answer: Answer[Any]) -> dict[str, Any]:
         "route": answer.route,
         "usage": answer.usage.dump(),
         "seconds": answer.seconds,
-        "changes": [asdict(change) for change in answer.changes],
+        "changes": None if answer.changes is None else [asdict(change) for change in answer.changes],
+        "ignored": answer.ignored,
         "verified": answer.verified,
         "jobs": answer.jobs,
     }

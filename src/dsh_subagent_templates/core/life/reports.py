@@ -42,6 +42,8 @@ class Report(Stored):
     """Of an isolated child, since its start or its last merge."""
     changes_problem: str | None = None
     """Why they are not known."""
+    ignored: tuple[str, ...] = ()
+    """What it left on paths that Git ignores, which no merge takes."""
     verified: bool | None = None
     """Whether the template's `verify` passed. None if it was not run."""
     missing_skills: tuple[str, ...] | None = None

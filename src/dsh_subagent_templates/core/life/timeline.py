@@ -1,12 +1,14 @@
 """What happened to a child and when, and how its time divides into phases."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from .states import SessionState
 
 Phase = Literal["queued", "working", "person", "stalled", "jobs", "subagents", "provider"]
+Handling = Literal["merged", "conflict", "discarded", "undone"]
+"""What was done with an isolated child's work."""
 
 _PHASES: dict[str, Phase] = {
     SessionState.QUEUED: "queued",
@@ -26,7 +28,7 @@ class Mark:
     `reported`: the outcome. `conflict`: the files, as JSON.
     """
 
-    kind: Literal["state", "paused", "resumed", "below", "moved", "reported", "merged", "conflict", "discarded"]
+    kind: Literal["state", "paused", "resumed", "below", "moved", "reported"] | Handling
     at: float
     note: str = ""
 
@@ -37,6 +39,10 @@ class Span:
     start: float
     end: float | None = None
     """None while it lasts."""
+
+
+def last_about_files(marks: Sequence[Mark]) -> Mark | None:
+    return next((mark for mark in reversed(marks) if mark.kind in ("reported", *get_args(Handling))), None)
 
 
 def spans(marks: Iterable[Mark]) -> list[Span]:

@@ -41,13 +41,15 @@ def footer(report: Report) -> list[str]:
     if report.verified:
         lines.append("[Its check passed.]")
     if report.changes_problem:
-        lines.append(f"[{report.changes_problem}]")
+        lines.append(f"[Its changes are not known, and may be many. {report.changes_problem}]")
     elif report.changes:
-        lines.append(f"[Not merged yet: {totals(report.changes)}. {tool_names.MERGE} applies them.]")
+        advice = f" {tool_names.MERGE} applies them." if report.outcome == "completed" else ""
+        advice = " Its check failed, so they cannot be merged." if report.verified is False else advice
+        lines.append(f"[Not merged yet: {totals(report.changes)}.{advice}]")
         lines += _some([f"- {describe(change)}" for change in report.changes[:FILES_SHOWN]], len(report.changes))
     elif report.changes is not None:
         lines.append("[It has no changes to merge.]")
-    return lines
+    return lines + ignored(report.ignored)
 
 
 def ignored(paths: Sequence[str]) -> list[str]:

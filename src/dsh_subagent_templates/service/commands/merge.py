@@ -1,24 +1,26 @@
-"""Shows, merges and drops the work in children's checkouts. It needs no host, so commands use it too."""
+"""Shows, merges and drops the work in children's checkouts, and undoes that. It needs no host."""
 
 import contextlib
+import io
 import json
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import IO
 
 from ...checkouts import Checkout
 from ...core import tool_names
-from ...core.changes import Change, Merge
+from ...core.changes import Action, Change, CheckState, Merge, Undo, Waiting
 from ...core.children.child import Caller, Child
 from ...core.errors import CallError, StoreError
 from ...core.life import states
-from ...core.life.timeline import Mark
-from ...core.wording import quote
+from ...core.life.timeline import Handling, Mark
+from ...core.wording import quote, work_wording
 from ...store import Store
 from ..ledger import Ledger
 from ..processes import Processes
 from ..resources.checkouts import ChildCheckouts
+from ..views import Views
 
 
 @dataclass
@@ -29,6 +31,10 @@ class Merging:
     _checkouts: ChildCheckouts
     _current: Callable[[str], contextlib.AbstractAsyncContextManager[object]] = contextlib.nullcontext
     """Within this, the store has all of a session's log, and this process sends the session nothing."""
+
+    @property
+    def views(self) -> Views:
+        return Views(self._store, self._processes)
 
     def isolated(self) -> list[Child]:
         """Every child that has a checkout, or whose work was kept on a branch. Oldest first."""
@@ -43,42 +49,98 @@ class Merging:
 
     def label(self, child: Child) -> str:
         """Tells apart children of one name. It is the name of the checkout's folder."""
-        return self._checkouts.checkout(child).root.parent.name
+        return self._checkouts.checkout(child).label
 
     def repository(self, child: Child) -> Path:
         """The top of the user's files that its work is meant for in the end."""
         line = filter(None, map(self._store.children.get, (*child.ancestors, child.id)))
         return Path(next(it.spec.isolation.top for it in line if it.spec.isolation))
 
-    async def changes(self, child: Child) -> list[Change]:
-        checkout = self._checkout(child)
-        return await checkout.changes() if checkout else []
+    def target(self, child: Child) -> Path | None:
+        """The top of the files that a merge would write now."""
+        return self._checkouts.checkout(child).target
 
-    async def diff(self, child: Child, *, binary: bool = False) -> bytes:
+    def check(self, child: Child) -> CheckState:
+        if not child.spec.template.verify:
+            return "none"
+        if self._store.tasks.failed_check(child.id):
+            return "failed"
+        last = self._store.tasks.last_report(child.id, 0)
+        return "passed" if last and last.verified and child.state not in states.BUSY else "unchecked"
+
+    async def task(self, child: Child) -> str:
+        """The first that it was given since its work was last merged or dropped."""
+        since = max((action.time for action in await self._checkouts.checkout(child).actions()), default=0)
+        return self._store.tasks.first_prompt(child.id, since) or self.views.history.first_prompt(child.id)
+
+    async def waiting(self, child: Child) -> Waiting:
         checkout = self._checkout(child)
-        return await checkout.diff(binary=binary) if checkout else b""
+        return await checkout.waiting() if checkout else Waiting((), (), (), None, "")
+
+    async def diff(self, child: Child) -> bytes:
+        """For reading: a very long one is cut."""
+        checkout = self._checkout(child)
+        return await checkout.diff() if checkout else b""
+
+    async def open_diff(self, child: Child, *, binary: bool) -> IO[bytes]:
+        checkout = self._checkout(child)
+        return await checkout.open_diff(binary=binary) if checkout else io.BytesIO()
 
     async def review(self, child: Child) -> tuple[list[Change], bytes]:
         checkout = self._checkout(child)
         return await checkout.review() if checkout else ([], b"")
 
-    async def merge(self, child: Child, caller: Caller | None, *, key: str | None = None) -> Merge:
-        """With the rights of `caller` or, without one, of the person who asks."""
-        within = None
-        if caller and (caller.planning or caller.rights.sandbox == "read-only"):
-            state = "in plan mode" if caller.planning else "read-only"
-            raise CallError(f"Nothing was merged: a merge writes to this session's files, and it is {state}.")
-        if caller and (caller.rights.sandbox == "workspace-write" or caller.rights.reviewed):
-            within = Path(caller.root)
+    async def merge(
+        self,
+        child: Child,
+        caller: Caller | None,
+        *,
+        key: str | None = None,
+        commit: bool = False,
+        branch: str | None = None,
+        force: bool = False,
+    ) -> Merge:
+        """With the rights of `caller` or, without one, of the person who asks. `force` is never a model's to give."""
+        within = _writable(caller, "Nothing was merged: a merge")
         async with self._at_rest(child) as now:
-            checkout = self._checkout(now)
-            merge = await checkout.merge(within=within, key=key) if checkout else Merge("nothing")
+            if (checkout := self._checkout(now)) is None:
+                merge = Merge("nothing")
+            elif not force and self.check(now) == "failed":
+                raise CallError(
+                    f"Nothing was merged: the work of {quote(now.name)} did not pass its check. Have it mend that. "
+                    f"A person can take it as it is, with `dsh-subagents merge {checkout.label} --force`.",
+                    code="check-failed",
+                    subject=checkout.label,
+                )
+            elif branch is not None:
+                merge = await checkout.merge_to_branch(branch, await self._commit_message(now), key=key)
+            else:
+                message = await self._commit_message(now) if commit else None
+                merge = await checkout.merge(within=within, key=key, commit=message, force=force)
         await (
             self._mark(child, "conflict", json.dumps(merge.files))
             if merge.status == "conflict"
             else self._mark(child, "merged")
         )
         return merge
+
+    async def _commit_message(self, child: Child) -> str:
+        return work_wording.commit_message(await self.task(child) or child.name, self.views.latest_text(child))
+
+    async def actions(self) -> list[tuple[Action, Child]]:
+        """All that can be undone, in the order in which to take it."""
+        owners = {self.label(child): child for child in self._store.children.isolated()}
+        return [(it, owners[it.label]) for it in await self._checkouts.checkouts.actions() if it.label in owners]
+
+    async def undo(
+        self, child: Child, caller: Caller | None, action: Action | None = None, *, force: bool = False
+    ) -> Undo:
+        """Take back that action, or the child's last. The work waits for review again."""
+        within = _writable(caller, "Nothing was undone: an undo")
+        async with self._at_rest(child) as now:
+            undone = await self._checkouts.undo(now, action, within, force=force)
+        await self._mark(child, "undone")
+        return undone
 
     async def discard(self, child: Child) -> None:
         """Drop the child's changes. Its next task starts from its parent's files of that time."""
@@ -110,7 +172,7 @@ class Merging:
             self._require_rest(child)
             yield self._store.children.get(child.id) or child
 
-    async def _mark(self, child: Child, kind: Literal["merged", "conflict", "discarded"], note: str = "") -> None:
+    async def _mark(self, child: Child, kind: Handling, note: str = "") -> None:
         with contextlib.suppress(StoreError):  # the files have changed, and an error would deny it
             async with self._ledger.write(durable=False) as writing:
                 self._store.marks.add(child.id, Mark(kind, writing.now, note))
@@ -136,3 +198,12 @@ class Merging:
                     code="still-works",
                     subject=it.name,
                 )
+
+
+def _writable(caller: Caller | None, refusal: str) -> Path | None:
+    """The folder that the caller's rights confine it to, if any."""
+    if caller and (caller.planning or caller.rights.sandbox == "read-only"):
+        state = "in plan mode" if caller.planning else "read-only"
+        raise CallError(f"{refusal} writes to this session's files, and it is {state}.")
+    confined = caller and (caller.rights.sandbox == "workspace-write" or caller.rights.reviewed)
+    return Path(caller.root) if caller and confined else None

@@ -1,4 +1,4 @@
-"""Removes the records of old runs, but for those that somebody may still need."""
+"""Deletes old removed checkouts and the records of old runs, but for those that somebody may still need."""
 
 import asyncio
 import contextlib
@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...checkouts import Checkouts
 from ...core.children.child import Child
 from ...core.children.run_ids import PROGRAM_PREFIX, is_named
 from ...core.life import states
@@ -28,6 +29,8 @@ _RESUMABLE = "its program has not finished, or not read every result. Start it a
 class Pruned:
     runs: list[str] = field(default_factory=list)
     children: int = 0
+    checkouts: int = 0
+    """Removed ones, which could be had back until now."""
     kept: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """The old runs that stay, by the reason."""
 
@@ -38,16 +41,20 @@ class Pruning:
         self._before = before
         self._dry_run = dry_run
         self._logs = SessionLogs(store.home)
+        self._checkouts = Checkouts.in_home(store.home)
         self._done = Pruned()
 
     async def run(self) -> Pruned:
         store = self._store
+        # First, since it makes room on a full disk.
+        self._done.checkouts = len(await self._checkouts.prune(self._before, dry_run=self._dry_run))
         store.sql.all("PRAGMA secure_delete = ON")  # or tasks and answers stay in the file's free pages
         old, answered = store.runs.quiet_since(self._before), self._answer_files()
         for start in range(0, len(old), _BATCH_RUNS):
             # Judged within the write, so that a run which wakes meanwhile is either kept or gone whole.
             async with self._ledger.write():
-                sessions = [session for top in old[start : start + _BATCH_RUNS] for session in self._choose(top)]
+                undoable, tops = self._checkouts.removed_since(self._before), old[start : start + _BATCH_RUNS]
+                sessions = [session for top in tops for session in self._choose(top, undoable)]
                 if not self._dry_run:
                     store.runs.remove(sessions)
             await asyncio.sleep(_PAUSE_SECONDS)
@@ -55,13 +62,13 @@ class Pruning:
             self._remove_files(answered)
         return self._done
 
-    def _choose(self, top: str) -> list[str]:
+    def _choose(self, top: str, undoable: set[str]) -> list[str]:
         """The sessions of this run, if it is to go."""
         run = self._store.runs.get(top)
         if run is None or not self._is_old(run):
             return []
         children = self._store.children.below(top)
-        if reason := self._why_kept(run, children):
+        if reason := self._why_kept(run, children, undoable):
             self._done.kept[reason].append(top)
             return []
         self._done.runs.append(top)
@@ -73,7 +80,7 @@ class Pruning:
         log = self._logs.find(run.session)
         return max(run.active_at, log.path.stat().st_mtime if log else 0) < self._before
 
-    def _why_kept(self, run: RunRecord, children: list[Child]) -> str | None:
+    def _why_kept(self, run: RunRecord, children: list[Child], undoable: set[str]) -> str | None:
         """Every reason for which an old run stays is here."""
         store = self._store
         holders = {run.holder, *(child.holder for child in children)} - ({run.holder} if run.outcome else set())
@@ -81,6 +88,9 @@ class Pruning:
             return "open in a running DSH."
         if any(child.spec.isolation and child.spec.isolation.keeps_files for child in children):
             return "a subagent still has a checkout. `dsh-subagents diff` lists it, to merge or discard."
+        checkouts = [self._checkouts.of(child.id) for child in children if child.spec.isolation]
+        if any(it.label in undoable or it.exists for it in checkouts):
+            return "a subagent's checkout was removed more recently, and `dsh-subagents undo` can bring it back."
         if is_named(run.session):
             unfinished = children and (run.outcome != "completed" or store.outbox.count_undelivered(run.session))
             return _RESUMABLE if unfinished else None

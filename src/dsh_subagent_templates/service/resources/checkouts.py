@@ -3,9 +3,11 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from functools import partial
 from pathlib import Path
 
 from ...checkouts import Checkout, CheckoutError, Checkouts
+from ...core.changes import Action, Undo
 from ...core.children.child import Child
 from ...core.children.run_ids import is_named
 from ...core.life import states
@@ -55,6 +57,7 @@ class ChildCheckouts:
         if isolation.made or owner.deleted:
             checkout.require()
         else:
+            self._store.spare_room.set_aside()
             await checkout.create(Path(isolation.source))
             if start := isolation.start_from:
                 await checkout.adopt(self.checkouts.of(start.child), as_own=start.as_own)
@@ -64,7 +67,8 @@ class ChildCheckouts:
         """For a deleted child. If its work cannot be kept on a branch, the checkout stays."""
         if child.spec.isolation:
             try:
-                await self._remove(child)
+                async with self.reserved(child):
+                    await self._remove(child)
             except CheckoutError as error:
                 await self._note(child, left=str(error))
 
@@ -73,25 +77,38 @@ class ChildCheckouts:
         await self._note(child, made=False, left=None, start_from=None)
         await self.checkout(child).discard()
 
+    async def undo(self, child: Child, action: Action | None, within: Path | None, *, force: bool) -> Undo:
+        """Take back that action, or the child's last. Afterwards it has a checkout, even if it was deleted."""
+        undo = partial(self.checkouts.undo, action) if action else self.checkout(child).undo
+        undone = await undo(within=within, force=force)
+        await self._note(child, made=True, branches=(), left=None)
+        return undone
+
     async def tidy_below(self, session: str) -> None:
-        for child in reversed(self._store.children.isolated_below(session)):
+        for child in sorted(self._store.children.with_checkout(session), key=lambda it: -it.depth):
             await self.tidy(child)
 
     async def tidy(self, child: Child) -> None:
         """For a child whose run is over: a checkout with nothing to merge is of no more use."""
-        children = self._store.children
+        async with self.reserved(child):
+            try:
+                if (now := self._store.children.get(child.id)) and await self._is_spent(now):
+                    await self._remove(now)
+            except CheckoutError as error:
+                log_failure(f"the checkout of {child.id} stays", error)
+
+    async def _is_spent(self, child: Child) -> bool:
         if not (child.spec.isolation and child.spec.isolation.made) or child.state in states.ACTIVE:
-            return
+            return False
         if child.state is SessionState.PAUSED and is_named(child.top):
-            return  # it goes on there, with the files that Git ignores too
-        below = children.below(child.id)
+            return False  # it goes on there, with the files that Git ignores too
+        below = self._store.children.below(child.id)
         if any(it.state in states.ACTIVE or (it.spec.isolation and it.spec.isolation.made) for it in below):
-            return
-        try:
-            if not await self.checkout(child).changes():
-                await self._remove(child)
-        except CheckoutError as error:
-            log_failure(f"the checkout of {child.id} stays", error)
+            return False
+        waiting = await (checkout := self.checkout(child)).waiting()
+        # Ignored files that are all of a child's work wait for review like changes.
+        merged = any(action.kind == "merge" for action in await checkout.actions())
+        return not waiting.changes and (merged or not waiting.ignored)
 
     async def for_report(self, child: Child) -> dict[str, object]:
         """The fields of a `Report` about its changes."""
@@ -99,7 +116,8 @@ class ChildCheckouts:
             return {}
         try:
             async with asyncio.timeout(_REPORT_SECONDS):
-                return {"changes": tuple(await self.checkout(child).changes())}
+                waiting = await self.checkout(child).waiting()
+            return {"changes": waiting.changes, "ignored": waiting.ignored}
         except (CheckoutError, TimeoutError) as error:
             return {"changes_problem": str(error) or f"Git could not list its changes within {_REPORT_SECONDS} s."}
 

@@ -13,6 +13,7 @@ from ...core.errors import CallError, StoreError
 from ...core.life import states
 from ...core.life.reports import Outcome
 from ...core.life.states import SessionState
+from ...core.life.timeline import last_about_files
 from ...core.log import transcript
 from ...core.messages import dispatch
 from ...core.messages.message import Message
@@ -39,6 +40,7 @@ class RunSummary:
     children: int
     outcomes: dict[str, int]
     """Of a program: how many of its own children last ended in each way."""
+    unmerged: int
 
 
 class History:
@@ -130,6 +132,18 @@ class History:
         died = [one.id for one in started if one.state in states.BUSY and not lives(one.holder)]
         return [one.id for one in (*running, *queued)], died
 
+    def unmerged(self, top: str | None = None) -> int:
+        """How many children, of this run or of all, have work that waits for review. Git is not asked."""
+        return sum(map(self._waits_for_review, self._store.children.with_checkout(top)))
+
+    def _waits_for_review(self, child: Child) -> bool:
+        if child.state in states.BUSY:
+            return not self._processes.runs(child)
+        mark, last = last_about_files(self._store.marks.of(child.id)), self._store.tasks.last_report(child.id, 0)
+        if mark and mark.kind != "reported":
+            return mark.kind in ("conflict", "undone")
+        return not last or last.changes != () or bool(last.ignored)
+
     def troubled(self, limit: int) -> list[str]:
         """The ids of the latest children whose work went wrong."""
         return self._store.tasks.troubled(limit)
@@ -145,7 +159,8 @@ class History:
         outcome, outcomes = self._outcome(run), store.tasks.outcomes_below(run.session) if first else {}
         if outcome == "completed" and outcomes.get("failed") and "completed" not in outcomes:
             outcome = "failed"
-        return RunSummary(run, outcome, task, account.own, account.own + account.below, children, outcomes)
+        unmerged = self.unmerged(run.session)
+        return RunSummary(run, outcome, task, account.own, account.own + account.below, children, outcomes, unmerged)
 
     def _outcome(self, run: RunRecord) -> RunOutcome:
         store = self._store
