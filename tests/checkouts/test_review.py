@@ -78,6 +78,20 @@ def test_a_program_reviews_merges_and_undoes_the_items_of_a_map(agents, repo, mo
 
 
 @pytest.mark.slow
+def test_failed_work_that_an_undo_brings_back_does_not_get_a_later_pass(agents, command, model, repo):
+    with agents:
+        child = agents.spawn("checked", "touch bad", name="w")
+        assert child.result().verified is False
+        command("discard", "w")
+        model.script = lambda request: "Nothing to do."
+        child.message("Start again.")
+        assert child.result().verified
+        assert child.undo().action.kind == "discard"
+        with pytest.raises(CallError, match="did not pass its check"):
+            child.merge()
+
+
+@pytest.mark.slow
 def test_merge_all_takes_only_sound_work_and_each_step_can_be_undone(agents, command, repo):
     work = {
         "good": ("checked", "echo good > good"),

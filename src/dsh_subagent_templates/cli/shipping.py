@@ -53,8 +53,10 @@ async def _ready(work: Merging) -> list[Child]:
     for piece in (it for it in pieces if it.waits and not it.kept):
         if piece.check == "failed":
             reason = "it did not pass its check"
-        elif piece.outcome != "completed" or piece.check == "unchecked":
+        elif piece.outcome != "completed":
             reason = f"its task did not complete ({piece.outcome})"
+        elif piece.check == "unchecked":
+            reason = "it was not checked as it is"
         elif work.target(piece.child) != work.repository(piece.child):
             reason = "it goes into another subagent's checkout"
         elif piece.waiting and not piece.waiting.changes:

@@ -7,7 +7,7 @@ KEEP_DAYS = 30
 """How long a merge or a removed checkout can be had back, unless a person prunes it sooner."""
 
 CheckState = Literal["passed", "failed", "unchecked", "none"]
-"""Of a child's work. `unchecked` work was cut short before its check, and `none` has no check set."""
+"""Of a child's work. No check has seen `unchecked` work as it is, and `none` has no check set."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,6 +33,7 @@ def diff(name: Annotated[str | None, _NAME] = None, as_json: JsonOption = False,
                     say(line.decode(errors="backslashreplace").removesuffix("\n").removesuffix("\r"))
             else:
                 shutil.copyfileobj(patch, sys.stdout.buffer)  # byte for byte, for `git apply`
+                sys.stdout.flush()
             if not patch.tell():
                 warn("It has no changes.")
         return warn(ignored) if (ignored := (await unmerged.Piece.read(work, children[0])).ignored_text) else None
@@ -42,7 +43,7 @@ def diff(name: Annotated[str | None, _NAME] = None, as_json: JsonOption = False,
 
 def merge(
     name: Annotated[
-        list[str] | None, typer.Argument(metavar="NAME...", help="Subagents' names or ids.", show_default=False)
+        list[str] | None, typer.Argument(metavar="NAME", help="Subagents' names or ids.", show_default=False)
     ] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="All completed work that passed its check or has none.")
@@ -73,7 +74,7 @@ def discard(name: Annotated[str, _NAME], home: HomeOption = None) -> None:
         child = unmerged.find(work, name)
         await work.discard(child)
         say(one_line(f"Discarded the checkout of {child.name}. `dsh-subagents undo` brings it back."))
-        say("It takes up disk space until `dsh-subagents prune`. `--older-than 0s` prunes all old work and runs now.")
+        say("It takes up disk space until `dsh-subagents prune` deletes it.")
 
     _with_work(home, drop)
 

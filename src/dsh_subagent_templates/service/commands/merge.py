@@ -63,6 +63,9 @@ class Merging:
     def check(self, child: Child) -> CheckState:
         if not child.spec.template.verify:
             return "none"
+        marks = [mark for mark in self._store.marks.of(child.id) if mark.kind in ("reported", "undone")]
+        if marks and marks[-1].kind == "undone" and marks[-1].note:
+            return "failed" if marks[-1].note == "failed" else "unchecked"
         if self._store.tasks.failed_check(child.id):
             return "failed"
         last = self._store.tasks.last_report(child.id, 0)
@@ -139,8 +142,16 @@ class Merging:
         within = _writable(caller, "Nothing was undone: an undo")
         async with self._at_rest(child) as now:
             undone = await self._checkouts.undo(now, action, within, force=force)
-        await self._mark(child, "undone")
+            await self._mark(child, "undone", self._older_check(child, undone.action))
         return undone
+
+    def _older_check(self, child: Child, action: Action) -> str:
+        """The check of work that an undo brings back from before the child's latest task. Empty for any other."""
+        tasks = self._store.tasks
+        if tasks.current(child.id).given_at <= action.time:
+            return ""
+        failed = tasks.failed_check(child.id, action.time) or (action.kind == "merge" and tasks.failed_check(child.id))
+        return "failed" if failed else "unchecked"
 
     async def discard(self, child: Child) -> None:
         """Drop the child's changes. Its next task starts from its parent's files of that time."""
