@@ -28,8 +28,9 @@ def warn(text: object = "") -> None:
 
 
 def say_json(value: object, *, on_one_line: bool = False) -> None:
-    # Some readers also split lines at Unicode's own separators.
-    text = json.dumps(value, indent=None if on_one_line else 2, ensure_ascii=on_one_line)
+    # Some readers also split lines at Unicode's own separators. Python's escapes for another encoding are not JSON.
+    only_ascii = on_one_line or (sys.stdout.encoding or "").lower() != "utf-8"
+    text = json.dumps(value, indent=None if on_one_line else 2, ensure_ascii=only_ascii)
     print(_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text), flush=True)
 
 
