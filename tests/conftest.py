@@ -1,3 +1,4 @@
+import signal
 import sys
 import time
 from contextlib import ExitStack, closing
@@ -12,6 +13,11 @@ from tests.support.command import Command
 
 # Node keeps compiled code there, which takes a tenth off each start of the web profile.
 _QUICK_START = {"NODE_COMPILE_CACHE": str(Path(sys.prefix, "node-cache"))}
+
+# Under `nohup` or a script's `&` these are ignored, and every process that a test signals would inherit that.
+for _number in (signal.SIGHUP, signal.SIGINT):
+    if signal.getsignal(_number) is signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
 
 
 class _Unhurried(ScriptedModel):

@@ -114,7 +114,11 @@ def host(shared_dsh, shared_model):
 @pytest.fixture
 async def meet(host, shared_stage, monkeypatch):
     """Gives a child that reply once. Returns its report, who was asked, and the bar that is left."""
-    monkeypatch.setattr(server._Handler, "_send_error", lambda self, code, it: self._send_json(code, json.loads(it)))
+
+    def send_as_it_is(handler, status, body, retry_after=None):
+        handler._send_json(status, json.loads(body), retry_after)
+
+    monkeypatch.setattr(server._Handler, "_send_error", send_as_it_is)
 
     async def meet(name):
         provider, (_, status, body) = route_of(name)[0], REPLIES[name]
