@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-all test-fast test-acp test-model lint lint-python lint-js check-install soak soak-batch benchmark benchmark-batch programs
+.PHONY: demo test test-all test-fast test-acp test-model test-projects lint lint-python lint-js check-install soak soak-batch benchmark benchmark-batch programs
 
 demo: $(VENV)/.product
 	@$(BIN)/dsh-subagents demo
@@ -28,6 +28,11 @@ test-acp: programs $(VENV)/.dev
 # The README's lines for a local model, on a real llama.cpp server and a real small model.
 test-model: $(VENV)/.dev
 	$(BIN)/pytest tests/local_model/real_model.py $(ARGS)
+
+# Real projects from the package registries, with their own tests, in private checkouts.
+test-projects: programs $(VENV)/.dev
+	@.ci/need npm:npm
+	$(BIN)/pytest tests/checkouts/real_projects.py $(ARGS)
 
 lint: lint-python lint-js
 
@@ -56,6 +61,7 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.records)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.checkouts)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.dependencies)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.panel)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.settings)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.sandboxes)

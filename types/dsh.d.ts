@@ -43,7 +43,7 @@ declare namespace Dsh {
     sessionQuery: { observeSession(id: string): Promise<StoredLog> };
     sessionTitle: { rename(session: Session, title: string): void };
     sessions: { flush(session: Session): Promise<boolean> };
-    shell?: { sandboxMode?: SandboxMode };
+    shell?: Shell;
     skills?: Skills;
     spillStore?: { saveText(text: Spill): Promise<{ locator: string }> };
     subagents?: Subagents;
@@ -404,6 +404,12 @@ declare namespace Dsh {
   interface Policy {
     mode: SandboxMode;
     workspaceRoot: string;
+    sessionId?: string;
+  }
+
+  interface Shell {
+    sandboxMode?: SandboxMode;
+    executeArgv?(spec: { sandboxPolicy?: Policy; signal?: AbortSignal }, argv: unknown, ...rest: unknown[]): unknown;
   }
 
   interface Sandbox {

@@ -27,8 +27,8 @@ async def require_sandbox(template: Template, mode: Sandbox, config: Config, hos
 
 def _need(template: Template, config: Config) -> str | None:
     """The part of the template that cannot work without a sandbox, if any."""
-    if template.verify:
-        return "its `verify`"
+    if template.verify or template.setup:
+        return "its `verify`" if template.verify else "its `setup`"
     for name in template.mcp_servers or ():
         if (server := config.mcp_servers.get(name)) and server.command and server.sandbox:
             return f"its MCP server `{name}`"

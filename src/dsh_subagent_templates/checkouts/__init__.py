@@ -10,9 +10,21 @@ user's repository.
 """
 
 from .checkout import Checkout
+from .disk import delete_tree
 from .git import CheckoutError, require_git
 from .home import Checkouts
 from .origin import existing_branches
+from .relocating import frozen_installs
 from .verify import Verdict, verify
 
-__all__ = ["Checkout", "CheckoutError", "Checkouts", "Verdict", "existing_branches", "require_git", "verify"]
+__all__ = [
+    "Checkout",
+    "CheckoutError",
+    "Checkouts",
+    "Verdict",
+    "delete_tree",
+    "existing_branches",
+    "frozen_installs",
+    "require_git",
+    "verify",
+]

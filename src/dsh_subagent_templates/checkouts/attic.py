@@ -10,7 +10,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from . import commit_points, counting, ignored, own_repository
+from . import commit_points, counting, dependencies, ignored, own_repository
 from .beneath import spot
 from .disk import delete_tree, in_thread, is_folder
 from .git import CheckoutError, GitFailed
@@ -78,6 +78,7 @@ async def _pack(bench: Workbench) -> None:
     await bench.hold(tree)
     bench.save(record.but(packed=tree))
     commit_points.reached("checkout-packed")
+    await in_thread(dependencies.drop, bench.layout)
     if is_folder(root):
         tracked = set(await bench.child.git.fields("ls-files"))
         await in_thread(_delete_replaceable, root, tracked, await ignored.included(bench))

@@ -15,6 +15,7 @@ from . import (
     conflicts,
     counting,
     creating,
+    dependencies,
     history,
     ignored,
     keeping,
@@ -39,7 +40,7 @@ _PATCH_BYTES = 16 << 20
 class Checkout:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self.root, self.label = layout.root, layout.label
+        self.root, self.label, self.view = layout.root, layout.label, layout.view
 
     @property
     def record(self) -> Record | None:
@@ -77,6 +78,10 @@ class Checkout:
                         await attic.put_away(Workbench(layout, record, lock))
             self.require()
             return self.root / record.origin.subfolder
+
+    async def provide(self, *, layered: bool) -> None:
+        """Give it the dependencies that are installed in its parent's files, unless it has been given them."""
+        await dependencies.provide(self._layout, layered=layered)
 
     async def changes(self) -> list[Change]:
         """Since the start or the last merge, committed or not. Raises if they cannot be known."""

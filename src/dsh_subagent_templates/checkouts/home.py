@@ -28,6 +28,12 @@ class Checkouts:
         """The checkout of this child, whether or not it exists. Its path does not give the child's id away."""
         return Checkout(Layout(self.folder / hashlib.sha256(owner.encode()).hexdigest()[:12], self.folder))
 
+    def around(self, path: Path) -> Checkout | None:
+        """The checkout that this path lies in, if any."""
+        if self.folder not in path.parents:
+            return None
+        return Checkout(Layout(self.folder / path.relative_to(self.folder).parts[0], self.folder))
+
     async def origin_of(self, cwd: Path) -> Origin:
         """Raises, with the remedy, if no checkout can be made from this folder. Changes nothing."""
         return (await origin_of(self.folder, cwd))[0]

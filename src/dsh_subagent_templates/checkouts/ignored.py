@@ -27,7 +27,12 @@ _BUILD_FOLDERS = {"build", "dist", "target", "coverage", "htmlcov"}
 
 async def copy_included(bench: Workbench) -> None:
     """Give the child the ignored files that it needs, such as `.env`. Those that it has stay as they are."""
-    if paths := await _wanted(bench):
+    await copy(bench, await _wanted(bench))
+
+
+async def copy(bench: Workbench, paths: list[str]) -> None:
+    """Copy these ignored files of the parent's, and note that they are not the child's work."""
+    if paths:
         copies = _stored(bench) | await in_thread(_copy, bench.origin.top, paths, bench.layout.root)
         write_durably(bench.layout.included, json.dumps(copies))
 

@@ -45,6 +45,17 @@ class Layout:
     def included(self) -> Path:
         return self.folder / "included.json"
 
+    @property
+    def view(self) -> Path:
+        """What its commands need besides its files, such as the layers over the parent's dependencies."""
+        return self.folder / "view"
+
+    def uses(self, name: str) -> bool:
+        """Whether an entry of that name in `folder` is, or may become, one of ours."""
+        parts = (getattr(self, key) for key, value in vars(Layout).items() if isinstance(value, property))
+        ours = {part.relative_to(self.folder).parts[0] for part in parts if isinstance(part, Path)}
+        return name in ours or name.endswith(".draft")
+
 
 class Workbench:
     """Valid while the checkout's lock is held."""

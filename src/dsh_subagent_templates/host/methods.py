@@ -21,6 +21,7 @@ ADMIT = ToPython[wire.NextStep, wire.Admission]("admit")
 NATIVE_USAGE = ToPython[wire.NativeUsage, None]("native-usage")
 REQUEST_ERROR = ToPython[wire.Failure, wire.Advice]("request-error")
 LINGER = ToPython[wire.SessionId, None]("linger")
+WRAPPING = ToPython[wire.SessionId, wire.Wrapping]("wrapping")
 VERIFY = ToPython[wire.Verification, None]("verify")
 TOOL = ToPython[wire.ToolCall, wire.ToolResult]("tool")
 
@@ -63,6 +64,7 @@ ROUTE_FOREIGN_POOL = ToBridge[session.PoolName, session.PoolPick]("route.foreign
 PRESET_RESOLVE = ToBridge[session.PresetId, str | None]("preset.resolve")
 PRESET_TOOLS = ToBridge[session.PresetId, list[str]]("preset.tools")
 HOST_SETTLED = ToBridge[wire.Nothing, None]("host.settled")
+SANDBOX_CONFINE = ToBridge[wire.Confinement, list[str]]("sandbox.confine")
 SANDBOX_OWN = ToBridge[wire.Nothing, bool]("sandbox.own")
 CREDENTIAL = ToBridge[session.CredentialName, str | None]("credential")
 

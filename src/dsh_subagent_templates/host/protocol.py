@@ -126,6 +126,8 @@ class Scope(Model):
     """After so many steps of a turn the gate is `strict`, whatever `gate` says."""
     fenced: bool = False
     """Its file tools may write only in its root, though DSH would let them into the temporary folders."""
+    wrapped: bool = False
+    """Ask how to run each of its commands."""
     verify: list[str] | None = None
     """A command to have run, in its sandbox, before each turn ends."""
     linger: bool = False
@@ -138,6 +140,21 @@ class Scope(Model):
     """
     route: Route | None = None
     """For this step only."""
+
+
+class Wrapping(Model):
+    """How one of a child's commands gets its temporary folder, its variables and its checkout's dependencies."""
+
+    options: list[str]
+    """For our sandbox, after the mode and the workspace."""
+    prefix: list[str]
+    """Goes before the command in any other sandbox, or in none."""
+
+
+class Confinement(Model):
+    mode: Literal["read-only", "workspace-write"]
+    root: str
+    command: list[str]
 
 
 class Verification(Model):

@@ -264,3 +264,18 @@ export function replaceConfine(sandbox, wrap) {
   provider.confine = wrap(confine.bind(provider));
   return () => void (provider.confine = confine);
 }
+
+/**
+ * With full access DSH's shell asks no sandbox, and hands its `executeArgv` a finished list. This puts words before it.
+ * @type {(shell: Dsh.Shell, prefixOf: (session?: string, signal?: AbortSignal) => Promise<string[]>) => Dsh.Undo}
+ */
+export function prefixUnconfined(shell, prefixOf) {
+  const executor = instanceOf(shell);
+  const { executeArgv } = executor;
+  if (!executeArgv) return () => {};
+  executor.executeArgv = async function (spec, argv, ...rest) {
+    const whole = Array.isArray(argv) ? [...(await prefixOf(spec.sandboxPolicy?.sessionId, spec.signal)), ...argv] : argv;
+    return executeArgv.call(this, spec, whole, ...rest);
+  };
+  return () => void (executor.executeArgv = executeArgv);
+}

@@ -11,6 +11,7 @@ export interface PythonMethods {
   "native-usage": { params: NativeUsage; result: null };
   "request-error": { params: Failure; result: Advice };
   "linger": { params: SessionId; result: null };
+  "wrapping": { params: SessionId; result: Wrapping };
   "verify": { params: Verification; result: null };
   "tool": { params: ToolCall; result: ToolResult };
   "server.launch": { params: ServerName; result: Launch };
@@ -57,6 +58,7 @@ export interface BridgeMethods {
   "preset.resolve": { params: PresetId; result: string | null };
   "preset.tools": { params: PresetId; result: Array<string> };
   "host.settled": { params: Nothing; result: null };
+  "sandbox.confine": { params: Confinement; result: Array<string> };
   "sandbox.own": { params: Nothing; result: boolean };
   "credential": { params: CredentialName; result: string | null };
   "patch.locate": { params: Nothing; result: PatchPlace };
@@ -145,6 +147,12 @@ export interface Configure {
 export interface Configured {
   usable: boolean;
   problems: Array<string>;
+}
+
+export interface Confinement {
+  mode: "read-only" | "workspace-write";
+  root: string;
+  command: Array<string>;
 }
 
 export interface CredentialName {
@@ -473,6 +481,7 @@ export interface Scope {
   failover?: boolean;
   unaskedSteps?: number | null;
   fenced?: boolean;
+  wrapped?: boolean;
   verify?: Array<string> | null;
   linger?: boolean;
   gate?: "none" | "light" | "ask" | "strict";
@@ -628,4 +637,9 @@ export interface WaitMeta {
 
 export interface Welcome {
   fields: Record<string, Array<string>>;
+}
+
+export interface Wrapping {
+  options: Array<string>;
+  prefix: Array<string>;
 }

@@ -7,29 +7,38 @@ import { isUsersOwn, replaceConfine } from "./internals.mjs";
 
 /** @typedef {{runner: string[], denialSignatures: string[], runnerFailureRules: object[]}} Found */
 
+/** @typedef {(session: string | undefined, signal?: AbortSignal) => Promise<import("./protocol.js").Wrapping>} Wrap */
+
+export const UNWRAPPED = { options: [], prefix: [] };
+
 /**
  * Shells, terminals, checks and MCP servers all ask DSH's `sandbox` service. Where the user has set it up, or Python
  * finds nothing or cannot start, DSH's own choice stands, and DSH runs no command without a sandbox.
  * @param {Dsh.Context} ctx
  * @param {() => string} python Gives the path of our interpreter.
+ * @param {Wrap} [wrap] Says what a session's commands need around them.
  */
-export function confineCommands(ctx, python) {
-  if (process.platform !== "linux") return;
+export function confineCommands(ctx, python, wrap = async () => UNWRAPPED) {
   /** @type {Promise<Found | undefined> | undefined} */
   let finding;
-  /** @type {(dshConfine: Dsh.Sandbox["confine"]) => Dsh.Sandbox["confine"]} */
-  const preferOurs = (dshConfine) => async (argv, policy, signal) => {
-    const found = await (finding ??= find(python));
+  /** @type {(mayBeOurs: boolean) => (dshConfine: Dsh.Sandbox["confine"]) => Dsh.Sandbox["confine"]} */
+  const confineWith = (mayBeOurs) => (dshConfine) => async (argv, policy, signal) => {
+    const [found, { options, prefix }] = await Promise.all([
+      mayBeOurs ? (finding ??= find(python)) : undefined,
+      wrap(policy.sessionId, signal),
+    ]);
     signal?.throwIfAborted();
     if (!found) {
       finding = undefined;
-      return dshConfine(argv, policy, signal);
+      return dshConfine([...prefix, ...argv], policy, signal);
     }
     const { runner, ...errors } = found;
-    return { argv: [...runner, policy.mode, policy.workspaceRoot, "--", ...argv], enforcement: "full", ...errors };
+    const rules = [policy.mode, policy.workspaceRoot, ...options];
+    return { argv: [...runner, ...rules, "--", ...argv], enforcement: "full", ...errors };
   };
   ctx.inject(["sandbox"], (scope) => {
-    if (!isUsersOwn(scope.sandbox)) scope.effect(() => replaceConfine(scope.sandbox, preferOurs));
+    const mayBeOurs = process.platform === "linux" && !isUsersOwn(scope.sandbox);
+    scope.effect(() => replaceConfine(scope.sandbox, confineWith(mayBeOurs)));
   });
 }
 

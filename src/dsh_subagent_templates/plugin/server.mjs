@@ -24,7 +24,8 @@ export const milliseconds = (seconds) => Math.min(Math.ceil(seconds * 1000), LON
 export async function connect(root, agent, serverName, launch, signal) {
   const client = await import("@deepseek-ai/dsh-mcp-client");
   const values = await valuesOf(root, launch);
-  const policy = root.get("sandboxPolicy").resolve({ session: agent.session });
+  // Without the session, a server gets no view of the checkout. It may hold secrets, so it must not run the child's code.
+  const policy = { ...root.get("sandboxPolicy").resolve({ session: agent.session }), sessionId: undefined };
   const confined = Boolean(launch.command) && launch.sandbox && policy.mode !== "danger-full-access";
   const argv =
     confined && launch.command

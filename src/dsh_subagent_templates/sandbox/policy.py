@@ -19,11 +19,22 @@ class Policy:
     """Other paths, each with all beneath it. The innermost decides."""
     temp: Path | None = None
     """The command's `TMPDIR`. Without one, `workspace-write` gets a folder that lasts as long as the command."""
+    own: Path | None = None
+    """A child's own folder, from `views.make_own_folder`. Its temporary files and private caches last there."""
+    view: Path | None = None
+    """The folder of a stored `View`."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Variables for the command, which the programs that confine it do not get."""
 
     def arguments(self) -> list[str]:
         """For the keeper's `confine`, up to the command."""
-        places = [word for path, access in self.places.items() for word in (f"--{access}", str(path))]
-        return [self.mode, str(self.workspace), *places, *(["--temp", str(self.temp)] if self.temp else []), "--"]
+        return [self.mode, str(self.workspace), *self.options(), "--"]
+
+    def options(self) -> list[str]:
+        named = {"temp": self.temp, "own": self.own, "view": self.view}
+        pairs = [*((access, path) for path, access in self.places.items()), *named.items()]
+        variables = [("env", f"{name}={value}") for name, value in self.env.items()]
+        return [word for name, value in (*pairs, *variables) if value for word in (f"--{name}", str(value))]
 
     def needing_mounts(self) -> list[str]:
         """The paths that a machine without mounts cannot give their access."""

@@ -60,6 +60,7 @@ from .resources.prices import Prices
 from .resources.routes import Routing
 from .resources.schema_checks import SchemaChecks
 from .resources.settings import Settings
+from .resources.surroundings import Surroundings
 from .views import Views
 
 __all__ = [
@@ -119,7 +120,8 @@ class Service:
 
         reader = Reader(host, store, ledger, processes, prices, schemas, checkouts)
         sessions = Sessions(host, store, ledger, settings, clock, reader, open_sessions)
-        provisioning = Provisioning(host, store, ledger, sessions, routing, checkouts)
+        surroundings = Surroundings(store.home, host.call, checkouts)
+        provisioning = Provisioning(host, store, ledger, sessions, routing, checkouts, surroundings)
         stops = Stops(host, store, ledger, sessions, provisioning, checkouts)
         timers, unloading = Timers(store, ledger, settings, budgets, clock), Unloading(host, store, sessions)
         scheduler = Scheduler(host, store, ledger, processes, sessions, provisioning, stops, timers, unloading)
@@ -136,11 +138,24 @@ class Service:
             return Meter(store, ledger, budgets, prices, child)
 
         def agent(child: Child) -> OutsideChild:
-            parts = (host, store, ledger, settings.registry, schemas, checkouts, equipping, approvals, sending)
+            parts = (
+                host,
+                store,
+                ledger,
+                settings.registry,
+                schemas,
+                checkouts,
+                surroundings,
+                equipping,
+                approvals,
+                sending,
+            )
             return OutsideChild(*parts, meter(child), child)
 
         outside = Outside(store, unloading, Exports(host, store, ledger.feed, settings.registry, schemas), agent)
-        scopes = Scopes(store, settings, budgets, scheduler, checkouts, equipping, failover, waits, ledger)
+        scopes = Scopes(
+            store, settings, budgets, scheduler, checkouts, surroundings, equipping, failover, waits, ledger
+        )
         notes = Notes(store, budgets, views, Renewals(store, checkouts))
         gate = Gate(store, ledger, budgets, prices, room, checkouts, sessions, stops, waits, failover, notes)
         requests = Handlers(store, ledger.feed, sessions, scheduler, equipping, scopes, offer)
@@ -149,12 +164,14 @@ class Service:
         self.settings, self.views, self.lookups = settings, views, Lookups(host, prices)
         self.children = Children(starting, Finding(host, store, sessions, scheduler), stopping, equipping)
         self.mail = Mail(sending, Waiting(store, ledger, settings, sessions, views), room)
-        self.runs = Runs(store, ledger, processes, budgets, sessions, scheduler, checkouts, specs, stopping, resuming)
+        self.runs = Runs(
+            store, ledger, processes, budgets, sessions, scheduler, checkouts, surroundings, specs, stopping, resuming
+        )
         self.checkouts = Merging(store, ledger, processes, checkouts, sessions.current)
         self.listen, self.set_cap, self.take_approvals = ledger.feed.listen, budgets.set_cap, approvals.take
         self.quiesce = scheduler.close
         """Do no more rounds. Call it before stopping DSH, or a round in flight would report that as a fault."""
-        served = requests.table(gate, Checks(store, ledger, sessions), Servers(store, settings, stops))
+        served = requests.table(gate, Checks(store, ledger, sessions, surroundings), Servers(store, settings, stops))
         self.handlers = served | outside.handlers | approvals.handlers
         """For the bridge."""
 

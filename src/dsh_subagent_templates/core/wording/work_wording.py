@@ -12,13 +12,14 @@ from . import renewal_wording
 
 FILES_SHOWN = 30
 _IGNORED_SHOWN = 10
+_DEPENDENCIES_SHOWN = 4
 _PATH_CHARS = 200
 _SUBJECT_CHARS = 72
 _PARAGRAPH_CHARS = 4000
 
 
-def context(spec: Spec) -> str:
-    """Follows the rest of what a child is told about itself."""
+def context(spec: Spec, dependencies: Sequence[str] = (), layered: bool = False) -> str:
+    """Follows the rest of what a child is told about itself. With `layered`, only commands see `dependencies`."""
     text = ""
     if spec.isolation:
         text += (
@@ -29,9 +30,24 @@ def context(spec: Spec) -> str:
         )
     if spec.isolation and spec.isolation.start_from:
         text += renewal_wording.context(spec.isolation.start_from)
+    if dependencies:
+        more = " and more" * (len(dependencies) > _DEPENDENCIES_SHOWN)
+        text += (
+            f" The checkout has the installed packages in {', '.join(map(_path, dependencies[:_DEPENDENCIES_SHOWN]))}"
+            f"{more}. Use those: they run your code, and what you install there is yours alone and is not merged."
+        )
+        text += " Only shell commands see inside those folders." * layered
     if spec.template.verify:
         text += f" Your task is done only when {_command(spec.template.verify)} passes, which is run when you finish."
     return text
+
+
+def frozen_install(package: str) -> str:
+    """Completes "The check ..."."""
+    return (
+        f"may not have run the checkout's code, since {_path(package)} is an installed copy of the parent's. "
+        "Install it as editable (`pip install -e .`), in the checkout or in the project"
+    )
 
 
 def footer(report: Report) -> list[str]:

@@ -67,7 +67,10 @@ def _refuse_wider_reach(draft: Draft) -> None:
     backend, preset = draft.fields.get("backend"), draft.fields.get("preset")
     if isinstance(backend, str) and is_outside(backend.strip()):
         draft.refuse("backend", f"a project's file cannot start an outside agent: {_TRUST}")
-    if "verify" in draft.fields:
-        draft.refuse("verify", f"a project's file cannot name a command: {_TRUST}")
+    for key in ("verify", "setup"):
+        if key in draft.fields:
+            draft.refuse(key, f"a project's file cannot name a command: {_TRUST}")
+    if "env" in draft.fields:
+        draft.refuse("env", f"a project's file cannot set variables, which can name a command: {_TRUST}")
     if isinstance(preset, str) and preset.strip() not in PROJECT_PRESETS:
         draft.refuse("preset", f"a project's file can only use {quoted(PROJECT_PRESETS)}: {_TRUST}")

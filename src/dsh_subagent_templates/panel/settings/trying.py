@@ -40,7 +40,7 @@ async def try_template(service: Service, request: TryTemplate, key: str) -> Tria
 async def _run(service: Service, caller: Caller, request: TryTemplate, key: str) -> Report:
     entry = checks.find_template(await service.settings.catalog(caller.root), request.template)
     # A read-only child changes nothing, so its check would only say how the project stands.
-    entry = replace(entry, template=entry.template.model_copy(update={"verify": None}))
+    entry = replace(entry, template=entry.template.model_copy(update={"verify": None, "setup": None}))
     name = f"Trial of {entry.template.id}"[:80]
     outcome: Outcome = "failed"
     await service.runs.open_mailbox(caller, request.task)

@@ -16,19 +16,33 @@ _TMP = os.path.realpath("/tmp")
 def become(program: str, rules: Rules) -> "NoReturn":
     """Replace this process with bubblewrap."""
     env, places = given_environment(), dict(rules.places)
-    if rules.needs_temp and not beneath(_TMP, rules.writable):
+    variables = rules.variables(env)
+    if rules.view and rules.view.layers:
+        from . import layers
+
+        # A layer in the checkout has the checkout's access.
+        checkout = (f"{rules.view.root}/",) if rules.view.root else ()
+        places |= {path: WRITE for path in layers.enter(rules.view) if not path.startswith(checkout)}
+    if hides_tmp := rules.needs_temp and not beneath(_TMP, rules.writable):
         places = {_TMP: PRIVATE, **dict.fromkeys(_needed_from_tmp(rules, env), READ), **places}
-    if rules.temp or rules.needs_temp:
-        env["TMPDIR"] = rules.temp or _TMP
+    if rules.needs_temp and "TMPDIR" not in rules.env:
+        variables["TMPDIR"] = _TMP
     mounts = {"/": ["--ro-bind", "/", "/"]}
     for path, access in places.items():
         mounts[path] = (
             ["--tmpfs", path] if access == PRIVATE else ["--bind" if access == WRITE else "--ro-bind", path, path]
         )
+    if hides_tmp and rules.own:
+        mounts[_TMP] = ["--bind", f"{rules.own}/tmp", _TMP]
+        _clear_mount_points(f"{rules.own}/tmp", places)
+    for theirs, ours in rules.view.parents_code().items() if rules.view else ():
+        empty = ["--tmpfs", theirs, "--remount-ro", theirs] if os.path.isdir(theirs) else None
+        mounts[theirs] = ["--ro-bind", ours, theirs] if ours else empty or ["--ro-bind", os.devnull, theirs]
     mounts |= {"/dev": ["--dev", "/dev"], "/proc": ["--proc", "/proc"]}
     # Outer folders first, so that a writable folder does not open up a read-only one inside it.
     options = [word for path in sorted(mounts) for word in mounts[path]]
     options += ["--unshare-pid", "--die-with-parent", "--cap-drop", "ALL"]
+    options += [word for name, value in variables.items() for word in ("--setenv", name, value)]
     if os.geteuid() == 0:
         options += [word for name in KEPT_CAPABILITIES for word in ("--cap-add", f"CAP_{name}")]
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores these, and the command would inherit that
@@ -36,10 +50,21 @@ def become(program: str, rules: Rules) -> "NoReturn":
     os.execve(program, [program, *options, "--", *rules.command], env)
 
 
+def _clear_mount_points(temp: str, places: dict[str, str]) -> None:
+    """Removes a link that an earlier command left in `temp` where bubblewrap is about to make a mount point."""
+    for path in places:
+        if os.path.dirname(path) == _TMP and os.path.islink(point := f"{temp}/{os.path.basename(path)}"):
+            os.unlink(point)
+
+
 def _needed_from_tmp(rules: Rules, env: dict[str, str]) -> set[str]:
     """The entries of `/tmp` that stay in sight, since the project, the command or a program on its PATH lies there."""
     script = next((word for word in rules.command[1:] if not word.startswith("-")), "")
     wanted = [rules.workspace, os.getcwd(), rules.command[0], sys.executable, __file__, *env.get("PATH", "").split(":")]
+    if rules.own:
+        wanted += rules.places
+    if rules.view:
+        wanted += [*rules.view.parents, *rules.view.siblings]
     if os.path.isfile(script):
         wanted.append(script)
     paths = {

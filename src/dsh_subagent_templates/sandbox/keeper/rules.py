@@ -2,6 +2,10 @@
 
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .view import View
+
 WRITE, READ, PRIVATE = "write", "read", "private"
 FAILURE = "dsh-sandbox: "
 """Starts the line by which DSH learns that a command never ran."""
@@ -19,7 +23,7 @@ KEPT_CAPABILITIES = {
 
 
 class Rules:
-    """Parses `MODE WORKSPACE [--write|--read|--private|--temp PATH]... -- COMMAND...`."""
+    """Parses `MODE WORKSPACE [OPTION VALUE]... -- COMMAND...`, as `Policy.arguments` writes it."""
 
     def __init__(self, arguments: list[str]) -> None:
         mode, workspace, *rest = arguments
@@ -28,11 +32,25 @@ class Rules:
         """The access to each path and to all beneath it. Any other path can only be read."""
         self.temp: str | None = None
         """A temporary folder that the caller provides, and removes."""
+        self.own: str | None = None
+        """A child's folder, whose `tmp` and `cache` last between its commands."""
+        self.view: View | None = None
+        self.env: dict[str, str] = {}
         while (option := rest.pop(0)) != "--":
+            if option == "--env":
+                name, _, self.env[name] = rest.pop(0).partition("=")
+                continue
             path = os.path.realpath(rest.pop(0))
-            self.places[path] = {"--write": WRITE, "--read": READ, "--private": PRIVATE, "--temp": WRITE}[option]
-            if option == "--temp":
-                self.temp = path
+            if option == "--view":
+                from . import view
+
+                self.view = view.View(path)
+            elif option == "--own":
+                self.own = path
+                self.places |= {f"{path}/tmp": WRITE, f"{path}/cache": WRITE}
+            else:
+                self.places[path] = {"--write": WRITE, "--read": READ, "--private": PRIVATE, "--temp": WRITE}[option]
+                self.temp = path if option == "--temp" else self.temp
         self.places[self.workspace] = {"read-only": READ, "workspace-write": WRITE}[mode]
         self.needs_temp = mode == "workspace-write" and self.temp is None
         self.command = rest
@@ -40,6 +58,13 @@ class Rules:
     @property
     def writable(self) -> list[str]:
         return [path for path, access in self.places.items() if access == WRITE]
+
+    def variables(self, env: dict[str, str]) -> dict[str, str]:
+        """What the command gets in place of `env`. No program that runs outside the sandbox may get these."""
+        changed = self.view.cache_variables(env, f"{self.own}/cache") if self.view and self.own else {}
+        if temp := self.temp or (self.own and f"{self.own}/tmp"):
+            changed["TMPDIR"] = temp
+        return changed | self.env | (self.view.variables(env | changed | self.env) if self.view else {})
 
     def needing_mounts(self) -> list[str]:
         """The paths that only a mount can set apart from their surroundings."""

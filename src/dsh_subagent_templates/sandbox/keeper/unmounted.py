@@ -19,6 +19,8 @@ def run(abi: int, rules: Rules) -> int:
     """Run the command to its end, and return its exit code."""
     if apart := rules.needing_mounts():
         raise OSError(f"only bubblewrap can protect {apart[0]}")
+    if rules.view and rules.view.layers:  # made while bubblewrap still worked here
+        rules.view.caches = {}
     linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)
     _give_up_privileges()
     # On a terminal the command stays in the foreground group, and the keys that signal that group are meant for it.
@@ -33,9 +35,9 @@ def run(abi: int, rules: Rules) -> int:
     if os.getppid() != front:
         return 1
     env = given_environment()
-    own_temp = _make_temp(env) if rules.needs_temp else None
-    if temp := rules.temp or own_temp:
-        env["TMPDIR"] = temp
+    env |= rules.variables(env)
+    if own_temp := _make_temp(env) if rules.needs_temp and not rules.own else None:
+        env["TMPDIR"] = own_temp
     try:
         writable = [*rules.writable, *filter(None, [own_temp, _shared_memory()])]
         return exit_code(_keep(tree, abi, rules, env, writable, on_terminal))
@@ -47,8 +49,12 @@ def run(abi: int, rules: Rules) -> int:
 def _keep(tree: Tree, abi: int, rules: Rules, env: dict[str, str], writable: list[str], on_terminal: bool) -> int:
     ours, theirs = socket.socketpair()
 
+    view = rules.view
+    hidden = list(view.parents_code()) if view else []
+    installed = [f"{top}/{path}" for top in view.parents for path in view.dependencies] if view else []
+
     def confine() -> None:
-        landlock.restrict(abi, writable, shut_tmp=rules.needs_temp)
+        landlock.restrict(abi, writable, shut_tmp=rules.needs_temp, hidden=hidden, shown=installed)
         if (listener := seccomp.install(gaps.rules(abi))) is not None:
             socket.send_fds(theirs, [b"."], [listener])
 

@@ -16,6 +16,7 @@ from ...store import Store
 from ...store.runs import RunRecord
 from ..ledger import Ledger
 from ..processes import Processes
+from ..resources.surroundings import remove_own_folders
 from ..views.session_logs import SessionLogs
 
 _BATCH_RUNS = 50  # a running DSH cannot write while a batch is removed
@@ -57,6 +58,7 @@ class Pruning:
                 sessions = [session for top in tops for session in self._choose(top, undoable)]
                 if not self._dry_run:
                     store.runs.remove(sessions)
+            await remove_own_folders(store.home, [] if self._dry_run else sessions)
             await asyncio.sleep(_PAUSE_SECONDS)
         if not self._dry_run:
             self._remove_files(answered)

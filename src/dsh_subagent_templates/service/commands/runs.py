@@ -24,6 +24,7 @@ from ..processes import Processes
 from ..reconciler.scheduler import Scheduler
 from ..reconciler.sessions import Sessions
 from ..resources.checkouts import ChildCheckouts
+from ..resources.surroundings import Surroundings
 from .resume import Resuming
 from .specs import Specs
 from .stop import Stopping
@@ -40,6 +41,7 @@ class Runs:
     _sessions: Sessions
     _scheduler: Scheduler
     _checkouts: ChildCheckouts
+    _surroundings: Surroundings
     _specs: Specs
     _stopping: Stopping
     _resuming: Resuming
@@ -122,6 +124,8 @@ class Runs:
                 if session in self._sessions.mailboxes and not is_named(session):
                     writing.settle(self._store.outbox.undelivered(session), State.SEEN)
         await self._checkouts.tidy_below(session)
+        if outcome == "completed" or not is_named(session):  # a named run goes on where it was cut off
+            await self._surroundings.release(*self._store.children.below(session))
 
     async def settle_abandoned(self) -> None:
         """Nothing takes the place of a killed program that had no id, so its children would work for ever."""

@@ -28,6 +28,7 @@ from ..requests.approvals import Approvals
 from ..resources.checkouts import ChildCheckouts
 from ..resources.equipment import Equipping
 from ..resources.schema_checks import SchemaChecks
+from ..resources.surroundings import Surroundings
 from .chunks import Steps, failure
 from .inherited import history_of
 from .meter import Meter
@@ -71,6 +72,7 @@ class OutsideChild:
     _registry: Registry
     _schemas: SchemaChecks
     _checkouts: ChildCheckouts
+    _surroundings: Surroundings
     _equipping: Equipping
     _approvals: Approvals
     _sending: Sending
@@ -256,7 +258,8 @@ class OutsideChild:
             cwd=Path(spec.cwd),
             workspace=Path(spec.root),
             isolated=self._checkouts.is_private(child),
-            context=wording.child_context(child.name, inherits=inherits) + work_wording.context(spec),
+            context=wording.child_context(child.name, inherits=inherits)
+            + work_wording.context(spec, *self._surroundings.dependencies(child)),
             history=await history_of(self._host, child.parent, spec.fork_before),
             conversation_id=conversation,
             session_id=child.id,

@@ -12,6 +12,7 @@ from .. import commit_points
 from ..ledger import Ledger
 from ..resources.checkouts import ChildCheckouts
 from ..resources.routes import Routing
+from ..resources.surroundings import Surroundings
 from .sessions import Sessions
 
 
@@ -23,6 +24,7 @@ class Provisioning:
     _sessions: Sessions
     _routing: Routing
     _checkouts: ChildCheckouts
+    _surroundings: Surroundings
 
     def has_all(self, child: Child) -> bool:
         return child.id in self._sessions.open and self._checkouts.is_ready(child)
@@ -30,6 +32,7 @@ class Provisioning:
     async def acquire(self, child: Child) -> Opened:
         """Before it works in this process: give it a route and a session, or resume the one that it has."""
         await self._checkouts.acquire(child)
+        await self._surroundings.acquire(child)
         child = self._store.children.get(child.id) or child
         if child.id in self._sessions.open or self._store.cursors.has(child.id):
             return await self.reopen(child)
@@ -56,6 +59,7 @@ class Provisioning:
             if it.spec.template.mcp_servers:
                 await methods.SERVERS_END.ask(self._host.call, SessionId(id=it.id))
         commit_points.reached("session-closed", child.id)
+        await self._surroundings.release(child)
         await self._checkouts.release(child)
 
     def _noted(self, child: Child, opened: Opened) -> Opened:

@@ -44,6 +44,7 @@ class Handlers:
             methods.NATIVE_USAGE.served_by(gate.book),
             methods.REQUEST_ERROR.served_by(gate.after_failure),
             methods.LINGER.served_by(self._linger),
+            methods.WRAPPING.served_by(checks.wrapping),
             methods.VERIFY.served_by(checks.run),
             methods.SERVER_LAUNCH.served_by(servers.launch),
             methods.UNEQUIPPED.served_by(servers.fail),

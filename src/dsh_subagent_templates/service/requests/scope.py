@@ -22,6 +22,7 @@ from ..reconciler.scheduler import Scheduler
 from ..resources.checkouts import ChildCheckouts
 from ..resources.equipment import Equipping
 from ..resources.settings import Settings
+from ..resources.surroundings import Surroundings
 from .failover import Failover
 from .gate import UNASKED_STEPS
 from .waits import ProviderWaits
@@ -50,6 +51,7 @@ class Scopes:
     _budgets: Budgets
     _scheduler: Scheduler
     _checkouts: ChildCheckouts
+    _surroundings: Surroundings
     _equipping: Equipping
     _failover: Failover
     _waits: ProviderWaits
@@ -61,6 +63,7 @@ class Scopes:
         child = self._store.children.get(request.id)
         if child and not child.deleted:
             await self._checkouts.acquire(child)  # a person's message does not wait for the reconciler
+            await self._surroundings.acquire(child)
         if request.owner and settings.config.tree_budget and not self._scheduler.concerns_us(request.owner):
             await self._follow(request.owner, request.root or "")
         offered = settings.usable and not request.native and may_delegate(settings.config, child)
@@ -88,7 +91,8 @@ class Scopes:
             scope = scope.model_copy(update={**asks, "failover": self._waits.covers(request.id)})
         if child and not child.deleted:
             fenced = self._checkouts.is_private(child)
-            scope = scope.model_copy(update={"fenced": fenced, "verify": child.spec.template.verify})
+            verify = self._surroundings.in_checkout(child, child.spec.template.verify)
+            scope = scope.model_copy(update={"fenced": fenced, "wrapped": True, "verify": verify})
         route = request.route or (child and child.spec.route)
         # An outside agent applies the template by itself, unless the user has moved its child to a model.
         if child is None or (route and route.provider == OUTSIDE_PROVIDER):
@@ -105,7 +109,7 @@ class Scopes:
             "context": None
             if child.deleted
             else wording.child_context(child.name, inherits=inherits, structured=structured)
-            + work_wording.context(spec),
+            + work_wording.context(spec, *self._surroundings.dependencies(child)),
         }
         scope = scope.model_copy(update=limits)
         if spec.equipment is None or child.deleted:

@@ -20,6 +20,7 @@ AS_WRITTEN = "as written"
 """The validation context of data that a user wrote."""
 DEFAULT_BACKEND = "spawn"
 IN_PROCESS_BACKENDS = (DEFAULT_BACKEND, "fork")
+_Value = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 
 
 def is_outside(backend: str | None) -> bool:
@@ -242,6 +243,25 @@ class Template(Model):
             part="rights",
         ),
     ] = None
+    env: Annotated[
+        dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], _Value] | None,
+        About(
+            "Variables for the child's commands, its `setup` and its `verify`. Not for secrets.",
+            "Variables",
+            zh=("环境变量", "用于子智能体的命令、`setup` 和 `verify`。请勿存放密钥。"),
+            part="checks",
+        ),
+    ] = None
+    setup: Annotated[
+        Annotated[list[str], Field(min_length=1)] | None,
+        About(
+            "A program and its arguments. It runs in the child's sandbox, and must pass before the first request.",
+            "Set-up command",
+            zh=("准备命令", "程序及其参数。它在子智能体的沙箱中运行，通过后才会发出第一个请求。"),
+            part="checks",
+            look="command",
+        ),
+    ] = None
     verify: Annotated[
         Annotated[list[str], Field(min_length=1)] | None,
         About(
@@ -255,9 +275,9 @@ class Template(Model):
     verify_seconds: Annotated[
         Seconds | None,
         About(
-            f"How long the template's `verify` command may run. Default: {limits.VERIFY_SECONDS}.",
+            f"How long the template's `verify` or `setup` command may run. Default: {limits.VERIFY_SECONDS}.",
             "Time for the check (s)",
-            zh=("检查时限（秒）", f"模板的 `verify` 命令最多运行多久，默认 {limits.VERIFY_SECONDS}。"),
+            zh=("检查时限（秒）", f"模板的 `verify` 或 `setup` 命令最多运行多久，默认 {limits.VERIFY_SECONDS}。"),
             part="checks",
         ),
     ] = None

@@ -1,0 +1,79 @@
+"""Makes a folder of installed packages name the checkout wherever it names the parent's files.
+
+Installers write such paths in few places, so the bulk of the folder is never read.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from ..sandbox import View
+
+_TEXT_BYTES = 1 << 20
+_SITE = "lib/*/site-packages"
+_RECORDS = f"{_SITE}/*.dist-info/direct_url.json"
+_EDITABLES = ("*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py", "_*_editable*.py")
+_IN_VENV = ("pyvenv.cfg", "bin/*", _RECORDS, *(f"{_SITE}/{name}" for name in _EDITABLES))
+_IN_NODE_MODULES = ("*", "@*/*", ".bin/*", ".pnpm/node_modules/*", ".pnpm/node_modules/@*/*")
+
+
+def relocate(view: View, path: str, source: Path, target: Path) -> None:
+    """Write to `target` each file and link of `source` that must differ at `path` in the checkout."""
+    for file in _candidates(source):
+        inner = file.relative_to(source)
+        if file.is_symlink():
+            if (link := _moved_link(view, Path(path, inner), str(file.readlink()))) != str(file.readlink()):
+                _vacated(target / inner).symlink_to(link)
+        elif file.is_file() and (status := file.stat()).st_size < _TEXT_BYTES and not _is_frozen(view, file):
+            text = os.fsdecode(file.read_bytes())
+            if "\0" not in text and (moved := view.translate(text)) != text:
+                _vacated(target / inner).write_bytes(os.fsencode(moved))
+                (target / inner).chmod(status.st_mode & 0o777)
+
+
+def frozen_installs(view: View) -> Iterator[str]:
+    """The packages that commands see as a copy of the parent's code, as `pip install .` leaves one."""
+    layers = {target: (Path(source), Path(view.upper(number))) for number, (source, target) in enumerate(view.layers)}
+    for path in view.dependencies:
+        folder = Path(view.root, path)
+        source, upper = layers.get(str(folder), (folder, None))
+        for file in source.glob(_RECORDS):
+            # Uninstalling or replacing a package leaves an entry for its records in the upper folder.
+            is_replaced = upper and os.path.lexists(upper / file.parent.relative_to(source))
+            if not is_replaced and _is_frozen(view, file):
+                yield f"{file.parent.name.partition('-')[0]} in {path}"
+
+
+def _candidates(folder: Path) -> list[Path]:
+    """None is reached through a link."""
+    patterns = _IN_VENV if (folder / "pyvenv.cfg").exists() else _IN_NODE_MODULES
+    files = {file for pattern in patterns for file in folder.glob(pattern)}
+    plain = {it for it in {file.parent for file in files} if it.resolve() == folder.resolve() / it.relative_to(folder)}
+    return sorted(file for file in files if file.parent in plain)
+
+
+def _moved_link(view: View, place: Path, link: str) -> str:
+    """A relative link that stays in the project already leads to the checkout's files."""
+    if link.startswith("/") or os.path.normpath(place.parent / link).startswith("../"):
+        return view.translate(os.path.normpath(view.parents[0] / place.parent / link))
+    return link
+
+
+def _is_frozen(view: View, file: Path) -> bool:
+    if file.name != "direct_url.json" or not file.is_file():
+        return False
+    try:
+        with file.open("rb") as source:
+            record = json.loads(source.read(_TEXT_BYTES))
+        origin = Path(unquote(urlsplit(record["url"]).path))
+        return not record["dir_info"].get("editable") and any(map(origin.is_relative_to, view.parents))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):  # not installed from a folder
+        return False
+
+
+def _vacated(file: Path) -> Path:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.unlink(missing_ok=True)
+    return file

@@ -1,0 +1,155 @@
+"""What a child's commands have around them: a temporary folder, caches, variables, and a checkout's dependencies."""
+
+import asyncio
+import hashlib
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from ...checkouts import Checkout, delete_tree, frozen_installs, verify
+from ...core.children.child import Child
+from ...core.errors import CallError
+from ...core.limits import VERIFY_SECONDS
+from ...host import methods
+from ...host.calls import PeerCall
+from ...host.protocol import Confinement, Nothing, Wrapping
+from ...host.rpc import log_failure
+from ...sandbox import Policy, View, environment, keeper_command, this_machine, views
+from .checkouts import ChildCheckouts
+
+
+@dataclass
+class Surroundings:
+    _home: Path
+    _host: PeerCall
+    _checkouts: ChildCheckouts
+    _locks: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
+
+    async def acquire(self, child: Child) -> None:
+        """After its checkout, and before its first request. Safe to repeat."""
+        spec = child.spec
+        if (checkout := self._checkout(child)) and not views.has_view(checkout.view):
+            is_confined = spec.rights.sandbox != "danger-full-access" and not spec.template.outside
+            await checkout.provide(layered=is_confined and await self._is_our_sandbox())
+        if spec.template.setup:
+            async with self._lock(f"setup {spec.root}"):
+                await self._set_up(child, spec.template.setup)
+
+    async def wrapping(self, child: Child) -> Wrapping:
+        """How to run one of its commands. Its own folder is made for the first, since many children run none."""
+        env, prefix = child.spec.template.env or {}, list[str]()
+        if view := self._checkouts_view(child):
+            env = env | view.variables(environment(like_shell=True) | env)
+            prefix += [*keeper_command("view"), view.folder] if view.layers else []
+        if env:
+            prefix += ["env", *(f"{name}={value}" for name, value in env.items())]
+        if child.spec.rights.sandbox != "danger-full-access":
+            await self._provide_own_folder(child)
+        return Wrapping(options=self._policy(child).options(), prefix=prefix)
+
+    def in_checkout(self, child: Child, command: list[str] | None) -> list[str] | None:
+        """A template's command, with the checkout's files wherever it names the parent's."""
+        view = command and self._checkouts_view(child)
+        return [view.translate(word) for word in command] if command and view else command
+
+    def dependencies(self, child: Child) -> tuple[list[str], bool]:
+        """The folders of packages in its checkout, and whether only commands can see inside some of them."""
+        view = self._checkouts_view(child)
+        return (view.dependencies, len(view.layers) > len(view.caches)) if view else ([], False)
+
+    async def frozen_install(self, child: Child) -> str | None:
+        """An installed copy of the parent's code, which a check may have run in place of the child's."""
+        view = self._checkouts_view(child)
+        return await asyncio.to_thread(lambda: next(frozen_installs(view), None)) if view else None
+
+    async def release(self, *children: Child) -> None:
+        await remove_own_folders(self._home, [child.id for child in children])
+
+    async def _set_up(self, child: Child, setup: list[str]) -> None:
+        """Runs `setup`, unless it has passed in this checkout or, without one, for this child."""
+        spec = child.spec
+        digest = hashlib.sha256(repr((setup, spec.template.env, spec.cwd)).encode()).hexdigest()[:12]
+        if (passed := self._view_folder(child) / f"set-up-{digest}").exists():
+            return
+        await self._provide_own_folder(child)
+        command = await self._confined(child, self.in_checkout(child, setup) or setup)
+        seconds = spec.template.verify_seconds or VERIFY_SECONDS
+        result = await verify(command, Path(spec.cwd), environment(like_shell=True), seconds)
+        if not result.passed:
+            raise CallError(
+                f"its `setup` command `{shlex.join(setup)[:500]}` {result.ending}.\n{result.output}".strip()
+            )
+        passed.touch()
+
+    async def _confined(self, child: Child, command: list[str]) -> list[str]:
+        mode, prefix = child.spec.rights.sandbox, (await self.wrapping(child)).prefix
+        if mode == "danger-full-access":
+            return [*prefix, *command]
+        if await self._is_our_sandbox():
+            return this_machine().confine(self._policy(child), command)
+        wanted = Confinement(mode=mode, root=child.spec.root, command=[*prefix, *command])
+        return await methods.SANDBOX_CONFINE.ask(self._host, wanted)
+
+    def _policy(self, child: Child) -> Policy:
+        spec, own, view = child.spec, _own_folder(self._home, child.id), self._view_folder(child)
+        return Policy(
+            "read-only" if spec.rights.sandbox == "read-only" else "workspace-write",
+            Path(spec.root),
+            own=own if (own / "tmp").is_dir() else None,
+            view=view if self._checkout(child) or views.has_view(view) else None,
+            env=spec.template.env or {},
+        )
+
+    def _lock(self, name: str) -> asyncio.Lock:
+        return self._locks.setdefault(name, asyncio.Lock())
+
+    def _checkout(self, child: Child) -> Checkout | None:
+        return self._checkouts.checkouts.around(Path(child.spec.root))
+
+    def _checkouts_view(self, child: Child) -> View | None:
+        checkout = self._checkout(child)
+        return views.stored_view(checkout.view) if checkout else None
+
+    def _view_folder(self, child: Child) -> Path:
+        checkout = self._checkout(child)
+        return checkout.view if checkout else _own_folder(self._home, child.id) / "view"
+
+    async def _provide_own_folder(self, child: Child) -> None:
+        async with self._lock(child.id):
+            if not (_own_folder(self._home, child.id) / "tmp").is_dir():
+                try:
+                    await asyncio.to_thread(self._make_own_folder, child)
+                except OSError as error:
+                    raise CallError(f"its temporary folder could not be made: {error}") from None
+
+    def _make_own_folder(self, child: Child) -> None:
+        own = _own_folder(self._home, child.id)
+        own.parent.mkdir(mode=0o700, exist_ok=True)
+        (own.parent / ".gitignore").write_text("*\n")
+        delete_tree(own)  # what a crash left
+        if not (in_checkout := self._checkouts.is_private(child)):
+            (folder := self._view_folder(child)).mkdir(parents=True)
+            view = View(str(folder), stored=False)
+            views.layer_caches(view, [Path(child.spec.root).resolve()])
+            view.save()
+        views.make_own_folder(own, in_checkout=in_checkout)
+
+    async def _is_our_sandbox(self) -> bool:
+        machine = await asyncio.to_thread(this_machine)
+        return bool(machine.runner) and not await methods.SANDBOX_OWN.ask(self._host, Nothing())
+
+
+async def remove_own_folders(home: Path, children: Iterable[str]) -> None:
+    """Delete the temporary files and the caches of the children with these ids."""
+    for folder in (folder for child in children if (folder := _own_folder(home, child)).exists()):
+        try:
+            await asyncio.to_thread(delete_tree, folder)
+        except OSError as error:
+            log_failure(f"{folder} stays", error)
+
+
+def _own_folder(home: Path, child: str) -> Path:
+    """Short, since the path of a socket in it must be."""
+    return home.resolve() / "subagent-temp" / hashlib.sha256(child.encode()).hexdigest()[:12]

@@ -1,0 +1,186 @@
+"""Real projects from the package registries, with their own tests. `make test-projects` runs this, outside CI.
+
+Each template has no key for the project but `verify`. The child's own command is the same as the check.
+"""
+
+import asyncio
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tarfile
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from dsh_subagent_templates import BlockingSubagents, Subagents
+from dsh_subagent_templates.testing import ScriptedModel
+from tests.checkouts.hosting import bash
+from tests.checkouts.repos import Repo
+from tests.stage import template
+from tests.support import machines
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
+IGNORED = ".venv/\nnode_modules/\n__pycache__/\n.pytest_cache/\n*.egg-info/\n"
+NPM_INSTALL = "npm install --no-audit --no-fund --ignore-scripts"
+SIX = ("1.15.0", "1.16.0", "1.14.0", "1.13.0")
+IS_NUMBER = ("6.0.0", "7.0.0", "5.0.0", "4.0.0")
+
+
+@dataclass(frozen=True)
+class Project:
+    top: Path
+    tests: str
+    source: str
+    """A file that the tests cannot do without."""
+
+    @property
+    def harmless(self):
+        return f"printf '\\n{'#' if self.source.endswith('.py') else '//'} A comment\\n' >> {self.source}"
+
+    @property
+    def breaking(self):
+        return f"printf '\\nbroken_by_the_child()\\n' >> {self.source}"
+
+
+def sh(command, cwd):
+    done = subprocess.run(command, shell=True, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def unpack(command, top):
+    """`command` downloads one archive, which has one folder."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        sh(command, folder)
+        with tarfile.open(next(Path(folder).iterdir())) as archive:
+            archive.extractall(f"{folder}/files", filter="data")
+        top.parent.mkdir(parents=True, exist_ok=True)
+        next(Path(folder, "files").iterdir()).rename(top)
+
+
+def sdist(requirement, top):
+    unpack(f"{sys.executable} -m pip download --no-deps --no-binary {top.name} {requirement}", top)
+
+
+def npm_package(name, top):
+    """Its development tools give way to the test runner, so that the installation stays small."""
+    unpack(f"npm pack {name}", top)
+    manifest = json.loads((top / "package.json").read_text()) | {"devDependencies": {"tape": "5.9.0"}}
+    (top / "package.json").write_text(json.dumps(manifest, indent=2))
+
+
+def click_in_a_venv(folder):
+    sdist("click==8.1.8", top := folder / "click")
+    sh(f"{sys.executable} -m venv .venv && .venv/bin/pip install -e . pytest==8.3.4 six=={SIX[0]}", top)
+    return Project(top, ".venv/bin/pytest -q tests/test_basic.py tests/test_options.py", "src/click/__init__.py")
+
+
+def itsdangerous_under_uv(folder):
+    sdist("itsdangerous==2.2.0", top := folder / "itsdangerous")
+    sh("uv add --dev pytest==8.3.4 freezegun==1.5.1", top)
+    return Project(top, "uv run pytest -q", "src/itsdangerous/__init__.py")
+
+
+def minimist_with_npm(folder):
+    npm_package("minimist@1.2.8", top := folder / "minimist")
+    sh(f"{NPM_INSTALL} is-number@{IS_NUMBER[0]}", top)
+    return Project(top, "npm run tests-only", "index.js")
+
+
+def linked_workspace(folder):
+    """The tests of one package reach the other only through its link in `node_modules`."""
+    top = folder / "workspace"
+    npm_package("hasown@2.0.2", top / "packages/hasown")
+    npm_package("is-core-module@2.16.1", top / "packages/is-core-module")
+    npm_package("function-bind@1.1.2", top / "packages/function-bind")
+    Repo(top).write(
+        {
+            "package.json": json.dumps({"private": True, "workspaces": ["packages/*"]}),
+            "uses-hasown.js": "require('assert')(require('is-core-module')('fs'))\n",
+        }
+    )
+    sh(NPM_INSTALL, top)
+    tests = "npx tape packages/function-bind/test/index.js && node uses-hasown.js"
+    return Project(top, tests, "packages/hasown/index.js")
+
+
+@pytest.fixture(scope="module")
+def installed():
+    """Makes each project once."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch, pytest.MonkeyPatch.context() as patch:
+        sh(f"{sys.executable} -m pip install --target tools uv", scratch)
+        patch.setenv("PATH", f"{scratch}/tools/bin:{os.environ['PATH']}")
+        patch.setenv("UV_NATIVE_TLS", "1")
+        made = {}
+
+        def installed(make):
+            if make not in made:
+                project = make(Path(scratch).resolve())
+                if make is minimist_with_npm:
+                    sh("npm pkg set scripts.tests-only='tape test/*.js'", project.top)
+                sh(project.tests, project.top)
+                Repo.init(project.top, {".gitignore": IGNORED})
+                made[make] = project
+            return made[make]
+
+        yield installed
+
+
+@pytest.fixture(params=["bubblewrap", "landlock", "full access"])
+def env(request, scratch, monkeypatch, installed):
+    if request.param == "landlock":
+        monkeypatch.setenv("PATH", machines.path_without(scratch, "bwrap"))
+    return {"DSH_PERMISSION_MODE": "danger-full-access"} if request.param == "full access" else {}
+
+
+def shell(request):
+    if not any(message.role == "tool" for message in request.messages):
+        return bash(request.prompt)
+    return next(message.text for message in request.messages if message.role == "tool")
+
+
+@pytest.mark.parametrize("make", [click_in_a_venv, itsdangerous_under_uv, minimist_with_npm, linked_workspace])
+def test_a_correct_change_passes_and_a_breaking_one_fails(installed, env, scratch, make):
+    project = installed(make)
+    before, coder = (
+        Repo(project.top).files(),
+        template("coder", isolation="worktree", verify=["sh", "-c", project.tests]),
+    )
+    run_tests = f"({project.tests}) > ${{TMPDIR:-{scratch}}}/log 2>&1 && echo passed || cat ${{TMPDIR:-{scratch}}}/log"
+    with ScriptedModel(shell) as model:
+        subagents = Subagents([coder], cwd=project.top, home=scratch / "home", env=model.env | env)
+        with BlockingSubagents(subagents) as agents:
+            right = agents.spawn("coder", f"{project.harmless}; {run_tests}").result(600)
+            assert (right.text.strip(), right.verified) == ("passed", True), right.cause
+            assert [change.path for change in right.changes] == [project.source]
+            wrong = agents.spawn("coder", f"{project.breaking}; {run_tests}").result(600)
+            assert "broken_by_the_child" in wrong.text and "broken_by_the_child" in wrong.cause
+            assert wrong.verified is False
+    assert Repo(project.top).files() == before
+
+
+@pytest.mark.parametrize(
+    ("make", "versions", "install", "show"),
+    [
+        (
+            click_in_a_venv,
+            SIX,
+            ".venv/bin/pip install six==",
+            ".venv/bin/python -c 'import six; print(six.__version__)'",
+        ),
+        (minimist_with_npm, IS_NUMBER, f"{NPM_INSTALL} is-number@", "node -p \"require('is-number/package').version\""),
+    ],
+    ids=["pip", "npm"],
+)
+async def test_children_install_their_own_versions(installed, env, scratch, make, versions, install, show):
+    project = await asyncio.to_thread(installed, make)
+    before, coder = Repo(project.top).files(), template("coder", isolation="worktree")
+    with ScriptedModel(shell) as model:
+        async with Subagents([coder], cwd=project.top, home=scratch / "home", env=model.env | env) as agents:
+            tasks = [f"said=$({install}{shlex.quote(it)} 2>&1) || echo $said; {show}" for it in versions]
+            children = [await agents.spawn("coder", task) for task in tasks]
+            assert [(await child.result()).text.strip() for child in children] == list(versions)
+    assert Repo(project.top).files() == before

@@ -1,0 +1,176 @@
+"""What commands in a checkout run and can change, with layers under bubblewrap and with copies under Landlock."""
+
+import asyncio
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from dsh_subagent_templates.checkouts import Checkout, frozen_installs
+from dsh_subagent_templates.sandbox import Machine, Policy, View, views
+from tests.checkouts import layouts
+from tests.checkouts.layouts import COMMANDS, SITE, change_to
+from tests.checkouts.repos import Repo
+from tests.sandbox.test_confining import MACHINES
+from tests.support import wait_until
+
+LIBRARY = f".venv/{SITE}/library.py"
+EVERY_COMMAND = "; ".join(f"({command})" for command in COMMANDS.values())
+
+
+@dataclass
+class Child:
+    machine: Machine
+    checkout: Checkout
+    own: Path
+
+    def start(self, script, mode="workspace-write", **env):
+        policy = Policy(mode, self.checkout.root, own=self.own, view=self.checkout.view)
+        command = self.machine.confine(policy, ["bash", "-ec", script])
+        env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"} | env
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(command, cwd=self.checkout.root, env=env, text=True, **pipes)
+
+    def sh(self, script, *, works=True, **options):
+        with self.start(script, **options) as process:
+            output = process.communicate(timeout=120)[0]
+        assert (process.returncode == 0) == works, output
+        return output.split()
+
+
+@pytest.fixture
+def project(scratch, monkeypatch):
+    Repo(scratch).write({"home/.cache/tool/warm": "users\n"})
+    monkeypatch.setenv("HOME", str(scratch / "home"))
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    return layouts.project(scratch / "shop")
+
+
+@pytest.fixture(params=["bubblewrap", "landlock"])
+def machine(request):
+    return MACHINES[request.param]
+
+
+@pytest.fixture
+def child_of(machine, checkouts, scratch):
+    async def child_of(top, name="child"):
+        checkout = checkouts.of(name)
+        await checkout.create(top)
+        await checkout.provide(layered=machine.mounts)
+        views.make_own_folder(scratch / "own" / name, in_checkout=True)
+        return Child(machine, checkout, scratch / "own" / name)
+
+    return child_of
+
+
+async def test_every_layout_runs_the_childs_code_and_a_helpers_its_own(project, child_of, machine):
+    before, child = project.files(), await child_of(project.top)
+    assert (child.checkout.root / LIBRARY).exists() != machine.mounts
+    assert child.sh(f"{change_to(2)}; echo mine > {LIBRARY}; {EVERY_COMMAND}") == ["2"] * len(COMMANDS)
+
+    helper = await child_of(child.checkout.root, "helper")
+    said = helper.sh(f"{change_to(3)}; cat {LIBRARY}; echo helpers > {LIBRARY}; {EVERY_COMMAND}")
+    assert said == ["mine", *["3"] * len(COMMANDS)]
+    assert child.sh(f"cat {LIBRARY}; echo __pycache__ > .gitignore; {COMMANDS['script']}") == ["mine", "2"]
+
+    waiting = await child.checkout.waiting()
+    assert sorted(change.path for change in waiting.changes) == sorted([".gitignore", *layouts.SOURCES])
+    assert waiting.ignored == () and project.files() == before
+
+
+async def test_no_way_in_from_outside_the_checkout_runs_the_parents_code(project, child_of, machine, scratch):
+    layouts.venv(scratch / "conda", project.top)
+    child, both = await child_of(project.top), "-c 'import shop, mapped; print(shop.N, mapped.N)'"
+    child.sh(change_to(2))
+    assert child.sh(f"{scratch}/conda/bin/python {both}; {project.top}/.venv/bin/python {both}") == ["2"] * 4
+    assert child.sh("shop", PATH=f"{project.top}/.venv/bin:{os.environ['PATH']}") == ["2"]
+
+    # These ignore our variables. A mount gives them the child's code, and Landlock refuses them the parent's.
+    for command in (f"{scratch}/conda/bin/shop", f"node -p \"require('{project.top}/packages/core')\""):
+        said = child.sh(command, works=machine.mounts)
+        assert said == ["2"] if machine.mounts else "1" not in said
+    child.sh(f"echo 5 > {project.top}/mapped/__init__.py", works=False)
+    child.sh(f"rm -r mapped; {scratch}/conda/bin/python -I -c 'import mapped'", works=False)
+    child.sh(f"{scratch}/conda/bin/python -I -c 'import mapped'", works=False)
+
+
+async def test_commands_that_overlap_see_each_others_installs(project, child_of):
+    child = await child_of(project.top)
+    with child.start(f"cat {LIBRARY} > seen; ! test -e .venv/new; touch ready; read; cat {LIBRARY} .venv/new") as job:
+        wait_until((child.checkout.root / "ready").exists)
+        child.sh(f"echo second > {LIBRARY}; echo new > .venv/new")
+        assert job.communicate("\n", timeout=60)[0].split() == ["second", "new"]
+    assert child.sh("cat .venv/new") == ["new"]
+    child.sh("touch .venv/by-reader", mode="read-only", works=False)
+
+
+async def test_twenty_children_install_their_own_versions_at_once(project, child_of):
+    before = project.files()
+    children = await asyncio.gather(*(child_of(project.top, f"child-{number}") for number in range(20)))
+    jobs = [child.start(f"rm {LIBRARY}; echo VERSION = {n} > {LIBRARY}") for n, child in enumerate(children)]
+    assert [job.communicate(timeout=120)[0] for job in jobs] == [""] * 20
+    jobs = [child.start(".venv/bin/python -c 'import library; print(library.VERSION)'") for child in children]
+    assert [job.communicate(timeout=120)[0] for job in jobs] == [f"{number}\n" for number in range(20)]
+    assert project.files() == before
+
+
+async def test_temporary_files_and_caches_last_and_are_the_childs_own(project, child_of, machine, scratch):
+    child, other = await child_of(project.top), await child_of(project.top, "other")
+    cache = '"${XDG_CACHE_HOME:-$HOME/.cache}/tool"'
+    if machine.mounts:
+        assert child.sh("cat ~/.cache/tool/warm") == ["users"]
+    child.sh(f"echo kept > $TMPDIR/note; mkdir -p {cache}; echo poison > {cache}/warm", mode="read-only")
+    assert child.sh(f"cat $TMPDIR/note {cache}/warm") == ["kept", "poison"]
+    assert "poison" not in other.sh(f"! test -e $TMPDIR/note; cat {cache}/warm || true")
+    assert (scratch / "home/.cache/tool/warm").read_text() == "users\n"
+
+
+async def test_a_link_in_place_of_a_folder_of_packages_gets_no_layer(project, child_of, scratch):
+    child = await child_of(project.top)
+    Repo(scratch).write({"elsewhere/app/node_modules/theirs": ""})
+    child.sh(f"mv packages gone; ln -s {scratch}/elsewhere packages")
+    assert child.sh(f"ls {scratch}/elsewhere/app/node_modules") == ["theirs"]
+    await child.checkout.discard()
+    assert (scratch / "elsewhere/app/node_modules/theirs").exists()
+
+
+async def test_a_removed_checkout_keeps_no_dependencies_and_gets_them_back(project, child_of, checkouts, machine):
+    before, child = project.files(), await child_of(project.top)
+    child.sh(f"{change_to(2)}; echo mine > {LIBRARY}")
+    await child.checkout.discard()
+    assert not list(checkouts.folder.rglob("library.py")) and not list(checkouts.folder.rglob("node_modules"))
+
+    await child.checkout.undo()
+    await child.checkout.provide(layered=machine.mounts)
+    assert child.sh(EVERY_COMMAND) == ["2"] * len(COMMANDS)
+    await child.checkout.discard()
+    await checkouts.prune(float("inf"))
+    assert project.files() == before and (project.top / "../beside/index.js").exists()
+
+
+async def test_an_installed_copy_of_the_parents_code_is_noticed_until_it_is_replaced(project, child_of):
+    record = f".venv/{SITE}/shop-1.dist-info/direct_url.json"
+    project.write({record: json.dumps({"url": project.top.as_uri(), "dir_info": {}})})
+    child = await child_of(project.top)
+    view = View(str(child.checkout.view))
+    assert list(frozen_installs(view)) == ["shop in .venv"]
+    child.sh(f"rm -r {Path(record).parent}")
+    assert list(frozen_installs(view)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("/p/shop", "/c"),
+        ("cd /p/shop && /p/shop/.venv/bin/x '/p/shop/src'", "cd /c && /c/.venv/bin/x '/c/src'"),
+        ("/p/shop/src:/p/shop/:file:///p/shop", "/c/src:/c/:file:///c"),
+        ("/p/shop-2/src /q/p/shop/src /p/shop/src2 /p/shop/ignored", None),
+    ],
+)
+def test_only_paths_of_which_the_checkout_has_its_own_are_translated(text, expected):
+    view = View("", stored=False)
+    view.root, view.parents, view.code, view.dependencies = "/c", ["/p/shop"], ["src"], [".venv"]
+    assert view.translate(text) == (expected or text)

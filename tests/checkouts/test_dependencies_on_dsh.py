@@ -1,0 +1,75 @@
+"""Children on the real DSH, in a project with installed dependencies."""
+
+import os
+import sys
+
+import pytest
+
+from dsh_subagent_templates import BlockingSubagents, CallError, Subagents
+from dsh_subagent_templates.testing import ScriptedModel
+from tests.checkouts import layouts
+from tests.checkouts.hosting import bash
+from tests.checkouts.layouts import COMMANDS, SITE, change_to
+from tests.stage import template
+from tests.support import machines
+
+pytestmark = pytest.mark.slow
+
+
+def shell(request):
+    """Runs each line of its task as a command, and answers with all that they printed."""
+    lines = request.prompt.splitlines()
+    if request.step < len(lines):
+        return bash(lines[request.step])
+    return " ".join(word for it in request.messages if it.role == "tool" for word in it.text.split()) or "Done."
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "full access"])
+def test_commands_and_checks_run_the_childs_code(scratch, monkeypatch, sandbox):
+    project = layouts.project(scratch / "shop")
+    layouts.venv(scratch / "conda", project.top)
+    path = machines.path_without(scratch, "bwrap") if sandbox == "landlock" else os.environ["PATH"]
+    monkeypatch.setenv("PATH", f"{project.top}/.venv/bin:{path}")
+    every = f"shop; {COMMANDS['plugin']}; {scratch}/conda/bin/python -c 'import mapped; print(mapped.N)'"
+    check = ["sh", "-c", f'cd {project.top}; test "$(echo $({every}))" = "$WANTED"']
+    prepare = ["sh", "-c", 'echo "$WANTED" >> .venv/prepared']
+    templates = [
+        template("coder", isolation="worktree", verify=check, setup=prepare, env={"WANTED": "2 2 2"}),
+        template("broken", isolation="worktree", setup=["sh", "-c", "echo no compiler; exit 3"]),
+        template("lenient", isolation="worktree", verify=["true"]),
+        template("reviewer", sandbox="read-only"),
+    ]
+    before, home = project.files(), scratch / "home"
+    rights = {"DSH_PERMISSION_MODE": "danger-full-access"} if sandbox == "full access" else {}
+    with (
+        ScriptedModel(shell) as model,
+        BlockingSubagents(Subagents(templates, cwd=project.top, home=home, env=model.env | rights)) as agents,
+    ):
+        with pytest.raises(CallError, match=r"`setup` .* exited with status 3\.\nno compiler"):
+            agents.spawn("broken", "true")
+        assert not model.requests
+
+        right = agents.spawn("coder", f"{change_to(2)}; {every}\ncat .venv/prepared").result(120)
+        assert (right.text, right.verified) == ("2 2 2 2 2 2", True)
+        assert sorted(change.path for change in right.changes) == sorted(layouts.SOURCES)
+        assert 'installed packages in ".venv"' in model.requests[0].text or "in .venv" in model.requests[0].text
+        assert project.files() == before
+
+        # From here on the parent's code would pass.
+        project.write({name: project.read(name).replace("1", "2") for name in layouts.SOURCES})
+        wrong = agents.spawn("coder", change_to(3)).result(120)
+        assert (wrong.outcome, wrong.verified) == ("failed", False)
+
+        write = f"{sys.executable} -c 'import tempfile; print(tempfile.mkstemp(\"-note\")[1][-4:])'"
+        reviewer = agents.spawn("reviewer", f"{write}\nls $TMPDIR | wc -l")
+        assert reviewer.result(120).text == "note 1"
+        assert len(list(home.glob("subagent-temp/*/tmp/*-note"))) == 1
+        reviewer.delete()
+        assert not list(home.glob("subagent-temp/*/tmp/*-note"))
+
+        if sandbox == "bubblewrap":
+            record = f'{{"url": "{project.top.as_uri()}", "dir_info": {{}}}}'
+            project.write({f".venv/{SITE}/shop-1.dist-info/direct_url.json": record})
+            unsure = agents.spawn("lenient", "true").result(120)
+            assert unsure.verified is False and "pip install -e ." in unsure.cause
+    assert not list(home.glob("subagent-temp/*/tmp"))
