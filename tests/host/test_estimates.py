@@ -34,6 +34,11 @@ def look(number, **usage):
     return Reply(Call("glob", pattern=f"*.{number}"), **usage)
 
 
+def breaking():
+    yield "Let me think"
+    raise ConnectionResetError
+
+
 def uncounted(count):
     return [look(number, input_tokens=0, output_tokens=0) for number in range(count)]
 
@@ -48,10 +53,6 @@ def test_a_server_that_sends_no_usage_switches_off_no_cap(parent, stage):
 
 
 def test_streams_that_break_count_at_the_size_of_the_request(parent, stage):
-    def breaking():
-        yield "Let me think"
-        raise ConnectionResetError
-
     tries = [Reply(breaking()), Reply(breaking()), look(0, input_tokens=100_000)]
     child = parent.start("one", "roomy", *tries, look(1), "Done.")
 
@@ -66,9 +67,32 @@ def test_the_request_behind_a_web_search_counts(parent, stage):
     assert "token budget of 10,000" in report and "; ~22," in report and len(stage.requests(child.prompt)) == 1
 
 
-def test_the_agents_of_a_top_sessions_workflow_keep_to_the_tree_budget(parent, stage):
-    helper = stage.cue(*(look(number, input_tokens=250_000) for number in range(9)))
+def run_workflow(parent, stage, *replies):
+    helper = stage.cue(*replies)
     parent.say(Call("workflow", script=f"return await agent({helper!r})", meta={"name": "w", "description": "W."}))
     parent.endings()
+    return stage.requests(helper)
 
-    assert len(stage.requests(helper)) == 2
+
+def test_the_agents_of_a_top_sessions_workflow_keep_to_the_tree_budget(parent, stage):
+    assert len(run_workflow(parent, stage, *(look(number, input_tokens=250_000) for number in range(9)))) == 2
+
+
+def test_the_web_search_of_a_workflows_agent_counts(parent, stage):
+    search = Reply(Call("web_search", queries=["anything"]), input_tokens=390_000)
+
+    assert len(run_workflow(parent, stage, search, "Done.")) == 1
+
+
+def test_a_broken_stream_of_a_workflows_agent_counts(parent, stage):
+    tries = [Reply(breaking()), look(0, input_tokens=399_500)]
+
+    assert len(run_workflow(parent, stage, *tries, "Done.")) == 2
+
+
+def test_retry_after_is_kept_on_a_route_whose_errors_carry_no_headers(parent, stage):
+    child = parent.start("one", "roomy", Reply("Slow down.", status=429, retry_after=3), "Done.")
+
+    (report,) = parent.received(1)
+    refused, again = stage.requests(child.prompt)
+    assert "finished.\nDone." in report and again.time - refused.time >= 3

@@ -2,9 +2,14 @@
 
 import pytest
 
+from dsh_subagent_templates.core.life.waiting import Hold, Pace
+from dsh_subagent_templates.store.accounts import Accounts
 from dsh_subagent_templates.testing import Call, Reply
+from tests.simulated import agent as simulated_agent
+from tests.simulated.agent import HANG
 from tests.simulated.machine import Machine, delegate
 from tests.simulated.test_long_life import notices
+from tests.stage import template
 
 DOWN = Reply("Overloaded.", status=503)
 
@@ -112,3 +117,161 @@ def test_a_persons_own_session_is_left_to_dsh(machine):
     host.wait_until(lambda: host.log(host.top, "turn/end"))
 
     assert host.log(host.top, "turn/end")[0]["data"]["reason"]["kind"] == "error" and host.elapsed < 5
+
+
+def test_the_limit_bounds_all_waits_of_one_request_together(machine):
+    host = machine({"maxWaitSeconds": 100}, a=lambda _: busy(90), b=lambda _: busy(90))
+    host.enter()
+    host.order("a")
+    host.sleep(1)
+    host.order("b")  # it waits before its first try
+    host.sleep(101)
+
+    assert [host.view(name).standing for name in "ab"] == ["failed"] * 2
+
+
+def test_a_wait_that_an_earlier_process_began_keeps_to_the_limit_of_this_one(machine):
+    host = machine(top=[delegate("a", "plain")], a=lambda _: busy(3000))
+    host.sleep(5)
+    host.config = {**host.config, "maxWaitSeconds": 20}
+    host.restart()
+
+    assert notices(host, 1)[0].startswith('subagent "a" failed') and host.elapsed < 30
+
+
+def test_those_that_wait_come_back_one_by_one_after_a_restart_too(machine):
+    host, times = machine(top=[delegate(name, "plain") for name in "abcd"]), []
+    host.replies.update({name: timed(host, times) for name in "bcd"}, a=timed(host, times, busy(30)))
+    host.sleep(5)
+    host.restart()
+    host.sleep(60)
+
+    late = sorted(time for time in times if time > 30)
+    assert len(late) == 4 and late[1] - late[0] > 1
+
+
+def test_a_wait_that_ended_while_python_was_down_is_over(machine):
+    host = machine({"stallSeconds": 10}, a=[busy(20)], b=[HANG])
+    host.enter()
+    host.order("a", unwatched=True)
+    host.sleep(1)
+    host.order("b", unwatched=True)
+    host.sleep(1)
+    host.kill_python(down_for=25)
+    host.sleep(32)
+
+    assert host.asked == {"a": 2, "b": 1} and host.view("b").wait is None
+
+
+def test_a_clock_that_was_set_back_does_not_make_an_outage_the_fault_of_the_request(machine):
+    host = machine(a=lambda _: DOWN if host.elapsed < 20 else "Done.")
+    host.enter()
+    host.result(host.order("earlier"))
+    host.skew -= 3600
+
+    assert host.result(host.order("a")).text == "Done."
+
+
+def breaks(agent):
+    stream = [{"texts": ["Let me"]}, {"chunk": {"reason": {"kind": "error"}}}]
+    agent.append("assistant/attempt", stream=stream, requestBytes=3000)
+    return DOWN
+
+
+def test_a_stream_that_breaks_is_no_answer_of_the_provider(machine):
+    host = machine(a=lambda agent: breaks(agent) if host.elapsed < 100 else "Done.")
+    host.enter()
+    a = host.order("a")
+    host.sleep(130)
+
+    assert host.result(a).text == "Done."
+
+
+def test_tries_that_cost_money_are_not_made_all_night(machine):
+    host = machine(a=breaks)
+    host.enter()
+    a = host.order("a")
+    host.sleep(800)
+
+    assert host.result(a).code == "server" and host.asked["a"] == 12
+
+
+def test_a_request_that_is_larger_than_the_limit_per_minute_holds_nobody_up(machine):
+    words = "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 52000."
+    host = machine(a=lambda _: Reply(words, status=429))
+    host.enter()
+
+    assert host.result(host.order("a")).code == "rejected" and host.asked["a"] == 1
+
+
+def test_an_outage_is_still_waited_out_when_other_providers_have_answered_often(machine, monkeypatch):
+    monkeypatch.setitem(simulated_agent._ERROR_CODES, 0, "TRANSPORT")
+    host = machine(a=lambda _: Reply("Connection refused.", status=0) if host.elapsed < 20 else "Done.")
+    host.enter()
+    host.result(host.order("earlier"))
+    a = host.order("a")
+    host.sleep(5)
+    monkeypatch.setattr(Accounts, "has_answered", lambda *_: False)  # it sees only the latest requests
+
+    assert host.result(a).text == "Done."
+
+
+def test_the_spacing_of_a_bad_night_is_forgotten_by_the_morning():
+    pace = Pace()
+    for minute in range(10):
+        pace.begin(Hold("rate-limit", 1 + 60 * minute, 60 + 60 * minute, streak=1))
+    assert [pace.reserve(600), pace.reserve(600) > 30] == [0, True]
+
+    assert [pace.reserve(5000), pace.reserve(5000)] == [0, 0]
+
+
+@pytest.fixture
+def pooled(machine):
+    """A host whose children move between providers, as the bridge moves them, and get no retries from DSH."""
+    routes = [{"provider": provider, "model": "x"} for provider in "pq"]
+    templates = [template("plain", pool="two"), *(template(route["provider"], **route) for route in routes)]
+    host = machine({"templates": templates, "pools": {"two": {"routes": routes}}})
+    call, last_routes = host.call, {}
+
+    async def call_on_route(method, params):
+        if method not in ("scope", "admit", "request-error"):
+            return await call(method, params)
+        agent = host.agents[params["id"]]
+        if method != "admit":  # the bridge knows of a move only once a request has been made on the new route
+            last_routes[agent.id] = agent.log.route
+        final = {"final": True} if method == "request-error" else {}
+        answer = await call(method, {**params, **final, "route": last_routes[agent.id]})
+        if answer.get("route"):
+            agent.log.route = answer["route"]
+            agent.append("request/header", header={"config": answer["route"]})
+            return {**answer, "retry": True}
+        return answer
+
+    host.call = call_on_route
+    host.enter()
+    return host
+
+
+def test_a_request_that_alone_keeps_failing_is_no_outage_of_a_pool(pooled):
+    pooled.replies["bad"] = lambda _: Reply("Cannot parse this.", status=500)
+    bad = pooled.order("bad")
+    for number in range(20):
+        pooled.order(f"good-{number}", "pq"[number % 2])
+        pooled.sleep(0.5)
+
+    assert pooled.result(bad).code == "rejected"
+
+
+def test_a_pooled_child_waits_for_the_provider_that_comes_back_first(pooled):
+    used = []
+    pooled.replies["veteran"] = lambda agent: used.append(agent.log.route["provider"]) or "Done."
+    pooled.replies["other"] = lambda agent: busy(3000 if agent.log.route["provider"] == used[0] else 20)
+    child = pooled.order("veteran")
+    pooled.result(child)
+    pooled.order("other")
+    pooled.sleep(2)
+    pooled.replies["other"] = ["Done."]
+    pooled.panel(action="message", child=child.id, text="Once more.")
+    pooled.sleep(40)
+
+    assert sorted(used) == ["p", "q"]

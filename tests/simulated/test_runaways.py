@@ -6,7 +6,7 @@ import pytest
 
 from dsh_subagent_templates.core import wording
 from dsh_subagent_templates.service.ledger import budgets
-from dsh_subagent_templates.testing import Call
+from dsh_subagent_templates.testing import Call, Reply
 from tests.simulated.agent import HANG
 from tests.simulated.machine import delegate
 from tests.simulated.test_long_life import notices
@@ -79,6 +79,14 @@ def test_healthy_work_is_no_loop(machine, work):
     assert host.heard("a") == ["a"]
 
 
+@pytest.mark.parametrize("work", [Call("bash", command="sleep 4"), delegate("slow", "plain")], ids=["job", "subagent"])
+def test_the_end_of_a_long_wait_does_not_turn_it_into_a_loop(machine, work):
+    slow = [Call("read", offset=n) for n in range(40)]
+    host = machine(top=[delegate("a", "plain")], a=[work, *[Call("job_list")] * 45, "Done."], slow=slow)
+
+    assert notices(host, 1)[0].startswith('subagent "a" finished.')
+
+
 def test_polling_whose_results_change_is_no_loop(machine):
     host = machine(top=[delegate("a", "plain")], a=[*[Call("web_fetch", url="build")] * 60, "Done."])
     percent = itertools.count()
@@ -138,6 +146,19 @@ def test_the_last_step_asks_for_a_summary_and_the_outcome_is_still_budget(machin
     assert f"step budget of {steps}" in notice and ("Found two bugs." in notice) == is_asked
     assert host.asked["a"] == steps and not host.checks
     assert host.view("a").last.outcome == "budget"
+
+
+def test_a_compaction_with_no_usage_counts_at_the_size_of_the_conversation(machine):
+    def compacted(agent):
+        if host.asked["a"] == 1:
+            return Reply(Call("read"), input_tokens=60_000)
+        agent.append("compaction/summary", **agent.log.route)
+        return Call("read", offset=host.asked["a"])
+
+    config = {"templates": [template("capped", budget={"tokens": 100_000})]}
+    host = machine(config, top=[delegate("a", "capped")], a=compacted)
+
+    assert "token budget of 100,000" in notices(host, 1)[0] and host.asked["a"] == 2
 
 
 def test_a_stall_ends_a_child_whose_parent_is_code_and_frees_its_slot(machine):

@@ -1,17 +1,23 @@
 /** When a request fails, asks Python what follows: another route, the same one after a wait, or the turn's end. */
 
 import { treatAsRateLimit } from "./internals.mjs";
+import { watchRetryAfter } from "./retry-after.mjs";
 import { routeOf } from "./routes.mjs";
 
 /** @import { Advice, Failure, Route } from "./protocol.js" */
 
 /** @param {import("./bridge.mjs").Bridge} bridge */
 export function mount(bridge) {
+  const retryAfterOf = watchRetryAfter(bridge.root, (id) => {
+    const agent = bridge.root.get("agents")?.get(id);
+    return agent && bridge.scopes.of(agent)?.failover ? agent : undefined;
+  });
+
   /** @type {Dsh.Events["agent/request-error"]} `next` is DSH's own recovery: retries and compaction. */
   async function onRequestError(event, next) {
     const { agent, turn, step, failure, retryPolicy, signal } = event;
     if (!bridge.scopes.of(agent)?.failover) return next();
-    const { code, status, message, providerRetryAfterMs: retryAfterMs } = failure;
+    const { code, status, message, providerRetryAfterMs: retryAfterMs = retryAfterOf(agent) } = failure;
     /** @type {Failure} */
     const params = {
       id: agent.id,

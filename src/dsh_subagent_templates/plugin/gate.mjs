@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { routeOf } from "./routes.mjs";
-import { bytesOf, hasUsage, requestBytes } from "./usage.mjs";
+import { uncountedRequest } from "./usage.mjs";
 
 const RETRY_MS = 500;
 const ALWAYS_FITS_BYTES = 2000;
@@ -160,7 +160,7 @@ export class Gate {
   /** @type {Dsh.Events["session/event"]} Tells Python what a request of one of DSH's own subagents used. */
   #book(session, event) {
     const { seq, data } = event;
-    const uncounted = event.type === "assistant/message" && !hasUsage(event);
+    const uncounted = uncountedRequest(session, event);
     if (!Object(data).usage && !uncounted) return;
     const { root, scopes, sessions } = this.#bridge;
     const agent = root.get("agents").get(session.id);
@@ -173,8 +173,12 @@ export class Gate {
       owner,
       route: routeOf(Object(data)) ?? route,
       usage: Object(data).usage ?? {},
-      ...(uncounted && { requestBytes: requestBytes(session), replyBytes: bytesOf(event.data.message.content) }),
+      ...uncounted?.(),
     };
-    this.#bookings.set(session, this.#bridge.call("native-usage", used).catch(this.#bridge.warn));
+    const booking = this.#bridge.call("native-usage", used).catch(this.#bridge.warn);
+    this.#bookings.set(
+      session,
+      Promise.all([this.#bookings.get(session), booking]).then(() => {}),
+    );
   }
 }

@@ -25,6 +25,8 @@ _SPENT = re.compile(
     r"|余额不足|额度不足|配额不足|(额度|配额|余额)已?(用尽|耗尽|用完)|欠费|使用上限",
     re.IGNORECASE,
 )
+_TOO_LARGE = re.compile(r"request too large", re.IGNORECASE)
+"""OpenAI answers 429 to a request that is larger than the limit per minute, and no wait makes that one fit."""
 _SHORT_WINDOW = re.compile(r"per[ _-]?(second|minute|min\b)|\b[RT]PM\b|e\.g\. check quota|每分钟|每秒", re.IGNORECASE)
 _LONG_WINDOW = re.compile(r"per[ _-]?(day|week|month)|\b(daily|weekly|monthly|[RT]PD)\b|每[日天周月]", re.IGNORECASE)
 
@@ -61,7 +63,7 @@ def read_refusal(code: str | None, status: int | None, message: str, retry_after
     limited = status == 429 or code == "QUOTA" or (status is None and code == "RATE_LIMIT")
     refused = limited or status in (400, 401, 403) or (status is None and code == "AUTH")
     says_spent = code == "QUOTA" or (refused and bool(_SPENT.search(message)))
-    if code == "CONTEXT_WINDOW_EXCEEDED" or not (limited or says_spent):
+    if code == "CONTEXT_WINDOW_EXCEEDED" or _TOO_LARGE.search(message) or not (limited or says_spent):
         return Refusal("other", now + retry_after if retry_after else None, status)
     if resets_at and resets_at - now > BRIEF_SECONDS:
         return spent

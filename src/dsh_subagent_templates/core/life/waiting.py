@@ -11,7 +11,7 @@ _FIRST_SECONDS = 1
 _LONGEST_SECONDS: dict[WaitReason, float] = {"rate-limit": 60, "outage": 120, "quota": 600}
 _TRUSTED_STREAK = 3
 """A provider that has named so many times in a row, and refused again after each, gets our backoff too."""
-_FORGOTTEN_SECONDS = 3600
+FORGOTTEN_SECONDS = 3600
 _PROBE_SECONDS = 2
 _LEAST_SPACING, _FIRST_SPACING, _WIDEST_SPACING = 0.02, 0.1, 60
 _NARROWING = 0.99
@@ -36,7 +36,7 @@ class Hold:
         """`told` is the time that the provider named. `has_answered` is about the time since this hold ended."""
         if self.left(now):  # the request was in flight when the hold began
             return replace(self, reason=reason, until=told) if told and told > self.until else self
-        streak = 1 if has_answered or now > self.until + _FORGOTTEN_SECONDS else self.streak + 1
+        streak = 1 if has_answered or now > self.until + FORGOTTEN_SECONDS else self.streak + 1
         backoff = now + min(_FIRST_SECONDS * 2 ** min(streak - 1, 10), _LONGEST_SECONDS[reason])
         return Hold(reason, now, told if told and streak <= _TRUSTED_STREAK else max(told or 0, backoff), streak)
 
@@ -61,18 +61,25 @@ class Pace:
     _gap: float = 0
     """After a hold one request goes ahead alone. The gap behind each later one is half as long."""
     _next_at: float = 0
+    _hold_began: float = 0
 
     @property
     def is_slow(self) -> bool:
         return max(self._spacing, self._gap) > _LEAST_SPACING
 
     def begin(self, hold: Hold) -> None:
+        """Each hold counts once, whichever process has set it."""
+        if hold.since == self._hold_began:
+            return
+        self._hold_began = hold.since
         self._gap, self._next_at = min((hold.until - hold.since) / 4, _PROBE_SECONDS), 0
         if hold.reason == "rate-limit" and hold.streak == 1:
             self._spacing = min(max(self._spacing * 2, _FIRST_SPACING), _WIDEST_SPACING)
 
     def reserve(self, now: float) -> float:
         """Take the next place, and return the seconds until it comes."""
+        if self._next_at and now > self._next_at + FORGOTTEN_SECONDS:
+            self._spacing = self._gap = 0
         at = max(now, self._next_at)
         self._next_at = at + max(self._spacing, self._gap)
         self._spacing, self._gap = self._spacing * _NARROWING, self._gap / 2

@@ -11,6 +11,7 @@ from .fold import Fold, Turn
 
 _SEARCH = Tokens(input=20_000, output=2_000)
 """DSH logs no usage for the request behind `web_search`, in which the model reads up to five pages of results."""
+_SUMMARY_TOKENS = 2_000
 
 
 def tokens_of(counts: Mapping[str, Any]) -> Tokens:
@@ -27,7 +28,10 @@ def charges_of(fold: Fold, kind: str, data: dict[str, Any], time: float) -> Iter
     if route.startswith(f"{OUTSIDE_PROVIDER}/"):
         return  # an outside agent's usage is booked as it reports it, with the model that really ran
     if kind == "assistant/attempt":
-        yield from _of_failed_try(turn, route, data, time)
+        # A charge that is dated after a failure would show the provider as answering again.
+        yield from _of_failed_try(turn, route, data, turn.due_at or time)
+    elif kind == "compaction/summary":
+        yield _of_compaction(fold, data, time)
     elif kind != "assistant/message":
         yield Charge(f"deepseek-official/{data['body']['model']}", _SEARCH, time, "estimate")
     elif (tokens := tokens_of(data.get("usage") or {})).total:
@@ -36,9 +40,16 @@ def charges_of(fold: Fold, kind: str, data: dict[str, Any], time: float) -> Iter
         short = sum(max(tokens.input - guess, 0) for guess in turn.broken_inputs)
         yield from [Charge(route, Tokens(input=short), time, "estimate")] if short else ()
     elif not data.get("interrupted"):
-        yield Charge(route, _guess(data, data["message"]["content"]), time, "estimate")
+        yield Charge(route, tokens := _guess(data, data["message"]["content"]), time, "estimate")
     if kind == "assistant/message":
-        turn.broken_inputs = []
+        turn.broken_inputs, fold.last_input = [], tokens.input or fold.last_input
+
+
+def _of_compaction(fold: Fold, data: dict[str, Any], time: float) -> Charge:
+    route, tokens = f"{data['provider']}/{data['model']}", tokens_of(data.get("usage") or {})
+    if tokens.total:
+        return Charge(route, tokens, time, "compaction")
+    return Charge(route, Tokens(input=fold.last_input, output=_SUMMARY_TOKENS), time, "estimate")
 
 
 def _guess(data: dict[str, Any], reply: object) -> Tokens:
@@ -50,6 +61,7 @@ def _of_failed_try(turn: Turn, route: str, data: dict[str, Any], time: float) ->
     chunks = [record["chunk"] for record in data["stream"] if record.get("chunk")]
     streamed = [piece for record in data["stream"] for piece in record.get("texts") or record.get("args") or ()]
     if (tokens := tokens_of(next((it["usage"] for it in reversed(chunks) if it.get("usage")), {}))).total:
+        turn.broken_inputs.append(tokens.input)
         yield Charge(route, tokens, time)
     elif streamed and any(chunk.get("reason", {}).get("kind") == "error" for chunk in chunks):
         tokens = _guess(data, "".join(streamed))

@@ -15,7 +15,7 @@ from ..life.timeline import Mark
 from ..messages.message import Signal
 from ..text import well_formed
 from . import rounds
-from .charges import charges_of, tokens_of
+from .charges import charges_of
 from .fold import Fold, Turn
 
 Event = dict[str, Any]
@@ -138,7 +138,7 @@ def read_event(fold: Fold, event: Event) -> Iterator[Fact]:
             if jobs:
                 yield JobsLost(tuple(jobs.values()))
         case "turn/start":
-            fold.turn = Turn(number=data["turn"])
+            fold.turn = Turn(number=data["turn"], due_at=time)
             fold.last_turn = data["turn"]
             fold.parked = fold.stopped = False
         case "step/start":
@@ -160,9 +160,9 @@ def read_event(fold: Fold, event: Event) -> Iterator[Fact]:
             yield from charges_of(fold, kind, data, time)
         case "compaction/summary":
             fold.compacted = True
-            if counts := data.get("usage"):
+            if data.get("model"):
                 yield Step()
-                yield Charge(f"{data['provider']}/{data['model']}", tokens_of(counts), time, "compaction")
+                yield from charges_of(fold, kind, data, time)
         case "job/registered":
             fold.jobs[data["jobId"]] = _brief(data.get("label") or data["jobId"])
         case "job/settled" if data.get("cause") != "teardown":
@@ -200,7 +200,8 @@ def _route(data: Event) -> Route:
 def _heard(fold: Fold, data: Event, time: float) -> Iterator[Fact]:
     if fold.turn:
         fold.turn.heard = True
-        fold.turn.warned |= data["id"].startswith(LOOP_NOTE)
+        if data["id"].startswith(LOOP_NOTE):
+            rounds.note_warning(fold.turn)
         fold.turn.summed_up |= data["id"].startswith(LAST_STEP_NOTE)
     source = data.get("source", {}).get("kind")
     if source == NOTICE_SOURCE:
@@ -246,8 +247,10 @@ def _progress(fold: Fold, turn: Turn, kind: str, data: Event, time: float) -> No
                 turn.note_work()
         case "tool/ptc-dispatch":
             turn.waits.pop(data["subCallId"], None)
-        case "step/end" if turn.in_bare_code:
-            turn.note_work()
+        case "step/end":
+            turn.due_at = time
+            if turn.in_bare_code:
+                turn.note_work()
         case "user/message" if (source := data.get("source", {})).get("kind") == PERSON_SOURCE or source.get(
             "recipientName"
         ):

@@ -52,7 +52,9 @@ class Turn(_State):
     summed_up: bool = False
     """It was asked to sum up, because its budget has one step left."""
     broken_inputs: list[int] = []
-    """The input that we estimated for each try of this step whose stream broke off."""
+    """The input that we booked for each try of this step whose stream broke off."""
+    due_at: float = 0
+    """When this step could have begun, had it waited for nothing."""
 
     @property
     def answer_so_far(self) -> str:
@@ -91,6 +93,8 @@ class Fold(_State):
     """Of the next request."""
     ran_on: str | None = None
     """The route of the last one."""
+    last_input: int = 0
+    """The tokens that the last answered request carried."""
     handed_over: int = 0
     """Ended turns still to skip, because the earlier plugin reported them."""
     jobs: dict[str, str] = {}

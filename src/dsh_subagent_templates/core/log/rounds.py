@@ -24,6 +24,13 @@ def note(turn: Turn, kind: str, data: dict[str, Any]) -> None:
     elif kind == "step/end" and turn.round:
         turn.rounds, turn.round = [*turn.rounds, turn.round][-loops.REMEMBERED :], None
         turn.warned = turn.warned and loops.repeats(turn.rounds)[0] >= loops.WARNED_AT
+    elif kind == "job/settled" and any(one.waits for one in turn.rounds[-loops.LONGEST_CYCLE :]):
+        turn.rounds, turn.warned = [], False  # what it waited for has come
+
+
+def note_warning(turn: Turn) -> None:
+    """Rounds in which it waited for work that has now ended do not shorten its time to heed the warning."""
+    turn.rounds, turn.warned = turn.rounds[-loops.WARNED_AT * len(loops.repeats(turn.rounds)[1]) :], True
 
 
 def _arguments(call: dict[str, Any]) -> str:

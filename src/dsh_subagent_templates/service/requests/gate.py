@@ -53,7 +53,7 @@ class Gate:
         try:
             refusal = await self._refusal(step)
             if not refusal and (provider := self._slow_provider(step)):
-                await self._waits.until_free(step.id, provider)
+                await self._failover.before_step(step, provider)
                 refusal = await self._refusal(step.model_copy(update={"claimed": []}))
             if refusal:
                 return Admission(hold=OUR_STOP + refusal)
@@ -75,13 +75,13 @@ class Gate:
         return advice
 
     def _slow_provider(self, step: NextStep) -> str | None:
-        """The provider that the step must wait for. A pooled child has been moved if any other route is free."""
-        if not (step.route and self._waits.is_slow(step.route.provider) and self._waits.covers(step.owner or step.id)):
+        """The provider that the step must wait for. A pooled child has been moved to the one that is free first."""
+        waits, route, session = self._waits, step.route, step.owner or step.id
+        if not (route and (waits.is_slow(route.provider) or waits.is_waiting(session)) and waits.covers(session)):
             return None
         child = self._store.children.get(step.id)
-        pool = child.spec.pool if child and str(step.route) in map(str, child.spec.pool) else ()
-        moved = self._waits.left(step.route.provider) and any(not self._waits.left(route.provider) for route in pool)
-        return None if moved else step.route.provider
+        pool = child.spec.pool if child and str(route) in map(str, child.spec.pool) else ()
+        return waits.soonest([route, *pool]).provider
 
     async def book(self, used: NativeUsage) -> None:
         await self._prices.load()
