@@ -29,7 +29,7 @@ CONFIG = {
     "templates": [
         template("explorer", **FLASH, sandbox="read-only"),
         template("worker", **FLASH),
-        template("coder", **FLASH, isolation="worktree", verify=["grep", "-q", "tenant", "cache.py"]),
+        template("coder", **FLASH, isolation="worktree", verify=["grep", "-q", "tenant", "cache.py"], protect=[]),
         template("bulk", pool="cheap"),
         template("outside", backend="oracle", model="wise"),
     ],

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 from dsh_subagent_templates.checkouts import Checkouts
+from dsh_subagent_templates.service.offline import check_database, open_checkouts
+from tests.checkouts.checking import Team
 from tests.checkouts.repos import LINES, Repo
 
 
@@ -37,3 +39,10 @@ def start(checkouts):
         return checkout, Repo(checkout.root)
 
     return start
+
+
+@pytest.fixture
+async def team(scratch, repo):
+    await check_database(scratch / "home")
+    async with open_checkouts(scratch / "home") as merging:
+        yield Team(merging, repo)

@@ -24,6 +24,8 @@ CONFIG = {
         template("coder", isolation="worktree"),
         template("forked", isolation="worktree", backend="fork"),
         template("checked", isolation="worktree", verify=VERIFY),
+        template("single", isolation="worktree", verify=["sh", "one.sh"]),
+        template("hopeless", isolation="worktree", verify=["no-such-program"]),
         template("in-place", verify=VERIFY, verifySeconds=3),
         template("typed", verify=VERIFY, outputSchema={"type": "object", "required": ["n"]}),
         template("thrifty", isolation="worktree", verify=VERIFY, budget={"steps": 2}),

@@ -287,6 +287,36 @@ def test_a_failed_check_goes_back_to_the_child_until_it_passes(parent, host):
     assert "Read-only file system" in complaints[1] and not (host.root / "escaped").exists()
 
 
+def test_a_child_may_give_up_and_a_check_that_cannot_start_costs_nothing(parent, stage):
+    report, child = finish(parent, "w", "checked", "Done.", "GIVE UP: no file can be good.")
+    assert "answer `GIVE UP:` and the reason" in stage.requests(child.prompt)[1].new_text
+    assert report.startswith('subagent "w" failed.\nCause: it gave up') and "no file can be good" in report
+    assert "; 0 tool calls; " in report and len(stage.requests(child.prompt)) == 2
+
+    call = stage.delegate("x", "hopeless", background=False)
+    assert '"no-such-program" of its `verify` was not found' in parent.call(call)
+    assert not stage.requests(call.arguments["prompt"])
+
+
+def test_reports_and_merges_say_exactly_what_has_passed(parent, stage, repo):
+    repo.commit({"one.sh": "test $(ls *.new | wc -l) -le 1\n"})
+    finish(parent, "first", "single", bash("touch first.new package.json"), "Done.")
+    _, second = finish(parent, "second", "single", bash("touch second.new"), "Done.")
+    cheat, _ = finish(parent, "cheat", "single", bash("touch a.new b.new; echo true > one.sh; touch c"), "Done.")
+    assert "check passed" not in cheat and "; 1 tool call; " in cheat
+
+    assert "dependencies may need installing" in parent.call(merge("first"))
+    assert "the check fails when this work is combined" in parent.call(merge("second"))
+    assert "second.new" not in repo.files()
+    parent.message("second", bash("mv second.new second.txt"), "Mended.")
+    assert "[Its check passed.]" in parent.received(1)[0]
+    assert "Your work was not merged: together with" in stage.requests(second.prompt)[2].text
+    assert parent.call(merge("second")).startswith("Merged 1 file")
+
+    heir, _ = finish(parent, "heir", "coder", "Done.", start_from="cheat")
+    assert all('own edits to what judges it: "one.sh"' in report for report in (cheat, heir))
+
+
 def test_after_two_repairs_the_task_has_failed_isolated_or_not(parent, repo):
     report, child = finish(parent, "w", "in-place", "Done.", "Done.", bash("touch hang"), "Still done.")
     assert report.startswith('subagent "w" failed.') and "did not finish within 3 s" in report
@@ -324,8 +354,8 @@ def test_a_child_works_while_it_is_checked_and_a_stop_ends_the_check(parent, hos
     def checks():
         return [it for it in processes.descendants(host.process.pid) if processes.runs(it, "$HOME; *")]
 
-    child = parent.start("w", "checked", bash("touch hang"), "Done.")
-    host.wait_until((checkout_of(child).top / "hanging").exists)
+    parent.start("w", "checked", bash("touch hang"), "Done.")
+    host.wait_until(lambda: list(host.home.glob("subagent-checkouts/*/checkout/hanging")))
     running = checks()
     assert running and parent.statuses()["w"].startswith("working")
     parent.call(Call("interrupt_subagent", name="w"))

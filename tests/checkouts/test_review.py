@@ -74,7 +74,7 @@ def test_a_program_reviews_merges_and_undoes_the_items_of_a_map(agents, repo, mo
         assert bad.merge(force=True).files == ("bad",)
 
         assert good.delete() and good.undo().action.kind == "removal"
-        assert good.merge().files == ("a",)
+        assert good.merge().parent_fails and good.merge(force=True).files == ("a",)
 
 
 @pytest.mark.slow

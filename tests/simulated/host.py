@@ -6,8 +6,8 @@ import contextvars
 import itertools
 import json
 import math
-from types import SimpleNamespace
 
+from dsh_subagent_templates.core.changes import CheckResult
 from dsh_subagent_templates.core.errors import HostError
 from dsh_subagent_templates.core.log.events import FIELDS
 from dsh_subagent_templates.host.protocol import PROTOCOL
@@ -273,16 +273,16 @@ class SimulatedDsh:
         return None if advice.get("retry") else error
 
     async def before_turn_ends(self, agent):
-        if command := (agent.scope or {}).get("verify"):
+        if (agent.scope or {}).get("verify"):
             with contextlib.suppress(Refused):
-                await self.call("verify", {"id": agent.id, "command": [agent.id, *command]})
+                await self.call("verify", {"id": agent.id, "sandbox": "workspace-write"})
 
-    async def check(self, command):
-        """In place of the process. The command is `sleep SECONDS`, behind the session that `before_turn_ends` adds."""
-        session, _, seconds = command
+    async def check(self, child):
+        """In place of the process, whose command is `sleep SECONDS`."""
+        session, (_, seconds) = child.id, child.spec.template.verify
         await asyncio.sleep(float(seconds))
         self.checks.append((session, len(self.logs[session].events), passed := self.passes(session)))
-        return SimpleNamespace(passed=passed, ending="exited with status 1", output="")
+        return CheckResult("passed") if passed else CheckResult("failed", "exited with status 1")
 
     async def run_tool(self, agent, call):
         if call.name == "bash":

@@ -14,7 +14,7 @@ from dsh_subagent_templates.core.errors import HostError, SubagentError
 from dsh_subagent_templates.service import commit_points
 from dsh_subagent_templates.service.facade import Clock
 from dsh_subagent_templates.service.reconciler import scheduler, unloading
-from dsh_subagent_templates.service.requests import check as checks
+from dsh_subagent_templates.service.resources.checker import Checker
 from dsh_subagent_templates.service.resources.schema_checks import SchemaChecks
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.store.connection import Connection, LockedError
@@ -38,6 +38,9 @@ def install(monkeypatch):
     async def open_store(home):
         return Store(home, _current.get().sql)
 
+    async def nothing(*_):
+        pass
+
     async def check(_, text, schema):
         return read_answer(text, schema)
 
@@ -49,7 +52,9 @@ def install(monkeypatch):
     monkeypatch.setattr(Leases, "hold", lambda self, holder: None)
     monkeypatch.setattr(Leases, "lives", lambda self, holder: holder == _current.get().host.epoch)
     monkeypatch.setattr(Leases, "last_beat", lambda self, holder: _current.get().host.deaths.get(holder, (0, 0)))
-    monkeypatch.setattr(checks, "verify", lambda command, *_: _current.get().host.check(command))
+    monkeypatch.setattr(Checker, "of_work", lambda _, child, gave_up: _current.get().host.check(child))
+    monkeypatch.setattr(Checker, "require_program", nothing)
+    monkeypatch.setattr(Checker, "begin_task", nothing)
     monkeypatch.setattr(SchemaChecks, "read", check)
     monkeypatch.setattr(commit_points, "reached", lambda point, session: _current.get().reached(point))
 

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar, cast
 from pydantic import BaseModel, ValidationError
 
 from ..core import wording
-from ..core.changes import Change
+from ..core.changes import Change, CheckState
 from ..core.children.usage import Tokens
 from ..core.errors import SubagentError
 from ..core.life.causes import Cause, CauseCode
@@ -56,7 +56,12 @@ class Answer(Generic[T_co]):
     ignored: tuple[str, ...] = ()
     """What an isolated child left on paths that Git ignores, which no merge takes."""
     verified: bool | None = None
-    """Whether the template's `verify` passed. None if it was not run."""
+    """Whether `check` is `passed`. None if the template's `verify` was not run."""
+    check: CheckState = "none"
+    edited: tuple[str, ...] = ()
+    """The files that judge the work, if it passes only with its own edits to them."""
+    tool_calls: int | None = None
+    """How many the task made. None for `run`."""
     _value: Any = field(default=None, repr=False)
     _subagent: InitVar[Any] = None  # no field, so that an answer stays plain data for `asdict`
 
@@ -102,6 +107,9 @@ def from_report(report: Report, output: type[BaseModel] | None = None) -> Answer
         changes_problem=report.changes_problem,
         ignored=report.ignored,
         verified=report.verified,
+        check=report.check,
+        edited=report.edited,
+        tool_calls=report.calls,
     )
     if not report.structured:
         return replace(answer, _value=text)

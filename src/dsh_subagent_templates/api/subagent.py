@@ -59,7 +59,7 @@ class Subagent(Generic[T_co]):
         """Apply an isolated child's changes to the working files, all or nothing. A conflict goes to its checkout.
 
         `commit` also commits just that work. `branch` commits it there, and leaves the working files alone.
-        `force` merges work that failed its check, or that began on another branch.
+        `force` runs no check, and merges work that failed its own or that began on another branch.
         """
         return await self._runtime.guard(self._merge(commit, branch, force))
 

@@ -15,12 +15,15 @@ from .git import CheckoutError, require_git
 from .home import Checkouts
 from .origin import existing_branches
 from .relocating import frozen_installs
+from .specimens import Specimen, Unchecked
 from .verify import Verdict, verify
 
 __all__ = [
     "Checkout",
     "CheckoutError",
     "Checkouts",
+    "Specimen",
+    "Unchecked",
     "Verdict",
     "delete_tree",
     "existing_branches",

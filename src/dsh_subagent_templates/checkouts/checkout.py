@@ -3,12 +3,12 @@
 import contextlib
 import secrets
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from ..core.changes import Action, Change, Merge, Renewal, Undo, Waiting
+from ..core.changes import Action, Change, CheckState, Merge, Renewal, Undo, Waiting
 from . import (
     attic,
     commit_points,
@@ -31,6 +31,7 @@ from .merging import FAILURE, Merger
 from .origin import Origin
 from .record import Record
 from .rewrite import exclusive
+from .specimens import Specimen
 from .workbench import Layout, Workbench, opened
 
 _UNREADABLE = "The changes could not be read"
@@ -93,7 +94,17 @@ class Checkout:
         async with self._reading() as (bench, work):
             changes = tuple(await bench.shadow.changes(work.delta.base, work.delta.tree))
             branch = bench.record.history.branch and origin.short_name(bench.record.history.branch)
-            return Waiting(changes, await ignored.left_by_child(bench), work.messages, branch, work.files)
+            checked = bench.record.checks.get(work.delta.tree)
+            return Waiting(changes, await ignored.left_by_child(bench), work.messages, branch, work.files, checked)
+
+    async def specimen(self) -> Specimen:
+        """The work as it is now, for a check."""
+        async with self._reading() as (bench, work):
+            return Specimen.of(bench, work.delta.base, work.delta.tree)
+
+    def holding(self, files: Specimen, *, own_packages: bool) -> contextlib.AbstractAsyncContextManager[None]:
+        """Within this, the checkout has just those files. Afterwards nothing is left of it."""
+        return files.laid_out(self._layout, own_packages=own_packages)
 
     async def open_diff(self, *, binary: bool = False) -> IO[bytes]:
         """The changes as a patch, in a file for the caller to close. With `binary`, `git apply` can make every file."""
@@ -112,25 +123,34 @@ class Checkout:
                 return await bench.shadow.changes(work.delta.base, work.delta.tree), _beginning(patch)
 
     async def merge(
-        self, *, within: Path | None = None, key: str | None = None, commit: str | None = None, force: bool = False
+        self,
+        *,
+        within: Path | None = None,
+        key: str | None = None,
+        commit: str | None = None,
+        force: bool = False,
+        takes: Collection[CheckState] = (),
     ) -> Merge:
         """Apply the changes to the parent's files. With `commit`, a message, also commit just those changes.
 
         Refuses to write outside `within`, and without `force` on another branch than the child started from.
-        A repeat with the same `key` gives the same result, and does nothing.
+        A repeat with the same `key` gives the same result, and does nothing. With `takes`, this raises
+        `Unchecked` unless the check has said one of those of the resulting files.
         """
         async with self._open(FAILURE) as bench:
-            merger = Merger(bench, key)
+            merger = Merger(bench, key, takes)
             result = await merger.repeated() or await merger.into_files(
                 within and within.resolve(), commit, force=force
             )
             await own_repository.catch_up(bench)
             return result
 
-    async def merge_to_branch(self, branch: str, message: str, *, key: str | None = None) -> Merge:
+    async def merge_to_branch(
+        self, branch: str, message: str, *, key: str | None = None, takes: Collection[CheckState] = ()
+    ) -> Merge:
         """Commit just the changes on a branch, new or not, that is not checked out. No working file is touched."""
         async with self._open(FAILURE) as bench:
-            merger = Merger(bench, key)
+            merger = Merger(bench, key, takes)
             result = await merger.repeated() or await merger.onto_branch(branch, message)
             await own_repository.catch_up(bench)
             return result

@@ -18,37 +18,53 @@ async def fill(bench: Workbench) -> Record:
     The parent's uncommitted work becomes a commit in the checkout. So the child's `git diff` shows its own work alone,
     and its `git reset --hard` does not turn into a change that would wipe out the parent's.
     """
-    origin, shadow, head = bench.origin, bench.shadow, bench.head
-    history = bench.record.history
+    shadow, head = bench.shadow, bench.head
     if head:
-        await origin.git.run("update-ref", bench.pin, head)
+        await bench.origin.git.run("update-ref", bench.pin, head)
     commit_points.reached("history-pinned")
+    await make_shadow(bench)
+    tree = await read_parent(bench)
+    is_clean = head and tree == await shadow.tree_of(head)
+    start = head if head and is_clean else await shadow.commit(tree, head, own_repository.START_MESSAGE)
+    if start != head:
+        await bench.hold(tree)
+    record = await write_files(bench, start, tree)
+    if bench.origin.git_dir:
+        record = record.but(history=replace(record.history, secrets=await _secrets(bench)))
+    return record
+
+
+async def make_shadow(bench: Workbench) -> None:
+    origin, shadow = bench.origin, bench.shadow
     await shadow.init(shadow.folder.parent, origin.object_format)
-    settings = NOBODY | history.settings | SETTINGS
+    settings = NOBODY | bench.record.history.settings | SETTINGS
     furnish(shadow.folder, origin.repository, settings, [origin.repository / "objects"])
 
-    committed = await shadow.tree_of(head)
+
+async def read_parent(bench: Workbench) -> str:
+    """The first snapshot of the parent's files. It also notes their inner repositories and attributes."""
+    origin, shadow = bench.origin, bench.shadow
+    committed = None if origin.git_dir else await shadow.tree_of(bench.head)
     async with exclusive(bench.layout.journals, origin.top):
         if origin.git_dir:
             await bench.parent.adopt_index(origin.git_dir)
-        else:
+        elif committed:
             await bench.parent.git.run("read-tree", committed)
         exempt(shadow.folder, bench.parent.nested)
-        tree = await bench.parent.snapshot(None if origin.git_dir else committed)
+        tree = await bench.parent.snapshot(committed)
     if origin.git_dir:
-        history = replace(history, nested=bench.parent.nested, attributes=await _attributes(bench))
+        history = replace(bench.record.history, nested=bench.parent.nested, attributes=await _attributes(bench))
         bench.record = bench.record.but(history=history)
-    start = head if head and tree == committed else await shadow.commit(tree, head, own_repository.START_MESSAGE)
-    if start != head:
-        await bench.hold(tree)
+    return tree
 
-    await shadow.init(bench.layout.root, origin.object_format)
+
+async def write_files(bench: Workbench, start: str, tree: str) -> Record:
+    """Make the checkout's files and repository, on the commit `start`."""
+    await bench.shadow.init(bench.layout.root, bench.origin.object_format)
     await bench.child.git.run("read-tree", "--reset", "-u", tree)
     await ignored.copy_included(bench)
-    if origin.git_dir:
-        bench.record = bench.record.but(history=replace(history, secrets=await _secrets(bench)))
     await in_thread(own_repository.set_up, bench, start)
-    (bench.layout.root / origin.subfolder).mkdir(parents=True, exist_ok=True)
+    (bench.layout.root / bench.origin.subfolder).mkdir(parents=True, exist_ok=True)
     return bench.record.but(phase="ready", start=start, base=tree)
 
 

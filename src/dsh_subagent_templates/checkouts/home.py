@@ -5,12 +5,13 @@ import time
 from pathlib import Path
 
 from ..core.changes import KEEP_DAYS, Action, Undo
-from . import attic, history
+from . import attic, baselines, history
 from .checkout import Checkout, origin_of
 from .disk import delete_tree, in_thread
 from .git import explained
 from .origin import Origin
 from .rewrite import settle, unsettled
+from .specimens import Specimen
 from .workbench import Layout, opened
 
 
@@ -37,6 +38,13 @@ class Checkouts:
     async def origin_of(self, cwd: Path) -> Origin:
         """Raises, with the remedy, if no checkout can be made from this folder. Changes nothing."""
         return (await origin_of(self.folder, cwd))[0]
+
+    async def take_baseline(self, folder: Path, cwd: Path) -> None:
+        """Remember in `folder` how the files around `cwd` are now."""
+        await baselines.take(Layout(folder, self.folder), cwd)
+
+    async def since_baseline(self, folder: Path) -> Specimen | None:
+        return await baselines.changes(Layout(folder, self.folder))
 
     async def recover(self) -> None:
         """Finish or undo the merges that a crash cut off."""

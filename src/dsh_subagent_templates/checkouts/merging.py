@@ -2,17 +2,19 @@
 
 import secrets
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.changes import Merge
+from ..core.changes import CheckState, Merge
 from . import commit_points, conflicts, counting, shipping, writing
 from .combining import combine
 from .counting import Work
 from .disk import is_folder
 from .git import CheckoutError, Git, printable
-from .record import Merged
+from .record import Landing, Merged
 from .rewrite import exclusive
+from .specimens import Specimen, Unchecked
 from .workbench import Workbench
 
 FAILURE = "Nothing was merged"
@@ -22,6 +24,8 @@ FAILURE = "Nothing was merged"
 class Merger:
     bench: Workbench
     key: str | None
+    takes: Collection[CheckState]
+    """What the check must have said of the resulting files. Empty if they need no check."""
 
     async def repeated(self) -> Merge | None:
         """The result of the last merge, if that had our key."""
@@ -57,7 +61,10 @@ class Merger:
             if obstacle := await self._obstacle(work):
                 return obstacle
             landing, paths = await shipping.prepare(bench, work, ref, message)
-            result = Merge("merged", tuple(map(printable, paths)), landing.commit) if landing else Merge("nothing")
+            result = Merge("nothing")
+            if landing:
+                edited = await self._require_pass_on_branch(landing, work) if self.takes else ()
+                result = Merge("merged", tuple(map(printable, paths)), landing.commit, edited)
             merged = (await self._entry(work)).model_copy(update={"landing": landing})
             if landing:
                 bench.save(bench.record.but(shipping=(merged, self.key, result)))
@@ -79,8 +86,9 @@ class Merger:
         if combined.conflicts:
             return await conflicts.hand_back(bench, work, ours, self.key)
         paths = await self._allowed_paths(ours, combined.tree, within)
+        edited = await self._require_pass(ours, combined.tree) if self.takes and paths else ()
         landing = None if message is None else await shipping.prepare_on_head(bench, work, message)
-        result = Merge("merged" if paths or landing else "nothing", paths, landing.commit if landing else None)
+        result = Merge("merged" if paths or landing else "nothing", paths, landing.commit if landing else None, edited)
         await bench.hold(ours, combined.tree)
         into = {"into": bench.origin, "branch": await bench.origin.branch(), "files": (ours, combined.tree)}
         merged = (await self._entry(work)).model_copy(update={**into, "landing": landing})
@@ -88,6 +96,25 @@ class Merger:
         if landing:
             await shipping.commit_on_head(bench, landing)
         return result
+
+    async def _require_pass(self, before: str, after: str) -> tuple[str, ...]:
+        """Raises unless the tree `after` has passed. Returns the files without whose edits it would not have."""
+        checked = self.bench.record.checks.get(after)
+        if checked is None or checked.state not in self.takes:
+            await self.bench.hold(before, after)
+            raise Unchecked(Specimen.of(self.bench, before, after))
+        return checked.edited
+
+    async def _require_pass_on_branch(self, landing: Landing, work: Work) -> tuple[str, ...]:
+        before = await self._unfiltered(landing.parent, work.delta.base)
+        return await self._require_pass(before, await self._unfiltered(landing.commit, work.delta.tree))
+
+    async def _unfiltered(self, commit: str | None, plain: str) -> str:
+        """A commit's files as they would be on disk. Filtered files and submodules are taken from the tree `plain`."""
+        bench = self.bench
+        filtered = await bench.child.git.fields("ls-files", "--", ":(exclude,attr:!filter)")
+        tree = await bench.shadow.tree_of(commit)
+        return await bench.shadow.taking(tree, plain, {*filtered, *bench.record.history.nested})
 
     async def _obstacle(self, work: Work) -> Merge | None:
         """The result for work that cannot be merged anywhere."""

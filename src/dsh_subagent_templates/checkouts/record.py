@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ..core.changes import Merge
+from ..core.changes import CheckResult, Merge
 from .disk import write_durably
 from .origin import History, Origin
 
@@ -77,12 +77,18 @@ class Record(BaseModel, frozen=True):
     """Those that were not undone, oldest first."""
     shipping: tuple[Merged, str | None, Merge] | None = None
     """A merge to a branch, with its key and result. It has happened exactly if the branch has its commit."""
+    checks: dict[str, CheckResult] = {}
+    """What the latest checks found, by the tree that each saw. The newest is last."""
     packed: str = ""
     """Of a removed checkout: the tree of the files that were deleted from its folder."""
 
     @property
     def agreement(self) -> Agreement:
         return Agreement(base=self.base, marks=self.marks, anchor=self.anchor)
+
+    @property
+    def last_check(self) -> CheckResult | None:
+        return next(reversed(self.checks.values()), None)
 
     def agreeing(self, agreement: Agreement) -> "Record":
         return self.but(**dict(agreement), behind=True, unmarked=())

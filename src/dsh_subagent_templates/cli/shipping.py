@@ -7,6 +7,7 @@ import typer
 from ..core.changes import Action
 from ..core.children.child import Child
 from ..core.errors import CallError
+from ..core.wording import check_wording
 from ..service.offline import Merging
 from . import unmerged
 from .ages import local_time
@@ -23,8 +24,10 @@ async def merge(work: Merging, names: list[str] | None, *, commit: bool, branch:
         try:
             target, result = (
                 work.target(child),
-                await work.merge(child, None, commit=commit, branch=branch, force=force),
+                await work.merge(child, None, commit=commit, branch=branch, force=force, named=bool(names)),
             )
+            if result.status == "check-failed":
+                raise CallError(f"nothing was merged: {check_wording.failed_merge(result)}")
             if result.status == "conflict":
                 raise CallError(
                     f"nothing was merged, because these files conflict:{unmerged.listed(result.files)}\n"
@@ -39,6 +42,8 @@ async def merge(work: Merging, names: list[str] | None, *, commit: bool, branch:
         made = f"Committed as {result.commit[:12]}" if result.commit else "Nothing was committed"
         nothing = f"It has no changes that {'your files lack' if branch is None else 'the branch lacks'}."
         say(who + (f"{place}. {made}.{unmerged.listed(result.files)}" if result.status == "merged" else nothing))
+        for line in check_wording.after_merge(result):
+            say(one_line(line))
         await work.tidy(child)
     if len(children) > 1:
         say(f"Merged the work of {len(children) - refused} of {counted(len(children), 'subagent')}.")
@@ -55,8 +60,10 @@ async def _ready(work: Merging) -> list[Child]:
             reason = "it did not pass its check"
         elif piece.outcome != "completed":
             reason = f"its task did not complete ({piece.outcome})"
-        elif piece.check == "unchecked":
-            reason = "it was not checked as it is"
+        elif piece.check == "stale":
+            reason = "it was not checked as it is. Merging it by its name checks it"
+        elif piece.check == "edited":
+            reason = "it passes only with its own edits to what judges it. Read them, and merge it by its name"
         elif work.target(piece.child) != work.repository(piece.child):
             reason = "it goes into another subagent's checkout"
         elif piece.waiting and not piece.waiting.changes:

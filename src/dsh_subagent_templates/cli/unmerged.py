@@ -11,7 +11,7 @@ from ..checkouts import existing_branches
 from ..core.changes import CheckState, Waiting
 from ..core.children.child import Child
 from ..core.errors import CallError
-from ..core.wording import work_wording
+from ..core.wording import check_wording, work_wording
 from ..profile.layout import find_home
 from ..service.offline import Merging, open_checkouts
 from .ages import local_time
@@ -43,12 +43,13 @@ class Piece:
     async def read(cls, work: Merging, child: Child) -> Self:
         view, top = work.views.overview(child), work.repository(child)
         piece = cls(
-            child, work.label(child), await work.task(child), outcome_of(view), work.check(child), view.total.cost
+            child, work.label(child), await work.task(child), outcome_of(view), work.check(child, None), view.total.cost
         )
         try:
             if child.spec.isolation and not _has_checkout(child):
                 return replace(piece, kept=await existing_branches(top, child.spec.isolation.branches * top.is_dir()))
-            return replace(piece, waiting=await asyncio.wait_for(work.waiting(child), _SECONDS))
+            waiting = await asyncio.wait_for(work.waiting(child), _SECONDS)
+            return replace(piece, waiting=waiting, check=work.check(child, waiting))
         except (CallError, TimeoutError) as error:
             return replace(piece, problem=str(error) or f"Git could not list its changes within {_SECONDS} s")
 
@@ -68,6 +69,14 @@ class Piece:
         paths = self.waiting.ignored if self.waiting else ()
         return f"Ignored by Git, so not merged, in {self.child.spec.root}:{listed(paths)}" if paths else ""
 
+    @property
+    def edited(self) -> Sequence[str]:
+        return self.waiting.checked.edited if self.waiting and self.waiting.checked else ()
+
+    @property
+    def edited_text(self) -> str:
+        return one_line(check_wording.edited(self.edited)) if self.edited else ""
+
     def json(self) -> Json:
         child, waiting = self.child, self.waiting
         return {
@@ -78,6 +87,7 @@ class Piece:
             "branch": waiting and waiting.branch,
             "outcome": self.outcome,
             "check": self.check,
+            "edited": self.edited,
             "changes": waiting and [asdict(change) for change in waiting.changes],
             "cost": self.cost,
             "ignored": waiting and waiting.ignored,
@@ -131,7 +141,7 @@ def say_what_is_left(home: Path | None, children: Collection[str]) -> None:
             if not left:
                 warn("\nNo changes are left to merge.")
             elif len(left) > _CHILDREN_SHOWN:
-                failed = sum(work.check(child) == "failed" for child in left)
+                failed = sum(bool((it := work.views.overview(child).last) and it.check == "failed") for child in left)
                 warn(f"\n{len(left):,} subagents left unmerged work." + f" {failed:,} failed the check." * bool(failed))
                 _warn_commands(home, Look=["diff"], Merge=["merge", "--all"])
             else:
@@ -147,7 +157,7 @@ def _warn_piece(work: Merging, piece: Piece, home: Path | None) -> None:
     files = listed([work_wording.describe(it) for it in changes[:_FILES_SHOWN]], count=len(changes))
     state = "and did not pass its check" if piece.check == "failed" else "not merged yet"
     summary = f"changed {work_wording.totals(changes)}, {state}{files}" if changes else piece.summary
-    warn("\n".join(filter(None, [f"\n{one_line(child.name)}: {summary}", piece.ignored_text])))
+    warn("\n".join(filter(None, [f"\n{one_line(child.name)}: {summary}", piece.edited_text, piece.ignored_text])))
     if _has_checkout(child):
         namesakes = [it for it in near(work) if it.name == child.name and _has_checkout(it)]
         is_plain = len(namesakes) == 1 and child.name.isprintable() and not child.name.startswith("-")

@@ -6,8 +6,9 @@ from typing import Literal
 KEEP_DAYS = 30
 """How long a merge or a removed checkout can be had back, unless a person prunes it sooner."""
 
-CheckState = Literal["passed", "failed", "unchecked", "none"]
-"""Of a child's work. No check has seen `unchecked` work as it is, and `none` has no check set."""
+CheckState = Literal["passed", "failed", "edited", "stale", "none"]
+"""Of a child's work as it is. `edited` work passes only with its own edits to what judges it. No check has seen `stale`
+work, and `none` has no check set."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,13 +26,33 @@ class Change:
 
 
 @dataclass(frozen=True)
+class CheckResult:
+    """What a template's check found in one set of files."""
+
+    state: Literal["passed", "failed", "edited"]
+    ending: str = ""
+    """Of a check that failed. It completes "The check ...", as in "exited with status 1"."""
+    output: str = ""
+    edited: tuple[str, ...] = ()
+    mendable: bool = True
+    """False if the failure is no fault of the work."""
+    at_merge: bool = False
+
+
+@dataclass(frozen=True)
 class Merge:
     """`files` are those that were written or, with `conflict`, those that the child has to resolve."""
 
-    status: Literal["merged", "conflict", "nothing"]
+    status: Literal["merged", "conflict", "check-failed", "nothing"]
     files: tuple[str, ...] = ()
     commit: str | None = None
     """The commit that was made of the work, if one was asked for."""
+    edited: tuple[str, ...] = ()
+    """The files that judge the work, if it passes only with its own edits to them."""
+    output: str = ""
+    """With `check-failed`, the end of the check's output."""
+    parent_fails: bool = False
+    """With `check-failed`: the check fails without this work too."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +77,8 @@ class Waiting:
     """The user's branch that the child started from."""
     snapshot: str
     """Names the content of the child's files. It is the same exactly while they are."""
+    checked: CheckResult | None = None
+    """What the check found in these very files, if it has seen them."""
 
 
 @dataclass(frozen=True)

@@ -159,8 +159,8 @@ class Confinement(Model):
 
 class Verification(Model):
     id: str
-    command: list[str]
-    """Wrapped in the session's sandbox."""
+    sandbox: Literal["read-only", "workspace-write", "danger-full-access"]
+    """The session's at present, which a person may have narrowed."""
 
 
 class Claimed(Model):
@@ -205,6 +205,9 @@ class Gist(Model):
     has_work_below: bool | None = None
     """The figures include its own subagents."""
     verified: bool | None = None
+    doubt: Literal["edited", "stale"] | None = None
+    """The state of a check that neither passed nor failed."""
+    calls: int | None = None
     files: int | None = None
     """How many it had changed and not merged."""
     jobs: int | None = None
@@ -224,6 +227,8 @@ class Gist(Model):
             estimated=report.estimated or None,
             has_work_below=report.has_work_below or None,
             verified=report.verified,
+            doubt="stale" if report.stale else "edited" if report.edited else None,
+            calls=report.calls,
             files=len(report.changes or ()) or None,
             jobs=len(report.jobs) or None,
         )

@@ -7,7 +7,7 @@ from contextlib import aclosing, contextmanager
 from ..core import wording
 from ..core.children.child import Child
 from ..core.errors import CallError
-from ..core.wording import work_wording
+from ..core.wording import check_wording, work_wording
 from ..host.protocol import PanelCall, PanelCommand
 from ..service.facade import Order, Service
 from . import requests
@@ -41,7 +41,11 @@ class Panel:
             case requests.ShowDetails():
                 return await self._details(self._child(request.child, ended=True))
             case requests.ShowChanges():
-                return review(*await service.checkouts.review(self._child(request.child, ended=True)))
+                child = self._child(request.child, ended=True)
+                shown = review(*await service.checkouts.review(child))
+                waiting = await service.checkouts.waiting(child) if child.spec.template.verify else None
+                edited = waiting.checked.edited if waiting and waiting.checked else ()
+                return shown.model_copy(update={"check": service.checkouts.check(child, waiting), "edited": edited})
             case requests.ReadLongText():
                 if (text := service.views.long_text(request.file)) is None:
                     raise CallError("The whole text is no longer kept.", code="text-gone")
@@ -95,7 +99,9 @@ class Panel:
                 if refusal := deletion.refused.get(child.name):
                     raise CallError(refusal, code="elsewhere")
             case requests.MergeChild():
-                await service.checkouts.merge(child, None, key=key)
+                if (merge := await service.checkouts.merge(child, None, key=key)).status == "check-failed":
+                    code = "parent-fails" if merge.parent_fails else "result-fails"
+                    raise CallError(f"Nothing was merged: {check_wording.failed_merge(merge)}", code=code)
             case requests.DiscardChanges():
                 await service.checkouts.discard(child)
             case requests.HandBack():

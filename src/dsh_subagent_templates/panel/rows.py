@@ -70,9 +70,9 @@ def row_of(views: Views, seen: ChildView, depth: int, below: int, task: str, mai
         if (wait := seen.wait)
         else None,
         doing=_doing(seen, state),
+        verified=last.verified if last else None,
         trouble=_trouble(seen, last) if last else None,
         last=brief(_MARKUP.sub("", last.text).strip() or last.text) if last else "",
-        verified=last.verified if last else None,
         checkout=_checkout(child, last, marks),
         mail=mail[-_MAIL_SHOWN:],
         stretches=_stretches(views, seen),

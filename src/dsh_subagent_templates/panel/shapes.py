@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ..core.changes import CheckState
 from ..core.life.causes import CauseCode
 from ..core.life.timeline import Phase
 from ..core.life.waiting import WaitReason
@@ -141,6 +142,9 @@ class Review(Complete):
     files: list[ChangedFile]
     more: int
     """How many further files there are."""
+    check: CheckState = "none"
+    edited: tuple[str, ...] = ()
+    """The files without whose edits the check fails."""
 
 
 class Count(Complete):

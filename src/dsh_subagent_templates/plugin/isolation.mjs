@@ -18,14 +18,9 @@ export function mount(bridge) {
   });
   fence(root, (agent) => Boolean(bridge.scopes.of(agent)?.fenced));
   root.on("agent/turn-stopping", async ({ agent, signal }) => {
-    const verify = bridge.scopes.of(agent)?.verify;
-    if (!verify || !bridge.link.wanted) return;
-    const policy = root.get("sandboxPolicy").resolve({ session: agent.session });
-    const command =
-      policy.mode === "danger-full-access"
-        ? [...(await wrap(agent.id, signal)).prefix, ...verify]
-        : (await root.get("sandbox").confine(verify, policy, signal)).argv;
-    await bridge.call("verify", { id: agent.id, command }, signal);
+    if (!bridge.scopes.of(agent)?.verify || !bridge.link.wanted) return;
+    const { mode } = root.get("sandboxPolicy").resolve({ session: agent.session });
+    await bridge.call("verify", { id: agent.id, sandbox: mode }, signal);
   });
 }
 

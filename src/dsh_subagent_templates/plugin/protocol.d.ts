@@ -256,7 +256,7 @@ export interface Fork {
 export interface Gist {
   before: number;
   after: number;
-  trouble?: "interrupted" | "restart" | "max-tokens" | "failed" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "no-price" | "check" | "check-put-off" | "schema" | "text-call" | "loop" | "stalled" | "start" | "gone" | "blocked" | "unfollowed" | "restarts" | "lost-jobs" | "stop-all" | "pool" | "context" | "quota" | "rate-limit" | "key" | "no-key" | "server" | "network" | "rejected" | null;
+  trouble?: "interrupted" | "restart" | "max-tokens" | "failed" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "no-price" | "check" | "check-put-off" | "gave-up" | "schema" | "text-call" | "loop" | "stalled" | "start" | "gone" | "blocked" | "unfollowed" | "restarts" | "lost-jobs" | "stop-all" | "pool" | "context" | "quota" | "rate-limit" | "key" | "no-key" | "server" | "network" | "rejected" | null;
   route?: string | null;
   movedFrom?: Array<string> | null;
   tokens: number;
@@ -265,6 +265,8 @@ export interface Gist {
   estimated?: boolean | null;
   hasWorkBelow?: boolean | null;
   verified?: boolean | null;
+  doubt?: "edited" | "stale" | null;
+  calls?: number | null;
   files?: number | null;
   jobs?: number | null;
 }
@@ -627,7 +629,7 @@ export interface UsageChunk {
 
 export interface Verification {
   id: string;
-  command: Array<string>;
+  sandbox: "read-only" | "workspace-write" | "danger-full-access";
 }
 
 export interface WaitMeta {

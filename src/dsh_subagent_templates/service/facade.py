@@ -51,6 +51,7 @@ from .requests.scope import Role, Scopes
 from .requests.servers import Servers
 from .requests.waits import ProviderWaits
 from .resources.balances import Balances
+from .resources.checker import Checker
 from .resources.checkouts import ChildCheckouts
 from .resources.context_room import ContextRoom
 from .resources.equipment import Equipping
@@ -121,7 +122,8 @@ class Service:
         reader = Reader(host, store, ledger, processes, prices, schemas, checkouts)
         sessions = Sessions(host, store, ledger, settings, clock, reader, open_sessions)
         surroundings = Surroundings(store.home, host.call, checkouts)
-        provisioning = Provisioning(host, store, ledger, sessions, routing, checkouts, surroundings)
+        checker = Checker(store, checkouts, surroundings)
+        provisioning = Provisioning(host, store, ledger, sessions, routing, checkouts, surroundings, checker)
         stops = Stops(host, store, ledger, sessions, provisioning, checkouts)
         timers, unloading = Timers(store, ledger, settings, budgets, clock), Unloading(host, store, sessions)
         scheduler = Scheduler(host, store, ledger, processes, sessions, provisioning, stops, timers, unloading)
@@ -156,7 +158,7 @@ class Service:
         scopes = Scopes(
             store, settings, budgets, scheduler, checkouts, surroundings, equipping, failover, waits, ledger
         )
-        notes = Notes(store, budgets, views, Renewals(store, checkouts))
+        notes = Notes(store, budgets, views, Renewals(store, checkouts, checker))
         gate = Gate(store, ledger, budgets, prices, room, checkouts, sessions, stops, waits, failover, notes)
         requests = Handlers(store, ledger.feed, sessions, scheduler, equipping, scopes, offer)
         ledger.feed.listen(lambda update: failover.forget(update.child.id) if update.child else None)
@@ -167,11 +169,12 @@ class Service:
         self.runs = Runs(
             store, ledger, processes, budgets, sessions, scheduler, checkouts, surroundings, specs, stopping, resuming
         )
-        self.checkouts = Merging(store, ledger, processes, checkouts, sessions.current)
+        self.checkouts = Merging(store, ledger, processes, checkouts, checker, sessions.current)
         self.listen, self.set_cap, self.take_approvals = ledger.feed.listen, budgets.set_cap, approvals.take
         self.quiesce = scheduler.close
         """Do no more rounds. Call it before stopping DSH, or a round in flight would report that as a fault."""
-        served = requests.table(gate, Checks(store, ledger, sessions, surroundings), Servers(store, settings, stops))
+        checks = Checks(store, ledger, sessions, surroundings, checker)
+        served = requests.table(gate, checks, Servers(store, settings, stops))
         self.handlers = served | outside.handlers | approvals.handlers
         """For the bridge."""
 

@@ -10,7 +10,9 @@ from .commands.merge import Merging
 from .commands.prune import Pruned, Pruning
 from .ledger import Ledger
 from .processes import Processes
+from .resources.checker import Checker
 from .resources.checkouts import ChildCheckouts
+from .resources.surroundings import Surroundings
 
 __all__ = ["Merging", "Pruned", "check_database", "open_checkouts", "prune_runs", "reset_providers"]
 
@@ -48,7 +50,8 @@ async def open_checkouts(home: Path) -> AsyncIterator[Merging]:
     async with _opened(home) as (store, ledger, processes):
         checkouts = ChildCheckouts(store, ledger)
         await checkouts.checkouts.recover()
-        yield Merging(store, ledger, processes, checkouts)
+        checker = Checker(store, checkouts, Surroundings(store.home, None, checkouts))
+        yield Merging(store, ledger, processes, checkouts, checker)
 
 
 @asynccontextmanager

@@ -1,7 +1,6 @@
 """The `tasks` table: every task with its prompt and its latest report, whether or not anybody was told."""
 
 import json
-import math
 from collections.abc import Iterator
 
 from ..core.life.reports import Report
@@ -46,15 +45,6 @@ class Tasks:
         query = "SELECT prompt FROM tasks WHERE session = ? AND coalesce(ended_at >= ?, 1) ORDER BY number"
         prompt: str | None = self._sql.value(query, session, since)
         return prompt
-
-    def failed_check(self, session: str, until: float = math.inf) -> bool:
-        """Whether the last check that was due did not pass, however many tasks were cut short after it."""
-        query = "SELECT task, json_extract(report, '$.verified') FROM tasks WHERE session = ? ORDER BY begun DESC"
-        for text, verified in self._sql.all(query, session):
-            task = from_json(Task, text)
-            if task.given_at <= until and (task.check or verified is not None):
-                return verified == 0 or bool(task.check and not task.check.passed)
-        return False
 
     def put_report(self, session: str, report: Report, now: float) -> None:
         """On the current task. A report with no text leaves the text of an earlier one for `latest_text`."""

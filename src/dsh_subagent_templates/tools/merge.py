@@ -35,7 +35,7 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
             results.append({"name": name, "status": "refused", "files": []})
             texts.append(f"{wording.quote(name)}: {refusal}")
     # Code that reads only `status` must not take a partial success for a whole one.
-    worst = next((it for it in results if it["status"] in ("conflict", "refused")), results[0])
+    worst = next((it for it in results if it["status"] not in ("merged", "nothing")), results[0])
     return ToolResult(value={**worst, "results": results} if args.names else worst, text="\n".join(texts))
 
 

@@ -52,7 +52,7 @@ def merge(
     branch: Annotated[
         str | None, typer.Option(metavar="NAME", help="Commit it on that branch, and leave your files alone.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Even after a failed check, or on another branch.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Run no check, and merge even on another branch.")] = False,
     home: HomeOption = None,
 ) -> None:
     """Apply isolated subagents' changes to your files.

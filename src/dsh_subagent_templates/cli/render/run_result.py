@@ -73,6 +73,9 @@ def _answer_json(answer: Answer[Any]) -> dict[str, Any]:
         "changes": None if answer.changes is None else [asdict(change) for change in answer.changes],
         "ignored": answer.ignored,
         "verified": answer.verified,
+        "check": answer.check,
+        "edited": answer.edited,
+        "toolCalls": answer.tool_calls,
         "jobs": answer.jobs,
     }
 

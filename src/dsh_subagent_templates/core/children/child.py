@@ -140,6 +140,6 @@ def rights_for(template: Template, caller: Caller) -> Rights:
 def is_outdated(spec: Spec, template: Template, caller: Caller) -> bool:
     """Whether a child that was started now on this template could answer differently."""
     route = ("provider", "model", "pool", "backend", "reasoning_effort")
-    keys = (*route, "persona", "skills", "mcp_servers", "functions", "verify", "setup", "env")
+    keys = (*route, "persona", "skills", "mcp_servers", "functions", "verify", "protect", "setup", "env")
     has_moved = bool(template.inherit_route and spec.route) and str(spec.route) != str(caller.route)
     return has_moved or any(getattr(spec.template, key) != getattr(template, key) for key in keys)

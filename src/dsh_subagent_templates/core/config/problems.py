@@ -47,6 +47,7 @@ WORDING = {
     "half-route": "`provider` and `model` go together: add `{missing}`",
     "route-on-outside": "backend `{backend}` runs its own model: remove `pool` and `inheritRoute`",
     "alias-route": "give either `provider` with `model`, or `pool`",
+    "shell-line": "is run without a shell, so `&&`, `|`, `cd` and `NAME=value` do not work: write [sh, -c, {line}]",
     "filter-empty": "is empty: indent `allow` or `deny` under it, or remove it",
     "filter-no-list": "needs `allow` or `deny`: add one, or remove `toolFilter`",
     "allow-empty": "`allow` is empty: list tools, write `allow: []` to allow none, or remove it",

@@ -1,5 +1,6 @@
 """Decides what an ended turn means for its task. `outputSchema` and `verify` are judged in one step, `_accept`."""
 
+import re
 import shlex
 from collections.abc import Set
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from .task import Task
 
 REPAIRS = 2
 RESTARTS = 3
+_GIVES_UP = re.compile(r"^[*#> ]*GIVE UP\**:", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Final:
     text: str = ""
     cause: Cause | None = None
     verified: bool | None = None
+    edited: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -110,22 +113,33 @@ class Judge:
         # A schema may ask for JSON that looks like a call.
         if (schema is None or schema.mistake) and is_unparsed_call(turn.closing_text):
             return Final("failed", turn.answer_so_far, Cause("text-call"))
+        if verify and gives_up(turn):
+            return Final("failed", turn.answer_so_far, Cause("gave-up"), verified=False)
         if verify and check and check.put_off:
             return PutOff(Cause("check-put-off"))
         if verify and not (check and check.passed):
             ran = check if check and not check.running else None
             found = {"ending": ran.ending, "output": ran.output} if ran else {}
             cause = Cause("check", {"command": shlex.join(verify)[:500], **found})
-            return self._send_back(turn, cause, verified=False, mendable=ran is not None)
+            return self._send_back(turn, cause, verified=False, mendable=bool(ran and ran.mendable))
+        edited = check.edited if verify and check else ()
+        verified = not edited if verify else None
         if schema and schema.mistake:
             cause = Cause("schema", {"mistake": schema.mistake, "repairs": str(REPAIRS)})
             tried = turn.submitted is not None or looks_like_json(turn.closing_text) or "schema" in self.task.repairs
             if self.waits and not tried:
                 return PutOff(cause)
-            return self._send_back(turn, cause, verified=bool(verify) or None)
-        return Final("completed", schema.json if schema else turn.said(finished=True), verified=bool(verify) or None)
+            return self._send_back(turn, cause, verified=verified, edited=edited)
+        return Final("completed", schema.json if schema else turn.said(finished=True), None, verified, edited)
 
-    def _send_back(self, turn: Turn, cause: Cause, *, verified: bool | None, mendable: bool = True) -> Repair | Final:
+    def _send_back(
+        self, turn: Turn, cause: Cause, *, verified: bool | None, edited: tuple[str, ...] = (), mendable: bool = True
+    ) -> Repair | Final:
         if mendable and self.task.repairs.get(cause.code, 0) < REPAIRS:
             return Repair(cause)
-        return Final("failed", turn.submitted or turn.text, cause, verified)
+        return Final("failed", turn.submitted or turn.text, cause, verified, edited)
+
+
+def gives_up(turn: Turn) -> bool:
+    """Whether the child has answered that its task cannot be done."""
+    return bool(_GIVES_UP.search(turn.closing_text))

@@ -12,7 +12,7 @@ CauseCode = Literal[
     # Budgets: a task's own, `treeBudget`, and that of a child above or of the run
     "budget.step", "budget.time", "budget.token", "budget.cost", "budget.tree", "budget.shared", "no-price",
     # The answer
-    "check", "check-put-off", "schema", "text-call", "loop", "stalled",
+    "check", "check-put-off", "gave-up", "schema", "text-call", "loop", "stalled",
     # The session
     "start", "gone", "blocked", "unfollowed", "restarts", "lost-jobs", "stop-all",
     # The provider

@@ -1,8 +1,9 @@
 """What a child's work came to."""
 
+from collections.abc import Mapping
 from typing import Literal
 
-from ..changes import Change
+from ..changes import Change, CheckState
 from ..children.usage import Tokens
 from ..stored import Stored
 from .causes import Cause, CauseCode
@@ -45,11 +46,28 @@ class Report(Stored):
     ignored: tuple[str, ...] = ()
     """What it left on paths that Git ignores, which no merge takes."""
     verified: bool | None = None
-    """Whether the template's `verify` passed. None if it was not run."""
+    """Whether `check` is `passed`. None if the template's `verify` was not run."""
+    edited: tuple[str, ...] = ()
+    """The files that judge the work, if it passes only with its own edits to them."""
+    stale: bool = False
+    """It has a check, which has not seen its files as they are."""
+    calls: int | None = None
+    """How many tool calls the task made."""
     missing_skills: tuple[str, ...] | None = None
     """Those of an imported agent that were not found."""
     whole_text_file: str | None = None
     """Set when `text` was cut for its size."""
+
+    @property
+    def check(self) -> CheckState:
+        if self.stale or self.edited:
+            return "stale" if self.stale else "edited"
+        return "none" if self.verified is None else "passed" if self.verified else "failed"
+
+    def with_work(self, fields: Mapping[str, object] | None) -> "Report":
+        """With what was read of the child's files. A pass does not hold for files that have changed since."""
+        report = self.model_copy(update=fields)
+        return report.model_copy(update={"verified": False}) if report.stale and report.verified else report
 
     @property
     def code(self) -> CauseCode | None:

@@ -20,6 +20,10 @@ class Check:
     passed: bool = False
     ending: str = ""
     output: str = ""
+    edited: tuple[str, ...] = ()
+    """It passed, but only with the child's own edits to these files."""
+    mendable: bool = True
+    """False if it failed through no fault of the work."""
 
 
 @dataclass
@@ -41,6 +45,8 @@ class Task:
     """The account at its latest report."""
     said: str = ""
     """The child's last words, for a report that no turn's end brings."""
+    calls: int = 0
+    """The tool calls in its turns that have ended."""
     check: Check | None = None
     repairs: dict[str, int] = field(default_factory=dict)
     """How often the answer was sent back since the last report, by the code of the cause."""
@@ -57,7 +63,9 @@ class Task:
         task = replace(self, begun=earlier.begun + 1, stalled_turn=earlier.stalled_turn)
         if reported := earlier.counted_to:
             return replace(task, counted_from=replace(reported, seconds=max(reported.seconds, self.given.seconds)))
-        return replace(task, counted_from=earlier.counted_from, said=earlier.said, repairs=earlier.repairs)
+        return replace(
+            task, counted_from=earlier.counted_from, said=earlier.said, repairs=earlier.repairs, calls=earlier.calls
+        )
 
     def close(self, now: Tally) -> Tally:
         """Note a report, and return the usage that it covers."""

@@ -26,7 +26,6 @@ class Mark:
     `state`: the new state. `paused`: `person`, `stalled`, `provider` or `down`, until `resumed` or a new state.
     `below`: `works` or `rests`, of the child's own subagents. `moved`: the route that it left.
     `reported`: the outcome. `conflict`: the files, as JSON.
-    `undone`: the state of the check, if the work is older than the child's latest task.
     """
 
     kind: Literal["state", "paused", "resumed", "below", "moved", "reported"] | Handling

@@ -263,6 +263,7 @@ def _progress(fold: Fold, turn: Turn, kind: str, data: Event, time: float) -> No
 def _said(fold: Fold, turn: Turn, blocks: list[Event]) -> None:
     text = "".join(block["text"] for block in blocks if block["type"] == "text")
     calls = [block for block in blocks if block["type"] == "tool-call"]
+    turn.calls += sum(call["name"] != tool_names.SUBMIT_ANSWER for call in calls)
     asides = (block.get("text", "") for block in blocks if block["type"] == "reasoning")
     turn.denied = next((aside for aside in asides if aside.startswith(DENIED)), turn.denied)
     if calls:

@@ -41,6 +41,8 @@ class Turn(_State):
     denied: str = ""
     moved_from: list[str] = []
     waits: dict[str, Literal["approval", "answer"]] = {}
+    calls: int = 0
+    """Of tools, apart from the one that hands in the answer."""
     called_in_step: int | None = None
     """The step of its latest tool call."""
     round: Round | None = None

@@ -12,6 +12,7 @@ from ..messages.message import Kind, Message
 from . import work_wording
 from .causes import cause_text as cause_text
 from .causes import quote as quote
+from .check_wording import HOW_TO_GIVE_UP
 
 SIBLINGS_SHOWN = 20
 ROSTER_SHOWN = 50
@@ -123,7 +124,8 @@ def _foot(report: Report) -> list[str]:
         moved = f", moved from {', '.join(report.moved_from)} after an error there" if report.moved_from else ""
         below = ", with its subagents" if report.has_work_below else ""
         spent = f"{about(report.estimated)}{report.usage.total:,} tokens; {money(report.cost)}"
-        lines.append(f"[{report.route}{moved}; {spent}{below}; {report.seconds:g} s]")
+        calls = "" if report.calls is None else f"; {report.calls:,} tool call{'s' * (report.calls != 1)}"
+        lines.append(f"[{report.route}{moved}; {spent}{below}{calls}; {report.seconds:g} s]")
     return lines
 
 
@@ -167,7 +169,8 @@ def repair_request(cause: Cause) -> str:
         return (
             "None of your subagents works any more. Finish your task without them, then give your whole answer again."
         )
-    return f"Your task is not done: {cause_text(cause)}\nMend the cause, then give your whole answer again."
+    mend = f"Mend the cause, then give your whole answer again. {HOW_TO_GIVE_UP}"
+    return f"Your task is not done: {cause_text(cause)}\n{mend}"
 
 
 def standing(code: str) -> str:

@@ -17,6 +17,7 @@ _CAUSES: dict[CauseCode, str] = {
     "budget.shared": "the {unit} budget of {limit} of {name}",
     "no-price": f"it is under a cost budget, but {_NO_PRICE}",
     "check": "the check `{command}` {ending}.{output}",
+    "gave-up": "it gave up, for the reason in its answer",
     "check-put-off": "its check has not run, as its own subagents still worked",
     "schema": "its answer does not match the output schema after {repairs} repairs: {mistake}",
     "text-call": (

@@ -8,9 +8,10 @@ from .. import tool_names
 from ..changes import Change, Merge
 from ..children.child import Spec
 from ..life.reports import Report
-from . import renewal_wording
+from . import check_wording, renewal_wording
 
 FILES_SHOWN = 30
+_VERDICTS = {"passed": "Its check passed.", "stale": "Its check has not seen its files as they are now."}
 _IGNORED_SHOWN = 10
 _DEPENDENCIES_SHOWN = 4
 _PATH_CHARS = 200
@@ -39,28 +40,24 @@ def context(spec: Spec, dependencies: Sequence[str] = (), layered: bool = False)
         text += " Only shell commands see inside those folders." * layered
     if spec.template.verify:
         text += f" Your task is done only when {_command(spec.template.verify)} passes, which is run when you finish."
+    if spec.template.verify and spec.isolation:
+        text += " It is run on a clean copy of your files, without those that Git ignores."
     return text
-
-
-def frozen_install(package: str) -> str:
-    """Completes "The check ..."."""
-    return (
-        f"may not have run the checkout's code, since {_path(package)} is an installed copy of the parent's. "
-        "Install it as editable (`pip install -e .`), in the checkout or in the project"
-    )
 
 
 def footer(report: Report) -> list[str]:
     lines = []
     if report.missing_skills:
         lines.append(f"[It lacked skills that were not found: {', '.join(map(_path, report.missing_skills[:10]))}.]")
-    if report.verified:
-        lines.append("[Its check passed.]")
+    if report.check in _VERDICTS:
+        lines.append(f"[{_VERDICTS[report.check]}]")
+    elif report.check == "edited":
+        lines.append(f"[{check_wording.edited(report.edited)} Read those changes before you trust the work.]")
     if report.changes_problem:
         lines.append(f"[Its changes are not known, and may be many. {report.changes_problem}]")
     elif report.changes:
         advice = f" {tool_names.MERGE} applies them." if report.outcome == "completed" else ""
-        advice = " Its check failed, so they cannot be merged." if report.verified is False else advice
+        advice = " Its check failed, so they cannot be merged." if report.check == "failed" else advice
         lines.append(f"[Not merged yet: {totals(report.changes)}.{advice}]")
         lines += _some([f"- {describe(change)}" for change in report.changes[:FILES_SHOWN]], len(report.changes))
     elif report.changes is not None:
@@ -99,9 +96,12 @@ def merged(name: str, merge: Merge) -> str:
     """`name` is quoted already."""
     if merge.status == "nothing":
         return f"Subagent {name} has no changes that your files lack."
+    if merge.status == "check-failed":
+        return f"Nothing was merged from {name}: {check_wording.failed_merge(merge)}"
     files = _some([f"- {_path(path)}" for path in merge.files[:FILES_SHOWN]], len(merge.files))
     if merge.status == "merged":
-        return "\n".join([f"Merged {_files(len(merge.files))} from {name}. Nothing was committed.", *files])
+        heading = f"Merged {_files(len(merge.files))} from {name}. Nothing was committed."
+        return "\n".join([heading, *files, *check_wording.after_merge(merge)])
     remedy = (
         f"The conflicts are marked in its checkout. Tell it with {tool_names.MESSAGE} to resolve them in these files, "
         "and in MERGE_CONFLICTS.txt if that is there. Then merge again."

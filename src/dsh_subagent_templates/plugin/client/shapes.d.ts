@@ -273,6 +273,8 @@ export interface ResetBar {
 export interface Review {
   files: Array<ChangedFile>;
   more: number;
+  check?: "passed" | "failed" | "edited" | "stale" | "none";
+  edited?: Array<string>;
 }
 
 export interface Route {
@@ -392,7 +394,7 @@ export interface Trial {
 }
 
 export interface Trouble {
-  code: "interrupted" | "restart" | "max-tokens" | "failed" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "no-price" | "check" | "check-put-off" | "schema" | "text-call" | "loop" | "stalled" | "start" | "gone" | "blocked" | "unfollowed" | "restarts" | "lost-jobs" | "stop-all" | "pool" | "context" | "quota" | "rate-limit" | "key" | "no-key" | "server" | "network" | "rejected" | "never-ran";
+  code: "interrupted" | "restart" | "max-tokens" | "failed" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "no-price" | "check" | "check-put-off" | "gave-up" | "schema" | "text-call" | "loop" | "stalled" | "start" | "gone" | "blocked" | "unfollowed" | "restarts" | "lost-jobs" | "stop-all" | "pool" | "context" | "quota" | "rate-limit" | "key" | "no-key" | "server" | "network" | "rejected" | "never-ran";
   raw: string;
 }
 

@@ -2,25 +2,33 @@
 
 import contextlib
 import io
+import itertools
 import json
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from ...checkouts import Checkout
+from ...checkouts import Checkout, Unchecked
 from ...core import tool_names
 from ...core.changes import Action, Change, CheckState, Merge, Undo, Waiting
 from ...core.children.child import Caller, Child
 from ...core.errors import CallError, StoreError
 from ...core.life import states
 from ...core.life.timeline import Handling, Mark
-from ...core.wording import quote, work_wording
+from ...core.wording import check_wording, quote, work_wording
 from ...store import Store
 from ..ledger import Ledger
 from ..processes import Processes
+from ..resources.checker import Checker
 from ..resources.checkouts import ChildCheckouts
 from ..views import Views
+
+_CHECKS = 3
+_KEEPS_CHANGING = (
+    f"Nothing was merged: the files changed during each of {_CHECKS} checks of the result. "
+    "Try again when nobody is editing them."
+)
 
 
 @dataclass
@@ -29,6 +37,7 @@ class Merging:
     _ledger: Ledger
     _processes: Processes
     _checkouts: ChildCheckouts
+    _checker: Checker
     _current: Callable[[str], contextlib.AbstractAsyncContextManager[object]] = contextlib.nullcontext
     """Within this, the store has all of a session's log, and this process sends the session nothing."""
 
@@ -60,16 +69,11 @@ class Merging:
         """The top of the files that a merge would write now."""
         return self._checkouts.checkout(child).target
 
-    def check(self, child: Child) -> CheckState:
+    def check(self, child: Child, waiting: Waiting | None) -> CheckState:
+        """Of the work that `waiting` describes."""
         if not child.spec.template.verify:
             return "none"
-        marks = [mark for mark in self._store.marks.of(child.id) if mark.kind in ("reported", "undone")]
-        if marks and marks[-1].kind == "undone" and marks[-1].note:
-            return "failed" if marks[-1].note == "failed" else "unchecked"
-        if self._store.tasks.failed_check(child.id):
-            return "failed"
-        last = self._store.tasks.last_report(child.id, 0)
-        return "passed" if last and last.verified and child.state not in states.BUSY else "unchecked"
+        return waiting.checked.state if waiting and waiting.checked else "stale"
 
     async def task(self, child: Child) -> str:
         """The first that it was given since its work was last merged or dropped."""
@@ -102,30 +106,57 @@ class Merging:
         commit: bool = False,
         branch: str | None = None,
         force: bool = False,
+        named: bool = True,
     ) -> Merge:
-        """With the rights of `caller` or, without one, of the person who asks. `force` is never a model's to give."""
+        """With the rights of `caller` or, without one, of the person who asks. `force` is never a model's to give.
+
+        Work that passes only with its own edits to what judges it is taken only if it was `named`.
+        """
         within = _writable(caller, "Nothing was merged: a merge")
-        async with self._at_rest(child) as now:
-            if (checkout := self._checkout(now)) is None:
-                merge = Merge("nothing")
-            elif not force and self.check(now) == "failed":
-                raise CallError(
-                    f"Nothing was merged: the work of {quote(now.name)} did not pass its check. Have it mend that. "
-                    f"A person can take it as it is, with `dsh-subagents merge {checkout.label} --force`.",
-                    code="check-failed",
-                    subject=checkout.label,
-                )
-            elif branch is not None:
-                merge = await checkout.merge_to_branch(branch, await self._commit_message(now), key=key)
-            else:
+        passes: tuple[CheckState, ...] = ("passed", "edited") if named else ("passed",)
+        takes = passes if child.spec.template.verify and not force else ()
+
+        async def attempt() -> Merge:
+            async with self._at_rest(child) as now:
+                if (checkout := self._checkout(now)) is None:
+                    return Merge("nothing")
+                if takes:
+                    _refuse_failed(now, checkout.label, await checkout.waiting())
+                if branch is not None:
+                    return await checkout.merge_to_branch(branch, await self._commit_message(now), key=key, takes=takes)
                 message = await self._commit_message(now) if commit else None
-                merge = await checkout.merge(within=within, key=key, commit=message, force=force)
-        await (
-            self._mark(child, "conflict", json.dumps(merge.files))
-            if merge.status == "conflict"
-            else self._mark(child, "merged")
-        )
+                return await checkout.merge(within=within, key=key, commit=message, force=force, takes=takes)
+
+        try:
+            merge = await attempt()
+        except Unchecked:
+            merge = await self._check_and_merge(child, attempt, named=named, hands_back=branch is None)
+        if merge.status == "conflict":
+            await self._mark(child, "conflict", json.dumps(merge.files))
+        elif merge.status != "check-failed":
+            await self._mark(child, "merged")
         return merge
+
+    async def _check_and_merge(
+        self, child: Child, attempt: Callable[[], Awaitable[Merge]], *, named: bool, hands_back: bool
+    ) -> Merge:
+        """The child is not held while the check runs. Each attempt sees for itself whether its result has passed."""
+        async with self._checker.turn(child):
+            for checks in itertools.count():
+                try:
+                    return await attempt()
+                except Unchecked as unchecked:
+                    if checks == _CHECKS:
+                        raise CallError(_KEEPS_CHANGING) from None
+                    found = await self._checker.of_merge(child, unchecked.result)
+                if found.state == "failed":
+                    break
+                if found.edited and not named:
+                    raise CallError(f"Nothing was merged. {check_wording.edited(found.edited)} Merge it by its name.")
+        if found.mendable and hands_back:
+            async with self._at_rest(child):
+                await self._checkouts.checkout(child).refresh()
+        return Merge("check-failed", output=found.output or found.ending, parent_fails=not found.mendable)
 
     async def _commit_message(self, child: Child) -> str:
         return work_wording.commit_message(await self.task(child) or child.name, self.views.latest_text(child))
@@ -142,16 +173,8 @@ class Merging:
         within = _writable(caller, "Nothing was undone: an undo")
         async with self._at_rest(child) as now:
             undone = await self._checkouts.undo(now, action, within, force=force)
-            await self._mark(child, "undone", self._older_check(child, undone.action))
+            await self._mark(child, "undone")
         return undone
-
-    def _older_check(self, child: Child, action: Action) -> str:
-        """The check of work that an undo brings back from before the child's latest task. Empty for any other."""
-        tasks = self._store.tasks
-        if tasks.current(child.id).given_at <= action.time:
-            return ""
-        failed = tasks.failed_check(child.id, action.time) or (action.kind == "merge" and tasks.failed_check(child.id))
-        return "failed" if failed else "unchecked"
 
     async def discard(self, child: Child) -> None:
         """Drop the child's changes. Its next task starts from its parent's files of that time."""
@@ -209,6 +232,16 @@ class Merging:
                     code="still-works",
                     subject=it.name,
                 )
+
+
+def _refuse_failed(child: Child, label: str, waiting: Waiting) -> None:
+    if waiting.changes and waiting.checked and waiting.checked.state == "failed":
+        raise CallError(
+            f"Nothing was merged: the work of {quote(child.name)} did not pass its check. Have it mend that. "
+            f"A person can take it as it is, with `dsh-subagents merge {label} --force`.",
+            code="check-failed",
+            subject=label,
+        )
 
 
 def _writable(caller: Caller | None, refusal: str) -> Path | None:

@@ -50,8 +50,15 @@ class Specs:
             )
         if isinstance(entry, str):
             entry = checks.find_template(await self._settings.catalog(caller.root), entry)
-        spec = await self._freeze(entry, caller)
-        spec = await place(self._checkouts.checkouts, id_, spec, caller, order.cwd, self._sibling(order))
+        spec, sibling = await self._freeze(entry, caller), self._sibling(order)
+        spec = await place(self._checkouts.checkouts, id_, spec, caller, order.cwd, sibling)
+        if sibling and spec.rights.sandbox != "read-only" and not spec.template.verify:
+            # Work that failed its check could otherwise be merged through a child that has none.
+            check = {
+                key: getattr(sibling.spec.template, key) for key in ("verify", "verify_seconds", "protect", "setup")
+            }
+            template = spec.template.model_copy(update={key: it for key, it in check.items() if it is not None})
+            spec = spec.model_copy(update={"template": template})
         if order.unwatched:
             spec = spec.model_copy(update={"unwatched": True})
         if order.repeatable:

@@ -190,7 +190,7 @@ class Transaction:
         """Keep the report with its task, and send it to the parent unless the work was only interrupted."""
         if self._store.outbox.has(id_):
             return
-        report = report.model_copy(update=work)
+        report = report.with_work(work)
         self._store.tasks.put_report(child.id, report, self.now)
         self._store.marks.add(child.id, Mark("reported", self.now, report.outcome))
         if report.outcome == "interrupted" or work is None:

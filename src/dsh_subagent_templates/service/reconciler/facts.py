@@ -103,6 +103,7 @@ class Facts:
             ending, self.halted = Ending(turn, "halted"), True
         judge = self._judge(child)
         judge.task.said = turn.answer_so_far or judge.task.said
+        judge.task.calls += turn.calls
         if judge.task.stalled_turn == turn.number:
             self._store.marks.add(child.id, Mark("resumed", self._writing.now))
         judgement = judge.of_turn(ending, self._schemas.get(turn.closing_text), self._receipts.unread)

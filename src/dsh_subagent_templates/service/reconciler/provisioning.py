@@ -10,6 +10,7 @@ from ...host.session_protocol import Opened
 from ...store import Store
 from .. import commit_points
 from ..ledger import Ledger
+from ..resources.checker import Checker
 from ..resources.checkouts import ChildCheckouts
 from ..resources.routes import Routing
 from ..resources.surroundings import Surroundings
@@ -25,6 +26,7 @@ class Provisioning:
     _routing: Routing
     _checkouts: ChildCheckouts
     _surroundings: Surroundings
+    _checker: Checker
 
     def has_all(self, child: Child) -> bool:
         return child.id in self._sessions.open and self._checkouts.is_ready(child)
@@ -36,6 +38,7 @@ class Provisioning:
         child = self._store.children.get(child.id) or child
         if child.id in self._sessions.open or self._store.cursors.has(child.id):
             return await self.reopen(child)
+        await self._checker.require_program(child)
         if (route := child.spec.route) is None:
             route = await self._routing.draw_first(child.spec)
             async with self._ledger.write(durable=False):

@@ -4,22 +4,22 @@ So the child counts as working, and whatever stops the turn also stops the check
 task, and is judged when the log shows that turn's end.
 """
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ...checkouts import Verdict, verify
+from ...core.children.child import Child
 from ...core.errors import CallError
 from ...core.life import states
+from ...core.life.acceptance import gives_up
 from ...core.life.task import Check
-from ...core.limits import VERIFY_SECONDS
-from ...core.wording import work_wording
 from ...host.protocol import SessionId, Verification, Wrapping
-from ...sandbox import environment
 from ...store import Store
 from ..ledger import Ledger
 from ..reconciler.sessions import Sessions
+from ..resources.checker import Checker
 from ..resources.surroundings import Surroundings
+
+_NARROWEST_FIRST = ("read-only", "workspace-write", "danger-full-access")
 
 
 @dataclass
@@ -28,6 +28,7 @@ class Checks:
     _ledger: Ledger
     _sessions: Sessions
     _surroundings: Surroundings
+    _checker: Checker
 
     async def run(self, wanted: Verification) -> None:
         child = self._store.children.get(wanted.id)
@@ -36,12 +37,10 @@ class Checks:
         if self._store.children.any_below(child.id, states.BUSY):
             await self._note(child.id, put_off=True)
         elif await self._note(child.id, running=True):
-            # The child wrote what the command runs, so it gets no more than DSH gives the child's own commands.
-            env, seconds = environment(like_shell=True), child.spec.template.verify_seconds or VERIFY_SECONDS
-            result = await verify(wanted.command, Path(child.spec.cwd), env, seconds)
-            if result.passed and (package := await self._surroundings.frozen_install(child)):
-                result = Verdict(False, work_wording.frozen_install(package))
-            await self._note(child.id, passed=result.passed, ending=result.ending, output=result.output)
+            turn = self._store.cursors.fold(child.id).turn
+            found = await self._checker.of_work(_within(child, wanted), gave_up=bool(turn and gives_up(turn)))
+            fields = {key: getattr(found, key) for key in ("ending", "output", "edited", "mendable")}
+            await self._note(child.id, passed=found.state != "failed", **fields)
 
     async def wrapping(self, session: SessionId) -> Wrapping:
         """How to run a child's next command, which may be its check."""
@@ -59,3 +58,10 @@ class Checks:
             self._store.tasks.put(session, task)
             writing.announce(session)
         return True
+
+
+def _within(child: Child, wanted: Verification) -> Child:
+    """The child with the narrower of its own rights and its session's."""
+    sandbox = min(child.spec.rights.sandbox, wanted.sandbox, key=_NARROWEST_FIRST.index)
+    rights = child.spec.rights.model_copy(update={"sandbox": sandbox})
+    return replace(child, spec=child.spec.model_copy(update={"rights": rights}))

@@ -1,14 +1,16 @@
-"""Brings an isolated child's files up to date before the first request of a task."""
+"""Before the first request of a task, brings a child's checkout or the baseline of its check up to date."""
 
 from dataclasses import dataclass
 
 from ...checkouts import CheckoutError
 from ...core.children.child import Child
+from ...core.children.isolation import StartFrom
 from ...core.life import states
 from ...core.log.events import PERSON_SOURCE
-from ...core.wording import renewal_wording
+from ...core.wording import check_wording, renewal_wording
 from ...host.protocol import NextStep
 from ...store import Store
+from ..resources.checker import Checker
 from ..resources.checkouts import ChildCheckouts
 
 
@@ -16,13 +18,22 @@ from ..resources.checkouts import ChildCheckouts
 class Renewals:
     _store: Store
     _checkouts: ChildCheckouts
+    _checker: Checker
 
     async def before_step(self, step: NextStep) -> str | None:
         """Returns what the child is to be told about its files, if anything."""
         child = self._store.children.get(step.id) if step.number == 1 else None
-        if not (child and (isolation := child.spec.isolation) and isolation.made and self._begins_task(child, step)):
+        if not (child and (child.spec.isolation or child.spec.template.verify) and self._begins_task(child, step)):
             return None
-        checkout, start = self._checkouts.checkout(child), isolation.start_from
+        await self._checker.begin_task(child)
+        if not ((isolation := child.spec.isolation) and isolation.made):
+            return None
+        last = (record := self._checkouts.checkout(child).record) and record.last_check
+        refused = check_wording.failed_in_combination(last) if last and last.at_merge and last.state == "failed" else ""
+        return "\n".join(filter(None, [await self._renew(child, isolation.start_from, step), refused])) or None
+
+    async def _renew(self, child: Child, start: StartFrom | None, step: NextStep) -> str | None:
+        checkout = self._checkouts.checkout(child)
         try:
             async with self._checkouts.reserved(child):
                 if any(claimed.id == f"{child.id}/prompt" for claimed in step.claimed):  # the checkout is new

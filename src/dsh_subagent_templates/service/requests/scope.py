@@ -91,7 +91,7 @@ class Scopes:
             scope = scope.model_copy(update={**asks, "failover": self._waits.covers(request.id)})
         if child and not child.deleted:
             fenced = self._checkouts.is_private(child)
-            verify = self._surroundings.in_checkout(child, child.spec.template.verify)
+            verify = child.spec.template.verify
             scope = scope.model_copy(update={"fenced": fenced, "wrapped": True, "verify": verify})
         route = request.route or (child and child.spec.route)
         # An outside agent applies the template by itself, unless the user has moved its child to a model.
@@ -135,8 +135,8 @@ class Scopes:
         metered = self._budgets.over(session, for_children=request.native) or self._budgets.is_near_default(session)
         if is_slow or metered:
             return "strict"
-        if (child := self._store.children.get(request.id)) and child.spec.isolation:
-            return "ask"  # a new task may need newer files
+        if (child := self._store.children.get(request.id)) and (child.spec.isolation or child.spec.template.verify):
+            return "ask"  # a new task may need newer files, or a new baseline for its check
         life = self._store.lives.get(session)
         free = life.state is SessionState.WORKING or (life.is_top and life.stop is None)
         return "light" if free and not (life.untold or self._store.cursors.fold(session).compacted) else "ask"

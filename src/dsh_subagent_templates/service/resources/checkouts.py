@@ -117,9 +117,11 @@ class ChildCheckouts:
         try:
             async with asyncio.timeout(_REPORT_SECONDS):
                 waiting = await self.checkout(child).waiting()
-            return {"changes": waiting.changes, "ignored": waiting.ignored}
+            stale = {"stale": True} if child.spec.template.verify and not waiting.checked else {}
+            return {"changes": waiting.changes, "ignored": waiting.ignored, **stale}
         except (CheckoutError, TimeoutError) as error:
-            return {"changes_problem": str(error) or f"Git could not list its changes within {_REPORT_SECONDS} s."}
+            problem = str(error) or f"Git could not list its changes within {_REPORT_SECONDS} s."
+            return {"changes_problem": problem, "stale": bool(child.spec.template.verify)}
 
     async def recover(self) -> None:
         try:

@@ -3,12 +3,12 @@
 import asyncio
 import hashlib
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from ...checkouts import Checkout, delete_tree, frozen_installs, verify
+from ...checkouts import Checkout, Verdict, delete_tree, frozen_installs, verify
 from ...core.children.child import Child
 from ...core.errors import CallError
 from ...core.limits import VERIFY_SECONDS
@@ -23,7 +23,8 @@ from .checkouts import ChildCheckouts
 @dataclass
 class Surroundings:
     _home: Path
-    _host: PeerCall
+    _host: PeerCall | None
+    """None in a command that runs no DSH."""
     _checkouts: ChildCheckouts
     _locks: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
@@ -49,10 +50,21 @@ class Surroundings:
             await self._provide_own_folder(child)
         return Wrapping(options=self._policy(child).options(), prefix=prefix)
 
-    def in_checkout(self, child: Child, command: list[str] | None) -> list[str] | None:
-        """A template's command, with the checkout's files wherever it names the parent's."""
-        view = command and self._checkouts_view(child)
-        return [view.translate(word) for word in command] if command and view else command
+    async def run(self, child: Child, command: list[str], variables: Mapping[str, str] | None = None) -> Verdict:
+        """Run a template's command, with the checkout's files wherever it names the parent's.
+
+        The child may have written what it runs, so it gets no more than the child's own commands do.
+        """
+        await self._provide_own_folder(child)
+        if view := self._checkouts_view(child):
+            command = [view.translate(word) for word in command]
+        env, seconds = environment(given=variables, like_shell=True), child.spec.template.verify_seconds
+        return await verify(await self._confined(child, command), Path(child.spec.cwd), env, seconds or VERIFY_SECONDS)
+
+    async def own_folder(self, child: Child) -> Path:
+        """It goes with the child, whose commands can write only to some of the folders in it."""
+        await self._provide_own_folder(child)
+        return _own_folder(self._home, child.id)
 
     def dependencies(self, child: Child) -> tuple[list[str], bool]:
         """The folders of packages in its checkout, and whether only commands can see inside some of them."""
@@ -73,10 +85,7 @@ class Surroundings:
         digest = hashlib.sha256(repr((setup, spec.template.env, spec.cwd)).encode()).hexdigest()[:12]
         if (passed := self._view_folder(child) / f"set-up-{digest}").exists():
             return
-        await self._provide_own_folder(child)
-        command = await self._confined(child, self.in_checkout(child, setup) or setup)
-        seconds = spec.template.verify_seconds or VERIFY_SECONDS
-        result = await verify(command, Path(spec.cwd), environment(like_shell=True), seconds)
+        result = await self.run(child, setup)
         if not result.passed:
             raise CallError(
                 f"its `setup` command `{shlex.join(setup)[:500]}` {result.ending}.\n{result.output}".strip()
@@ -87,7 +96,7 @@ class Surroundings:
         mode, prefix = child.spec.rights.sandbox, (await self.wrapping(child)).prefix
         if mode == "danger-full-access":
             return [*prefix, *command]
-        if await self._is_our_sandbox():
+        if self._host is None or await self._is_our_sandbox():
             return this_machine().confine(self._policy(child), command)
         wanted = Confinement(mode=mode, root=child.spec.root, command=[*prefix, *command])
         return await methods.SANDBOX_CONFINE.ask(self._host, wanted)
@@ -138,7 +147,7 @@ class Surroundings:
 
     async def _is_our_sandbox(self) -> bool:
         machine = await asyncio.to_thread(this_machine)
-        return bool(machine.runner) and not await methods.SANDBOX_OWN.ask(self._host, Nothing())
+        return bool(machine.runner) and not (self._host and await methods.SANDBOX_OWN.ask(self._host, Nothing()))
 
 
 async def remove_own_folders(home: Path, children: Iterable[str]) -> None:

@@ -1,5 +1,7 @@
 """A template, with its filter and its budget."""
 
+import json
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -18,6 +20,8 @@ from .base import Count, Dollars, Model, Seconds, Text, Whole
 ID_PATTERN = r"^[a-z0-9][a-z0-9-]*$"
 AS_WRITTEN = "as written"
 """The validation context of data that a user wrote."""
+_SHELL_START = re.compile(r"cd( |$)|\w+=|.* (&&|\|\|?) ")
+_SHELL_WORDS = frozenset({"&&", "||", "|"})
 DEFAULT_BACKEND = "spawn"
 IN_PROCESS_BACKENDS = (DEFAULT_BACKEND, "fork")
 _Value = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
@@ -272,6 +276,19 @@ class Template(Model):
             look="command",
         ),
     ] = None
+    protect: Annotated[
+        list[Text] | None,
+        About(
+            "The files that judge the work, as `.gitignore` patterns. Default: the usual tests, test runners' "
+            "settings, and files that `verify` names.",
+            "Files that judge the work",
+            zh=(
+                "评判工作的文件",
+                "按 `.gitignore` 的写法列出。默认为常见的测试、测试工具的设置，以及 `verify` 提到的文件。",
+            ),
+            part="checks",
+        ),
+    ] = None
     verify_seconds: Annotated[
         Seconds | None,
         About(
@@ -345,6 +362,14 @@ class Template(Model):
         if value is None and info.context == AS_WRITTEN:
             raise Invalid("filter-empty")
         return value
+
+    @field_validator("verify", "setup")
+    @classmethod
+    def _needs_no_shell(cls, words: list[str] | None, info: ValidationInfo) -> list[str] | None:
+        is_shell_line = words and (_SHELL_START.match(words[0]) or not _SHELL_WORDS.isdisjoint(words))
+        if words and is_shell_line and info.context == AS_WRITTEN:
+            raise Invalid("shell-line", line=json.dumps(" ".join(words), ensure_ascii=False))
+        return words
 
     @model_validator(mode="after")
     def _has_one_route(self) -> Self:

@@ -39,7 +39,7 @@ function Words({ words, file }) {
 
 /** @param {{gist: Gist, sender: string}} props */
 function Footer({ gist, sender }) {
-  const { route, movedFrom, tokens, cost, hasWorkBelow, seconds, verified, files, jobs } = gist;
+  const { route, movedFrom, tokens, cost, hasWorkBelow, seconds, verified, doubt, calls, files, jobs } = gist;
   const estimated = Boolean(gist.estimated);
   const { t, openPanel } = useApp();
   const review = { type: "button", className: "sat-link", onClick: () => openPanel(sender) };
@@ -52,7 +52,9 @@ function Footer({ gist, sender }) {
     h(Cost, { used: { cost: cost ?? null, estimated } }),
     hasWorkBelow && h("span", null, t("cost.below")),
     h("span", null, duration(t, seconds * 1000)),
+    typeof calls === "number" && h("span", null, t("calls", { count: calls })),
     verified && h("span", null, t("check.passed")),
+    doubt && h("span", null, t(`check.${doubt}`)),
     jobs && h("span", null, t("chat.jobs")),
     files && h("span", null, h("button", review, t(files === 1 ? "chat.files.one" : "chat.files.other", { files }))),
   );

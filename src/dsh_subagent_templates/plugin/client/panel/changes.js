@@ -11,7 +11,7 @@ import { useBlockLabels } from "../ui/prose.js";
 import { Lines } from "../ui/status.js";
 import { Part } from "./part.js";
 
-/** @import { ChangedFile, Checkout, ChildRow } from "../shapes.js" */
+/** @import { ChangedFile, Checkout, ChildRow, Review } from "../shapes.js" */
 /** @typedef {{child: ChildRow, checkout: Checkout}} Props */
 
 const FILES_SHOWN = 12;
@@ -44,6 +44,14 @@ function File({ file, opened }) {
     ),
     open && h(Diff, { file }),
   );
+}
+
+/** What the check says of the files that are shown. @param {Pick<Review, "check" | "edited">} props */
+function Verdict({ check = "none", edited = [] }) {
+  const { t } = useApp();
+  if (check === "none") return null;
+  const tag = h(Tag, { tone: check === "passed" ? "success" : "error" }, t(`check.${check}`));
+  return h("div", { className: "sat-inline" }, tag, edited.length > 0 && h("code", null, edited.join(", ")));
 }
 
 /** @param {Props} props */
@@ -79,6 +87,7 @@ function Living({ child, checkout }) {
         { tone: "error", role: "alert", sentence: t("checkout.conflict", { names: names.join(", ") }) },
         h(Button, { tone: "primary", off, onClick: act("hand-back") }, t("checkout.back")),
       ),
+    value && (files.length > 0 || value.check === "failed") && h(Verdict, value),
     value && files.length === 0 && status === "open" && h("p", { className: "sat-hint" }, t("checkout.none")),
     h(
       "ul",
@@ -110,11 +119,9 @@ export function Changes({ child, checkout }) {
   const { t } = useApp();
   const { status, names } = checkout;
   if (status === "removed") return null;
-  const check = child.verified !== null && (child.verified ? "check.passed" : "check.failed");
-  const aside = check && h(Tag, { tone: child.verified ? "success" : "error" }, t(check));
   /** @type {import("react").ReactNode} */
   let body = h(Living, { child, checkout });
   if (status === "kept") body = h(Note, null, t("checkout.kept", { names: names.join(", ") }));
   if (status === "left") body = h(Explained, { sentence: t("checkout.left"), raw: names[0], tone: "warning" });
-  return h(Part, { title: t("changes"), aside }, body);
+  return h(Part, { title: t("changes") }, body);
 }
