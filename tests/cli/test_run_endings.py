@@ -132,6 +132,14 @@ def test_a_run_ends_when_its_reader_has_left(command, model):
 
 
 @slow
+def test_a_top_agent_that_goes_round_in_circles_is_ended(command, model):
+    model.script = lambda _: Call("glob", pattern="*")
+    result = json.loads(command("run", "go", "--json", status=1).stdout)
+
+    assert (result["outcome"], result["causeCode"], len(model.requests)) == ("failed", "loop", 16)
+
+
+@slow
 @pytest.mark.sampled
 def test_under_nohup_a_run_outlives_its_terminal_and_says_what_it_waits_for(command, stage):
     hang = Gate("All done.")

@@ -211,7 +211,7 @@ def test_an_outage_is_still_waited_out_when_other_providers_have_answered_often(
     host.result(host.order("earlier"))
     a = host.order("a")
     host.sleep(5)
-    monkeypatch.setattr(Accounts, "has_answered", lambda *_: False)  # it sees only the latest requests
+    monkeypatch.setattr(Accounts, "has_answered", lambda *_: False)  # as after a day
 
     assert host.result(a).text == "Done."
 

@@ -158,7 +158,7 @@ class Service:
         scopes = Scopes(
             store, settings, budgets, scheduler, checkouts, surroundings, equipping, failover, waits, ledger
         )
-        notes = Notes(store, budgets, views, Renewals(store, checkouts, checker))
+        notes = Notes(store, budgets, views, Renewals(store, checkouts, checker), waits)
         gate = Gate(store, ledger, budgets, prices, room, checkouts, sessions, stops, waits, failover, notes)
         requests = Handlers(store, ledger.feed, sessions, scheduler, equipping, scopes, offer)
         ledger.feed.listen(lambda update: failover.forget(update.child.id) if update.child else None)

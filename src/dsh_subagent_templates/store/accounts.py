@@ -30,11 +30,8 @@ class Accounts:
         )
 
     def has_answered(self, provider: str, since: float) -> bool:
-        """Whether the provider has answered one of the latest requests since that moment."""
-        latest = "SELECT at, route FROM usage ORDER BY rowid DESC LIMIT 200"
-        return bool(
-            self._sql.value(f"SELECT 1 FROM ({latest}) WHERE at > ? AND instr(route, ?) = 1", since, f"{provider}/")
-        )
+        latest = "SELECT at > ? FROM usage WHERE instr(route, ?) = 1 ORDER BY rowid DESC LIMIT 1"
+        return bool(self._sql.value(latest, since, f"{provider}/"))
 
     def any_estimate(self) -> bool:
         return bool(self._sql.value("SELECT 1 FROM usage INDEXED BY estimates WHERE purpose = 'estimate' LIMIT 1"))

@@ -94,10 +94,11 @@ class Gate:
 
     async def _refusal(self, step: NextStep) -> str | None:
         session = step.owner or step.id
-        child = self._store.children.get(session)
         by_workflow = step.owner is not None
         metered = bool(self._budgets.over(session, for_children=by_workflow))
-        metered |= child is not None and (step.number > UNASKED_STEPS or self._budgets.is_near_default(session))
+        metered |= self._budgets.is_near_default(session) or (
+            step.number > UNASKED_STEPS and self._waits.covers(session)
+        )
         person = None if step.owner else next((m.id for m in step.claimed[::-1] if m.kind == PERSON_SOURCE), None)
         try:
             await self._look(step, metered=metered, person=person)
@@ -139,8 +140,7 @@ class Gate:
         return self._store.lives.get(session).state
 
     async def _fail_if_hopeless(self, step: NextStep, session: str) -> Cause | None:
-        child = None if step.owner else self._store.children.get(session)
-        if cause := await self._unpriced(step, session) or (self._notes.endless_loop(child) if child else None):
+        if cause := await self._unpriced(step, session) or (None if step.owner else self._notes.endless_loop(session)):
             async with self._ledger.write() as writing:
                 writing.stop(session, Stop("failed", cause, cut=True))
         return cause

@@ -1,10 +1,9 @@
-"""What a session is told along with its next request, and the end of a child that goes round in circles."""
+"""What a session is told along with its next request, and the end of one that goes round in circles."""
 
 import uuid
 from dataclasses import dataclass
 
 from ...core import wording
-from ...core.children.child import Child
 from ...core.life import loops, states
 from ...core.life.causes import Cause
 from ...core.log.events import LAST_STEP_NOTE, LOOP_NOTE, NOTE_SOURCE
@@ -13,6 +12,7 @@ from ...store import Store
 from ..ledger.budgets import Budgets
 from ..views import Views
 from .renewals import Renewals
+from .waits import ProviderWaits
 
 
 @dataclass
@@ -21,31 +21,31 @@ class Notes:
     _budgets: Budgets
     _views: Views
     _renewals: Renewals
+    _waits: ProviderWaits
 
     async def for_step(self, step: NextStep) -> list[InboxMessage]:
         session = step.id
         notes, child = [self._roster(session)], self._store.children.get(session)
         if about_files := await self._renewals.before_step(step):
             notes.append(_note("note-", "Its files", about_files))
-        if child and self._loop(child) == "warn":
+        if self._loop(session) == "warn":
             notes.append(_note(LOOP_NOTE, "It repeats itself", wording.LOOP_WARNING))
         if child and not child.spec.outside and self._budgets.is_at_last_step(session):
             notes.append(_note(LAST_STEP_NOTE, "Its last step", wording.SUM_UP))
         return [note for note in notes if note]
 
-    def endless_loop(self, child: Child) -> Cause | None:
-        """The cause to stop the child for, if it goes on in circles after its warning."""
-        if self._loop(child) != "stop":
+    def endless_loop(self, session: str) -> Cause | None:
+        """The cause to stop the session for, if it goes on in circles after its warning."""
+        if self._loop(session) != "stop":
             return None
-        return Cause(
-            "loop", {"count": str(loops.STOPPED_AT), "call": self._store.cursors.fold(child.id).activity or ""}
-        )
+        return Cause("loop", {"count": str(loops.STOPPED_AT), "call": self._store.cursors.fold(session).activity or ""})
 
-    def _loop(self, child: Child) -> str | None:
-        fold = self._store.cursors.fold(child.id)
-        if not fold.turn or len(fold.turn.rounds) < loops.WARNED_AT:
+    def _loop(self, session: str) -> str | None:
+        """A person's own session is theirs to watch."""
+        fold = self._store.cursors.fold(session)
+        if not fold.turn or len(fold.turn.rounds) < loops.WARNED_AT or not self._waits.covers(session):
             return None
-        waits = bool(fold.jobs) or self._store.children.any_below(child.id, states.BUSY)
+        waits = bool(fold.jobs) or self._store.children.any_below(session, states.BUSY)
         return loops.judge(fold.turn.rounds, warned=fold.turn.warned, has_work_to_wait_for=waits)
 
     def _roster(self, session: str) -> InboxMessage | None:

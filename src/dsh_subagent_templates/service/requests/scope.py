@@ -87,8 +87,9 @@ class Scopes:
         scope = Scope(tools=[], hide=list(dsh_tools.NATIVE_CONTROLS), evict=dsh_tools.NATIVE_DELEGATION)
         answerable = request.owner or request.id
         if self._scheduler.concerns_us(answerable) and not (child and child.deleted):
-            asks = {"gate": self._gate(request), "unasked_steps": UNASKED_STEPS if child else None}
-            scope = scope.model_copy(update={**asks, "failover": self._waits.covers(request.id)})
+            unattended = self._waits.covers(request.id)
+            asks = {"gate": self._gate(request), "unasked_steps": UNASKED_STEPS if unattended else None}
+            scope = scope.model_copy(update={**asks, "failover": unattended})
         if child and not child.deleted:
             fenced = self._checkouts.is_private(child)
             verify = child.spec.template.verify
