@@ -7,6 +7,8 @@ import pytest
 
 from dsh_subagent_templates import BlockingSubagents, CallError, Subagents
 from dsh_subagent_templates.testing import ScriptedModel
+from tests.backends.agents import AGENTS
+from tests.backends.hosting import outside
 from tests.checkouts import layouts
 from tests.checkouts.hosting import bash
 from tests.checkouts.layouts import COMMANDS, SITE, change_to
@@ -52,7 +54,7 @@ def test_commands_and_checks_run_the_childs_code(scratch, monkeypatch, sandbox):
         right = agents.spawn("coder", f"{change_to(2)}; {every}\ncat .venv/prepared").result(120)
         assert (right.text, right.verified) == ("2 2 2 2 2 2", True)
         assert sorted(change.path for change in right.changes) == sorted(layouts.SOURCES)
-        assert 'installed packages in ".venv"' in model.requests[0].text or "in .venv" in model.requests[0].text
+        assert 'installed packages in ".venv", "node_modules"' in model.requests[0].text
         assert project.files() == before
 
         # From here on the parent's code would pass.
@@ -73,3 +75,16 @@ def test_commands_and_checks_run_the_childs_code(scratch, monkeypatch, sandbox):
             unsure = agents.spawn("lenient", "true").result(120)
             assert unsure.verified is False and "pip install -e ." in unsure.cause
     assert not list(home.glob("subagent-temp/*/tmp"))
+
+
+def test_an_outside_agent_runs_its_own_code_and_not_an_activated_environment(scratch, monkeypatch):
+    project, agent = layouts.project(scratch / "shop"), AGENTS["acp"]
+    monkeypatch.setenv("PATH", f"{project.top}/.venv/bin:{os.environ['PATH']}")
+    work = agent.shell(f"{change_to(2)}; echo got $(.venv/bin/shop) $({COMMANDS['plugin']}) $(shop || echo nothing)")
+    coder = outside("acp", isolation="worktree", verify=["sh", "-c", "test $(shop) = 2"])
+    with ScriptedModel(lambda request: request.results[0] if request.results else work) as model:
+        config = {"backends": {"acp": agent.entry(model, scratch / "agent")}}
+        subagents = Subagents([coder], config=config, cwd=project.top, home=scratch / "home", env=model.env)
+        with BlockingSubagents(subagents) as agents:
+            answer = agents.spawn("acp", "Change it.").result(120)
+    assert "got 2 2 nothing" in answer.text and answer.verified

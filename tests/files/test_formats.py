@@ -51,7 +51,13 @@ def test_not_even_the_users_file_defines_a_command_pool_or_backend(keys):
     assert f"helper.md:4: {keys.split(':')[0]}:" in Read("dsh", own(keys), trusted=True).refusal
 
 
-@pytest.mark.parametrize("keys", ["backend: gemini", "inheritRoute: true\npreset: cordis"])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "backend: gemini",
+        *(f"inheritRoute: true\n{key}" for key in ("preset: cordis", "setup: [make]", "env: {BASH_ENV: run.sh}")),
+    ],
+)
 def test_only_the_users_own_file_reaches_past_the_sandbox(keys):
     content = markdown(f"description: Helps.\n{keys}")
     assert "templateDirs" in Read("dsh", content).refusal

@@ -140,6 +140,8 @@ class Request:
     """Sends the parent a question. The reply comes as a later prompt."""
     tools: tuple[Tool, ...] = ()
     """Tools that the agent gets besides its own, whatever `tool_filter` says."""
+    parents_folders: tuple[Path, ...] = ()
+    """The parent's folders of which the checkout has its own. Programs there run the parent's code."""
 
     @property
     def writable_root(self) -> Path:

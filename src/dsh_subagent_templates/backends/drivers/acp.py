@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
@@ -187,6 +188,8 @@ class AgentDriver(Driver[AcpOptions]):
         own = None if sandbox == "danger-full-access" else options.sandbox_commands.get(sandbox)
         command = own or options.command
         self._kind = AnyAgent(self.env) if options.remote else recognise(command, self.env)
+        if self.request.parents_folders and "/" not in command[0]:
+            command = [shutil.which(command[0], path=self.whole_path) or command[0], *command[1:]]
         command = [*command, *self._kind.arguments(leash.folder)]
         if own or sandbox == "danger-full-access":
             return command

@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import json
+import os
 from abc import abstractmethod
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from ...core.errors import SubagentError
@@ -25,6 +27,11 @@ def activity(tool: str, arguments: object) -> Activity:
     return Activity(tool, detail if arguments else "")
 
 
+def _without(path: str, folders: tuple[Path, ...]) -> str:
+    entries = path.split(os.pathsep)
+    return os.pathsep.join(it for it in entries if not any(map(Path(os.path.normpath(it)).is_relative_to, folders)))
+
+
 class Driver(Conversation, Generic[OptionsT]):
     """A conversation with a process. If the process dies, the next turn starts a new one and resumes."""
 
@@ -32,6 +39,10 @@ class Driver(Conversation, Generic[OptionsT]):
         self.options, self.request = options, request
         self.id = request.conversation_id or ""
         self.env = environment(options.pass_env, options.env)
+        self.whole_path = self.env.get("PATH")
+        """Where to look for the agent itself. Its commands do not get an activated environment of the parent's."""
+        if self.whole_path and request.parents_folders:
+            self.env["PATH"] = _without(self.whole_path, request.parents_folders)
         self.loop = asyncio.get_running_loop()
         self.has_history = bool(self.id)
         self.tools = our_tools(request)

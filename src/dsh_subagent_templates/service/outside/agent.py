@@ -258,6 +258,7 @@ class OutsideChild:
             cwd=Path(spec.cwd),
             workspace=Path(spec.root),
             isolated=self._checkouts.is_private(child),
+            parents_folders=self._surroundings.parents_folders(child),
             context=wording.child_context(child.name, inherits=inherits)
             + work_wording.context(spec, *self._surroundings.dependencies(child)),
             history=await history_of(self._host, child.parent, spec.fork_before),

@@ -71,6 +71,11 @@ class Surroundings:
         view = self._checkouts_view(child)
         return (view.dependencies, len(view.layers) > len(view.caches)) if view else ([], False)
 
+    def parents_folders(self, child: Child) -> tuple[Path, ...]:
+        """The folders of packages that its checkout stands for."""
+        view = self._checkouts_view(child)
+        return tuple(Path(top, path) for top in view.parents for path in view.dependencies) if view else ()
+
     async def frozen_install(self, child: Child) -> str | None:
         """An installed copy of the parent's code, which a check may have run in place of the child's."""
         view = self._checkouts_view(child)
