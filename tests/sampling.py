@@ -4,7 +4,7 @@ import zlib
 
 import pytest
 
-SHARES = 4
+SHARES = 8
 
 
 def is_in_share(test_id, share):

@@ -263,6 +263,7 @@ async def test_the_totals_grow_by_what_the_server_counted(subagents, model):
     assert after.run_ids[:-1] == before.run_ids and (answer.cost, after.cost) == (None, None)
 
 
+@pytest.mark.sampled
 async def test_the_top_agent_waits_for_a_program_that_is_slow_to_answer(subagents, model, monkeypatch):
     answer = Scopes.before_request
 

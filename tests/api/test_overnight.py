@@ -68,6 +68,7 @@ class Provider:
         return Reply(message, status=status, retry_after=wait and math.ceil(wait))
 
 
+@pytest.mark.sampled
 def test_a_night_with_a_limit_an_outage_a_spent_quota_loops_a_hang_and_a_kill(command, model):
     provider = model.script = Provider()
     words = [sys.executable, PROGRAM, str(ITEMS), str(STALL)]

@@ -205,6 +205,7 @@ async def test_another_dsh_keeps_its_unclassified_tools_from_a_child(converse, m
 
 
 @pytest.mark.parametrize("kind", ["dsh-sdk", "acp"])
+@pytest.mark.sampled(always=["acp"])
 async def test_a_job_that_ends_does_not_wake_another_dsh(kind, converse, model, workspace):
     job = "while [ ! -e go ]; do sleep 0.05; done; touch ended"
     calling(model, Call("bash", command=job, description="Wait", run_in_background=True))

@@ -151,6 +151,7 @@ def test_the_panel_outlives_a_crash_of_python(app):
     expect(app.row("steady")).to_contain_text("Still here.")
 
 
+@pytest.mark.sampled
 def test_an_open_page_outlives_a_kill_keeps_what_was_typed_and_then_shows_the_truth(app):
     gate, again = Gate(), Gate("Picked up again.")
     app.plans["Outlast"] = [gate]

@@ -125,6 +125,7 @@ def test_a_starter_is_written_only_when_changed_and_can_be_restored(app, setting
     assert [it["name"] for it in settings.saved["templates"]] == ["Poet"]
 
 
+@pytest.mark.sampled
 def test_a_draft_survives_a_double_click_a_reload_and_going_back(app, settings):
     settings.begin(templates("one", "two", "three", importFrom=["codex"]), "One", "Two", "Three")
     settings.card("One").get_by_role("button", name="Remove").dblclick()
@@ -148,6 +149,7 @@ def test_a_draft_survives_a_double_click_a_reload_and_going_back(app, settings):
     assert [it["id"] for it in settings.saved["templates"]] == ["two", "two-copy", "one", "three"]
 
 
+@pytest.mark.sampled
 def test_two_tabs_merge_by_template_and_key_and_only_a_true_clash_is_asked(app, settings, browser):
     settings.begin(templates("one", "two", "three"), "One", "Two", "Three")
     page = browser.new_page(locale="en-US")

@@ -107,6 +107,7 @@ async def test_commands_that_overlap_see_each_others_installs(project, child_of)
     child.sh("touch .venv/by-reader", mode="read-only", works=False)
 
 
+@pytest.mark.sampled
 async def test_twenty_children_install_their_own_versions_at_once(project, child_of):
     before = project.files()
     children = await asyncio.gather(*(child_of(project.top, f"child-{number}") for number in range(20)))

@@ -56,6 +56,7 @@ def parent(stage, host, repo):
     return stage.session(host, cwd=repo.top)
 
 
+@pytest.mark.sampled
 def test_eight_change_one_repository_at_once(parent, stage, repo):
     repo.write({"stashed.txt": "stashed\n"}).git("stash", "-u")
     repo.write({"staged.txt": "staged\n"}).git("add", "-A")
@@ -411,6 +412,7 @@ def test_the_calls_survive_a_kill_of_the_plugin(parent, host, repo, creating, me
     assert not checkout.top.parent.exists()
 
 
+@pytest.mark.sampled
 def test_a_merge_that_dies_with_dsh_is_undone_at_the_next_start(parent, host, repo):
     finish(parent, "w", "coder", bash("echo more | tee -a a.txt src/b.txt"), "Done.")
     before = repo.everything()

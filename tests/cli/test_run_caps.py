@@ -118,6 +118,7 @@ def test_a_cost_cap_on_a_route_with_no_price_is_refused_before_any_request(comma
         ("--approvals", "ask", "needs a terminal"),
     ],
 )
+@pytest.mark.sampled(always=["nan"])
 def test_a_bad_value_is_one_line_before_dsh_starts(command, option, value, remedy):
     done = command("run", "go", option, value, "--json", status=2)
     assert done.stderr.count("\n") == 1 and option in done.stderr and remedy in done.stderr

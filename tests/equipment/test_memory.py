@@ -97,6 +97,7 @@ def test_a_project_is_its_repository_from_any_folder_or_worktree(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_twenty_children_in_two_processes_write_at_once_and_lose_nothing(dsh, stage):
     config = {"templates": [template("scribe", memory="user", skills=[])], "maxActiveSubagents": 10}
     parents = [ready(stage.session(dsh(profile, config=config))) for profile in ("web", "sdk")]

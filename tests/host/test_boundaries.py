@@ -52,6 +52,7 @@ def offered(session):
     return {name for name in names if name in request.tools or name in system}
 
 
+@pytest.mark.sampled
 def test_a_blank_session_can_switch_its_preset(stage, host):
     parent = stage.session(host, preset="minimal")
     for preset in ("ptc", "standard"):

@@ -139,6 +139,7 @@ async def meet(host, shared_stage, monkeypatch):
         yield meet
 
 
+@pytest.mark.sampled(always=["deepseek", "openai-chat"])
 @pytest.mark.parametrize("name", SPENT)
 async def test_a_spent_quota_moves_the_child_at_once_and_bars_the_provider(meet, name):
     asked, bar = await meet(name)

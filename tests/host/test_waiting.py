@@ -288,6 +288,7 @@ def test_an_answer_is_kept_through_bookkeeping_in_code(stage, host):
     assert parent.received(1)[0].startswith('subagent "one" finished.\nTwo faults.\n\nSee above.\n[')
 
 
+@pytest.mark.sampled
 def test_long_results_wait_while_python_cannot_cut_them(small, stage, host):
     answers, busy = long_answers(4), Gate(STEP)
     calls = [

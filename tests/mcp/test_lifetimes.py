@@ -26,7 +26,7 @@ def test_the_tools_are_listed_with_no_dsh_and_follow_the_configuration(command):
         assert {name for name, tool in tools.items() if tool["annotations"]["readOnlyHint"]} == READING
         assert set(tools) == {"delegate", *READING, *CHANGING}
         assert tools["delegate"]["description"].endswith("- worker: The worker template.\n- twin: The twin template.")
-        assert tools["delegate"]["inputSchema"]["required"] == ["name", "template", "prompt", "run_in_background"]
+        assert tools["delegate"]["inputSchema"]["required"] == ["template", "prompt", "name", "run_in_background"]
         assert "as a message" not in json.dumps(tools) and "delegate, then" in client.welcome["instructions"]
 
         (folder := command.workspace / ".dsh/agents").mkdir(parents=True)

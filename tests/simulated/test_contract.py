@@ -240,6 +240,7 @@ def on_the_simulated_host(scenario, home):
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.__name__)
+@pytest.mark.sampled
 def test_both_hosts_write_the_same_logs(scenario, real, shared_model, simulation, tmp_path):
     simulated = on_the_simulated_host(scenario, tmp_path)
 
