@@ -10,6 +10,7 @@ from mcp import StdioServerParameters
 
 from dsh_subagent_templates.testing import Call, Reply
 from tests.backends.agents import dsh_editor
+from tests.checkouts.repos import Repo
 from tests.mcp.client import configure, connected
 from tests.stage import Gate, template
 from tests.support import processes, wait_until
@@ -75,6 +76,22 @@ async def test_the_sdks_own_client_is_told_of_a_missing_key_and_other_routes_wor
     assert refused.is_error and "`--env DEEPSEEK_API_KEY=...`" in refused.content[0].text
     assert answered.content[0].text.startswith('subagent "a" finished.\nDone.')
     assert [request.provider for request in model.requests] == ["near"]
+
+
+@pytest.mark.sampled
+def test_a_merge_whose_check_outlasts_the_call_goes_on(command, stage):
+    repo, hold = Repo.init(command.workspace, {"a.txt": "a\n"}), "until [ ! -e users.txt -o -e $0 ]; do sleep 0.1; done"
+    go = command.home / "go"
+    configure(command, templates=[template("worker", isolation="worktree", verify=["sh", "-c", hold, str(go)])])
+    with connected(command, "--call-seconds", 1, "--sandbox", "danger-full-access") as client:
+        client.start("a", stage.cue(Call("bash", command="touch new.txt", description="Add."), "Done."))
+        wait_until(lambda: "[Its check passed.]" in client.call("wait_subagents"))
+        repo.write({"users.txt": "mine\n"})
+
+        assert "This call goes on" in client.call("merge_subagent", name="a") and "new.txt" not in repo.files()
+        go.touch()
+        wait_until(lambda: "merge_subagent has ended: Merged 1 file" in client.call("wait_subagents"))
+    assert set(repo.files()) == {"a.txt", "new.txt", "users.txt"}
 
 
 def test_no_call_outlasts_its_time_and_children_stop_when_the_client_leaves(command, stage):
