@@ -160,6 +160,7 @@ def test_a_batch_that_is_killed_again_and_again_asks_only_for_what_was_cut(tmp_p
 
 
 @slow
+@pytest.mark.sampled
 def test_the_manuals_batch_stops_at_its_cap_and_resumes(command, model):
     """On a terminal, where it also shows its bar."""
     (program,) = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)

@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[2]
 SNIPPETS = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(), re.DOTALL)
 
 
+@pytest.mark.sampled
 def test_review(shared_model, monkeypatch, capsys):
     def script(request):
         file = re.search(r"Review (\S+)\.", request.prompt)[1]
@@ -30,6 +31,7 @@ def test_review(shared_model, monkeypatch, capsys):
     assert capsys.readouterr().out == "a.py:3: odd a.py\nb.py:3: odd b.py\n"
 
 
+@pytest.mark.sampled
 def test_provider(shared_model, capsys):
     count = Call("subagent", name="c", template="counter", prompt="to be or not to be", run_in_background=False)
     shared_model.script = lambda request: request.results[0] if request.results else count
@@ -37,6 +39,7 @@ def test_provider(shared_model, capsys):
     assert "6 words" in capsys.readouterr().out
 
 
+@pytest.mark.sampled
 def test_pydantic_ai_backend(capsys):
     def poet(messages, info):
         assert "You write haiku." in info.instructions
@@ -48,6 +51,7 @@ def test_pydantic_ai_backend(capsys):
 
 
 @pytest.mark.parametrize("snippet", SNIPPETS, ids=range(len(SNIPPETS)))
+@pytest.mark.sampled
 def test_the_docs_print_what_they_say(snippet, shared_model, capsys):
     def script(request):
         if request.prompt.startswith("Write") and not request.step:

@@ -84,6 +84,7 @@ async def test_the_socket_is_private_and_the_death_of_dsh_ends_every_wait(scratc
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_the_blocking_facade_does_the_same(scratch, shared_model):
     gate = threading.Event()
     shared_model.script = lambda request: "Quick." if "quick" in request.new_text else gate.wait() and "Late."

@@ -65,6 +65,7 @@ def test_an_id_that_could_not_be_typed_is_refused(run_id):
 
 
 @slow
+@pytest.mark.sampled
 async def test_a_later_process_has_the_children_their_answers_and_their_checkouts(scratch, shared_stage):
     stage, hang, forgetful, once = shared_stage, Gate(), Forgetful(), Once()
     Path(".gitignore").write_text("cache\n")

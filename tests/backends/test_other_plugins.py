@@ -76,6 +76,7 @@ def parent(host, shared_stage):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_a_provider_answers_once_in_the_foreground_or_the_background(host, parent):
     first, second = order("plain", say="forty-two"), order("plain", "two", background=True, say="later")
     assert parent.call(first).startswith('subagent "one" finished.\nforty-two\n')
@@ -140,6 +141,7 @@ def test_a_time_budget_stops_the_provider(host, parent):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_a_provider_that_will_not_stop_holds_nobody_up(host, parent, tmp_path):
     call = order("plain", background=True, deaf=str(tmp_path / "go"))
     parent.call(call)

@@ -66,6 +66,7 @@ def test_every_agent_resumes_after_a_restart_and_no_turn_runs_twice(dsh, model, 
     assert_a_stop_ends_idle_agents(host)
 
 
+@pytest.mark.sampled
 def test_an_exported_backend_serves_dshs_own_tool_until_it_is_withdrawn(dsh, model, stage, tmp_path):
     backends = {"codex": entries(model, tmp_path, "codex")["codex"] | {"export": True}}
     backends["codex"]["config"]["model"] = "scripted-model"

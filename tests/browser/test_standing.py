@@ -311,6 +311,7 @@ def test_an_unloaded_child_stays_in_the_session_list_and_one_that_was_shown_stay
     app.host.wait_until(lambda: str(app.host.log(parent, "user/message")).count("'senderName': 'unseen'") == 1)
 
 
+@pytest.mark.sampled
 def test_the_same_in_chinese(app, impatient):
     app.plans["Hang"] = [Reply(Call("list_subagents")), Gate()]
     app.start("Chinese", delegate("slow", "Hang", "unpriced"))

@@ -45,6 +45,7 @@ def is_tidy(command, repo):
     return not leftovers(Checkouts.in_home(command.home)) and branches == "main"
 
 
+@pytest.mark.sampled
 def test_the_manuals_commands(command, repo):
     run, diff, merge, undo, ship = (shlex.split(line, comments=True)[1:] for line in example("sh").splitlines())
     said = command(*run).stderr
@@ -64,6 +65,7 @@ def test_the_manuals_commands(command, repo):
     assert repo.git("log", "-1", "--format=%B", "greeting") == "Add a greeting to hello.txt\n\nDone."
 
 
+@pytest.mark.sampled
 def test_the_manuals_program(command, repo):
     code = example("python")
     done = subprocess.run([sys.executable, "-c", code], cwd=repo.top, env=command.env, capture_output=True, text=True)

@@ -218,6 +218,7 @@ def test_other_sessions_go_on_while_a_checkout_is_made(parent, stage, host, repo
     assert "It has no changes to merge" in result()[0]
 
 
+@pytest.mark.sampled
 def test_merging_is_offered_only_where_something_is_isolated(stage, host, repo):
     def tools_with(*ids):
         host.set_config(config | {"templates": [it for it in config["templates"] if it["id"] in ids]})

@@ -73,6 +73,7 @@ KINDS += [assumed_unchanged, conflict_of_a_stash, sha256, odd_path]
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.sampled
 async def test_a_child_starts_commits_merges_and_is_kept(repo, start, checkouts, kind):
     repo = kind(repo)
     before = repo.bookkeeping()

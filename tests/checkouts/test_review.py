@@ -56,6 +56,7 @@ def test_changes_that_are_not_known_never_look_empty():
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_a_program_reviews_merges_and_undoes_the_items_of_a_map(agents, repo, monkeypatch):
     monkeypatch.setattr(resources, "_REPORT_SECONDS", 0)  # as with very large work, no report knows the changes
     with agents:
@@ -78,6 +79,7 @@ def test_a_program_reviews_merges_and_undoes_the_items_of_a_map(agents, repo, mo
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_failed_work_that_an_undo_brings_back_does_not_get_a_later_pass(agents, command, model, repo):
     with agents:
         child = agents.spawn("checked", "touch bad", name="w")
@@ -92,6 +94,7 @@ def test_failed_work_that_an_undo_brings_back_does_not_get_a_later_pass(agents, 
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_merge_all_takes_only_sound_work_and_each_step_can_be_undone(agents, command, repo):
     work = {
         "good": ("checked", "echo good > good"),
@@ -165,6 +168,7 @@ def test_a_run_with_many_writers_ends_in_a_few_lines_and_its_work_stays_until_pr
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_discard_and_prune_make_room_when_the_whole_home_is_full(command, repo):
     command("run", "--template", "coder", "head -c 4000000 /dev/urandom > big")
     ours = f"{sys.executable} -m dsh_subagent_templates"

@@ -36,6 +36,7 @@ def interrupt(process):
     wait_until(lambda: not any(map(processes.alive, tree)))
 
 
+@pytest.mark.sampled
 def test_the_demo_needs_no_key_or_program_and_leaves_nothing(command, model):
     command.env = {name: command.env[name] for name in ("HOME", "TMPDIR", "DSH_HOME")} | {"PATH": ""}
     done = command("demo")
@@ -59,6 +60,7 @@ def test_with_git_the_demo_merges_two_coders_of_which_one_failed_its_check(comma
     assert list(command.home.parent.glob("tmp/*")) == []
 
 
+@pytest.mark.sampled
 def test_with_no_sandbox_the_demo_leaves_the_writers_out_in_one_line(command):
     done = machines.without(machines.NAMESPACES, machines.LANDLOCK, run=lambda: command("demo"))
 

@@ -43,6 +43,7 @@ def test_install_and_uninstall_keep_what_is_the_users(command, profile):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_install_prints_a_command_that_starts_the_profile(command, model, tmp_path):
     del command.env["DSH_HOME"]
     dsh = Path(sys.executable).with_name("dsh")

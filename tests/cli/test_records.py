@@ -66,6 +66,7 @@ def test_a_bad_age_gets_one_line_with_an_example(command, args):
 
 
 @slow
+@pytest.mark.sampled
 def test_a_finished_run_is_listed_drawn_read_and_pruned(command, model, stage):
     def wait_for(name, *replies):
         return stage.delegate(name, "plain", *replies, background=False)

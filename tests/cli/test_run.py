@@ -43,6 +43,7 @@ def test_the_answer_goes_to_stdout_and_progress_to_stderr_as_plain_text(command,
 
 
 @slow
+@pytest.mark.sampled
 def test_a_template_takes_the_task_itself_and_json_has_its_value(command, model):
     model.script = lambda request: '{"n": "é"}'
     template = {"id": "t", "name": "T", "description": "T.", "inheritRoute": True, "outputSchema": {"type": "object"}}

@@ -84,6 +84,7 @@ def test_a_timeout_stops_a_silent_tree_and_keeps_what_was_said(command, model, s
 
 
 @slow
+@pytest.mark.sampled
 def test_a_timeout_also_ends_a_dsh_that_hangs(command, stage):
     hang = Gate()
     with command.started("run", stage.cue(hang), "--timeout", 3, "--json") as process:

@@ -103,6 +103,7 @@ def test_a_failure_to_start(command, model, config, options, cause):
 
 
 @slow
+@pytest.mark.sampled
 def test_events_are_streamed_as_they_happen_and_the_result_comes_last(command, model, stage):
     (command.workspace / "a.txt").write_text("one\u2028two")
     hang = Gate("Read.")

@@ -55,6 +55,7 @@ def test_a_message_lost_to_a_turn_is_sent_again_in_order(parent):
     assert settle(parent).faults == {}
 
 
+@pytest.mark.sampled
 def test_after_three_resends_it_is_dropped_with_a_visible_reason(parent, host, status):
     _, gate = finishing(parent, "never read")
     used_up = sabotage(parent, *["fail"] * 4)
@@ -108,6 +109,7 @@ def test_a_stopped_parent_is_not_woken_and_reads_the_notice_with_its_next_prompt
     assert "the answer" in parent.next_request().new_text and settle(parent).faults == {}
 
 
+@pytest.mark.sampled
 def test_a_notice_that_a_stop_discarded_is_not_sent_again(parent, host, status):
     _, gate = finishing(parent, "the answer")
     has_claimed = sabotage(parent, "hang")

@@ -38,6 +38,7 @@ def test_without_python_dsh_works_and_a_child_does_not_run_unlimited(dsh, stage)
     assert len(stage.requests(child.prompt)) == 1
 
 
+@pytest.mark.sampled
 def test_when_python_keeps_dying_calls_say_why_and_it_all_comes_back(dsh, stage, tmp_path):
     host = dsh(config=CONFIG)
     parent, gate = stage.session(host), Gate(Call("glob", pattern="*"))
@@ -59,6 +60,7 @@ def test_when_python_keeps_dying_calls_say_why_and_it_all_comes_back(dsh, stage,
     assert "the answer" in parent.received(1)[0]
 
 
+@pytest.mark.sampled
 def test_a_hung_python_does_not_stop_ordinary_sessions_and_dies_with_its_host(dsh, stage):
     host = dsh("sdk", config=CONFIG)
     sidecar = psutil.Process(host.sidecar_pid)
@@ -96,6 +98,7 @@ def test_a_dsh_that_only_loads_the_row_does_not_wait_for_python(dsh, tmp_path):
     python.kill()
 
 
+@pytest.mark.sampled
 def test_python_ends_when_the_row_never_starts(dsh):
     host = dsh("sdk", config=CONFIG, rows=[{"id": "subagent-templates", "inject": ["noSuchService"]}])
     assert host.sidecar_pid

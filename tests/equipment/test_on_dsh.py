@@ -248,6 +248,7 @@ def test_notes_last_between_children_and_a_read_only_one_can_write_them(parent, 
 
 
 @IN_WEB
+@pytest.mark.sampled
 def test_an_isolated_child_has_the_projects_skills_and_notes_and_its_own_sandbox(parent, host):
     below = Doing(Call("memory", add="- From below."))
     calls = [mcp("db", "where"), mcp("db", "write", "mine"), mcp("db", "write", host.workspace / "theirs")]

@@ -103,6 +103,7 @@ async def test_what_is_marked_yes_works(scratch, shared_model):  # noqa: F811
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_the_manuals_program_runs(scratch, shared_model, capsys):  # noqa: F811
     shared_model.script = lambda request: request.results[0] if request.results else Call("in_stock", item="tea")
     [program] = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)

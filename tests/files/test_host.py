@@ -67,6 +67,7 @@ class Project:
         return json.dumps([request.system, request.body["tools"]], ensure_ascii=False)
 
 
+@pytest.mark.sampled
 def test_a_claude_code_file_is_delegated_to_with_its_persona_tools_and_aliased_model(host):
     keys = "name: notes\ndescription: Use when: tagged.\ntools: Read, Grep, MultiEdit\nmodel: Sonnet"
     project = Project(host, {".claude/agents/any.md": markdown(keys, "Write notes for {{version}}.")})

@@ -51,6 +51,7 @@ def keyless(command):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_the_manuals_two_lines_work_from_an_empty_home_with_no_key(keyless, model):
     model.script = delegating("explorer")
     serve_pages(model, {"/local/v1/models": llama_cpp_list("qwen3", 32768)})

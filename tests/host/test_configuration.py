@@ -64,6 +64,7 @@ def test_a_bad_configuration_fails_the_row_with_every_problem_and_dsh_goes_on(ds
     host.wait_until(lambda: host.sidecar_pid is None)
 
 
+@pytest.mark.sampled
 def test_edits_apply_live_and_a_bad_one_keeps_the_last_good(dsh, stage):
     host = dsh(config={"templates": [template("old", persona="The old persona.")], "noticeBatchMs": 0})
     parent, pid = stage.session(host), host.sidecar_pid
@@ -134,6 +135,7 @@ def test_the_row_can_be_reloaded_and_switched_off_while_children_work(dsh, stage
     assert watcher.statuses() == {"other": "idle"}
 
 
+@pytest.mark.sampled
 def test_what_a_session_that_never_delegates_pays(dsh, stage):
     def size(host):
         session = stage.session(host)

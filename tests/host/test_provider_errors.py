@@ -151,5 +151,6 @@ async def test_a_spent_quota_moves_the_child_at_once_and_bars_the_provider(meet,
 
 
 @pytest.mark.parametrize("name", PASSING)
+@pytest.mark.sampled
 async def test_a_passing_limit_is_retried_and_bars_nobody(meet, name):
     assert await meet(name) == ([route_of(name)[0]] * 2, None)

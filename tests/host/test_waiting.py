@@ -154,6 +154,7 @@ def assert_nothing_drowns_or_is_lost(requests, answers):
 
 
 @pytest.mark.parametrize("count", [8, 36])
+@pytest.mark.sampled
 def test_notices_take_a_quarter_of_the_window_at_most(small, stage, host, count):
     answers, busy = long_answers(count), Gate(STEP)
     calls = [

@@ -190,6 +190,7 @@ def png():
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_images_the_cached_price_the_caps_name_and_the_timeout_reach_a_run(command, model):
     (command.workspace / "red.png").write_bytes(png())
     options = ("--model", "m", "--context-window", 16384, "--vision", "--default", "--price", 1000, 0, 100)

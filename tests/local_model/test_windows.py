@@ -78,6 +78,7 @@ def test_a_child_on_a_16k_window_reads_ten_times_that_much_under_run(command, mo
     reader.check(server, command("run", "Have the book read.").stdout)
 
 
+@pytest.mark.sampled
 def test_a_child_on_a_16k_window_reads_ten_times_that_much_in_web(dsh, command, model):
     host = web_on_local(dsh, command, model, WINDOW)
     write_book(host.workspace)
@@ -86,6 +87,7 @@ def test_a_child_on_a_16k_window_reads_ten_times_that_much_in_web(dsh, command, 
     reader.check(server, answer_in_web(host, "Have the book read."))
 
 
+@pytest.mark.sampled
 def test_a_parent_on_a_16k_window_hears_many_long_answers_in_web(dsh, command, model):
     host = web_on_local(dsh, command, model, WINDOW)
     heard = set()
@@ -111,6 +113,7 @@ def test_a_parent_on_a_16k_window_hears_many_long_answers_in_web(dsh, command, m
     assert {end["data"]["reason"]["kind"] for end in host.wait_for_turns(session)} == {"completed"}
 
 
+@pytest.mark.sampled
 def test_long_results_of_one_step_share_the_room_and_say_where_the_rest_is(command, model):
     add_local(command, model, WINDOW)
     (command.workspace / "wide.txt").write_text("汉字与字母 and letters\n" * 3000)
@@ -125,6 +128,7 @@ def test_long_results_of_one_step_share_the_room_and_say_where_the_rest_is(comma
     assert "\n19000\n" in Path(re.search(r"The whole result is in (.*)\]", counted)[1]).read_text()
 
 
+@pytest.mark.sampled
 def test_the_least_window_holds_the_web_apps_first_request_and_a_reply(dsh, command, model):
     host = web_on_local(dsh, command, model, LEAST_WINDOW)
     model.script = Window(LEAST_WINDOW, lambda request: FINDINGS)

@@ -41,6 +41,7 @@ def is_idle(shared, name):
         return db.execute("SELECT 1 FROM children WHERE name = ? AND state = 'idle'", [name]).fetchone()
 
 
+@pytest.mark.sampled
 def test_foreground_calls_made_together_each_get_their_own_result(client, shared_stage):
     gates = {name: Gate(f"answer of {name}") for name in ("one", "two", "三")}
     calls = {

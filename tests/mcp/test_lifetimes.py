@@ -123,6 +123,7 @@ def test_the_sandbox_and_a_cap_bound_the_children(command, stage):
     assert not list(command.workspace.iterdir()) and len(stage.model.requests) == 3
 
 
+@pytest.mark.sampled
 def test_under_a_run_id_restarts_lose_no_result_and_start_no_second_child(command, stage):
     unread, first, second, third = Gate("unread answer"), Gate(), Gate(), Gate()
     prompts = {

@@ -287,6 +287,7 @@ def test_an_idle_child_is_unloaded_unless_it_has_a_job_or_work_below_it(machine)
     assert {agent.log.prompt for agent in host.agents.values()} == {"top", "b", "c"}
 
 
+@pytest.mark.sampled
 def test_a_program_gets_every_answer_whatever_ends_its_processes(tmp_path):
     seen, seeds = Counter(), range(60)
     for seed in seeds:
