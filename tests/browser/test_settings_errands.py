@@ -34,6 +34,7 @@ def try_out(settings, name, button="Try"):
     return settings.card(name).get_by_role("group", name="Trial")
 
 
+@pytest.mark.sampled
 def test_agents_of_another_tool_are_imported_searched_and_mended_by_cause(app, settings, tmp_path):
     folder = tmp_path / ".claude" / "agents"
     folder.mkdir(parents=True)

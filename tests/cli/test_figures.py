@@ -16,6 +16,7 @@ def read(command, *words):
     return json.loads(command(*words, "--json").stdout)
 
 
+@pytest.mark.sampled
 def test_a_child_that_reports_twice_in_one_task_is_counted_once(command, model, stage):
     job = Call("bash", description="Wait", command="until [ -e go ]; do sleep 0.05; done", run_in_background=True)
 
@@ -35,6 +36,7 @@ def test_a_child_that_reports_twice_in_one_task_is_counted_once(command, model, 
     assert of_run["seconds"] == logged["seconds"] == shown["seconds"] > 0
 
 
+@pytest.mark.sampled
 def test_an_outside_agent_that_reports_no_usage_has_an_unknown_cost_everywhere(command, model, stage):
     silent = {"id": "silent", "name": "Silent", "description": "Shouts.", "backend": "shouter"}
     configure(
@@ -51,6 +53,7 @@ def test_an_outside_agent_that_reports_no_usage_has_an_unknown_cost_everywhere(c
     assert [*costs, status["totals"]["cost"], status["parents"][0]["children"][0]["cost"]] == [None] * 6
 
 
+@pytest.mark.sampled
 def test_a_web_sessions_log_has_the_request_that_first_delegated_and_a_report_says_what_it_includes(
     dsh, command, model, stage
 ):

@@ -13,6 +13,7 @@ from tests.stage import Gate
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.sampled
 def test_a_locked_database_refuses_calls_and_loses_nothing(dsh, stage):
     host = dsh(config=CONFIG)
     parent, gate = stage.session(host), Gate("the answer")
@@ -46,6 +47,7 @@ def test_a_full_disk_refuses_calls_and_loses_nothing(dsh, stage):
 
 
 @pytest.mark.parametrize("cause", ["newer than this release", "is damaged"])
+@pytest.mark.sampled
 def test_a_database_that_cannot_be_used_is_left_alone_and_dsh_goes_on(dsh, stage, cause):
     host = dsh("sdk", config=CONFIG, start=False)
     path = Store.path(host.home)

@@ -27,6 +27,7 @@ def size(request):
     return len(json.dumps([request.body["tools"], request.system, [message.text for message in request.messages]]))
 
 
+@pytest.mark.sampled
 def test_an_explorer_costs_under_half_of_a_worker_and_siblings_differ_only_in_their_messages(parent):
     worker, one, other = (
         parent.start(f"{id_} {number}", id_).first_request

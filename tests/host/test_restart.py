@@ -80,6 +80,7 @@ def test_a_child_whose_session_is_gone_has_ended(dsh, stage, command):
     assert parent.call(Call("delete_subagent", names=["*"])) == 'Deleted: "idle", "working".'
 
 
+@pytest.mark.sampled
 def test_the_earlier_plugins_children_are_imported_once(dsh, stage):
     host = dsh(plugin=False)
     parent, counted, labelled = (stage.session(host) for _ in range(3))

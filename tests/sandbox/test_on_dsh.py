@@ -81,7 +81,7 @@ def test_a_runner_of_the_users_own_is_used_and_counts_as_a_sandbox(dsh, stage, o
     rows = [{"id": "sandbox", "config": {"runnerCommand": runner, "runnerFailureSignatures": ["mine: "]}}]
     host = machines.without(*NO_SANDBOX, run=lambda: dsh("sdk", config=config(outside), rows=rows))
     assert "Done." in stage.session(host).call(stage.delegate("one", "checked", bash(":"), "Done.", background=False))
-    assert (outside / "ran").read_text().split() == ["--ro-bind"] * 2
+    assert (outside / "ran").read_text().split() == ["--ro-bind"] * 3  # a look for the check, the shell, the check
 
 
 def test_run_checks_a_checkout_under_landlock_and_keeps_its_shell_from_the_parent(command, model, tmp_path):

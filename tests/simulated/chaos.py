@@ -48,7 +48,7 @@ class Chaos(SimulatedDsh):
         self.attended = random.random() < 0.5
         self.passes = lambda _: random.random() < 0.6
         self.judge, self.moves, self.names = Judge(self), random.randint(4, 9), 0
-        self.refusals = random.choice([1, 2, 4])
+        self.refusals = random.choice([0, 2, 4])
 
     def play(self):
         try:

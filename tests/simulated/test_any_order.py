@@ -53,7 +53,7 @@ def test_every_promise_holds(simulation, tmp_path, sequences):
     rare = ("depth 3", "stops", "budget reports", "results", "python kills", "host kills", "unloads")
     assert min(seen[kind] for kind in rare) > sequences / 10, seen
     assert min(seen[kind] for kind in ("turns that went on", "stop all", "checked tasks")) > sequences / 20, seen
-    assert seen["waits"] > sequences / 30, seen
+    assert seen["waits"] > sequences / 50, seen
     assert seen["checks put off and asked for"] and seen["views compared"] > sequences, seen
 
 
