@@ -206,6 +206,15 @@ class Template(Model):
             },
         ),
     ] = None
+    hide: Annotated[
+        list[Text] | None,
+        About(
+            "Files and folders that the child, its check and its servers cannot read, besides keys and logins.",
+            "Hidden files",
+            zh=("隐藏的文件", "除密钥和登录信息之外，子智能体及其检查命令和服务器都无法读取的文件和文件夹。"),
+            part="rights",
+        ),
+    ] = None
     budget: Annotated[
         Budget | None,
         About(
@@ -295,6 +304,15 @@ class Template(Model):
             f"How long the template's `verify` or `setup` command may run. Default: {limits.VERIFY_SECONDS}.",
             "Time for the check (s)",
             zh=("检查时限（秒）", f"模板的 `verify` 或 `setup` 命令最多运行多久，默认 {limits.VERIFY_SECONDS}。"),
+            part="checks",
+        ),
+    ] = None
+    escalate: Annotated[
+        list[Annotated[str, StringConstraints(pattern=ID_PATTERN, max_length=limits.NAME_CHARS)]] | None,
+        About(
+            "Ids of the templates that take a failed task over, one after the other. Needs `isolation`.",
+            "Templates that take over",
+            zh=("接手的模板", "任务失败后依次接手的模板 ID。需要启用隔离。"),
             part="checks",
         ),
     ] = None
