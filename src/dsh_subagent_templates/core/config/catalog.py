@@ -1,7 +1,7 @@
 """The templates that one session can choose from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..errors import Problem
 from .models import Config, Template, ToolFilter
@@ -19,6 +19,8 @@ class Entry:
 
     template: Template
     source: str
+    starter: Template | None = field(default=None, kw_only=True)
+    """The starter that the template is, or that the row has changed."""
 
     @property
     def from_file(self) -> bool:
@@ -26,9 +28,11 @@ class Entry:
 
     def under(self, preset: str | None) -> Template:
         """The template under a preset. A starter loses its filter where the shell may be the only way to read."""
-        if self.source == STARTER and preset not in _PRESETS_WITH_FILE_TOOLS:
-            return self.template.model_copy(update={"tool_filter": None})
-        return self.template
+        template, starter = self.template, self.starter
+        has_its_rights = starter and (template.tool_filter, template.sandbox) == (starter.tool_filter, starter.sandbox)
+        if has_its_rights and (template.preset or preset) not in _PRESETS_WITH_FILE_TOOLS:
+            return template.model_copy(update={"tool_filter": None})
+        return template
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +43,16 @@ class Catalog:
     problems: tuple[Problem, ...] = ()
 
 
-def row_entries(config: Config) -> list[Entry]:
-    """The row's own templates."""
-    return [Entry(template, ROW) for template in config.templates or []]
+def row_entries(config: Config, *, in_repository: bool = True) -> list[Entry]:
+    """The row's own templates. While the starters are on, a template with a starter's id is that starter, changed.
+
+    So a changed `coder` that is still isolated is offered only in a repository, as the starter is.
+    """
+    starters = {entry.template.id: entry.template for entry in starter_entries(config, in_repository=True)}
+    entries = [Entry(template, ROW, starter=starters.get(template.id)) for template in config.templates or []]
+    return [
+        it for it in entries if in_repository or not (it.starter and it.starter.isolation and it.template.isolation)
+    ]
 
 
 def starter_entries(config: Config, *, in_repository: bool = False) -> list[Entry]:
@@ -77,4 +88,4 @@ def starter_entries(config: Config, *, in_repository: bool = False) -> list[Entr
         inherit_route=True,
         isolation="worktree",
     )
-    return [Entry(template, STARTER) for template in (*starters, *[coder] * in_repository)]
+    return [Entry(template, STARTER, starter=template) for template in (*starters, *[coder] * in_repository)]

@@ -16,7 +16,7 @@ RowPart = Literal["templates", "files", "models", "connections", "limits"]
 TemplatePart = Literal["main", "route", "rights", "budget", "equipment", "checks"]
 Part = Literal[RowPart, TemplatePart, "more"]
 Look = Literal["plain", "lines", "command"]
-Source = Literal["providers", "models", "efforts", "presets", "tools", "pools", "backends", "mcpServers"]
+Source = Literal["providers", "models", "efforts", "presets", "tools", "pools", "backends", "mcpServers", "templates"]
 
 
 @dataclass(frozen=True, eq=False)

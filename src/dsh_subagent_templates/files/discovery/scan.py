@@ -38,7 +38,7 @@ class Scan:
         self._setups: dict[Hashable, ToolSetup] = {}
         self._entries: dict[str, Entry] = {}
         self._problems: list[Problem] = []
-        for entry in row_entries(config) if row else []:
+        for entry in row_entries(config, in_repository=in_repository) if row else []:
             self._add(entry)
         self._read_places()
         for entry in starter_entries(config, in_repository=in_repository) if row else []:

@@ -120,7 +120,7 @@ export interface DeclaredKey {
   part: "templates" | "files" | "models" | "connections" | "limits" | "main" | "route" | "rights" | "budget" | "equipment" | "checks" | "more";
   rare: boolean;
   look: "plain" | "lines" | "command";
-  source: "providers" | "models" | "efforts" | "presets" | "tools" | "pools" | "backends" | "mcpServers" | null;
+  source: "providers" | "models" | "efforts" | "presets" | "tools" | "pools" | "backends" | "mcpServers" | "templates" | null;
   empty: Words | null;
   secret: boolean;
   choices: Array<string>;

@@ -167,6 +167,20 @@ class Config(Model):
             part="connections",
         ),
     ] = {}
+    reveal: Annotated[
+        list[Text],
+        About(
+            "Paths that subagents may read although they are hidden, such as `~/.aws`, and as `$NAME`, variables "
+            "that they get although the value holds a password.",
+            "Given back to subagents",
+            zh=(
+                "向子智能体开放的内容",
+                "虽被隐藏但仍允许子智能体读取的路径（如 `~/.aws`），"
+                "以及以 `$NAME` 表示的、值中含密码但仍传给子智能体的变量。",
+            ),
+            part="connections",
+        ),
+    ] = []
     import_from: Annotated[
         list[ForeignFormat],
         About(
