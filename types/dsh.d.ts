@@ -292,6 +292,8 @@ declare namespace Dsh {
   interface ModelInfo {
     context?: { contextWindow?: number };
     reasoning?: { efforts: { id: string }[] };
+    /** Set if a tool can be added in the history, which leaves the cached beginning as it is. */
+    toolUpdate?: string;
   }
 
   interface Llm {

@@ -66,3 +66,12 @@ def test_an_explorer_keeps_the_shell_of_a_preset_that_has_no_other_way_to_read(s
     parent = shared_stage.session(host, preset="minimal")
 
     assert "bash" in parent.start("look", "explorer").first_request.tools
+
+
+@pytest.mark.sampled
+def test_the_agent_of_a_run_pays_for_no_tool_that_needs_a_person(command, model):
+    command("run", "Say hello.")
+
+    [request] = model.requests
+    assert {"exit_plan_mode", "create_goal"}.isdisjoint(request.tools) and "create_goal" not in request.system
+    assert {"subagent", "bash", "workflow"} < set(request.tools)

@@ -33,6 +33,8 @@ NATIVE_DELEGATION = {"subagent": "spawn", "subagent_fork": "fork"}
 """The tools that our `subagent` replaces, with the provider of each."""
 NATIVE_CONTROLS = _names("send_message list_agents interrupt_agent")
 """The tools that ours for managing children replace."""
+USELESS_IN_A_RUN = _names("exit_plan_mode create_goal update_goal get_goal tool:goal")
+"""Tools, and a section of the prompt, that cannot work there: nobody approves a plan, and no goal outlasts it."""
 
 FOR_CHILDREN = (*READING, *WRITING, *RUNNING, *CONVERSING, *SERVING_ESCAPES)
 CLASSIFIED = frozenset({*FOR_CHILDREN, *ESCAPES, *NATIVE_DELEGATION, *NATIVE_CONTROLS})

@@ -93,6 +93,8 @@ class ToolDefinition(Model):
     parallel: bool
     bulky: bool
     """Its result can be as long as a child's answer."""
+    for_forks: bool = False
+    """The session lists it only so that a fork's tools can be the same. Some models let a fork add it later."""
 
 
 class Scope(Model):
@@ -111,6 +113,8 @@ class Scope(Model):
     """Tools and sections to leave out of its prompt. This saves bytes, and forbids nothing."""
     persona: str | None = None
     context: str | None = None
+    fork_note: str | None = None
+    """If set, a fork lists its parent's tools. This goes before the names of those that it cannot call."""
     briefing: str | None = None
     """Its skills and notes, for the system prompt."""
     servers: list[str] | None = None
@@ -354,6 +358,8 @@ class ToolCall(Model):
     caller: Caller
     bulky_calls: int = 1
     """How many calls of this step share the room for results."""
+    is_repeat: bool = False
+    """An earlier call of this step was to the same tool."""
 
 
 class ToolResult(Model):

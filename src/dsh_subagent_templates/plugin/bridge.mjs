@@ -7,6 +7,7 @@ import { randomUUID } from "node:crypto";
 import { ToolRuntime } from "@deepseek-ai/dsh-tools";
 import { mount as mountApprovals } from "./approvals.mjs";
 import { mount as mountBackends } from "./backends.mjs";
+import { Caching } from "./caching.mjs";
 import { mount as mountFailover } from "./failover.mjs";
 import { mount as mountForeign } from "./foreign.mjs";
 import { Gate } from "./gate.mjs";
@@ -63,6 +64,7 @@ export class Bridge {
     this.gate = new Gate(this);
     this.scopes = new Scopes(this);
     this.windows = new Windows(this);
+    this.caching = new Caching(this);
     this.link.handleAll({
       ...this.logs.methods(),
       ...this.sessions.methods(),

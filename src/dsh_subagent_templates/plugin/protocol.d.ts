@@ -10,6 +10,7 @@ export interface PythonMethods {
   "admit": { params: NextStep; result: Admission };
   "native-usage": { params: NativeUsage; result: null };
   "request-error": { params: Failure; result: Advice };
+  "cache-pays": { params: Route; result: boolean };
   "linger": { params: SessionId; result: null };
   "wrapping": { params: SessionId; result: Wrapping };
   "verify": { params: Verification; result: null };
@@ -475,6 +476,7 @@ export interface Scope {
   omit?: Array<string> | null;
   persona?: string | null;
   context?: string | null;
+  forkNote?: string | null;
   briefing?: string | null;
   servers?: Array<string> | null;
   lent?: Array<string> | null;
@@ -577,6 +579,7 @@ export interface ToolCall {
   arguments: string;
   caller: Caller;
   bulkyCalls?: number;
+  isRepeat?: boolean;
 }
 
 export interface ToolCallBlock {
@@ -594,6 +597,7 @@ export interface ToolDefinition {
   output: Record<string, unknown>;
   parallel: boolean;
   bulky: boolean;
+  forForks?: boolean;
 }
 
 export interface ToolResult {

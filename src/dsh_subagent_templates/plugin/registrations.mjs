@@ -82,15 +82,26 @@ export class Registrations {
     );
     // A filter that leaves out run_code would otherwise leave a session with no way to call anything.
     want("direct", !filter.test("run_code"), () => tools.presentAs("native"));
-    want("persona", scope.persona, (text) =>
-      systemPrompt.section({ name: "deployment:persona-prefix", order: 0, text, interpolate: false }),
+    // A fork's system prompt must stay its parent's, so what is its own comes after the history.
+    const parents = this.#bridge.caching.parentsTools(agent, scope);
+    want("persona", scope.persona ? { text: scope.persona, late: Boolean(parents) } : null, ({ text, late }) => {
+      const name = "subagent-templates:persona";
+      return late
+        ? systemPrompt.context({ name, order: 119, text, interpolate: false, required: true })
+        : systemPrompt.section({ name: "deployment:persona-prefix", order: 0, text, interpolate: false });
+    });
+    const lacks = (/** @type {string} */ name) =>
+      !ours.has(name) && (!visible.has(name) || deny.includes(name) || !passes(name) || scope.omit?.includes(name));
+    const lacking = parents?.map(({ name }) => name).filter(lacks) ?? [];
+    want("lacking", lacking.length ? `${scope.forkNote} ${lacking.join(", ")}.` : null, (text) =>
+      systemPrompt.context({ name: "subagent-templates:tools", order: 121, text, interpolate: false, required: true }),
     );
     want("context", scope.context, (text) =>
       systemPrompt.context({ name: "subagent-templates", order: 120, text, interpolate: false, required: true }),
     );
     want(
       "briefing",
-      scope.briefing ? { text: scope.briefing, closed: hasClosedPrompt(agent) } : null,
+      scope.briefing ? { text: scope.briefing, closed: Boolean(parents) || hasClosedPrompt(agent) } : null,
       ({ text, closed }) => {
         const briefing = { name: "subagent-templates:equipment", order: BRIEFING_ORDER, text, interpolate: false };
         return closed ? systemPrompt.context({ ...briefing, required: true }) : systemPrompt.section(briefing);

@@ -119,12 +119,35 @@ export class Scopes {
       return assembleAgain(this.#bridge.root, again);
     }
     const assembly = await (meanwhile ?? next());
-    const omit = [...(this.#scopes.get(agent)?.omit ?? []), ...(await this.#bridge.windows.omitted(agent))];
-    return {
-      ...assembly,
-      sections: assembly.sections.filter(({ name }) => !omit.includes(name)),
-      tools: assembly.tools.filter(({ name }) => !omit.includes(name) && this.#registrations.admits(agent, name)),
-    };
+    return this.#trim(agent, assembly);
+  }
+
+  /** @type {(agent: Dsh.Agent, assembly: Dsh.Assembly) => Promise<Dsh.Assembly>} */
+  async #trim(agent, assembly) {
+    const { caching, windows } = this.#bridge;
+    const scope = this.#scopes.get(agent);
+    const parents = caching.parentsTools(agent, scope);
+    const model = await this.#model(agent, scope);
+    const forForks = model?.toolUpdate ? (scope?.tools.filter((it) => it.forForks) ?? []) : [];
+    const luxuries = parents || !this.#bridge.isChild(agent) ? windows.omitted(model) : [];
+    const omit = [...(scope?.omit ?? []), ...luxuries, ...forForks.map(({ name }) => name)];
+    const tools = assembly.tools.filter(({ name }) => !omit.includes(name) && this.#registrations.admits(agent, name));
+    const sections = assembly.sections.filter(({ name }) => !(parents ? luxuries : omit).includes(name));
+    // To list a tool is not to have it: a call is still held to the fork's own filter.
+    const listed = new Map([...(parents ?? []), ...tools].map((tool) => [tool.name, tool]));
+    return { ...assembly, sections, tools: [...listed.values()] };
+  }
+
+  /** @type {(agent: Dsh.Agent, scope?: Scope) => Promise<Dsh.ModelInfo | undefined>} */
+  async #model(agent, scope) {
+    const bridge = this.#bridge;
+    if (bridge.row !== "on" || (bridge.isChild(agent) && !scope?.forkNote)) return undefined;
+    try {
+      const route = scope?.route ?? bridge.sessions.nextRequest(agent).route;
+      return route ? await bridge.root.get("llm").resolveModelInfo(route.provider, route.model) : undefined;
+    } catch {
+      return undefined; // the request itself will say what is wrong with the route
+    }
   }
 
   /** @type {(agent: Dsh.Agent, turn?: AbortSignal) => Promise<boolean>} Says whether anything changed. */

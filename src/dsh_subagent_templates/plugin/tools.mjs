@@ -32,6 +32,7 @@ export function defineTool(bridge, { name, action, description, parameters, outp
       const key = randomUUID();
       onCall(agent);
       bridge.logs.noteCall(agent.session, key);
+      const calls = bridge.gate.callsOf(agent.session);
       /** @type {import("./protocol.js").ToolCall} */
       const call = {
         key,
@@ -39,13 +40,14 @@ export function defineTool(bridge, { name, action, description, parameters, outp
         arguments: JSON.stringify(args, wellFormed),
         caller: bridge.sessions.caller(agent),
         bulkyCalls: bulky && !args.run_in_background ? bulkyCalls(bridge, agent) : 1,
+        isRepeat: calls.filter((it) => it.name === name).findIndex(({ id }) => id === exec.callId) > 0,
       };
       const result = await bridge.call("tool", call, signal);
       results.set(args, result);
       bridge.gate.noteResult(agent.session, result.text);
       if (result.endsTurn) exec.concludeTurn();
       // Only the last call of a step is followed by the next step. Holding any other would delay its siblings.
-      const isLast = bridge.gate.callsOf(agent.session).at(-1)?.id === exec.callId;
+      const isLast = calls.at(-1)?.id === exec.callId;
       if (result.yieldsTo && isLast) await headStart(bridge.root, result.yieldsTo, signal);
       return result.value;
     },

@@ -58,20 +58,11 @@ export class Windows {
   }
 
   /**
-   * The tools and sections to leave out of a session's prompt. A child's template decides that for the child.
-   * @param {Dsh.Agent} agent
-   * @returns {Promise<string[]>}
+   * The tools and sections to leave out of a top session's prompt. A child's template decides that for the child.
+   * @param {Dsh.ModelInfo | undefined} model
    */
-  async omitted(agent) {
-    const bridge = this.#bridge;
-    if (bridge.isChild(agent) || bridge.row !== "on") return [];
-    try {
-      const route = bridge.scopes.of(agent)?.route ?? bridge.sessions.nextRequest(agent).route;
-      const info = route && (await bridge.root.get("llm").resolveModelInfo(route.provider, route.model));
-      return (info?.context?.contextWindow ?? LARGE) < TINY ? LUXURIES : [];
-    } catch {
-      return []; // the request itself will say what is wrong with the route
-    }
+  omitted(model) {
+    return (model?.context?.contextWindow ?? LARGE) < TINY ? LUXURIES : [];
   }
 
   /** Gives the window of its latest request, if that is a small one. @param {Dsh.Session | undefined} session */

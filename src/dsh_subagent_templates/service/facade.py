@@ -160,7 +160,7 @@ class Service:
         )
         notes = Notes(store, budgets, views, Renewals(store, checkouts, checker), waits)
         gate = Gate(store, ledger, budgets, prices, room, checkouts, sessions, stops, waits, failover, notes)
-        requests = Handlers(store, ledger.feed, sessions, scheduler, equipping, scopes, offer)
+        requests = Handlers(store, ledger.feed, sessions, scheduler, equipping, scopes, prices, offer)
         ledger.feed.listen(lambda update: failover.forget(update.child.id) if update.child else None)
 
         self.settings, self.views, self.lookups = settings, views, Lookups(host, prices)

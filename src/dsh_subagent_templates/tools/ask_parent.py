@@ -18,9 +18,11 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
 
 TOOL = SubagentTool(
     name=tool_names.ASK_PARENT,
-    description="Send your parent a question now. It does not wait for the answer.",
+    description="For a subagent: send your parent a question now. It does not wait for the answer.",
     arguments=_Arguments,
     output=record(delivered={"type": "boolean"}),
-    offered_to=children,
+    # A provider's cache serves a fork's history only if the parent listed the same tools.
+    offered_to=lambda role, name: children(role, name) or role.forks,
+    adapt=lambda _, role, plain: plain.model_copy(update={"for_forks": role.child is None}),
     run=_run,
 )

@@ -31,6 +31,7 @@ LOOP_WARNING = (
     "answer with what you have. If you go on repeating them, you will be stopped."
 )
 SUM_UP = "This is the last step of your budget, so call no tool. Sum up what you found and did, and what is left to do."
+PARENTS_TOOLS = "These of the listed tools are your parent's, and a call of yours to one fails:"
 _JOBS_SHOWN = 3
 
 _BREAKS = "\n\r\v\f\x1c-\x1e\x85\u2028\u2029"

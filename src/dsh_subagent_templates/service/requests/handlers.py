@@ -5,6 +5,8 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ...core.children.usage import Charge, Tokens
+from ...core.config.models import Route
 from ...core.errors import StoreError
 from ...host import methods
 from ...host.protocol import Attach, NextRequest, Scope, SessionId, SessionIds, ToolDefinition
@@ -14,6 +16,7 @@ from ..ledger import Feed
 from ..reconciler.scheduler import Scheduler
 from ..reconciler.sessions import Sessions
 from ..resources.equipment import Equipping
+from ..resources.prices import Prices
 from .check import Checks
 from .gate import Gate
 from .scope import Role, Scopes
@@ -31,6 +34,7 @@ class Handlers:
     _scheduler: Scheduler
     _equipping: Equipping
     _scopes: Scopes
+    _prices: Prices
     _offer: Offer
 
     def table(self, gate: Gate, checks: Checks, servers: Servers) -> dict[str, Handler]:
@@ -43,6 +47,7 @@ class Handlers:
             methods.ADMIT.served_by(gate.admit),
             methods.NATIVE_USAGE.served_by(gate.book),
             methods.REQUEST_ERROR.served_by(gate.after_failure),
+            methods.CACHE_PAYS.served_by(self._cache_pays),
             methods.LINGER.served_by(self._linger),
             methods.WRAPPING.served_by(checks.wrapping),
             methods.VERIFY.served_by(checks.run),
@@ -69,6 +74,13 @@ class Handlers:
 
     def _with_tools(self, role: Role, scope: Scope) -> Scope:
         return scope.model_copy(update={"tools": self._offer(role)})
+
+    async def _cache_pays(self, route: Route) -> bool:
+        """Whether cached input is cheaper there, so that a child should wait for a sibling to fill the cache."""
+        await self._prices.load()
+        inputs = (Tokens(input=1000), Tokens(input=1000, cache_read=1000))
+        fresh, cached = (self._prices.cost(Charge(str(route), tokens, 0)) for tokens in inputs)
+        return (cached or 0) < (fresh or 0)
 
     async def _archived(self, sessions: SessionIds) -> None:
         for session in sessions.ids:

@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from ...backends import Tool
@@ -40,6 +41,8 @@ class Role:
     """Set if the session may delegate."""
     isolates: bool = False
     """One of its children is isolated."""
+    forks: bool = False
+    """One of its templates starts children from its history."""
     equipment: tuple[Tool, ...] = ()
     """Its functions and its memory."""
 
@@ -77,9 +80,9 @@ class Scopes:
         linger = not (child or request.attended or request.native)
         is_parent = self._store.children.is_parent(request.id)
         isolates = is_parent and self._store.children.any_isolated(request.id)
-        return replace(role, is_parent=is_parent, catalog=catalog, isolates=isolates), scope.model_copy(
-            update={"linger": linger, "route": route}
-        )
+        forks = catalog is not None and _has_fork(catalog)
+        role = replace(role, is_parent=is_parent, catalog=catalog, isolates=isolates, forks=forks)
+        return role, scope.model_copy(update={"linger": linger, "route": route})
 
     def lasting(self, request: NextRequest) -> tuple[Role, Scope]:
         """The part of a session's role and scope that no edit of the templates changes."""
@@ -90,6 +93,8 @@ class Scopes:
             unattended = self._waits.covers(request.id)
             asks = {"gate": self._gate(request), "unasked_steps": UNASKED_STEPS if unattended else None}
             scope = scope.model_copy(update={**asks, "failover": unattended})
+        if child is None and self._waits.covers(request.id):
+            scope = scope.model_copy(update={"omit": list(dsh_tools.USELESS_IN_A_RUN)})
         if child and not child.deleted:
             fenced = self._checkouts.is_private(child)
             verify = child.spec.template.verify
@@ -106,6 +111,7 @@ class Scopes:
             "persona": template.persona if template.persona and template.persona.strip() else None,
             "filter": pattern,
             "dsh_tools": allowed_dsh_tools(template.tool_filter),
+            "fork_note": wording.PARENTS_TOOLS if inherits and template.preset is None else None,
             "omit": omitted(spec, pattern, request.sandbox),
             "context": None
             if child.deleted
@@ -141,3 +147,8 @@ class Scopes:
         life = self._store.lives.get(session)
         free = life.state is SessionState.WORKING or (life.is_top and life.stop is None)
         return "light" if free and not (life.untold or self._store.cursors.fold(session).compacted) else "ask"
+
+
+@lru_cache(maxsize=64)
+def _has_fork(catalog: Catalog) -> bool:
+    return any(entry.template.backend == "fork" for entry in catalog.entries.values())
