@@ -60,12 +60,11 @@ WORDING = {
     "unknown-server.typo": "`{name}` is not in the configuration's `mcpServers`: did you mean `{near}`?",
     "project-server": "a project's file cannot use `{name}`: if any project may, set `projects: true` on that server",
     "project-functions": (
-        "a project's file cannot use functions, which run outside the sandbox: "
-        "if you trust this folder, add it to `templateDirs`"
+        "a project's file can use functions, which run outside the sandbox, only once you trust it: "
+        "run `dsh-subagents trust`"
     ),
     "project-memory": (
-        "a project's file cannot use the notes of all projects: "
-        "write `memory: project` or, if you trust this folder, add it to `templateDirs`"
+        "a project's file cannot use the notes of all projects: write `memory: project`, or run `dsh-subagents trust`"
     ),
     "no-template": (
         "there is no template except in projects that bring their own: "
@@ -107,6 +106,18 @@ WORDING = {
     "unsupported.because": "the backend `{backend}` {reason}",
     "typed-secret": "this looks like a secret, which is not saved from here: put it in a variable, and name that",
     "secret-gone": "a hidden value here has left the file since: remove it",
+    "missing-pool": "there is no pool `{name}`, or not any more: choose another, or add it",
+    "missing-template": "no template here has the id `{name}`: correct it, unless a project of yours has that one",
+    "missing-template.typo": "no template here has the id `{name}`: did you mean `{near}`?",
+    "unpriced": "{route} has no known price, so a cost budget refuses every task on it: add it to `prices`",
+    "unmetered": "the backend `{backend}` cannot count this, so `{name}` would be refused every task: remove one",
+    "unknown-skill": "DSH finds no skill `{name}`: correct it, unless another project of yours has that skill",
+    "unknown-skill.typo": "DSH finds no skill `{name}`: did you mean `{near}`?",
+    "no-functions": "only a Python program can pass functions, so this template cannot be used in the web app",
+    "no-program": "the program `{name}` was not found: install it, or give its full path",
+    "no-folder": "`{name}` does not exist: create it, or correct the path",
+    "unset-variable": "DSH has no value for `{name}`: correct the name, or set it before DSH starts",
+    "hides-file": "{file} has this id too, and is not used while this template has it",
 }
 
 
