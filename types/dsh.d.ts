@@ -41,7 +41,7 @@ declare namespace Dsh {
     sessionController?: { resolveAgent(id: string): Promise<{ error?: unknown }> };
     sessionPersistence: { stat(id: string): Promise<object | undefined> };
     sessionQuery: { observeSession(id: string): Promise<StoredLog> };
-    sessionTitle: { rename(session: Session, title: string): void };
+    sessionTitle: { get(session: Session): object | undefined; rename(session: Session, title: string): void };
     sessions: { flush(session: Session): Promise<boolean> };
     shell?: Shell;
     skills?: Skills;
@@ -476,6 +476,7 @@ declare namespace Dsh {
     }
 
     interface Services {
+      agentDefaultModel?: { saveSelection(route: CallConfig): Promise<void> };
       agentPresets?: { serviceFor(agent: Dsh.Agent, name: "compaction"): Compaction | undefined };
       compaction?: Compaction;
       sessionProjections: { stateOf<K extends keyof Projections>(session: Dsh.Session, name: K): Projections[K] };
@@ -493,11 +494,13 @@ declare namespace Dsh {
       inbox: Record<"next-step" | "next-turn", Message[]>;
       modelSelection?: { pending?: CallConfig };
       plan?: { active?: boolean; wanted?: boolean };
+      turnBoundary?: { lastTurn: number };
     }
 
     interface Agent extends Dsh.Agent {
       options: Dsh.Agent["options"] & { subagentDepth?: number };
       session: Dsh.Session & { header: { delegationDepth?: number } };
+      wakeDriver?(): void;
     }
 
     interface Session extends Dsh.Session {

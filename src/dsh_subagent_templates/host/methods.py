@@ -38,6 +38,7 @@ APPROVALS_DENIED = Notification[wire.Asking]("approvals.denied")
 # The bridge passes on what the page and Python say to each other. `panel` has those shapes.
 PANEL_CALL = ToPython[wire.PanelCall, object]("panel.call")
 PANEL_COMMAND = ToPython[wire.PanelCommand, str]("panel.command")
+PANEL_ASK = ToPython[wire.Asking, wire.Decision]("panel.ask")
 PANEL_WATCH = Stream[object, object]("panel.watch")
 
 BACKEND_STEP = Stream[outside.RouteRequest, outside.Chunk]("backend.step")

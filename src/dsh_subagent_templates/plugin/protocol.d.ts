@@ -20,6 +20,7 @@ export interface PythonMethods {
   "approvals.ask": { params: Asking; result: Decision };
   "panel.call": { params: PanelCall; result: unknown };
   "panel.command": { params: PanelCommand; result: string };
+  "panel.ask": { params: Asking; result: Decision };
   "backend.exports": { params: KnownExports; result: Array<Export> };
   "backend.run": { params: ExportRun; result: RunOutcome };
 }
