@@ -296,6 +296,8 @@ class Template(Model):
                 "按 `.gitignore` 的写法列出。默认为常见的测试、测试工具的设置，以及 `verify` 提到的文件。",
             ),
             part="checks",
+            choices={"": ("The usual ones", "常见的文件")},
+            empty=("With an empty list no file is protected.", "列表为空时不保护任何文件。"),
         ),
     ] = None
     verify_seconds: Annotated[
@@ -314,6 +316,7 @@ class Template(Model):
             "Templates that take over",
             zh=("接手的模板", "任务失败后依次接手的模板 ID。需要启用隔离。"),
             part="checks",
+            source="templates",
         ),
     ] = None
     on_restart: Annotated[
