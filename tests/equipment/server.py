@@ -15,6 +15,7 @@ TOOLS = {
     "where": lambda text: str(Path.cwd()),
     "die": lambda text: os._exit(9),
     "sleep": lambda text: time.sleep(600),
+    **dict.fromkeys(("admin.drop", "admin.list😀", f"{'long_' * 12}write"), lambda text: "done"),
 }
 SCHEMA = {"type": "object", "properties": {"text": {"type": "string"}}}
 

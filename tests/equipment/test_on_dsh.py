@@ -56,6 +56,8 @@ def configuration(root, url):
         template("half", mcpServers=["db", "exits"]),
         template("reader", mcpServers=["db"], sandbox="read-only", memory="project"),
         template("locked", mcpServers=["db"], memory="user", toolFilter={"allow": [], "deny": ["*write", "memory"]}),
+        template("picky", mcpServers=["db"], toolFilter={"deny": ["mcp__db__admin.drop", "mcp__db__*write"]}),
+        template("choosy", toolFilter={"allow": ["mcp__everyones__admin.list😀"]}),
         template("apart", isolation="worktree", **everything),
         template("whole", **everything),
         template("coded", functions=["look_up"]),
@@ -166,6 +168,17 @@ def test_a_server_runs_in_its_childs_sandbox_and_past_allow_but_not_deny(parent,
     assert echoed == "echo: hi" and "does not allow" in wrote and not inside.exists()
     assert "a resource" in own and "only for db" in others
     assert task(parent, "docs", mcp("docs", "echo", "far")).results == ["echo: far"]
+
+
+def test_a_filter_finds_the_tools_that_dsh_renames(parent):
+    def renamed(template, server):
+        return [name for name in task(parent, template).first.tools if name.startswith(f"mcp__{server}__")]
+
+    drop, listing, long = sorted(name for name in renamed("db", "db") if "admin" in name or "long" in name)
+    picky = task(parent, "picky", *(Call(name) for name in (drop, long, listing)))
+    assert ["does not allow" in result for result in picky.results] == [True, True, False]
+    assert not {drop, long} & set(picky.first.tools)
+    assert [name[:-12] for name in renamed("choosy", "everyones")] == ["mcp__everyones__admin_list___"]
 
 
 @IN_SDK

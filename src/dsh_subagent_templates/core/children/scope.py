@@ -6,13 +6,16 @@ from functools import lru_cache
 
 from .. import dsh_tools, tool_names
 from ..config.models import Config, Template, ToolFilter
+from . import mcp_names
 from .child import Child, Spec
 
 
 @lru_cache(maxsize=256)
-def _pattern(*names: str) -> str:
+def _pattern(*names: str, denying: bool = False) -> str:
     """A regular expression that means the same to Python and to JavaScript."""
-    choices = (".*".join(re.sub(r"[\\^$.+?()[\]{}|]", r"\\\g<0>", part) for part in _parts(n)) for n in names)
+    choices = [".*".join(re.sub(r"[\\^$.+?()[\]{}|]", r"\\\g<0>", part) for part in _parts(n)) for n in names]
+    other_names = mcp_names.possible_renamings if denying else mcp_names.renamed
+    choices += [other for name in names for other in other_names(name)]
     return f"(?:{'|'.join(choices) or '(?!)'})$"
 
 
@@ -23,7 +26,7 @@ def _parts(name: str) -> list[str]:
 def filter_pattern(tool_filter: ToolFilter) -> str:
     """Matches the names of the tools that the filter lets through."""
     allowed = "" if tool_filter.allow is None else _pattern(*tool_filter.allow)
-    return f"^(?:{tool_names.ASK_PARENT}$|(?!{_pattern(*tool_filter.deny or [])}){allowed})"
+    return f"^(?:{tool_names.ASK_PARENT}$|(?!{_pattern(*tool_filter.deny or [], denying=True)}){allowed})"
 
 
 def admits(tool_filter: ToolFilter | None, name: str) -> bool:
