@@ -9,19 +9,27 @@ from tests.support import processes, wait_until
 
 
 class Client:
-    def __init__(self, process, name):
-        self.process, self.lines, self.stderr = process, [], ""
+    def __init__(self, process, name, roots=None):
+        self.process, self.lines, self.stderr, self._roots = process, [], "", roots
         self._ids = itertools.count(1)
         self._readers = [threading.Thread(target=read, daemon=True) for read in (self._read, self._read_errors)]
         for reader in self._readers:
             reader.start()
-        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": name, "version": "1"}}
+        offers = {} if roots is None else {"roots": {"listChanged": True}}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": offers, "clientInfo": {"name": name, "version": "1"}}
         self.welcome = self.reply(self.send("initialize", **hello))
         self.notify("notifications/initialized")
 
     def _read(self):
         for line in self.process.stdout:
-            self.lines.append(line)
+            if '"roots/list"' in line:
+                self._write(id=json.loads(line)["id"], result={"roots": [{"uri": it.as_uri()} for it in self._roots]})
+            else:
+                self.lines.append(line)
+
+    def open(self, *folders):
+        self._roots = folders
+        self.notify("notifications/roots/list_changed")
 
     def _read_errors(self):
         for line in self.process.stderr:
@@ -105,9 +113,9 @@ class Client:
 
 
 @contextmanager
-def connected(command, *options, name="test"):
+def connected(command, *options, name="test", roots=None):
     with command.started("mcp", *options) as process:
-        client = Client(process, name)
+        client = Client(process, name, roots)
         try:
             yield client
             if process.poll() is None:

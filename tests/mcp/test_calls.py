@@ -127,6 +127,23 @@ def test_a_call_that_was_given_up_in_silence_leaves_the_result_to_its_retry(clie
     assert 'read_subagent has the last answer): "slow"' in client.call("wait_subagents")
 
 
+def test_a_wait_that_names_a_child_gets_its_result_whichever_chat_had_it_first(shared, client, shared_stage):
+    gates = {name: Gate(f"finding of {name}") for name in ("early", "late")}
+    for name, gate in gates.items():
+        client.start(name, shared_stage.cue(gate))
+    gates["early"].wait().open()
+    wait_until(lambda: is_idle(shared, "early"))
+    assert "finding of early" in client.call("list_subagent_templates")
+    said = client.call("wait_subagents", names=["early"])
+    assert said.count("finding of early") == 1 and "nothing new" not in said
+
+    owners, others = client.begin("wait_subagents", names=["late"]), client.begin("wait_subagents")
+    assert "working" in client.call("list_subagents")
+    gates["late"].wait().open()
+    assert client.text(owners).count("finding of late") == 1 and "finding of early" not in client.text(others)
+    assert "finding of" not in client.results()
+
+
 def test_a_question_ends_a_foreground_call_and_the_reply_continues_the_child(client, shared_stage):
     gate = Gate("waiting")
     asked = client.start("asker", shared_stage.cue(Call("ask_parent", question="Which?"), gate), background=False)

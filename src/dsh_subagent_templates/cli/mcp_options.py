@@ -1,6 +1,8 @@
 """Reads the values of the options that only `mcp` has."""
 
+import os
 from contextlib import suppress
+from pathlib import Path
 from typing import cast, get_args
 
 from ..core.children import run_ids
@@ -9,6 +11,15 @@ from ..core.errors import CallError
 from .run_options import WrongOption
 
 _SHORTEST_CALL, _LONGEST_CALL = 1, 86_400
+
+
+def read_cwd(text: str | None) -> Path | None:
+    if text is None:
+        return None
+    # A client's settings are no shell, so `~` arrives as it was typed.
+    if not os.path.isdir(folder := os.path.expanduser(text)):  # noqa: PTH111, PTH112 - these cannot raise
+        raise WrongOption(f"--cwd takes a folder that exists, not {text!r}.")
+    return Path(folder).resolve()
 
 
 def read_sandbox(text: str) -> Sandbox:

@@ -11,9 +11,10 @@ from ..core import tool_names, wording
 from ..core.children.child import Child
 from ..core.errors import CallError, SubagentError
 from ..core.messages import room
+from ..core.messages.message import Kind, Message
 from ..host.protocol import ToolCall
 from ..host.rpc import log_failure
-from ..service.facade import Mode, Order, Waited
+from ..service.facade import Mode, Order, Service, Waited
 from ..tools.tool import SubagentTool
 from .handover import Handover, RequestId
 from .parent import LazyParent, Parent
@@ -37,15 +38,20 @@ class _Call:
     parent: Parent | None = None
     awaited: set[str] | None = None
     """The children that the call waits for. None until it starts to wait."""
+    named: Sequence[Child] = ()
+    """The awaited children, if the client named them. It gets their results even if another chat has had them."""
     overtaken: bool = False
-    """A later call waits for the same child. The client may have given this call up, so it gets no message."""
+    """A later call waits for the same child. The client may have given this call up, so it takes no message."""
 
     async def start(self, order: Order) -> tuple[Child, bool]:
         assert self.parent
         return await self.parent.start(order)
 
-    async def wait(self, children: Sequence[Child], mode: Mode = "all", seconds: float | None = None) -> Waited:
+    async def wait(
+        self, children: Sequence[Child], mode: Mode = "all", seconds: float | None = None, *, named: bool = True
+    ) -> Waited:
         assert self.parent
+        self.named = children if named else ()
         self.awaited = {child.id for child in children}
         for other in self.earlier:
             other.overtaken |= not self.awaited.isdisjoint(other.awaited or ())
@@ -126,18 +132,32 @@ class Calls:
         service, mine = call.parent.service, call.awaited or set()
         theirs = {id_ for other in self._open if not other.overtaken for id_ in other.awaited or ()}
         unread = self._handover.unclaimed(service.views.unread_by(call.parent.caller.id))
-        mail = sorted((m for m in unread if m.sender not in theirs), key=lambda message: message.sender not in mine)
+        mail = [] if call.overtaken else [message for message in unread if message.sender not in theirs]
+        mail = sorted([*mail, *_repeats(service, call.named, mail)], key=lambda message: message.sender not in mine)
         notes = []
         left = call.room - _FRAME_BYTES - len(text.encode())
         while self._notes and not call.overtaken and left > call.room // 2:
             notes.append(self._notes.pop(0))
             left -= len(notes[-1].encode())
         # Beside a long answer, messages would be cut needlessly. But a wait that brings none would be repeated.
-        fits = not call.overtaken and (left > call.room // 2 or bool(mine))
+        fits = left > call.room // 2 or bool(mine)
         fitted = service.mail.fit_within(mail, max(left, room.LEAST_SHARE)) if fits else []
-        self._handover.claim(request, mail[: len(fitted)])
+        self._handover.claim(request, [message for message in mail[: len(fitted)] if message.id])
         results = [wording.render(message) for message in fitted]
         parts = [*notes, *results, text] if mine else [*notes, text, *results]
-        if more := len(mail) - len(fitted):
+        if untold := [message.name for message in mail[len(fitted) :] if not message.id]:
+            parts.append(f"No room for {wording.quote_some(untold)}: name those in another {tool_names.WAIT}.")
+        if more := len(mail) - len(fitted) - len(untold):
             parts.append(f"{more:,} more result(s) or message(s) are ready: call {tool_names.WAIT}.")
         return "\n\n".join(filter(None, parts)) or "The results went to another call of yours."
+
+
+def _repeats(service: Service, named: Sequence[Child], mail: Sequence[Message]) -> list[Message]:
+    """The last result of each named child that is done and has none in `mail`. These have no id to acknowledge."""
+    told = {message.sender for message in mail if message.kind is Kind.RESULT}
+    now = filter(None, (service.views.child(child.id) for child in named if child.id not in told))
+    return [
+        Message("", Kind.RESULT, child.id, child.parent, child.name, last, 0)
+        for child in now
+        if not child.deleted and not service.views.is_busy(child) and (last := service.views.last_answer(child))
+    ]

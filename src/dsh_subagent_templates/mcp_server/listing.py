@@ -20,8 +20,8 @@ class Listing:
         self._library = Library(home)
         self._config = config
 
-    async def tools(self) -> list[types.Tool]:
-        catalog = await self._catalog()
+    async def tools(self, folder: Path | None) -> list[types.Tool]:
+        catalog = await self._catalog(folder)
         offered = tools_for(Role("", is_parent=True, catalog=catalog), self._config.tool_name)
         return [_declare(name, tool, catalog) for name, tool in offered.items()]
 
@@ -30,10 +30,10 @@ class Listing:
         catalog = Catalog({}) if may_delegate(self._config, None) else None
         return tools_for(Role("", is_parent=True, catalog=catalog, isolates=True), self._config.tool_name)
 
-    async def _catalog(self) -> Catalog | None:
+    async def _catalog(self, folder: Path | None) -> Catalog | None:
         if not may_delegate(self._config, None):
             return None
-        return await asyncio.to_thread(self._library.catalog, self._config, Path.cwd())
+        return await asyncio.to_thread(self._library.catalog, self._config, folder)
 
 
 def _declare(name: str, tool: SubagentTool[Any], catalog: Catalog | None) -> types.Tool:

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ..api.mailbox import Mailbox
 from ..api.program import Program
@@ -79,6 +80,8 @@ class LazyParent:
 
     def __init__(self, terms: Terms) -> None:
         self._terms = terms
+        self.folder: Path | None = None
+        """Where DSH runs. The server sets this before the first start."""
         self._ready: asyncio.Future[Parent | SubagentError] | None = None
         self._living: asyncio.Task[None] | None = None
         self._closing = asyncio.Event()
@@ -123,7 +126,10 @@ class LazyParent:
                 earlier.cancel()
                 await asyncio.wait([earlier])
             await self._check_earlier_rights()
-            subagents = Program(home=terms.profile.home, route=terms.route, budget=terms.budget, run_id=terms.run_id)
+            assert self.folder
+            subagents = Program(
+                cwd=self.folder, home=terms.profile.home, route=terms.route, budget=terms.budget, run_id=terms.run_id
+            )
             async with subagents:
                 runtime, mailbox = subagents.runtime, subagents.mailbox
                 caller = await runtime.guard(mailbox.caller(_TASK))

@@ -7,6 +7,7 @@ import signal
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -20,6 +21,7 @@ from ..core.config.models import Config
 from ..core.errors import CallError, SubagentError
 from . import lineage
 from .calls import Calls
+from .folder import Folder
 from .handover import Handover
 from .listing import Listing
 from .parent import LazyParent
@@ -30,7 +32,7 @@ Context = ServerRequestContext[Any]
 _NAME = "dsh-subagent-templates"
 _INSTRUCTIONS = (
     "Delegates tasks to subagents, which run on other models in this folder. Start them with {delegate}, then call "
-    f"{tool_names.WAIT} until none works. Each result is given once, by that call or along with any other."
+    f"{tool_names.WAIT} until none works. A result may come along with any call, and always to a wait that names it."
 )
 _PROGRESS_SECONDS = 2
 _LAST_WRITE_SECONDS = 3
@@ -42,6 +44,8 @@ _CODEX_ANSWER_BYTES = 10_000
 class McpServer:
     def __init__(self, terms: Terms, config: Config) -> None:
         self._terms = terms
+        self._delegate = config.tool_name
+        self._folder = Folder(terms.cwd)
         self._host = LazyParent(terms)
         self._handover = Handover(self._host)
         self._calls = Calls(self._host, self._handover, terms.call_seconds)
@@ -57,6 +61,9 @@ class McpServer:
         self._server.add_notification_handler(
             "notifications/cancelled", types.CancelledNotificationParams, self._cancel
         )
+        self._server.add_notification_handler(
+            "notifications/roots/list_changed", types.NotificationParams, self._forget_roots
+        )
 
     async def serve(self, stop_signals: Iterable[int]) -> None:
         """Serves until the client goes away or a stop signal comes. The children and DSH are then stopped."""
@@ -65,8 +72,7 @@ class McpServer:
             asyncio.get_running_loop().add_signal_handler(number, over.put_nowait, number)
         talking = asyncio.create_task(self._talk(lambda: over.put_nowait(None)))
         talking.add_done_callback(lambda _: over.put_nowait(None))
-        if self._terms.run_id and not self._refuses:
-            self._host.begin()
+        self._take_up_run(self._folder.at_start)
         stopped_by = await over.get()
         talking.cancel()
         with suppress(TimeoutError):  # a client that no longer reads must not keep the children at work
@@ -86,8 +92,20 @@ class McpServer:
             finally:
                 on_end()
 
-    async def _list(self, _: Context, __: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[] if self._refuses else await self._listing.tools())
+    def _take_up_run(self, folder: Path | None) -> None:
+        """Under `--run-id`, starts DSH as soon as the folder is known, so that stopped children go on."""
+        if self._terms.run_id and not self._refuses and folder and self._host.folder is None:
+            self._host.folder = folder
+            self._host.begin()
+
+    async def _list(self, context: Context, _: object) -> types.ListToolsResult:
+        if self._refuses:
+            return types.ListToolsResult(tools=[])
+        folder = self._host.folder
+        with suppress(CallError):  # the tools are listed anyway, since only a call can give the model the reason
+            folder = await self._folder.find(context.session, folder)
+        self._take_up_run(folder)
+        return types.ListToolsResult(tools=await self._listing.tools(folder))
 
     async def _call(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         assert context.request_id is not None
@@ -99,6 +117,9 @@ class McpServer:
                 raise CallError(lineage.REFUSAL)
             if (tool := tools.get(params.name)) is None:
                 raise CallError(f"There is no tool {wording.quote(params.name[:100])}. There are: {', '.join(tools)}.")
+            if self._host.folder is None or params.name == self._delegate:
+                folder = await self._folder.find(context.session, self._host.folder)
+                self._host.folder = self._host.folder or folder
             arguments = params.arguments or {}
             text = await self._calls.answer(context.request_id, _room(context), params.name, tool, arguments)
         except SubagentError as error:
@@ -110,6 +131,9 @@ class McpServer:
     async def _cancel(self, _: Context, params: types.CancelledNotificationParams) -> None:
         if params.request_id is not None:
             await asyncio.shield(self._handover.cancel(params.request_id))
+
+    async def _forget_roots(self, _: Context, __: object) -> None:
+        self._folder.forget_roots()
 
     async def _report_progress(self, context: Context) -> None:
         """Reports progress until cancelled. The SDK sends the reports only to a client that has asked."""

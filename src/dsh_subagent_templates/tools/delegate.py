@@ -13,7 +13,6 @@ from ..core.children.child import Child
 from ..core.config.catalog import Catalog
 from ..core.config.models import Template
 from ..core.life.reports import Report
-from ..core.messages.message import Kind, Message
 from ..host.protocol import DelegationMeta, Returned, ToolCall, ToolDefinition, ToolResult
 from ..service.facade import Order, Role, Service
 from .pulling import Pull, Pulled
@@ -88,20 +87,14 @@ async def _pull(service: Service, call: ToolCall, args: _Arguments, pull: Pull) 
     if service.views.is_busy(child):
         state = "has started" if is_new and not waited else "still works"
         state = "is queued until a slot is free" if child.status == "queued" else state
-        lines.append(f"Subagent {name} {state}. Get its result with {tool_names.WAIT}.")
-    elif not service.views.unread_from(child):
-        lines.append(_last_word(service, child, pull.room) if waited else f"{tool_names.READ} has its last answer.")
+        lines.append(f"Subagent {name} {state}. Get its result by naming it in {tool_names.WAIT}.")
+    elif not waited and not service.views.unread_from(child):
+        lines.append(f"{tool_names.READ} has its last answer.")
+    elif waited and (child.ended or service.views.last_answer(child) is None):
+        lines.append(f"Subagent {name} was {'deleted' if child.ended else 'stopped'}.")
     if siblings := await _siblings(service, child):
         lines.append(wording.siblings(siblings, service.views.count(child.parent) - 1))
     return "\n".join(lines)
-
-
-def _last_word(service: Service, child: Child, room: int) -> str:
-    """Whoever repeats a call has probably not had its answer."""
-    if (last := service.views.last_answer(child)) is None or child.ended:
-        return f"Subagent {wording.quote(child.name)} was {'deleted' if child.ended else 'stopped'}."
-    message = Message("", Kind.RESULT, child.id, child.parent, child.name, last, 0)
-    return wording.render(service.mail.fit_within([message], room)[0])
 
 
 def _order(call: ToolCall, args: _Arguments) -> Order:

@@ -22,8 +22,13 @@ class Pull(Protocol):
     async def start(self, order: Order) -> tuple[Child, bool]:
         """The child, and whether it is new: a repeated call gives the same one."""
 
-    async def wait(self, children: Sequence[Child], mode: Mode = "all", seconds: float | None = None) -> Waited:
-        """For no longer than the call may last."""
+    async def wait(
+        self, children: Sequence[Child], mode: Mode = "all", seconds: float | None = None, *, named: bool = True
+    ) -> Waited:
+        """Waits for no longer than the call may last.
+
+        If the caller has `named` the children, it gets their results even if another call has had them.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)

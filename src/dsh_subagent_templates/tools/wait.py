@@ -45,12 +45,19 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
 
 async def _pull(service: Service, call: ToolCall, args: _Arguments, pull: Pull) -> str:
     children = await _chosen(service, call.caller.id, args.names)
-    waited = await pull.wait(children, args.mode or "all", args.timeout_seconds)
+    named = bool(args.names) and "*" not in (args.names or ())
+    waited = await pull.wait(children, args.mode or "all", args.timeout_seconds, named=named)
     if children:
+        children = [child for child in children if not (named and _has_answered(service, child, waited))]
         again = [f"Call {tool_names.WAIT} again for those."] if waited.busy else []
         return "\n".join([*_the_rest(service, children, waited), *again])
     # A client that gives up on a call without telling us has missed a result, and learns here where it is.
     return "\n".join([_NONE_WORKS, *_the_rest(service, service.views.children(call.caller.id, _RECALLED), waited)])
+
+
+def _has_answered(service: Service, child: Child, waited: Waited) -> bool:
+    views = service.views
+    return child.id not in waited.busy and not views.is_stopped(child.id) and views.last_answer(child) is not None
 
 
 async def _chosen(service: Service, parent: str, names: list[str] | None) -> list[Child]:
@@ -109,8 +116,8 @@ TOOL = SubagentTool(
     read_only=True,
     pulled=Pulled(
         describe=lambda _: (
-            "Block until subagents finish or ask, and get their results here, each once. If some still work when it "
-            "returns, call it again. Do not end your turn while you expect a result: nothing will wake you."
+            "Block until subagents finish or ask, and get their results here. Name yours. If some still work when it "
+            "returns, call it again for those. Do not end your turn while you expect a result: nothing will wake you."
         ),
         run=_pull,
     ),
