@@ -75,7 +75,8 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
     )
     if siblings := await _siblings(service, child):
         value["siblings"] = [{"name": name, "status": status} for name, status in siblings]
-        text += "\n" + wording.siblings(siblings, service.views.count(child.parent) - 1)
+        if not call.is_repeat:
+            text += "\n" + wording.siblings(siblings, service.views.count(child.parent) - 1)
     return ToolResult(value=value, text=text, meta=meta.dump(), yields_to=None if foreground else child.id)
 
 
