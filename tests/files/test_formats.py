@@ -60,7 +60,7 @@ def test_not_even_the_users_file_defines_a_command_pool_or_backend(keys):
 )
 def test_only_the_users_own_file_reaches_past_the_sandbox(keys):
     content = markdown(f"description: Helps.\n{keys}")
-    assert "templateDirs" in Read("dsh", content).refusal
+    assert "trust" in Read("dsh", content).refusal
     assert Read("dsh", content, trusted=True).template
 
 
