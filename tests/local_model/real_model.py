@@ -78,7 +78,7 @@ def test_the_readmes_lines_start_an_explorer(with_tools, user, command):
     (command.workspace / "README.md").write_text("# Pelican\n")
 
     with command.started(*shlex.split(RUN)) as process:
-        first_line = process.stderr.readline()
+        first_line = next((line for line in process.stderr if not line.startswith("Thinking;")), "")
     print(first_line)
 
     assert "started as explorer" in first_line
