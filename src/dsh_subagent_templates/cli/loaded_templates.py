@@ -81,10 +81,10 @@ def load_templates(
             message = "the plugin is turned off: remove `disabled` from its row"
             problems.append(Problem(message, "warning", file=str(profile.patch_file)))
     # With `importFrom`, other projects may bring templates of their own.
-    usable = row_is_valid and not backend_problems and bool(catalog.entries or config.import_from)
+    usable = row_is_valid and not backend_problems and bool(catalog.entries or catalog.blocked or config.import_from)
     if paths and not catalog.entries and all(problem.severity != "error" for problem in problems):
         problems += [Problem("gives no template", file=str(path.absolute())) for path in paths]
-    elif not paths and not catalog.entries and row_is_valid:
+    elif not paths and not (catalog.entries or catalog.blocked) and row_is_valid:
         message = "no template in any source: add one to `templates`, or run `dsh-subagents new ID`"
         problems.append(Problem(message, "warning" if config.import_from else "error"))
     return LoadedTemplates(list(catalog.entries.values()), [row.locate(problem) for problem in problems], usable)

@@ -29,7 +29,7 @@ def with_known_models(catalog: Catalog, config: Config, routes: Iterable[Route])
             answered.add(entry.unaliased.warning)
     if not answered:
         return catalog
-    return Catalog(entries, tuple(problem for problem in catalog.problems if problem not in answered))
+    return replace(catalog, entries=entries, problems=tuple(it for it in catalog.problems if it not in answered))
 
 
 def _configured(config: Config) -> Iterator[tuple[str, str]]:

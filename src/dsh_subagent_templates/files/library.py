@@ -10,6 +10,7 @@ from ..core.config.models import Config
 from .discovery.cache import FileCache
 from .discovery.places import in_repository, places
 from .discovery.scan import Scan
+from .trust import change_trust
 
 _MAX_PROJECTS = 64
 
@@ -33,6 +34,16 @@ class Library:
 
     def catalog(self, config: Config, cwd: Path | None) -> Catalog:
         """The templates that a session in `cwd` can use now. The same object is returned until they change."""
+        return self._scan(config, cwd).catalog
+
+    def hold_guards(self, config: Config, cwd: Path) -> None:
+        """Records the project's guards before a child starts that could edit them away."""
+        scan = self._scan(config, cwd)
+        if scan.trust.holding(scan.catalog.project.asks) != list(scan.trust.records):
+            # The files are read again under the lock, so that a `trust` in between is not undone.
+            change_trust(self._home, scan.trust.site, lambda it: it.holding(self.catalog(config, cwd).project.asks))
+
+    def _scan(self, config: Config, cwd: Path | None) -> Scan:
         with self._lock:  # or two threads could each make the project
             project = self._project(cwd)
         with project.lock:
@@ -40,12 +51,13 @@ class Library:
             same_sources = last and last.places == where and (last.config is config or last.config == config)
             tracked = in_repository(cwd)
             if last and same_sources and last.in_repository == tracked and last.watch.unchanged():
-                return last.catalog
-            scan = project.scan = Scan(config, where, self._files, in_repository=tracked)
+                return last
+            scan = project.scan = Scan(self._home, config, cwd, where, self._files, in_repository=tracked)
             if last and same_sources and _same(last.catalog, scan.catalog):
                 scan.catalog = last.catalog
-            return scan.catalog
+            return scan
 
 
 def _same(old: Catalog, new: Catalog) -> bool:
-    return list(old.entries.values()) == list(new.entries.values()) and old.problems == new.problems
+    same_entries = list(old.entries.values()) == list(new.entries.values())
+    return same_entries and (old.problems, old.blocked, old.project) == (new.problems, new.blocked, new.project)

@@ -1,11 +1,14 @@
-"""The JSON Schema that editors use. Run this module to write the published copy."""
+"""The JSON Schema that editors use. Run this module to write the published copy, with `project` for that of a
+project's `.dsh/subagents.yaml`.
+"""
 
 import json
+import sys
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from ..core.config.models import IN_PROCESS_BACKENDS, Config
+from ..core.config.models import IN_PROCESS_BACKENDS, PROJECT_FILE, Config, ProjectConfig
 
 
 class _Generator(GenerateJsonSchema):
@@ -46,5 +49,14 @@ def config_schema() -> dict[str, Any]:
     return {"$schema": _Generator.schema_dialect, **schema, "title": "dsh-subagent-templates"}
 
 
+def project_schema() -> dict[str, Any]:
+    schema = ProjectConfig.model_json_schema(schema_generator=_Generator)
+    # The reader takes a number or `true` in these places as text.
+    for words in (schema["properties"][key]["items"] for key in ("verify", "setup")):
+        words["type"] = ["string", "number", "boolean"]
+    schema["properties"]["env"]["additionalProperties"]["type"] = ["string", "number", "boolean"]
+    return {"$schema": _Generator.schema_dialect, **schema, "title": PROJECT_FILE}
+
+
 if __name__ == "__main__":
-    print(json.dumps(config_schema(), indent=2))
+    print(json.dumps(project_schema() if sys.argv[1:] == ["project"] else config_schema(), indent=2))

@@ -3,6 +3,7 @@
 from .. import limits, tool_names
 from ..config.catalog import Catalog, Entry
 from ..config.problems import nearest
+from ..config.project import refusal
 from ..errors import CallError
 from ..wording import quote
 
@@ -44,6 +45,8 @@ def _size(what: str, text: str) -> int:
 def find_template(catalog: Catalog, id_: str) -> Entry:
     if entry := catalog.entries.get(id_):
         return entry
+    if cause := catalog.blocked.get(id_) or catalog.project.fault:
+        raise refusal(id_[: limits.NAME_CHARS], cause)
     if len(catalog.entries) <= _IDS_SHOWN and not nearest(id_, catalog.entries):
         ids = list(catalog.entries)
         hint = f"The ids are: {', '.join(ids) or 'none'}."

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from ..config.models import Model, Route, Template
+from ..config.models import Model, Route, Template, TreeBudget
 from ..life import states
 from ..life.states import SessionState, Status
 from ..stored import AS_JSON, Stored, unchecked
 from .equipment import Equipment
+from .hiding import Hiding
 from .isolation import Isolation
 
 ID_PREFIX = "subagent-"
@@ -70,8 +71,16 @@ class Spec(Stored):
     isolation: Isolation | None = None
     """With it, `root` and `cwd` are in its checkout."""
     equipment: Equipment | None = None
+    hiding: Hiding | None = None
     order: str | None = None
     """A digest of its prompt and folder, where a repeated call must find it again."""
+    tree_budget: Annotated[TreeBudget, unchecked(TreeBudget), AS_JSON] | None = None
+    """The project's, which holds for the whole tree besides the user's."""
+    from_top: tuple[str, ...] = ()
+    """Those of `verify` and `setup` that are the project's, and so run at the top of the checkout."""
+
+    def folder_of(self, command: Literal["verify", "setup"]) -> str:
+        return self.root if command in self.from_top else self.cwd
 
     @property
     def parents_folder(self) -> str:
@@ -130,6 +139,8 @@ def rights_for(template: Template, caller: Caller) -> Rights:
     """The parent's rights, narrowed by the template and by plan mode. With nobody to ask, approvals are refused."""
     parent = caller.rights
     sandbox = narrowest(parent.sandbox, template.sandbox, "read-only" if caller.planning else None)
+    if template.hide:  # with full access it could move a hidden file, or change what hides it
+        sandbox = narrowest(sandbox, "workspace-write")
     approval = parent.approval if caller.attended else "never"
     if parent.reviewed and (sandbox != parent.sandbox or template.outside):
         # The reviewer does not come along, and any write without it would be a wider right.
@@ -140,6 +151,6 @@ def rights_for(template: Template, caller: Caller) -> Rights:
 def is_outdated(spec: Spec, template: Template, caller: Caller) -> bool:
     """Whether a child that was started now on this template could answer differently."""
     route = ("provider", "model", "pool", "backend", "reasoning_effort")
-    keys = (*route, "persona", "skills", "mcp_servers", "functions", "verify", "protect", "setup", "env")
+    keys = (*route, "persona", "skills", "mcp_servers", "functions", "verify", "protect", "setup", "env", "hide")
     has_moved = bool(template.inherit_route and spec.route) and str(spec.route) != str(caller.route)
     return has_moved or any(getattr(spec.template, key) != getattr(template, key) for key in keys)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..errors import Problem
 from .models import Config, Template, ToolFilter
+from .project import Project
 
 ROW = "configuration"
 STARTER = "starter"
@@ -21,6 +22,8 @@ class Entry:
     source: str
     starter: Template | None = field(default=None, kw_only=True)
     """The starter that the template is, or that the row has changed."""
+    untrusted: bool = field(default=False, kw_only=True)
+    """It comes from a project's file, which the user has not been asked to trust."""
 
     @property
     def from_file(self) -> bool:
@@ -41,6 +44,10 @@ class Catalog:
 
     entries: Mapping[str, Entry]
     problems: tuple[Problem, ...] = ()
+    blocked: Mapping[str, Problem] = field(default_factory=dict)
+    """The ids that cannot be used, each with the cause. They are not among the entries, and nothing stands in."""
+    project: Project = field(default_factory=Project)
+    """The project's own configuration, which the entries already have."""
 
 
 def row_entries(config: Config, *, in_repository: bool = True) -> list[Entry]:

@@ -31,7 +31,7 @@ def read_paths(paths: Iterable[Path], format_: Format | None, home: Path, config
     everything = config.model_copy(update={"import_from": list(get_args(ForeignFormat))})
     absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - a link's location, not its target's
     found = [_place(path, format_, _known(path, home, everything, cwd)) for path in absolute]
-    return Scan(config, found, FileCache(), row=False).catalog
+    return Scan(home, config, cwd, found, FileCache(), whole=False).catalog
 
 
 def _known(path: Path, home: Path, config: Config, cwd: Path) -> Iterator[Place]:

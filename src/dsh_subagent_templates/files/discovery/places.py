@@ -39,10 +39,8 @@ def places(home: Path, config: Config, cwd: Path | None) -> tuple[Place, ...]:
         found.append(Place(str(folder / ".dsh" / "agents"), "dsh", trusted=False))
         found += [place for project, place in foreign if project is folder]
     found.append(Place(str(home / "agents"), "dsh", trusted=True))
-    found += [
-        Place(os.path.normpath(home / os.path.expanduser(folder)), "dsh", trusted=True, expected=True)  # noqa: PTH111
-        for folder in config.template_dirs
-    ]
+    listed = [Path(os.path.normpath(home / os.path.expanduser(it))) for it in config.template_dirs]  # noqa: PTH111
+    found += [Place(str(it), "dsh", trusted=True, expected=True) for it in listed if _applies(it, home, folders)]
     found += [place for project, place in foreign if project is None]
     # A folder of the user's stays trusted when it is also the project's, as when a session runs in `~`.
     return tuple({(place.path, place.format): place for place in found}.values())
@@ -68,6 +66,15 @@ def in_repository(cwd: Path | None) -> bool:
     """Whether `cwd` is in a repository. A `.git` file counts, but the empty `.git` folder of a sandbox does not."""
     git = project_folders(cwd)[-1] / ".git" if cwd else None
     return git is not None and (os.path.isfile(git) or os.path.isfile(git / "HEAD"))  # noqa: PTH113 - cannot raise
+
+
+def _applies(listed: Path, home: Path, folders: Sequence[Path]) -> bool:
+    """A repository's own `.dsh/agents` holds that repository's commands, so it applies nowhere else."""
+    project = listed.parent.parent
+    is_the_users = listed.parent == home or str(project) == os.path.expanduser("~")  # noqa: PTH111
+    if listed.parts[-2:] != (".dsh", "agents") or is_the_users or not in_repository(project):
+        return True
+    return os.path.realpath(project) in map(os.path.realpath, folders)
 
 
 def _foreign(format_: ForeignFormat, folders: Sequence[Path]) -> Iterator[tuple[Path | None, Place]]:

@@ -1,18 +1,29 @@
-"""Reads every place and merges what it finds with the row's own templates."""
+"""Reads every place and merges what it finds with the row's own templates and the project's configuration."""
 
+import os
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core import limits
-from ...core.config.catalog import ROW, STARTER, Catalog, Entry, row_entries, starter_entries
+from ...core.config.catalog import Catalog, Entry, row_entries, starter_entries
 from ...core.config.models import Config
-from ...core.errors import Problem
+from ...core.config.project import Project
+from ...core.config.trust import Site, Trust
+from ...core.errors import ConfigError, Problem
 from ...core.text import well_formed
 from ..formats.definition import Reading
+from ..formats.refusal import Refused, id_by_name
+from ..trust import read_trust, trust_file
 from .cache import FileCache
+from .choosing import Candidate, Choice, Chooser
 from .disk import Disk
-from .places import Place
+from .places import Place, project_folders
+from .project_file import read_project_file
+from .sites import site_of
 
 if TYPE_CHECKING:
     from .tool_setup import ToolSetup
@@ -23,38 +34,55 @@ class Scan:
 
     def __init__(
         self,
+        home: Path,
         config: Config,
+        cwd: Path | None,
         places: Iterable[Place],
         cache: FileCache,
         *,
-        row: bool = True,
+        whole: bool = True,
         in_repository: bool = False,
     ) -> None:
+        """Unless `whole`, the row's templates, the starters and the project's configuration are left out."""
         self.config = config
         self.places = tuple(places)
         self.in_repository = in_repository
         self._disk = Disk(cache)
         self.watch = self._disk.watch
+        self._top = project_folders(cwd)[-1] if cwd else None
         self._setups: dict[Hashable, ToolSetup] = {}
-        self._entries: dict[str, Entry] = {}
+        self._candidates = defaultdict[str, list[Candidate]](list)
         self._problems: list[Problem] = []
-        for entry in row_entries(config, in_repository=in_repository) if row else []:
-            self._add(entry)
+        self.trust = Trust(site_of(cwd) if cwd else Site("", "", ""))
+        project = self._read_project(home, cwd, whole=whole) if cwd else Project()
+        for entry in row_entries(config, in_repository=in_repository) if whole else []:
+            self._candidates[entry.template.id].append(Candidate(entry.source, entry))
         self._read_places()
-        for entry in starter_entries(config, in_repository=in_repository) if row else []:
-            self._add(entry)
-        self.catalog = Catalog(self._entries, tuple(dict.fromkeys(self._problems)))
+        for entry in starter_entries(config, in_repository=in_repository) if whole else []:
+            if entry.template.id in self._candidates or len(self._candidates) < limits.TEMPLATES:
+                self._candidates[entry.template.id].append(Candidate(entry.source, entry))
+        self.catalog = self._catalog(project)
+
+    def _read_project(self, home: Path, cwd: Path, *, whole: bool) -> Project:
+        self.watch.add(str(trust_file(home)))
+        unconfigured = Project(self.trust.site, default_budget=self.config.default_budget)
+        try:
+            self.trust = read_trust(home, self.trust.site)
+            if not whole:
+                return unconfigured
+            return Project.of(read_project_file(cwd, self._disk), self.trust, self.config.default_budget)
+        except ConfigError as error:
+            self._problems += error.problems
+            return replace(unconfigured, file=error.problems[0].file, trusted=False, fault=error.problems[0])
 
     def _read_places(self) -> None:
         for place in self.places:
             for path, reading in self._readings(place):
-                if len(self._entries) >= limits.TEMPLATES:
+                if len(self._candidates) >= limits.TEMPLATES:
                     message = f"not read, nor any later file: the limit is {limits.TEMPLATES:,} templates"
                     self._problems.append(Problem(f"{message}, so remove some", file=well_formed(path)))
                     return
-                self._problems += reading.problems
-                if reading.entry:
-                    self._add(reading.entry)
+                self._add(place, well_formed(path), reading)
 
     def _readings(self, place: Place) -> Iterator[tuple[str, Reading]]:
         files = [(place.path, None)] if place.is_settings else self._disk.files(place)
@@ -66,9 +94,11 @@ class Scan:
         if (setup := self._setups.get(key)) is None:
             setup = self._setups[key] = ToolSetup(place, self.config, self._disk)
         self._problems += setup.failures
-        for found in [] if setup.failures else files:
+        for found in files:
             if isinstance(found, Problem):
-                self._problems.append(found)
+                yield found.file or "", Reading(None, (found,))
+            elif setup.failures:
+                yield found[0], Reading(None, tuple(setup.failures))
             elif place.merges and well_formed(found[0]) in setup.merged:
                 yield from ((found[0], reading) for reading in setup.merged[well_formed(found[0])])
             elif found[1]:
@@ -79,16 +109,62 @@ class Scan:
         """The part of the configuration that a file's meaning depends on."""
         return self.config.model_dump_json(include={"tool_name", "model_aliases", "mcp_servers"})
 
-    def _add(self, entry: Entry) -> None:
-        id_ = entry.template.id
-        if entry.source == STARTER and id_ not in self._entries and len(self._entries) >= limits.TEMPLATES:
+    def _add(self, place: Place, file: str, reading: Reading) -> None:
+        name = None if place.trusted else self._name(file)
+        errors = tuple(problem for problem in reading.problems if problem.severity == "error")
+        if entry := reading.entry or (reading.awaiting if isinstance(reading, Refused) else None):
+            self._problems += [problem for problem in reading.problems if problem.severity != "error"]
+            self._candidates[entry.template.id].append(Candidate(entry.source, entry, errors, name))
             return
-        winner = self._entries.setdefault(id_, entry)
-        if (winner.source, winner.template.name) == (entry.source, entry.template.name):
-            return
-        if entry.source != STARTER:
-            owner = "the configuration" if winner.source == ROW else winner.source
-            message = f"not used, because {owner} also has the id `{id_}`: rename one to use both"
-            self._problems.append(Problem(message, "warning", file=entry.source, line=1))
-        elif winner.from_file:
-            self._problems.append(Problem(f"replaces the starter template `{id_}`", "info", file=winner.source))
+        self._problems += reading.problems
+        # In a folder of ours, a file that is no template for a lesser reason was meant to be one too.
+        warnings = tuple(it for it in reading.problems if it.severity == "warning" and place.format == "dsh")
+        declared = reading.id if isinstance(reading, Refused) else ""
+        if (causes := errors or warnings) and (declared or (Path(file).suffix and not place.is_settings)):
+            self._candidates[declared or id_by_name(file)].append(Candidate(file, None, causes, name))
+
+    def _name(self, file: str) -> str:
+        return os.path.relpath(file, self._top) if self._top else file
+
+    def _catalog(self, project: Project) -> Catalog:
+        chooser, gone = Chooser(project, self.trust), self._gone()
+        choices = {
+            id_: chooser.choose(id_, self._candidates.get(id_, ()), gone.get(id_, ()))
+            for id_ in dict.fromkeys([*self._candidates, *gone])
+        }
+        entries, blocked = dict[str, Entry](), dict[str, Problem]()
+        for id_, choice in choices.items():
+            _apply(project, choice)
+            self._problems += choice.problems
+            if choice.entry:
+                entries[id_] = choice.entry
+            elif choice.block:
+                blocked[id_] = choice.block
+        asks = (*project.asks, *(ask for choice in choices.values() for ask in choice.asks))
+        problems = dict.fromkeys([*self._problems, *project.reminders])
+        return Catalog(entries, tuple(problems), blocked, replace(project, asks=asks))
+
+    def _gone(self) -> dict[str, list[str]]:
+        """For each id, the files that asked for trust under that id, and define it no more."""
+        gone = defaultdict[str, list[str]](list)
+        for record in self.trust.in_force():
+            if not (record.id and self._top and (record.trusted or record.held)):
+                continue
+            is_looked_for = any((self._top / record.name).is_relative_to(place.path) for place in self.places)
+            if not (is_looked_for or record.top != self.trust.site.top):
+                continue
+            # A file in a folder that the user has since listed in `templateDirs` has no name.
+            file = str(self._top / record.name)
+            if all(record.name != it.name and file != it.source for it in self._candidates.get(record.id, ())):
+                gone[record.id].append(record.name)
+        return gone
+
+
+def _apply(project: Project, choice: Choice) -> None:
+    if choice.entry is None:
+        return
+    if obstacle := project.obstacle(choice.entry.template):
+        choice.entry, choice.block = None, obstacle
+        choice.problems.append(obstacle)
+    elif (template := project.applied(choice.entry.template)) is not choice.entry.template:
+        choice.entry = replace(choice.entry, template=template)

@@ -1,11 +1,14 @@
 """Our own format: a template's keys as front matter, and its persona as the body."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ...core.config.keys import Key, keys_of
 from ...core.config.models import Config, Template, is_outside
 from ...core.config.problems import problem
+from ...core.config.project import UNTRUSTED
+from ...core.config.trust import REMEDY
+from ...core.errors import Problem
 from .draft import Draft, quoted
 from .ids import id_from
 
@@ -14,7 +17,13 @@ PROJECT_PRESETS = ("standard", "minimal", "ptc")
 
 _TEMPLATE_KEYS = keys_of(Template)
 _ROW_KEYS = {"command", "env", *(key.name for key in keys_of(Config))} - {key.name for key in _TEMPLATE_KEYS}
-_TRUST = "if you trust this folder, add it to `templateDirs`"
+_WIDER_REACH = {
+    "verify": "name a command",
+    "setup": "name a command",
+    "env": "set variables, which can name a command",
+    "protect": "say which files judge the work",
+    "escalate": "hand a task to other templates",
+}
 _FOREIGN_KEYS = {
     "tools": "write `toolFilter: {allow: [read, grep]}`",
     "disallowedTools": "write `toolFilter: {deny: [write, edit]}`",
@@ -32,12 +41,15 @@ def read(draft: Draft) -> None:
             remedy = f"{_FOREIGN_KEYS[key]}, or keep the file in that tool's folder and set `importFrom`"
             draft.refuse(key, f"is a key of another tool's format: {remedy}")
             del fields[key]
-        elif key in ("toolFilter", "sandbox", "budget", "isolation", "verify", "skills") and fields[key] is None:
+        elif (
+            key in ("toolFilter", "sandbox", "budget", "isolation", "verify", "skills", "hide") and fields[key] is None
+        ):
             draft.refuse(key, "is empty: give it a value, or remove it")
         elif key == "mcpServers" and _defines_servers(fields[key]):
             draft.refuse(key, "a file can name a server, not define one: move it to the plugin's configuration")
             del fields[key]
-    _refuse_decimal_points(draft, _TEMPLATE_KEYS, draft.fields)
+    for found in decimal_points(_TEMPLATE_KEYS, draft.fields):
+        draft.report(found)
     if draft.document.body:
         if fields.get("persona"):
             draft.refuse("persona", "is given twice, here and as the body of the file: keep one")
@@ -51,26 +63,22 @@ def _defines_servers(value: object) -> bool:
     return any(isinstance(item, dict) for item in (value if isinstance(value, list) else [value]))
 
 
-def _refuse_decimal_points(
-    draft: Draft, keys: Iterable[Key], fields: Mapping[str, Any], path: tuple[str, ...] = ()
-) -> None:
-    """Refuses a decimal point in a whole number: `64.000` is 64 to YAML, and 64,000 to much of the world."""
+def decimal_points(keys: Iterable[Key], fields: Mapping[str, Any], path: tuple[str, ...] = ()) -> Iterator[Problem]:
+    """Finds each decimal point in a whole number: `64.000` is 64 to YAML, and 64,000 to much of the world."""
     for key in keys:
         value = fields.get(key.name)
         if key.kind == "whole" and isinstance(value, float):
-            draft.report(problem("not-whole", (*path, key.name)))
+            yield problem("not-whole", (*path, key.name))
         elif isinstance(value, dict):
-            _refuse_decimal_points(draft, key.members, value, (*path, key.name))
+            yield from decimal_points(key.members, value, (*path, key.name))
 
 
 def _refuse_wider_reach(draft: Draft) -> None:
     backend, preset = draft.fields.get("backend"), draft.fields.get("preset")
+    reach = {key: what for key, what in _WIDER_REACH.items() if draft.fields.get(key) is not None}
     if isinstance(backend, str) and is_outside(backend.strip()):
-        draft.refuse("backend", f"a project's file cannot start an outside agent: {_TRUST}")
-    for key in ("verify", "setup"):
-        if key in draft.fields:
-            draft.refuse(key, f"a project's file cannot name a command: {_TRUST}")
-    if "env" in draft.fields:
-        draft.refuse("env", f"a project's file cannot set variables, which can name a command: {_TRUST}")
+        reach["backend"] = "start an outside agent"
     if isinstance(preset, str) and preset.strip() not in PROJECT_PRESETS:
-        draft.refuse("preset", f"a project's file can only use {quoted(PROJECT_PRESETS)}: {_TRUST}")
+        reach["preset"] = f"use a preset other than {quoted(PROJECT_PRESETS)}"
+    for key, what in reach.items():
+        draft.report(Problem(f"a project's file needs your trust to {what}: {REMEDY}", path=(key,), code=UNTRUSTED))

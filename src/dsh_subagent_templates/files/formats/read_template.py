@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from ...core.config.equipment import equipment_problems
 from ...core.config.models import Config
+from ...core.config.project import UNTRUSTED
 from ...core.config.validation import parse_template
 from ...core.errors import ConfigError, Problem
 from ..syntax import front_matter, json_data, toml_data
@@ -12,6 +13,8 @@ from ..syntax.document import Document, FileEntry, Format, Unreadable, decode
 from . import claude_code, codex, codex_roles, copilot, cursor, gemini, native, opencode, opencode_agents
 from .definition import Definition, Include, Reading
 from .draft import Draft
+from .ids import id_from
+from .refusal import Refused, id_by_content
 
 _READERS: dict[Format, Callable[[Draft], None]] = {
     "dsh": native.read,
@@ -22,6 +25,8 @@ _READERS: dict[Format, Callable[[Draft], None]] = {
     "gemini": gemini.read,
     "cursor": cursor.read,
 }
+_ID_KEYS: dict[Format | None, str] = {"dsh": "id", "claude-code": "name", "codex": "name", "gemini": "name"}
+_MENDED_BY_TRUST = (UNTRUSTED, "project-server", "project-functions", "project-memory")
 _MAX_KEYS = 200
 _MAX_PROBLEMS = 50
 
@@ -38,7 +43,8 @@ def read(
     """Reads one file by itself. If no format is given, the file's name and keys decide the format."""
     definition = parse(content, file, trusted=trusted)
     if isinstance(definition, Reading):
-        return definition
+        key = _ID_KEYS.get(format_)
+        return Refused(None, definition.problems, id_by_content(content, key) if key else "")
     draft = Draft(definition, config, settings)
     if format_ is None:
         format_ = _format_of(draft.path, definition.document)
@@ -115,7 +121,16 @@ def _finish(draft: Draft, format_: Format) -> Reading:
     problems = sorted(worst_first[:_MAX_PROBLEMS], key=lambda problem: (problem.file != draft.file, problem.line or 0))
     if more := len(worst_first) - len(problems):
         problems.append(Problem(f"and {more:,} more findings", "info", file=draft.file))
-    return Reading(entry if draft.loads else None, tuple(problems))
+    if draft.loads:
+        return Reading(entry, tuple(problems))
+    errors = [problem for problem in draft.problems if problem.severity == "error"]
+    awaits_trust = format_ == "dsh" and all(problem.code in _MENDED_BY_TRUST for problem in errors)
+    return Refused(None, tuple(problems), _intended_id(draft, format_), entry if awaits_trust else None)
+
+
+def _intended_id(draft: Draft, format_: Format) -> str:
+    names = (draft.template.get("id"), *draft.definition.at[-1:], draft.fields.get(_ID_KEYS.get(format_, "")))
+    return next((id_from(name) for name in names if isinstance(name, str)), "")
 
 
 def _without_front_matter(path: PurePath, text: str) -> Reading:

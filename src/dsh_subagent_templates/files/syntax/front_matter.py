@@ -46,7 +46,7 @@ def _read_head(head: str, first_line: int) -> Document:
     try:
         document = _load(head, first_line)
     except YAMLError as error:
-        failure = _explain(error, head, first_line)
+        failure = explain(error, head, first_line)
         if not isinstance(error, MarkedYAMLError):
             raise failure from None
     except Unreadable as error:
@@ -63,7 +63,7 @@ def _read_head(head: str, first_line: int) -> Document:
     try:
         document = _load(mended, first_line)
     except YAMLError as error:
-        raise _explain(error, mended, first_line) from None
+        raise explain(error, mended, first_line) from None
     document.remarks.append(("info", "description", "is not valid YAML, so it was read as plain text"))
     return document
 
@@ -75,7 +75,8 @@ def _load(head: str, first_line: int) -> Document:
     return Document(fields or {}, lines)
 
 
-def _explain(error: YAMLError, head: str, first_line: int) -> Unreadable:
+def explain(error: YAMLError, head: str, first_line: int, subject: str = "the front matter") -> Unreadable:
+    """The parser's error as advice, with the line in the file."""
     if isinstance(error, MarkedYAMLError) and (mark := error.problem_mark):
         # For something left open, the place where it began says more than the place where the parser gave up.
         if error.context_mark and "block" not in (error.context or ""):
@@ -84,7 +85,7 @@ def _explain(error: YAMLError, head: str, first_line: int) -> Unreadable:
     else:
         cause, line = str(error).splitlines()[0], head.encode().count(b"\n", 0, getattr(error, "position", 0))
     remedy = remedy_for(head, line, "check the indentation, and put a value with special characters in quotes")
-    return Unreadable(f"the front matter is not valid YAML ({cause}): {remedy}", first_line + line)
+    return Unreadable(f"{subject} is not valid YAML ({cause}): {remedy}", first_line + line)
 
 
 def _quote_description(head: str) -> str | None:

@@ -25,17 +25,20 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]++)?")
 # The values of these keys are text whatever they look like: `model: 4.10` is not the number 4.1.
 _TEXT_KEYS = {(key,) for key in ("id", "name", "description", "provider", "model", "pool", "preset")}
+# Nor is the `true` of `CI: true` a boolean, or the `010` of an argument the number 10.
+_TEXT_INSIDE = ("verify", "setup", "env", "hide", "protect")
 _TAGS = (None, "tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map")
 
 
-def load(text: str, first_line: int) -> tuple[Any, dict[KeyPath, int]]:
+def load(text: str, first_line: int, subject: str = "the front matter") -> tuple[Any, dict[KeyPath, int]]:
     """The data and its lines. Raises `YAMLError` for bad syntax, and `Unreadable` for YAML that no template needs."""
-    builder = _Builder(text, first_line)
+    builder = _Builder(text, first_line, subject)
     return builder.document(), builder.lines
 
 
 class _Builder:
-    def __init__(self, text: str, first_line: int) -> None:
+    def __init__(self, text: str, first_line: int, subject: str) -> None:
+        self._subject = subject
         self.lines: dict[KeyPath, int] = {}
         self._events: Any = yaml.parse(text, _LOADER)
         self._first_line = first_line
@@ -53,7 +56,7 @@ class _Builder:
 
     def _node(self, event: Any, path: KeyPath) -> Any:
         if len(path) > MAX_DEPTH:
-            raise self._mistake(event, f"the front matter is nested more than {MAX_DEPTH} deep: flatten it")
+            raise self._mistake(event, f"{self._subject} is nested more than {MAX_DEPTH} deep: flatten it")
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event)
         if event.tag not in _TAGS:
@@ -105,7 +108,7 @@ class _Builder:
         self._values += values
         self._chars += chars
         if self._values > MAX_VALUES or self._chars > MAX_CHARS:
-            raise self._mistake(event, "the front matter expands to too much data: use fewer values or aliases")
+            raise self._mistake(event, f"{self._subject} expands to too much data: use fewer values or aliases")
 
     def _line(self, event: Any) -> int:
         return self._first_line + int(event.start_mark.line)
@@ -117,7 +120,7 @@ class _Builder:
 def _plain(text: str, path: KeyPath) -> Any:
     if text in _NULLS:
         return None
-    if path in _TEXT_KEYS:
+    if path in _TEXT_KEYS or (len(path) == 2 and path[0] in _TEXT_INSIDE):
         return text
     if _INTEGER.fullmatch(text):
         return int(text)

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ...backends import Registry
+from ...checkouts import Checkouts
 from ...core.config.catalog import Catalog, starter_entries
 from ...core.config.models import Config
 from ...core.config.problems import problem
 from ...core.config.validation import parse_config
-from ...core.errors import ConfigError, Problem
+from ...core.errors import CallError, ConfigError, Problem
 from ...files import Library
 from .known_models import KnownModels
 
@@ -30,6 +31,7 @@ class Settings:
         self.problems: tuple[Problem, ...] = ()
         """Why the latest edit was not."""
         self._library = Library(home)
+        self._checkouts = Checkouts.in_home(home)
         self._overrides = overrides
         self._models = models
         self._edited = asyncio.Event()
@@ -70,5 +72,26 @@ class Settings:
 
     async def catalog(self, project: str | None) -> Catalog:
         config = self.config
-        catalog = await asyncio.to_thread(self._library.catalog, config, Path(project) if project else None)
+        catalog = await asyncio.to_thread(lambda: self._library.catalog(config, self._users_folder(project)))
         return await self._models.complete(catalog, config) if self._models else catalog
+
+    async def hold_guards(self, project: str) -> None:
+        """Before a child that can write starts: from now on, only the user can lift the project's guards."""
+
+        def hold() -> None:
+            if folder := self._users_folder(project):
+                self._library.hold_guards(self.config, folder)
+
+        try:
+            await asyncio.to_thread(hold)
+        except (OSError, ConfigError) as error:
+            raise CallError(f"The project's guards could not be recorded, so nothing was started: {error}") from None
+
+    def _users_folder(self, project: str | None) -> Path | None:
+        """A child can edit the files in its checkout, so its helpers get those of the project itself."""
+        if not project:
+            return None
+        if (checkout := self._checkouts.around(Path(project))) is None:
+            return Path(project)
+        record = checkout.record
+        return record.origin.line[-1].top / record.origin.line[-1].subfolder if record else None

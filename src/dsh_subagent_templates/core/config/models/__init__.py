@@ -5,6 +5,7 @@
 
 from .base import Command, Count, Model, Seconds, Text, Variable, Word
 from .connections import Backend, McpServer
+from .project import COMMAND_KEYS, PROJECT_FILE, ProjectConfig
 from .routes import Balance, ModelAlias, Price, Route
 from .row import Config, ForeignFormat
 from .template import (
@@ -21,9 +22,11 @@ from .template import (
 
 __all__ = [
     "AS_WRITTEN",
+    "COMMAND_KEYS",
     "DEFAULT_BACKEND",
     "ID_PATTERN",
     "IN_PROCESS_BACKENDS",
+    "PROJECT_FILE",
     "Backend",
     "Balance",
     "Budget",
@@ -35,6 +38,7 @@ __all__ = [
     "Model",
     "ModelAlias",
     "Price",
+    "ProjectConfig",
     "Route",
     "Seconds",
     "Template",

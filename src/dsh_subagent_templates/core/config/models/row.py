@@ -3,11 +3,12 @@
 from typing import Annotated, Literal
 
 from pydantic import (
+    AfterValidator,
     Field,
     StringConstraints,
 )
 
-from ... import limits
+from ... import hiding, limits
 from ..keys import About
 from .base import Amount, Count, Model, Text, Whole
 from .connections import Backend, McpServer, ServerName
@@ -15,6 +16,12 @@ from .routes import Balance, ModelAlias, Pool, Price
 from .template import DefaultBudget, Template, TreeBudget
 
 ForeignFormat = Literal["claude-code", "opencode", "codex", "copilot", "gemini", "cursor"]
+
+
+def _path_or_variable(entry: str) -> str:
+    if not (entry.startswith("$") and entry[1:].isidentifier()) and (fault := hiding.fault(entry)):
+        raise ValueError(fault)
+    return entry
 
 
 class Config(Model):
@@ -168,7 +175,7 @@ class Config(Model):
         ),
     ] = {}
     reveal: Annotated[
-        list[Text],
+        list[Annotated[Text, AfterValidator(_path_or_variable)]],
         About(
             "Paths that subagents may read although they are hidden, such as `~/.aws`, and as `$NAME`, variables "
             "that they get although the value holds a password.",

@@ -1,0 +1,46 @@
+"""`dsh-subagents trust`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...core.errors import ConfigError
+from ...profile.layout import OWN_PROFILE
+from ..options import HomeOption, ProfileOption, open_profile
+from ..render.asks import ask_lines
+from ..render.output import say
+
+
+def trust(
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Trust without asking, as in CI.")] = False,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Forget all trust in this repository.")] = False,
+    home: HomeOption = None,
+    profile: ProfileOption = OWN_PROFILE,
+) -> None:
+    """Show the commands and rights that this project asks for, and trust them."""
+    from ...files.discovery.sites import site_of
+    from ...files.trust import change_trust
+    from ..trusting import confirm, grant, read_project, refuse_in_a_child
+
+    refuse_in_a_child()
+    opened, site = open_profile(home, profile), site_of(Path.cwd())
+    if revoke:
+        was_known = change_trust(opened.home, site, lambda known: known.revoking())
+        say(f"{site.top} and its worktrees are no longer trusted." if was_known else f"{site.top} was not trusted.")
+        return
+    project = read_project(opened, Path.cwd())
+    if project.fault:
+        raise ConfigError([project.fault])
+    if not project.asks:
+        say(f"{site.top} asks for nothing that needs trust. `dsh-subagents init` gives it a check.")
+        return
+    say("\n".join([f"{site.top} asks for:", *(line for ask in project.asks for line in ("", *ask_lines(ask))), ""]))
+    if not project.waiting:
+        say("All of this is trusted already.")
+    elif confirm("Trust this, for the repository and its worktrees?", yes=yes):
+        grant(opened.home, site, project.asks)
+        say("Trusted. A change to these values needs trust again, and `dsh-subagents trust --revoke` takes it back.")
+    else:
+        say("Nothing was trusted.")
+        raise typer.Exit(1)
