@@ -47,6 +47,26 @@ class Caller(Model):
     """It is in plan mode, so nothing may be changed on its behalf."""
 
 
+class Successor(Stored):
+    """A later attempt, as it was settled at the call."""
+
+    id: str
+    spec: "Spec"
+
+
+class Escalation(Stored):
+    """A child's place among the attempts of `escalate`. Each attempt is a child, and they have one name in turn."""
+
+    earlier: tuple[str, ...] = ()
+    """The ids of the attempts that failed before it."""
+    later: tuple[Successor, ...] = ()
+    """The attempts that are left."""
+    ordered: Annotated[Template, unchecked(Template), AS_JSON] | None = None
+    """The first attempt's template, in the later ones."""
+    handed_to: str | None = None
+    """The id of the attempt that has taken its place."""
+
+
 class Spec(Stored):
     """Everything that a child keeps, whatever later happens to the configuration."""
 
@@ -74,6 +94,7 @@ class Spec(Stored):
     hiding: Hiding | None = None
     order: str | None = None
     """A digest of its prompt and folder, where a repeated call must find it again."""
+    escalation: Escalation | None = None
     tree_budget: Annotated[TreeBudget, unchecked(TreeBudget), AS_JSON] | None = None
     """The project's, which holds for the whole tree besides the user's."""
     from_top: tuple[str, ...] = ()
@@ -81,6 +102,15 @@ class Spec(Stored):
 
     def folder_of(self, command: Literal["verify", "setup"]) -> str:
         return self.root if command in self.from_top else self.cwd
+
+    @property
+    def ordered(self) -> Template:
+        """The template that the parent asked for, which another may have taken over from."""
+        return (self.escalation and self.escalation.ordered) or self.template
+
+    @property
+    def earlier_attempts(self) -> tuple[str, ...]:
+        return self.escalation.earlier if self.escalation else ()
 
     @property
     def parents_folder(self) -> str:
@@ -119,6 +149,17 @@ class Child:
         return len(self.ancestors)
 
     @property
+    def handed_to(self) -> str | None:
+        """Set if it is a failed attempt: the id of the next."""
+        return self.spec.escalation.handed_to if self.spec.escalation else None
+
+    @property
+    def attempt_ids(self) -> set[str]:
+        """Of all the sessions that have had its work or may get it."""
+        later = self.spec.escalation.later if self.spec.escalation else ()
+        return {*self.spec.earlier_attempts, self.id, *(successor.id for successor in later)}
+
+    @property
     def deleted(self) -> bool:
         return self.state in states.DELETED
 
@@ -152,5 +193,6 @@ def is_outdated(spec: Spec, template: Template, caller: Caller) -> bool:
     """Whether a child that was started now on this template could answer differently."""
     route = ("provider", "model", "pool", "backend", "reasoning_effort")
     keys = (*route, "persona", "skills", "mcp_servers", "functions", "verify", "protect", "setup", "env", "hide")
-    has_moved = bool(template.inherit_route and spec.route) and str(spec.route) != str(caller.route)
-    return has_moved or any(getattr(spec.template, key) != getattr(template, key) for key in keys)
+    inherited = template.inherit_route and spec.template.inherit_route and spec.route
+    has_moved = bool(inherited) and str(spec.route) != str(caller.route)
+    return has_moved or any(getattr(spec.ordered, key) != getattr(template, key) for key in keys)
