@@ -21,6 +21,7 @@ from .commands.prune import prune
 from .commands.run import run
 from .commands.runs import runs
 from .commands.status import status
+from .commands.trust import trust
 from .commands.web import web
 from .options import HomeOption
 from .render.output import say, warn
@@ -53,7 +54,7 @@ def _root(
 
 
 _RUNNING = (demo, web, run, mcp, diff, merge, discard, undo, runs, log, status, prune)
-for _command in (*_RUNNING, list_templates, new, check, doctor, install, uninstall):
+for _command in (*_RUNNING, trust, list_templates, new, check, doctor, install, uninstall):
     app.command("list" if _command is list_templates else None)(_command)
 app.add_typer(models, name="models")
 app.add_typer(pools, name="pools")

@@ -5,6 +5,7 @@ import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     Field,
     StringConstraints,
     ValidationInfo,
@@ -12,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from ... import limits
+from ... import hiding, limits
 from ..keys import About
 from ..problems import Invalid
 from .base import Count, Dollars, Model, Seconds, Text, Whole
@@ -29,6 +30,12 @@ _Value = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 
 def is_outside(backend: str | None) -> bool:
     return backend is not None and backend not in IN_PROCESS_BACKENDS
+
+
+def _can_be_hidden(entry: str) -> str:
+    if fault := hiding.fault(entry):
+        raise ValueError(fault)
+    return entry
 
 
 class ToolFilter(Model):
@@ -207,7 +214,7 @@ class Template(Model):
         ),
     ] = None
     hide: Annotated[
-        list[Text] | None,
+        list[Annotated[Text, AfterValidator(_can_be_hidden)]] | None,
         About(
             "Files and folders that the child, its check and its servers cannot read, besides keys and logins.",
             "Hidden files",
