@@ -180,3 +180,18 @@ async def test_it_notices_when_a_merge_takes_the_childs_own_pass(team, monkeypat
 
     monkeypatch.setattr("dsh_subagent_templates.checkouts.merging.Merger._require_pass", passes)
     assert await play(team, 0, monkeypatch) > LIMIT
+
+
+@pytest.mark.parametrize("branch", [None, "night"])
+async def test_only_the_work_that_was_seen_is_merged_or_discarded(team, repo, branch):
+    child, own = await team.hire("child", None)
+    own.write(load("child", 1))
+    first = (await team.merging.waiting(child)).snapshot
+    own.write(load("child", 2))
+    second = (await team.merging.waiting(child)).snapshot
+
+    with pytest.raises(CallError, match="changed since you saw it"):
+        await team.merge(child, snapshot=first, branch=branch)
+    assert (await team.merge(child, snapshot=second, branch=branch)).files == ("load/child",)
+    with pytest.raises(CallError, match="changed since you saw it"):
+        await team.merging.discard(child, snapshot=second)

@@ -10,6 +10,7 @@ user's repository.
 """
 
 from .checkout import Checkout
+from .counting import changed_since_seen
 from .disk import delete_tree
 from .git import CheckoutError, require_git
 from .home import Checkouts
@@ -25,6 +26,7 @@ __all__ = [
     "Specimen",
     "Unchecked",
     "Verdict",
+    "changed_since_seen",
     "delete_tree",
     "existing_branches",
     "frozen_installs",

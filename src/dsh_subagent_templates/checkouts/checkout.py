@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from ..core.changes import Action, Change, CheckState, Merge, Renewal, Undo, Waiting
+from ..core.changes import Action, Change, CheckState, Glance, Landed, Merge, Renewal, Undo, Waiting
 from . import (
     attic,
     commit_points,
@@ -16,6 +16,7 @@ from . import (
     counting,
     creating,
     dependencies,
+    glances,
     history,
     ignored,
     keeping,
@@ -62,19 +63,22 @@ class Checkout:
         if not self.exists:
             raise self._gone()
 
-    async def create(self, parent_cwd: Path) -> Path:
-        """Returns the folder in it that matches `parent_cwd`. If this raises, nothing is left."""
+    async def create(self, parent_cwd: Path, start: str | None = None) -> Path:
+        """Returns the folder in it that matches `parent_cwd`. If this raises, nothing is left.
+
+        It has the parent's files as they are, or else those of `start`: a commit, or the full name of a branch.
+        """
         layout = self._layout
         with explained("The checkout could not be made"):
             while (record := self.record) is None or record.phase != "ready":
-                found, outer = await origin_of(layout.journals, parent_cwd)
+                found, outer = await origin_of(layout.journals, parent_cwd, calm=start is None)
                 layout.journals.mkdir(mode=0o700, parents=True, exist_ok=True)
                 (layout.journals / ".gitignore").write_text("*\n")
                 (layout.journals / attic.FOLDER).mkdir(exist_ok=True)  # later the disk may be full
                 layout.folder.mkdir(exist_ok=True)
                 async with locked(layout.folder) as lock:
                     if (record := self.record) is None:
-                        await self._create(found, outer, lock)
+                        await self._create(found, outer, lock, start)
                     elif record.phase != "ready":
                         await attic.put_away(Workbench(layout, record, lock))
             self.require()
@@ -91,11 +95,13 @@ class Checkout:
 
     async def waiting(self) -> Waiting:
         """The changes, with all else that a report or a review list says of them."""
+        began = time.time()
         async with self._reading() as (bench, work):
-            changes = tuple(await bench.shadow.changes(work.delta.base, work.delta.tree))
-            branch = bench.record.history.branch and origin.short_name(bench.record.history.branch)
-            checked = bench.record.checks.get(work.delta.tree)
-            return Waiting(changes, await ignored.left_by_child(bench), work.messages, branch, work.files, checked)
+            return await _waiting(bench, work, began)
+
+    def glance(self) -> Glance | None:
+        """What `waiting` or `review` last found, without Git. The files may have been edited since its time."""
+        return glances.last(self._layout)
 
     async def specimen(self) -> Specimen:
         """The work as it is now, for a check."""
@@ -116,11 +122,12 @@ class Checkout:
         with await self.open_diff(binary=binary) as patch:
             return patch.read() if binary else _beginning(patch)
 
-    async def review(self) -> tuple[list[Change], bytes]:
-        """The changes and their patch, of one instant."""
+    async def review(self) -> tuple[Waiting, bytes]:
+        """What waits and its patch, of one instant."""
+        began = time.time()
         async with self._reading() as (bench, work):
             with await bench.shadow.patch(work.delta.base, work.delta.tree, binary=False) as patch:
-                return await bench.shadow.changes(work.delta.base, work.delta.tree), _beginning(patch)
+                return await _waiting(bench, work, began), _beginning(patch)
 
     async def merge(
         self,
@@ -130,15 +137,17 @@ class Checkout:
         commit: str | None = None,
         force: bool = False,
         takes: Collection[CheckState] = (),
+        snapshot: str | None = None,
     ) -> Merge:
         """Apply the changes to the parent's files. With `commit`, a message, also commit just those changes.
 
         Refuses to write outside `within`, and without `force` on another branch than the child started from.
         A repeat with the same `key` gives the same result, and does nothing. With `takes`, this raises
-        `Unchecked` unless the check has said one of those of the resulting files.
+        `Unchecked` unless the check has said one of those of the resulting files. With the `snapshot` of a
+        `Waiting`, it refuses any other work than that.
         """
         async with self._open(FAILURE) as bench:
-            merger = Merger(bench, key, takes)
+            merger = Merger(bench, key, takes, snapshot)
             result = await merger.repeated() or await merger.into_files(
                 within and within.resolve(), commit, force=force
             )
@@ -146,11 +155,17 @@ class Checkout:
             return result
 
     async def merge_to_branch(
-        self, branch: str, message: str, *, key: str | None = None, takes: Collection[CheckState] = ()
+        self,
+        branch: str,
+        message: str,
+        *,
+        key: str | None = None,
+        takes: Collection[CheckState] = (),
+        snapshot: str | None = None,
     ) -> Merge:
         """Commit just the changes on a branch, new or not, that is not checked out. No working file is touched."""
         async with self._open(FAILURE) as bench:
-            merger = Merger(bench, key, takes)
+            merger = Merger(bench, key, takes, snapshot)
             result = await merger.repeated() or await merger.onto_branch(branch, message)
             await own_repository.catch_up(bench)
             return result
@@ -205,17 +220,22 @@ class Checkout:
         """What can be undone of this child's, in the order in which `undo` takes it."""
         return await in_thread(history.actions, self._layout.journals, self.label)
 
+    async def landed(self, action: Action) -> Landed | None:
+        """What one of the merges among `actions` took."""
+        return await history.landed(self._layout.journals, action)
+
     async def undo(self, *, within: Path | None = None, force: bool = False) -> Undo:
         """Take back the first of `actions`, as `Checkouts.undo` does."""
         if not (actions := await self.actions()):
             raise CheckoutError("Nothing was undone: no merge or discard of this subagent's work is on record.")
         return await history.undo(self._layout.journals, actions[0], within, force=force)
 
-    async def _create(self, found: Origin, outer: Record | None, lock: int) -> None:
+    async def _create(self, found: Origin, outer: Record | None, lock: int, start: str | None) -> None:
         try:
             record = Record(
                 origin=found,
-                history=outer.history if outer else await origin.read_history(found),
+                history=outer.history if outer and not start else await origin.read_history(found.line[-1], start),
+                follows=start or "",
                 created=int(time.time()),
                 pin=f"refs/subagents/{self.label}-{secrets.token_hex(3)}",
             ).write(self._layout.record)
@@ -256,7 +276,7 @@ class Checkout:
         )
 
 
-async def origin_of(checkouts: Path, cwd: Path) -> tuple[Origin, Record | None]:
+async def origin_of(checkouts: Path, cwd: Path, *, calm: bool = True) -> tuple[Origin, Record | None]:
     """Where a checkout made from `cwd` would come from, with the record of the checkout that `cwd` is in, if any."""
     cwd, record = cwd.resolve(), None
     if checkouts in cwd.parents:
@@ -268,8 +288,18 @@ async def origin_of(checkouts: Path, cwd: Path) -> tuple[Origin, Record | None]:
         found = replace(record.origin, top=outer.root, subfolder=subfolder, git_dir=None, above=record.origin)
     else:
         found = await origin.find(cwd)
-    await found.require_calm()
+    if calm:
+        await found.require_calm()
     return found, record
+
+
+async def _waiting(bench: Workbench, work: Work, began: float) -> Waiting:
+    changes = tuple(await bench.shadow.changes(work.delta.base, work.delta.tree))
+    branch = bench.record.history.branch and origin.short_name(bench.record.history.branch)
+    checked = bench.record.checks.get(work.delta.tree)
+    waiting = Waiting(changes, await ignored.left_by_child(bench), work.messages, branch, work.snapshot, checked)
+    glances.note(bench.layout, Glance.of(waiting, began))
+    return waiting
 
 
 def _beginning(patch: IO[bytes]) -> bytes:

@@ -78,7 +78,7 @@ def _note(bench: Workbench, combined: Combined, unmarked: tuple[str, ...]) -> by
         f"<<<<<<< {_labels(bench)[1]}",
         "These conflicts could not be marked inside their files:",
         *(f"- {line}" for line in said or unmarked),
-        f"Your parent's versions are in {bench.origin.top}.",
+        f"Your parent's versions are in {'the commit HEAD' if bench.record.follows else bench.origin.top}.",
         "Leave each file here as it should be after the merge, then delete this note.",
     ]
     return os.fsencode("\n".join(lines) + "\n")

@@ -49,9 +49,23 @@ class Work:
     """The child's own, oldest first."""
 
     @property
+    def snapshot(self) -> str:
+        """Names the files and what their changes count from, and so the diff that a person was shown."""
+        return f"{self.delta.base}-{self.files}"
+
+    def require(self, snapshot: str | None, failure: str) -> None:
+        """Refuses work that is no longer what a person saw."""
+        if snapshot not in (None, self.snapshot):
+            raise changed_since_seen(failure)
+
+    @property
     def messages(self) -> tuple[str, ...]:
         ours = (own_repository.START_MESSAGE.strip(), own_repository.MARK_MESSAGE.strip())
         return tuple(commit.message for commit in self.commits if commit.message not in ours)
+
+
+def changed_since_seen(failure: str) -> CheckoutError:
+    return CheckoutError(f"{failure}: the work has changed since you saw it. Look at it again.", code="changed")
 
 
 async def snapshot(bench: Workbench) -> str:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 
-from . import commit_points, ignored, own_repository
+from . import commit_points, commits, ignored, own_repository
 from .disk import in_thread
 from .git import quoted
 from .record import Record
@@ -23,7 +23,7 @@ async def fill(bench: Workbench) -> Record:
         await bench.origin.git.run("update-ref", bench.pin, head)
     commit_points.reached("history-pinned")
     await make_shadow(bench)
-    tree = await read_parent(bench)
+    tree = await (_read_commit(bench) if bench.record.follows else read_parent(bench))
     is_clean = head and tree == await shadow.tree_of(head)
     start = head if head and is_clean else await shadow.commit(tree, head, own_repository.START_MESSAGE)
     if start != head:
@@ -58,6 +58,17 @@ async def read_parent(bench: Workbench) -> str:
     return tree
 
 
+async def _read_commit(bench: Workbench) -> str:
+    """The same for a checkout that starts from a commit. Of the user's files, only their attributes count."""
+    await bench.parent.git.run("read-tree", await bench.shadow.tree_of(bench.head))
+    history = replace(bench.record.history, attributes=await _attributes(bench, "--others", "--exclude-standard"))
+    bench.record = bench.record.but(history=history)
+    files = await commits.files_of(bench, bench.head)
+    exempt(bench.shadow.folder, files.submodules)
+    bench.record = bench.record.but(history=replace(history, nested=files.submodules))
+    return files.tree
+
+
 async def write_files(bench: Workbench, start: str, tree: str) -> Record:
     """Make the checkout's files and repository, on the commit `start`."""
     await bench.shadow.init(bench.layout.root, bench.origin.object_format)
@@ -68,10 +79,12 @@ async def write_files(bench: Workbench, start: str, tree: str) -> Record:
     return bench.record.but(phase="ready", start=start, base=tree)
 
 
-async def _attributes(bench: Workbench) -> dict[str, str]:
-    paths = await bench.parent.git.fields("ls-files", "--", ":(glob)**/.gitattributes")
+async def _attributes(bench: Workbench, *options: str) -> dict[str, str]:
+    paths = await bench.parent.git.fields("ls-files", "--cached", *options, "--", ":(glob)**/.gitattributes")
     files = {path: bench.origin.top / path for path in paths}
-    return {path: os.fsdecode(file.read_bytes()) for path, file in files.items() if not file.is_symlink()}
+    return {
+        path: os.fsdecode(file.read_bytes()) for path, file in files.items() if file.is_file() and not file.is_symlink()
+    }
 
 
 async def _secrets(bench: Workbench) -> tuple[str, ...]:

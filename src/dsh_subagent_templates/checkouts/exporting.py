@@ -85,6 +85,25 @@ class Destination:
                 result = await shadow.edited(result, {link: f"{SUBMODULE} {commit}"})
         return parent if result == tree else await shadow.commit(result, parent, message, **env)
 
+    async def working_entries(self, commit: str, objects: Path) -> tuple[dict[str, str | None], list[str]]:
+        """What makes a snapshot of the commit's tree, and the submodules in that. Their files are copied to `objects`.
+
+        A submodule that the user has not checked out is left out, as it is of their own files.
+        """
+        links, folders = await self._shadow.submodules(commit), []
+        entries: dict[str, str | None] = {**dict.fromkeys(links), **await self._filters.working_form(commit)}
+        for link, inner in links.items():
+            if submodule := await self._submodule(link, inner):
+                edits, deeper = await submodule.working_entries(inner, objects)
+                shadow = submodule._shadow
+                tree = await shadow.edited(await shadow.tree_of(inner), edits)
+                await shadow.copy_objects(await shadow.objects_beyond(None, [tree]), objects)
+                entries |= {
+                    f"{link}/{it.path}": it.new for it in await shadow.differences(await shadow.tree_of(None), tree)
+                }
+                folders += [link, *(f"{link}/{it}" for it in deeper)]
+        return entries, folders
+
     async def publish(self, known: str | None, commit: str, name: str) -> None:
         """Copy `commit` into the repository, which has `known`. A submodule's commit gets a branch there."""
         while self._unpublished:

@@ -8,11 +8,11 @@ import contextlib
 import os
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .disk import delete_tree, in_thread, is_folder
-from .git import CheckoutError, Git, GitFailed, joined, listed
+from .git import CheckoutError, Git, GitFailed, joined, listed, quoted
 from .shadow import Shadow, set_entries
 
 _ATTRIBUTES = ".gitattributes"
@@ -46,6 +46,32 @@ class Filters:
         for rule, group in groups.items():
             result |= await self._clean(rule, group, {path: stored[path] for path in group if path in stored})
         return result
+
+    async def working_form(self, commit: str) -> dict[str, str]:
+        """The commit's filtered files as the user's `git checkout` would write them, as entries of a snapshot."""
+        async with self._folder({}):
+            git = self.shadow.on(self.scratch, "scratch")
+            await git.run("read-tree", commit)
+            lines = await git.fields("ls-files", "--stage", "--", ":(exclude,attr:!filter)")
+        pairs = (line.split("\t", 1) for line in lines if line.startswith("100"))
+        files = {path: summary.rpartition(" ")[0] for summary, path in pairs if Path(path).name != _ATTRIBUTES}
+        groups: dict[str, dict[str, str]] = defaultdict(dict)
+        for path, rule in (await replace(self, line_ends=False)._rules(files)).items():
+            groups[rule][path] = files[path]
+        return {path: it for rule, group in groups.items() for path, it in (await self._smudge(rule, group)).items()}
+
+    async def _smudge(self, rule: str, entries: dict[str, str]) -> dict[str, str]:
+        index = self.shadow.index("filtered")
+        async with self._folder({_ATTRIBUTES: f"* {rule}\n"}):
+            ours = self.shadow.on(self.scratch, "filtered")
+            index.unlink(missing_ok=True)
+            await set_entries(ours, entries, len(next(iter(entries.values()))) - 7)
+            users = Git(self.scratch, locks=ours.locks)
+            users = users.with_env(GIT_DIR=self.git_dir, GIT_WORK_TREE=self.scratch, GIT_INDEX_FILE=index)
+            await users.run("checkout-index", "--all")
+            names = os.fsencode("".join(f"{quoted(path)}\n" for path in entries))
+            blobs = await ours.text("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names)
+        return {path: f"{entry[:6]} {blob}" for (path, entry), blob in zip(entries.items(), blobs.split(), strict=True)}
 
     async def _rules(self, paths: Collection[str]) -> dict[str, str]:
         """The attributes of each path that needs converting. A filter holds if any of the user's versions sets it."""

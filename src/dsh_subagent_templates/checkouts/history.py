@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..core.changes import Action, Undo
-from . import attic, counting, shipping, undoing
+from ..core.changes import Action, Landed, Undo
+from . import attic, counting, origin, shipping, undoing
 from .git import CheckoutError, explained
 from .record import Record
 from .rewrite import exclusive
 from .undoing import FAILURE
 from .workbench import Layout, opened
+
+_PATCH_BYTES = 4 << 20
 
 
 def actions(checkouts: Path, label: str = "*") -> list[Action]:
@@ -18,8 +20,20 @@ def actions(checkouts: Path, label: str = "*") -> list[Action]:
     return sorted(found, key=lambda action: (action.kind == "removal", -action.time))
 
 
+async def landed(checkouts: Path, action: Action) -> Landed | None:
+    """What that merge took, with the start of its patch. None for any other action, or one that is gone."""
+    for layout in _layouts(checkouts, action.label):
+        with explained("The merged changes could not be read"):
+            async with opened(layout) as bench:
+                if bench and (merged := next((it for it in bench.record.merges if it.id == action.id), None)):
+                    branch = origin.short_name(merged.landing.ref) if merged.landing else None
+                    with await bench.shadow.patch(*merged.work, binary=False) as patch:
+                        return Landed(tuple(await bench.shadow.changes(*merged.work)), patch.read(_PATCH_BYTES), branch)
+    return None
+
+
 async def undo(checkouts: Path, action: Action, within: Path | None, *, force: bool) -> Undo:
-    gone = CheckoutError(f"{FAILURE}: that {action.kind} has been undone or pruned already.")
+    gone = CheckoutError(f"{FAILURE}: that {action.kind} has been undone or pruned already.", code="undone")
     layout = next((it for it in _layouts(checkouts, action.label) if _has(it, action)), None)
     if layout is None:
         raise gone
@@ -53,7 +67,8 @@ async def _vacate(place: Layout, *, check_only: bool) -> None:
             if delta.tree != delta.base:
                 raise CheckoutError(
                     f"{FAILURE}: the subagent has newer work in {place.root}. Merge or discard that, "
-                    "and then undo this by the id that `dsh-subagents undo --list` gives."
+                    "and then undo this by the id that `dsh-subagents undo --list` gives.",
+                    code="undo-newer",
                 )
         if not check_only:
             if bench.record.phase == "ready":

@@ -35,9 +35,12 @@ class Checkouts:
             return None
         return Checkout(Layout(self.folder / path.relative_to(self.folder).parts[0], self.folder))
 
-    async def origin_of(self, cwd: Path) -> Origin:
-        """Raises, with the remedy, if no checkout can be made from this folder. Changes nothing."""
-        return (await origin_of(self.folder, cwd))[0]
+    async def origin_of(self, cwd: Path, *, calm: bool = True) -> Origin:
+        """Raises, with the remedy, if no checkout can be made from this folder. Changes nothing.
+
+        One that starts from a commit needs no `calm`: the user may be in the middle of a rebase.
+        """
+        return (await origin_of(self.folder, cwd, calm=calm))[0]
 
     async def take_baseline(self, folder: Path, cwd: Path) -> None:
         """Remember in `folder` how the files around `cwd` are now."""

@@ -26,6 +26,8 @@ class Merger:
     key: str | None
     takes: Collection[CheckState]
     """What the check must have said of the resulting files. Empty if they need no check."""
+    snapshot: str | None = None
+    """The work that a person saw, which is all that may be merged."""
 
     async def repeated(self) -> Merge | None:
         """The result of the last merge, if that had our key."""
@@ -56,6 +58,7 @@ class Merger:
         bench = self.bench
         async with exclusive(bench.layout.journals, bench.layout.root):
             work = await counting.read(bench)
+        work.require(self.snapshot, FAILURE)
         async with shipping.branches_locked(bench):
             ref = await shipping.free_branch(bench, branch, FAILURE)
             if obstacle := await self._obstacle(work):
@@ -75,6 +78,7 @@ class Merger:
 
     async def _attempt(self, within: Path | None, message: str | None, force: bool) -> Merge:
         bench, work = self.bench, await counting.read(self.bench)
+        work.require(self.snapshot, FAILURE)
         if not force and work.delta.tree != work.delta.base:
             await bench.origin.require_branch(bench.record.history.branch, FAILURE)
         if obstacle := await self._obstacle(work):

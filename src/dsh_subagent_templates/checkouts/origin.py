@@ -156,25 +156,29 @@ async def existing_branches(top: Path, names: Sequence[str]) -> list[str]:
     return (await Git(top).text("for-each-ref", "--format=%(refname:lstrip=2)", *refs)).split() if refs else []
 
 
-async def read_history(origin: Origin) -> History:
+async def read_history(origin: Origin, start: str | None = None) -> History:
+    """As the user's `HEAD` has it, or with `start`, a commit or the full name of a branch, in its place."""
     git = Git(origin.top)
-    refs = await git.text(
+    listing = await git.text(
         "for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags", "refs/remotes"
     )
-    settings = (entry.partition("\n") for entry in await git.fields("config", "--get-regexp", _SETTINGS, ok=(0, 1)))
+    refs = dict(line.split(" ") for line in listing.split("\n") if line)
+    head = refs.get(start or "") or await git.resolve(f"{start}^{{commit}}" if start else "HEAD")
+    if start and not head:
+        raise CheckoutError(f"The repository at {origin.top} has no {short_name(start)} to start from.")
+    entries = await git.fields("config", "--get-regexp", f"{_SETTINGS}|{_REMOTES}", ok=(0, 1))
+    found = {key: value if has_value else "true" for key, has_value, value in (it.partition("\n") for it in entries)}
     return History(
-        await git.resolve("HEAD"),
-        await origin.branch(),
-        dict(line.split(" ") for line in refs.split("\n") if line),
-        {key: value if has_value else "true" for key, has_value, value in settings},
-        remotes=await _remotes(git),
+        head,
+        start if start in refs else await origin.branch(),
+        refs,
+        {key: value for key, value in found.items() if not key.startswith("remote.")},
+        remotes=_remotes(git, {key: value for key, value in found.items() if key.startswith("remote.")}),
     )
 
 
-async def _remotes(git: Git) -> dict[str, str]:
+def _remotes(git: Git, remotes: dict[str, str]) -> dict[str, str]:
     """A child may fetch, which a partial clone needs for its history. It gets no password, and cannot push."""
-    entries = (entry.partition("\n") for entry in await git.fields("config", "--get-regexp", _REMOTES, ok=(0, 1)))
-    remotes = {key: value for key, _, value in entries}
     for key, url in [(key, url) for key, url in remotes.items() if key.endswith(".url")]:
         url = url if url.startswith("ssh:") else _LOGIN.sub("", url)
         remotes[key] = str((git.cwd / url).resolve()) if url.startswith(".") else url

@@ -53,6 +53,8 @@ class Record(BaseModel, frozen=True):
     history: History
     created: int
     """Seconds since the epoch. Our commits all have this date, so that a repeated step makes the same ones."""
+    follows: str = ""
+    """The commit or the full name of the branch that its files rest on, if they do not rest on the parent's files."""
     start: str = ""
     """The commit that the child started on."""
     base: str = ""

@@ -1,7 +1,7 @@
 """Gives a checkout other files to start a task on: its parent's present ones, or another child's unmerged work."""
 
 from ..core.changes import Renewal
-from . import conflicts, counting, ignored, own_repository, writing
+from . import commits, conflicts, counting, ignored, own_repository, writing
 from .counting import Delta
 from .git import printable
 from .rewrite import exclusive
@@ -11,8 +11,11 @@ FAILURE = "The checkout could not be brought up to date"
 
 
 async def refresh(bench: Workbench) -> Renewal:
-    """Put the child's unmerged work on top of its parent's present files. Conflicts are marked in the checkout."""
+    """Put the child's unmerged work on top of its parent's present files, or its branch's. Conflicts are marked."""
     origin, record = bench.origin, bench.record
+    if record.follows:
+        tip = await origin.git.resolve(record.follows)
+        return await rest_on(bench, record.follows, tip) if tip else Renewal()
     # Work that went to a branch is not among the parent's files, and another branch's files are not the child's base.
     shipped = record.merges and record.merges[-1].into is None
     if shipped or (origin.git_dir and await origin.branch() != record.history.branch):
@@ -22,9 +25,17 @@ async def refresh(bench: Workbench) -> Renewal:
         return await writing.until_undisturbed(lambda: _refresh(bench), FAILURE)
 
 
-async def _refresh(bench: Workbench) -> Renewal:
+async def rest_on(bench: Workbench, ref: str, tip: str | None) -> Renewal:
+    """Put the unmerged work on top of the commit `tip`. From then on the checkout follows the branch `ref`."""
+    files = await commits.files_of(bench, tip)
+    bench.record = bench.record.but(follows=ref)  # it is stored together with the new files
+    async with exclusive(bench.layout.journals, bench.layout.root):
+        return await writing.until_undisturbed(lambda: _refresh(bench, files.tree), FAILURE)
+
+
+async def _refresh(bench: Workbench, ours: str | None = None) -> Renewal:
     work = await counting.read(bench)
-    ours = await bench.parent.snapshot(work.delta.base)
+    ours = ours or await bench.parent.snapshot(work.delta.base)
     if ours == work.delta.base or await conflicts.unresolved(bench, work.delta):
         return Renewal()
     marked = await conflicts.hand_back(bench, work, ours, None)

@@ -44,7 +44,8 @@ async def _attempt(
     if combined.conflicts and not force:
         raise CheckoutError(
             f"{FAILURE}: the merged lines of {listed(combined.conflicts)} have been edited since. "
-            "Undo the later merges first, or give --force, which keeps both versions for you to choose from."
+            "Undo the later merges first, or give --force, which keeps both versions for you to choose from.",
+            code="undo-edited",
         )
     tree = await _with_both_versions(bench, combined, now, merged)
     differences = await bench.shadow.differences(now, tree)

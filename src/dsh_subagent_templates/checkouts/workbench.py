@@ -46,6 +46,10 @@ class Layout:
         return self.folder / "included.json"
 
     @property
+    def glance(self) -> Path:
+        return self.folder / "glance.json"
+
+    @property
     def view(self) -> Path:
         """What its commands need besides its files, such as the layers over the parent's dependencies."""
         return self.folder / "view"

@@ -1,7 +1,7 @@
 """What an isolated child changed, and what came of merging it."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 KEEP_DAYS = 30
 """How long a merge or a removed checkout can be had back, unless a person prunes it sooner."""
@@ -76,9 +76,40 @@ class Waiting:
     branch: str | None
     """The user's branch that the child started from."""
     snapshot: str
-    """Names the content of the child's files. It is the same exactly while they are."""
+    """Names the child's files and what their changes count from. It is the same exactly while both are."""
     checked: CheckResult | None = None
     """What the check found in these very files, if it has seen them."""
+
+
+@dataclass(frozen=True)
+class Glance:
+    """The figures of a `Waiting`, for a list."""
+
+    at: float
+    """When the reading began."""
+    snapshot: str
+    branch: str | None
+    files: int
+    added: int
+    removed: int
+    ignored: int
+    checked: Literal["passed", "failed", "edited"] | None
+
+    @classmethod
+    def of(cls, waiting: Waiting, at: float) -> Self:
+        changes, checked = waiting.changes, waiting.checked.state if waiting.checked else None
+        added, removed = sum(it.added for it in changes), sum(it.removed for it in changes)
+        return cls(at, waiting.snapshot, waiting.branch, len(changes), added, removed, len(waiting.ignored), checked)
+
+
+@dataclass(frozen=True)
+class Landed:
+    """What one merge took from a checkout, and where that went."""
+
+    changes: tuple[Change, ...]
+    patch: bytes
+    branch: str | None
+    """The branch that got it as a commit, if one did."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Self
 
 from ..core.errors import StoreError
 from .accounts import Accounts
+from .backlogs import Backlogs
 from .children import Children
 from .connection import DAMAGED, Connection
 from .cursors import Cursors
@@ -36,6 +37,7 @@ class Store:
         self.sql = sql
         self.accounts = Accounts(sql)
         self.tasks = Tasks(sql)
+        self.backlogs = Backlogs(sql)
         self.lives = Lives(sql)
         self.marks = Marks(sql)
         self.runs = Runs(sql)

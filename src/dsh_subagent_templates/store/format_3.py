@@ -35,6 +35,13 @@ STATEMENTS = (
         text TEXT,
         PRIMARY KEY (session, number))""",
     "CREATE INDEX troubles ON tasks (ended_at) WHERE outcome NOT IN ('completed', 'interrupted')",
+    "CREATE TABLE backlogs (run TEXT PRIMARY KEY, record TEXT NOT NULL)",
+    """CREATE TABLE backlog_tasks (
+        run TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        record TEXT NOT NULL,
+        answer TEXT,
+        PRIMARY KEY (run, number))""",
 )
 
 _ADD_TASK = """INSERT INTO tasks (session, number, begun, message, task, prompt, outcome, ended_at, report, text)

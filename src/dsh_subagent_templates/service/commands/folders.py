@@ -4,14 +4,20 @@ from pathlib import Path
 
 from ...checkouts import CheckoutError, Checkouts
 from ...core.children.child import Caller, Child, Spec
-from ...core.children.isolation import Isolation, StartFrom
+from ...core.children.isolation import Isolation, StartFrom, Terms
 from ...core.errors import CallError
 from ...core.life import states
 from ...core.wording import quote
 
 
 async def place(
-    checkouts: Checkouts, id_: str, spec: Spec, caller: Caller, cwd: str | None, sibling: Child | None
+    checkouts: Checkouts,
+    id_: str,
+    spec: Spec,
+    caller: Caller,
+    cwd: str | None,
+    sibling: Child | None,
+    terms: Terms | None = None,
 ) -> Spec:
     """`cwd` is relative to the caller's. The child's root stays the caller's, unless it gets a checkout.
 
@@ -31,7 +37,7 @@ async def place(
     if not isolated:
         return spec.model_copy(update={"cwd": str(folder)})
     try:
-        origin = await checkouts.origin_of(folder)
+        origin = await checkouts.origin_of(folder, calm=terms is None)
     except CheckoutError as error:
         raise CallError(
             f"Template `{spec.template.id}` needs a private Git checkout. {error}",
@@ -40,7 +46,8 @@ async def place(
         ) from None
     writes = spec.rights.sandbox != "read-only"
     start = _start_from(checkouts, sibling, origin.top, as_own=writes) if sibling else None
-    root, isolation = checkouts.of(id_).root, Isolation(source=str(folder), top=str(origin.top), start_from=start)
+    root = checkouts.of(id_).root
+    isolation = Isolation(source=str(folder), top=str(origin.top), start_from=start, terms=terms)
     return spec.model_copy(update={"root": str(root), "cwd": str(root / origin.subfolder), "isolation": isolation})
 
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from ...checkouts import Checkout, Unchecked
+from ...checkouts import Checkout, Unchecked, changed_since_seen
 from ...core import tool_names
-from ...core.changes import Action, Change, CheckState, Merge, Undo, Waiting
+from ...core.backlog.records import BacklogRecord, TaskRecord
+from ...core.changes import Action, Change, CheckState, Glance, Landed, Merge, Undo, Waiting
 from ...core.children.child import Caller, Child
 from ...core.errors import CallError, StoreError
 from ...core.life import states
@@ -52,6 +53,12 @@ class Merging:
             for child in self._store.children.isolated()
             if (it := child.spec.isolation) and (it.made or it.branches or self._checkouts.checkout(child).exists)
         ]
+
+    def backlogs(self) -> list[tuple[BacklogRecord, list[TaskRecord]]]:
+        """Each backlog of this home, oldest first, with the tasks of its latest list in their order."""
+        backlogs = self._store.backlogs
+        listed = ((it, [task for task in backlogs.tasks(it.run) if task.position is not None]) for it in backlogs.all())
+        return [(it, sorted(tasks, key=lambda task: task.position or 0)) for it, tasks in listed]
 
     def is_isolated(self, id_: str) -> bool:
         return bool((child := self._store.children.get(id_)) and child.spec.isolation)
@@ -94,8 +101,23 @@ class Merging:
         return await checkout.open_diff(binary=binary) if checkout else io.BytesIO()
 
     async def review(self, child: Child) -> tuple[list[Change], bytes]:
+        waiting, patch = await self.with_patch(child)
+        return list(waiting.changes), patch
+
+    async def with_patch(self, child: Child) -> tuple[Waiting, bytes]:
         checkout = self._checkout(child)
-        return await checkout.review() if checkout else ([], b"")
+        return await checkout.review() if checkout else (Waiting((), (), (), None, ""), b"")
+
+    def glance(self, child: Child) -> Glance | None:
+        """What was last read of its checkout. This runs no Git."""
+        return self._checkouts.checkout(child).glance()
+
+    async def last_action(self, child: Child) -> Action | None:
+        """The one that `undo` takes back."""
+        return next(iter(await self._checkouts.checkout(child).actions()), None)
+
+    async def landed(self, child: Child, action: Action) -> Landed | None:
+        return await self._checkouts.checkout(child).landed(action)
 
     async def merge(
         self,
@@ -107,25 +129,35 @@ class Merging:
         branch: str | None = None,
         force: bool = False,
         named: bool = True,
+        unchecked: bool = False,
+        snapshot: str | None = None,
     ) -> Merge:
         """With the rights of `caller` or, without one, of the person who asks. `force` is never a model's to give.
 
         Work that passes only with its own edits to what judges it is taken only if it was `named`.
+        `unchecked` is the half of `force` that skips the check. The guard of the branch stays.
+        With the `snapshot` of the `Waiting` that a person saw, any other work is refused.
         """
         within = _writable(caller, "Nothing was merged: a merge")
         passes: tuple[CheckState, ...] = ("passed", "edited") if named else ("passed",)
-        takes = passes if child.spec.template.verify and not force else ()
+        takes = passes if child.spec.template.verify and not (force or unchecked) else ()
 
         async def attempt() -> Merge:
             async with self._at_rest(child) as now:
                 if (checkout := self._checkout(now)) is None:
+                    if snapshot:
+                        raise changed_since_seen("Nothing was merged")
                     return Merge("nothing")
                 if takes:
                     _refuse_failed(now, checkout.label, await checkout.waiting())
                 if branch is not None:
-                    return await checkout.merge_to_branch(branch, await self._commit_message(now), key=key, takes=takes)
+                    return await checkout.merge_to_branch(
+                        branch, await self._commit_message(now), key=key, takes=takes, snapshot=snapshot
+                    )
                 message = await self._commit_message(now) if commit else None
-                return await checkout.merge(within=within, key=key, commit=message, force=force, takes=takes)
+                return await checkout.merge(
+                    within=within, key=key, commit=message, force=force, takes=takes, snapshot=snapshot
+                )
 
         try:
             merge = await attempt()
@@ -152,7 +184,8 @@ class Merging:
                 if found.state == "failed":
                     break
                 if found.edited and not named:
-                    raise CallError(f"Nothing was merged. {check_wording.edited(found.edited)} Merge it by its name.")
+                    text = f"Nothing was merged. {check_wording.edited(found.edited)} Merge it by its name."
+                    raise CallError(text, code="check-edited")
         if found.mendable and hands_back:
             async with self._at_rest(child):
                 await self._checkouts.checkout(child).refresh()
@@ -176,9 +209,11 @@ class Merging:
             await self._mark(child, "undone")
         return undone
 
-    async def discard(self, child: Child) -> None:
+    async def discard(self, child: Child, *, snapshot: str | None = None) -> None:
         """Drop the child's changes. Its next task starts from its parent's files of that time."""
         async with self._at_rest(child) as now:
+            if snapshot is not None and (await self.waiting(now)).snapshot != snapshot:
+                raise changed_since_seen("Nothing was discarded")
             self._require_no_checkout_below(now)
             await self._checkouts.discard(now)
         await self._mark(child, "discarded")

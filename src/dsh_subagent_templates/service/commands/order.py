@@ -5,6 +5,7 @@ import json
 from dataclasses import dataclass
 
 from ...core.children.child import Caller
+from ...core.children.isolation import Terms
 from ...core.config.catalog import Entry
 
 
@@ -20,6 +21,8 @@ class Order:
     """Relative to the caller's."""
     start_from: str | None = None
     """The name of a sibling, whose unmerged work the child starts with."""
+    terms: Terms | None = None
+    """With these the child is isolated, whatever its template says."""
     foreground: bool = False
     """Its first result is kept for this call."""
     by_person: bool = False

@@ -74,6 +74,12 @@ class Runs:
             self._add(RunRecord(session, "run", task[:_TASK_CHARS], cwd, writing.now))
         self._follow(session)
 
+    async def continue_paused(self, session: str) -> None:
+        """Let all below the session go on that a shared budget has stopped, if that budget is renewed."""
+        async with self._ledger.write() as writing:
+            for child in self._store.children.below(session):
+                self._resuming.resume(writing, child.id)
+
     async def resume(self, session: str, route: Route, load: Callable[[], Awaitable[object]], *, finish: bool) -> None:
         """The same for a session that has run before. With `finish`, the work that its end stopped goes on.
 

@@ -1,6 +1,6 @@
 """Turns a template and a caller into all that a child keeps, or refuses before anything is spent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...backends import ContinuableProvider, UnsupportedCapability
 from ...backends.foreign import DshProvider
@@ -27,6 +27,7 @@ from ..resources.routes import Routing
 from ..resources.settings import Settings
 from .folders import place
 from .order import Order
+from .projects import Projects
 
 
 @dataclass
@@ -50,8 +51,12 @@ class Specs:
             )
         if isinstance(entry, str):
             entry = checks.find_template(await self._settings.catalog(caller.root), entry)
-        spec, sibling = await self._freeze(entry, caller), self._sibling(order)
-        spec = await place(self._checkouts.checkouts, id_, spec, caller, order.cwd, sibling)
+        if order.terms:
+            entry = replace(entry, template=order.terms.over(entry.template))
+        projects = await Projects.of(self._settings, order)
+        entry = projects.applied(entry)
+        spec, sibling = await self._freeze(entry, caller, projects.tree_budget), self._sibling(order)
+        spec = await place(self._checkouts.checkouts, id_, spec, caller, order.cwd, sibling, order.terms)
         if sibling and spec.rights.sandbox != "read-only" and not spec.template.verify:
             # Work that failed its check could otherwise be merged through a child that has none.
             check = {
@@ -70,7 +75,7 @@ class Specs:
         if order.from_registry:
             deepest = None if order.max_depth is None else len(ancestors) + order.max_depth
             spec = spec.model_copy(update={"from_registry": True, "deepest": deepest})
-        return spec
+        return await projects.settle(entry, spec, sibling)
 
     def _sibling(self, order: Order) -> Child | None:
         sibling = self._store.children.named(order.caller.id, order.start_from) if order.start_from else None
@@ -78,7 +83,7 @@ class Specs:
             raise CallError(f"`start_from` must name one of your subagents, and {quote(order.start_from)} is none.")
         return sibling
 
-    async def _freeze(self, entry: Entry, caller: Caller) -> Spec:
+    async def _freeze(self, entry: Entry, caller: Caller, tree_budget: TreeBudget | None) -> Spec:
         config, registry = self._settings.config, self._settings.registry
         counts_steps = not isinstance(registry.of(entry.template), DshProvider)
         budget = with_defaults(entry.template.budget, config.default_budget, counts_steps=counts_steps)
@@ -107,10 +112,11 @@ class Specs:
             nearest_effort=entry.from_file,
             fork_before=caller.seq if has_history else None,
             deepest=me.spec.deepest if me else None,
+            tree_budget=tree_budget,
         )
         spec = spec.model_copy(update={"route": await self._routing.first_route(spec, caller)})
         bounds = self._budgets.over(caller.id, for_children=True)
-        limits = [*filter(None, [budget]), *(bound.budget for bound in bounds)]
+        limits = [*filter(None, [budget, tree_budget]), *(bound.budget for bound in bounds)]
         if not spec.outside:
             await self.check_prices(f"Template `{template.id}`", limits, [*filter(None, [spec.route]), *spec.pool])
         elif any(limit.tokens or limit.cost for limit in limits) and not provider.capabilities.usage:

@@ -92,6 +92,7 @@ class Checker:
     async def _judges(self, child: Child, work: Specimen, changed: list[str]) -> list[str]:
         """Those of the changed files that judge the work. Added ones count, since a new test can disarm the others."""
         template, top, subfolder = child.spec.template, work.origin.top, work.origin.subfolder
+        subfolder = "." if "verify" in child.spec.from_top else subfolder
         if not changed or template.protect == []:
             return []
         if template.protect:

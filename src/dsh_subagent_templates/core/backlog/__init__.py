@@ -1,0 +1,1 @@
+"""A backlog: its tasks, and what is kept of how each went."""

@@ -1,0 +1,82 @@
+"""What is kept of a backlog, so that the same command goes on where the last one ended."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from ..life.reports import Outcome
+
+TaskStatus = Literal["landed", "unchanged", "review", "failed", "blocked", "pending"]
+DONE: frozenset[TaskStatus] = frozenset({"landed", "unchanged"})
+
+
+@dataclass(frozen=True)
+class BacklogRecord:
+    """A backlog is known by its repository and its branch, whichever file its tasks come from."""
+
+    run: str
+    """The id of the mailbox that is the parent of its children."""
+    top: str
+    """The top of the user's files."""
+    folder: str
+    """Where it was started."""
+    branch: str
+    tip: str
+    """Where the backlog left the branch."""
+    made_branch: bool
+    """The branch did not exist before."""
+
+
+@dataclass(frozen=True, slots=True)
+class TaskAttempt:
+    """One child's go at a task, with all that it was asked to mend."""
+
+    template: str
+    outcome: Outcome | None
+    """None while it has no result."""
+    cost: float | None
+    """In US dollars. None if a price is unknown."""
+    session_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class TaskRecord:
+    number: int
+    """Its key within the backlog."""
+    id: str
+    digest: str
+    """Of its prompt."""
+    title: str
+    position: int | None = None
+    """In the latest list. None if it is no longer there."""
+    terms: str = ""
+    """A digest of its template, `verify` and `protect`."""
+    status: TaskStatus = "pending"
+    commit: str | None = None
+    cause: str | None = None
+    tries: int = 1
+    """Grows when the task is given to a new child."""
+    attempts: tuple[TaskAttempt, ...] = ()
+
+    @property
+    def child_name(self) -> str:
+        return f"{self.id}-{self.number}" + (f".{self.tries}" if self.tries > 1 else "")
+
+    @property
+    def child(self) -> str | None:
+        """The session of its latest attempt."""
+        return self.attempts[-1].session_id if self.attempts else None
+
+    @property
+    def cost(self) -> float | None:
+        return total_cost(attempt.cost for attempt in self.attempts)
+
+
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """None if any is unknown, since a part must not pass for the whole."""
+    total = 0.0
+    for cost in costs:
+        if cost is None:
+            return None
+        total += cost
+    return round(total, 12)

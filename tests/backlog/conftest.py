@@ -1,0 +1,1 @@
+from tests.checkouts.conftest import checkouts, repo, scratch, team  # noqa: F401
