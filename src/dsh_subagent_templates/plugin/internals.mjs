@@ -266,6 +266,17 @@ export function replaceConfine(sandbox, wrap) {
 }
 
 /**
+ * DSH asks no plugin before it reads a file or starts a search, so this replaces a method of the service that does it.
+ * @type {<T, K extends keyof T>(service: T, name: K, wrap: (original: T[K]) => T[K]) => Dsh.Undo}
+ */
+export function replaceMethod(service, name, wrap) {
+  const instance = instanceOf(service);
+  const original = instance[name];
+  instance[name] = wrap(Object(original).bind(instance));
+  return () => void (instance[name] = original);
+}
+
+/**
  * With full access DSH's shell asks no sandbox, and hands its `executeArgv` a finished list. This puts words before it.
  * @type {(shell: Dsh.Shell, prefixOf: (session?: string, signal?: AbortSignal) => Promise<string[]>) => Dsh.Undo}
  */
