@@ -45,10 +45,10 @@ class Projects:
                 raise refusal(template.id, obstacle)
         hidden = {*(sibling.spec.template.hide or ())} if sibling else set()
         hidden.update(path for project in projects for path in project.in_force.hide or ())
-        if entry.untrusted and sibling and template.verify and not hidden.issuperset(template.hide or ()):
+        if entry.untrusted and template.verify and not hidden.issuperset(template.hide or ()):
             raise CallError(
-                f"Template `{template.id}` comes from a project's file and hides files, which could make the check of "
-                "that work pass. Use another template with `start_from`."
+                f"Template `{template.id}` comes from a project's file and hides files, which could make this "
+                "task's check pass. Use another template, or copy that file to your own folder of templates."
             )
         for folder in self._by_folder if spec.rights.sandbox != "read-only" else ():
             await self._settings.hold_guards(folder)
