@@ -4,17 +4,20 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
+from ..checkouts import Verdict
+from ..core.config.models import Config, Template
 from ..core.errors import CallError
 from ..store import Store
 from .commands.merge import Merging
 from .commands.prune import Pruned, Pruning
+from .commands.trial import stand_in
 from .ledger import Ledger
 from .processes import Processes
 from .resources.checker import Checker
 from .resources.checkouts import ChildCheckouts
 from .resources.surroundings import Surroundings
 
-__all__ = ["Merging", "Pruned", "check_database", "open_checkouts", "prune_runs", "reset_providers"]
+__all__ = ["Merging", "Pruned", "check_database", "open_checkouts", "prune_runs", "reset_providers", "try_check"]
 
 
 async def check_database(home: Path) -> Path:
@@ -40,6 +43,20 @@ async def reset_providers(home: Path, wanted: list[str]) -> list[str]:
         for name in names:
             store.quotas.reset(name)
     return names
+
+
+async def try_check(home: Path, config: Config, top: Path, template: Template) -> Verdict:
+    """Run the template's `verify` on the user's files as they are, in a checkout of which nothing stays."""
+    async with _opened(home) as (store, ledger, _):
+        checkouts = ChildCheckouts(store, ledger)
+        surroundings, child = (
+            Surroundings(store.home, None, checkouts),
+            await stand_in(checkouts, config, top, template),
+        )
+        try:
+            return await Checker(store, checkouts, surroundings).try_out(child)
+        finally:
+            await surroundings.release(child)
 
 
 @asynccontextmanager

@@ -63,6 +63,14 @@ class Checker:
         await result.note(checked)
         return checked
 
+    async def try_out(self, child: Child) -> Verdict:
+        """Run the check on a copy of the files in the child's folder as they are. The child need not be on record."""
+        async with self.turn(child):
+            await self._checkouts.checkouts.take_baseline(baseline := await self._baseline(child), Path(child.spec.cwd))
+            files = await self._checkouts.checkouts.since_baseline(baseline)
+            assert files is not None
+            return await self._in_copy(child, files)
+
     @contextlib.asynccontextmanager
     async def turn(self, child: Child) -> AsyncIterator[None]:
         """One check runs at a time for a repository, in all processes.
