@@ -24,6 +24,7 @@ from .commands.send import Sending
 from .commands.specs import Specs
 from .commands.start import Starting
 from .commands.stop import Deletion, Stopping
+from .commands.successors import Successors
 from .commands.wait import Mode, Waited, Waiting
 from .ledger import Ledger, Update
 from .ledger.budgets import Budgets
@@ -134,7 +135,10 @@ class Service:
         specs = Specs(host, store, settings, budgets, prices, routing, checkouts, equipping, sessions, approvals)
         stopping = Stopping(store, ledger, sessions, provisioning)
         sending = Sending(store, ledger, settings, sessions, admission, stopping)
-        starting = Starting(store, ledger, prices, sessions, provisioning, scheduler, specs, admission, resuming)
+        successors = Successors(settings, specs)
+        starting = Starting(
+            store, ledger, prices, sessions, provisioning, scheduler, specs, successors, admission, resuming
+        )
 
         def meter(child: Child) -> Meter:
             return Meter(store, ledger, budgets, prices, child)

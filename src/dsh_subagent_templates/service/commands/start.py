@@ -22,6 +22,7 @@ from .admission import Admission
 from .order import Order
 from .resume import Resuming
 from .specs import Specs
+from .successors import Successors
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Starting:
     _provisioning: Provisioning
     _scheduler: Scheduler
     _specs: Specs
+    _successors: Successors
     _admission: Admission
     _resuming: Resuming
     _arrivals: Locks = field(default_factory=Locks)
@@ -80,7 +82,7 @@ class Starting:
     async def _prepare(self, id_: str, order: Order) -> Child:
         caller, me = order.caller, self._store.children.get(order.caller.id)
         ancestors = (*me.ancestors, me.id) if me else (caller.id,)
-        spec = await self._specs.make(id_, order, ancestors)
+        spec = await self._successors.add_to(await self._specs.make(id_, order, ancestors), order, ancestors)
         if namesake := self._store.children.named(caller.id, order.name):
             await self._scheduler.survey([namesake])
         if caller.id not in self._sessions.mailboxes and not self._store.cursors.has(caller.id):
@@ -127,7 +129,7 @@ class Starting:
 
 def _difference(child: Child, order: Order) -> str | None:
     """A template is known by its id, so that mending its route or budget does not cost a run its answers."""
-    had, wanted = child.spec.template, order.template
+    had, wanted = child.spec.ordered, order.template
     if had.id != (wanted if isinstance(wanted, str) else wanted.template.id):
         return "template"
     if not isinstance(wanted, str) and had.output_schema != wanted.template.output_schema:
