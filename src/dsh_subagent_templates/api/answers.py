@@ -1,6 +1,7 @@
 """What comes back from a task."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import InitVar, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
@@ -11,6 +12,7 @@ from ..core import wording
 from ..core.changes import Change, CheckState
 from ..core.children.usage import Tokens
 from ..core.errors import SubagentError
+from ..core.life import reports
 from ..core.life.causes import Cause, CauseCode
 from ..core.life.reports import Outcome, Report
 from ..core.life.step import Stop
@@ -22,6 +24,20 @@ T_co = TypeVar("T_co", covariant=True)
 
 class TaskFailed(SubagentError):
     """The `value` of an answer that did not complete was asked for."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """One template's go at a child's work, with all that it and its own subagents have used."""
+
+    template: str
+    outcome: Outcome
+    cause: str | None = None
+    cause_code: CauseCode | None = None
+    usage: Tokens = field(default_factory=Tokens)
+    cost: float | None = None
+    seconds: float = 0
+    session_id: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +78,8 @@ class Answer(Generic[T_co]):
     """The files that judge the work, if it passes only with its own edits to them."""
     tool_calls: int | None = None
     """How many the task made. None for `run`."""
+    attempts: tuple[Attempt, ...] = ()
+    """Each template that has had the child's work, in order. There are several after `escalate` or `retries`."""
     _value: Any = field(default=None, repr=False)
     _subagent: InitVar[Any] = None  # no field, so that an answer stays plain data for `asdict`
 
@@ -110,6 +128,7 @@ def from_report(report: Report, output: type[BaseModel] | None = None) -> Answer
         check=report.check,
         edited=report.edited,
         tool_calls=report.calls,
+        attempts=from_attempts(report.attempts),
     )
     if not report.structured:
         return replace(answer, _value=text)
@@ -117,6 +136,22 @@ def from_report(report: Report, output: type[BaseModel] | None = None) -> Answer
         return replace(answer, _value=output.model_validate_json(text) if output else json.loads(text))
     except ValidationError as error:  # from validators, which a JSON Schema cannot express
         return replace(answer, outcome="failed", cause=str(error), cause_code="schema")
+
+
+def from_attempts(attempts: Iterable[reports.Attempt]) -> tuple[Attempt, ...]:
+    return tuple(
+        Attempt(
+            template=it.template,
+            outcome=it.outcome or "interrupted",
+            cause=wording.cause_text(it.cause) or None,
+            cause_code=it.cause_code if it.outcome else "interrupted",
+            usage=it.usage,
+            cost=it.cost,
+            seconds=it.seconds,
+            session_id=it.session,
+        )
+        for it in attempts
+    )
 
 
 def top_report(ending: Ending | None, stop: Stop | None) -> Report:

@@ -179,4 +179,5 @@ def _after(earlier: Answer[Any], answer: Answer[Any]) -> Answer[Any]:
         cost=cost,
         seconds=earlier.seconds + answer.seconds,
         estimated=earlier.estimated or answer.estimated,
+        attempts=earlier.attempts + answer.attempts,
     )

@@ -13,7 +13,7 @@ from ..core.children.child import Caller, Child
 from ..core.errors import CallError
 from ..core.life.states import Status
 from ..core.messages.message import Kind
-from .answers import Answer, T_co, from_report
+from .answers import Answer, T_co, from_attempts, from_report
 from .runtime import Runtime
 
 
@@ -26,6 +26,7 @@ class Subagent(Generic[T_co]):
         self._outdated = outdated
         self.name = child.name
         self.session_id = child.id
+        """That of its latest attempt, as of the last call."""
         self._runtime = runtime
         self._service = runtime.service
         self._parent, self._caller = child.parent, parent
@@ -71,15 +72,21 @@ class Subagent(Generic[T_co]):
         """End it for good and free its name. Safe to repeat. Returns the branches that hold any unmerged work."""
         return await self._runtime.guard(self._delete())
 
+    def _now(self) -> Child | None:
+        views = self._service.views
+        if (child := views.child(self.session_id)) and child.handed_to:
+            self.session_id = (child := views.current(child)).id
+        return child
+
     def _child(self) -> Child:
-        child = self._service.views.child(self.session_id)
+        child = self._now()
         if child is None or child.ended:
             raise CallError(f"Subagent {wording.quote(self.name)} was deleted.")
         return child
 
     def _with_work(self) -> Child:
         """The child, even a deleted one if `undo` has brought its checkout back."""
-        child = self._service.views.child(self.session_id)
+        child = self._now()
         return child if child and child.spec.isolation and child.spec.isolation.made else self._child()
 
     async def _result(self) -> Answer[Any]:
@@ -96,10 +103,11 @@ class Subagent(Generic[T_co]):
             with suppress(CallError):
                 waiting = await service.checkouts.waiting(child)
                 answer = replace(answer, changes=waiting.changes, changes_problem=None, ignored=waiting.ignored)
-        return replace(answer, questions=tuple(self._questions.values()), outdated=self._outdated, _subagent=self)
+        questions, attempts = tuple(self._questions.values()), from_attempts(service.views.overview(child).attempts)
+        return replace(answer, questions=questions, attempts=attempts, outdated=self._outdated, _subagent=self)
 
     async def _status(self) -> Status:
-        child = self._service.views.child(self.session_id)
+        child = self._now()
         return child.status if child else "ended"
 
     async def _message(self, text: str) -> None:
@@ -120,7 +128,7 @@ class Subagent(Generic[T_co]):
         )
 
     async def _undo(self, force: bool) -> Undo:
-        child = self._service.views.child(self.session_id) or self._child()
+        child = self._now() or self._child()
         return await self._service.checkouts.undo(child, self._caller, force=force)
 
     async def _delete(self) -> tuple[str, ...]:
@@ -131,5 +139,5 @@ class Subagent(Generic[T_co]):
             for refusal in deletion.refused.values():
                 raise CallError(refusal)
             await self._service.mail.acknowledge(self._service.views.unread_from(child))
-        deleted = self._service.views.child(self.session_id)
+        deleted = self._now()
         return deleted.spec.isolation.branches if deleted and deleted.spec.isolation else ()

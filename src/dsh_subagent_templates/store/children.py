@@ -15,6 +15,7 @@ _spec = lru_cache(maxsize=256)(Spec.model_validate_json)
 # Spelt as in the index, or SQLite would not use it.
 _UNFINISHED = "state IN ('queued', 'working', 'awaiting-jobs', 'jobs-left', 'stopping', 'deleting')"
 _ISOLATED = "json_extract(spec, '$.isolation') IS NOT NULL"
+NOT_HANDED_OVER = "json_extract(spec, '$.escalation.handedTo') IS NULL"
 _BELOW = "lineage >= ?1 AND lineage < ?1 || '~'"
 
 
@@ -64,11 +65,21 @@ class Children:
     def get(self, id_: str) -> Child | None:
         return self._one("id = ?", id_)
 
+    def current(self, id_: str) -> Child | None:
+        """The child or, if it was a failed attempt, the attempt that has its work now."""
+        child = self.get(id_)
+        return self.current(child.handed_to) if child and child.handed_to else child
+
+    def is_in_failed_attempt(self, child: Child) -> bool:
+        """Whether the child, or one above it, has handed its task over to another attempt."""
+        return any(it and it.handed_to for it in map(self.get, (child.id, *child.ancestors[1:])))
+
     def named(self, parent: str, name: str) -> Child | None:
         return self._one("parent = ? AND name = ? AND deleted_by IS NULL", parent, name)
 
     def created_by(self, call_key: str) -> Child | None:
-        return self._one("created_by = ?", call_key)
+        child = self._one("created_by = ?", call_key)
+        return self.current(child.handed_to) if child and child.handed_to else child
 
     def deleted_by(self, parent: str, call_key: str) -> list[Child]:
         return self._where("parent = ? AND deleted_by = ? ORDER BY position", parent, call_key)
@@ -144,8 +155,9 @@ class Children:
         return {row[0] for row in self._sql.all(query, prefix)}
 
     def count_all_below(self, session: str) -> int:
-        """Deleted ones too."""
-        return int(self._sql.value(f"SELECT count(*) FROM children WHERE {_BELOW}", self._prefix(session)))
+        """Deleted ones too. The attempts at one task count as one."""
+        query = f"SELECT count(*) FROM children WHERE {_BELOW} AND (deleted_by IS NULL OR {NOT_HANDED_OVER})"
+        return int(self._sql.value(query, self._prefix(session)))
 
     def first_id(self, parent: str) -> str | None:
         """Deleted or not."""
@@ -183,6 +195,12 @@ class Children:
         """Give the child the last place in its parent's queue."""
         last = "SELECT coalesce(max(ticket), 0) FROM children WHERE parent = ? AND state = 'queued'"
         self._sql.all(f"UPDATE children SET ticket = 1 + ({last}) WHERE id = ?", child.parent, child.id)
+
+    def put_first(self, child: Child) -> None:
+        """Give the child the first place in its parent's queue, if it is queued."""
+        first = "SELECT min(ticket) FROM children WHERE parent = ? AND state = 'queued'"
+        query = f"UPDATE children SET ticket = ({first}) - 1 WHERE id = ? AND state = 'queued'"
+        self._sql.all(query, child.parent, child.id)
 
     def set_holder(self, id_: str, holder: str | None) -> None:
         self._sql.all("UPDATE children SET holder = ? WHERE id = ?", holder, id_)

@@ -118,6 +118,11 @@ class Outbox:
         query = "UPDATE outbox SET state = 'pending', body = ? WHERE id = ? AND state = 'seen'"
         self._sql.all(query, _body(message), message.id)
 
+    def change_sender(self, old: str, new: str, recipient: str) -> None:
+        """For the messages that the recipient has yet to read."""
+        query = f"UPDATE outbox SET sender = ? WHERE sender = ? AND +recipient = ? AND {_UNDELIVERED}"
+        self._sql.all(query, new, old, recipient)
+
     def explain(self, id_: str, reason: Reason) -> None:
         self._sql.all("UPDATE outbox SET reason = ? WHERE id = ? AND state = 'pending'", to_json(reason), id_)
 

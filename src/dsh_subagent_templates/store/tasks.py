@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ..core.life.reports import Report
 from ..core.life.task import Task
 from ..core.stored import from_json, to_json
+from .children import NOT_HANDED_OVER
 from .connection import Connection
 
 _ALL = 2**31 - 1
@@ -46,6 +47,10 @@ class Tasks:
         prompt: str | None = self._sql.value(query, session, since)
         return prompt
 
+    def prompts(self, session: str) -> list[str | None]:
+        """Of all its tasks, in order, with None for one that a person typed."""
+        return [row[0] for row in self._sql.all("SELECT prompt FROM tasks WHERE session = ? ORDER BY number", session)]
+
     def put_report(self, session: str, report: Report, now: float) -> None:
         """On the current task. A report with no text leaves the text of an earlier one for `latest_text`."""
         rest = report.model_dump(mode="json", exclude={"text"}, exclude_defaults=True)
@@ -71,15 +76,15 @@ class Tasks:
     def troubled(self, limit: int) -> list[str]:
         """The sessions whose latest report says that the work went wrong, newest first."""
         later = "SELECT 1 FROM tasks WHERE session = t.session AND begun > t.begun AND outcome NOT NULL"
-        found = f"tasks t INDEXED BY troubles WHERE {_WENT_WRONG} AND NOT EXISTS ({later})"
+        handed_over = f"SELECT 1 FROM children WHERE id = t.session AND NOT {NOT_HANDED_OVER}"
+        found = f"tasks t INDEXED BY troubles WHERE {_WENT_WRONG} AND NOT EXISTS ({later} UNION ALL {handed_over})"
         return [row[0] for row in self._sql.all(f"SELECT session FROM {found} ORDER BY ended_at DESC LIMIT ?", limit)]
 
     def outcomes_below(self, parent: str) -> dict[str, int]:
         """How many of the parent's children last ended in each way."""
         last = "SELECT outcome FROM tasks WHERE session = id AND outcome NOT NULL ORDER BY begun DESC LIMIT 1"
-        query = (
-            f"SELECT ({last}) AS outcome, count(*) FROM children WHERE parent = ? GROUP BY 1 HAVING outcome NOT NULL"
-        )
+        found = f"children WHERE parent = ? AND (deleted_by IS NULL OR {NOT_HANDED_OVER})"
+        query = f"SELECT ({last}) AS outcome, count(*) FROM {found} GROUP BY 1 HAVING outcome NOT NULL"
         return dict(map(tuple, self._sql.all(query, parent)))
 
     def texts_of_sizes(self, sizes: set[int]) -> Iterator[str]:

@@ -50,16 +50,21 @@ def tree_json(views: Views, summary: RunSummary) -> Json:
 
 
 def walk(top: str, children: list[Child]) -> Iterator[tuple[Child, list[str]]]:
-    """Each child with its path. Where a name was used again, its earlier bearers are `name~1`, `name~2`."""
+    """Each child with its path. Where a name was used again, its earlier bearers are `name~1`, `name~2`.
+
+    Failed attempts stand below the last one, whose sums include theirs, as `attempt-1`, `attempt-2`.
+    """
+    last = {id_: child.id for child in children if not child.handed_to for id_ in child.spec.earlier_attempts}
     families = defaultdict(list)
     for child in children:
-        families[child.parent].append(child)
+        name = f"attempt-{len(child.spec.earlier_attempts) + 1}" if child.id in last else child.name
+        families[last.get(child.id, child.parent)].append((name, child))
 
     def below(parent: str, path: list[str]) -> Iterator[tuple[Child, list[str]]]:
-        bearers, seen = Counter(child.name for child in families[parent]), Counter[str]()
-        for child in families[parent]:
-            seen[child.name] += 1
-            label = child.name if seen[child.name] == bearers[child.name] else f"{child.name}~{seen[child.name]}"
+        bearers, seen = Counter(name for name, _ in families[parent]), Counter[str]()
+        for name, child in families[parent]:
+            seen[name] += 1
+            label = name if seen[name] == bearers[name] else f"{name}~{seen[name]}"
             yield child, [*path, label]
             yield from below(child.id, [*path, label])
 
@@ -113,7 +118,7 @@ def _child_json(view: ChildView, path: list[str]) -> Json:
         "template": child.spec.template.id,
         "route": view.route,
         "outcome": outcome_of(view),
-        "deleted": child.deleted,
+        "deleted": child.deleted and not child.handed_to,
         "startedAt": child.created_at,
         "seconds": round(view.seconds, 1),
         "usage": view.own.tokens.dump(),

@@ -21,6 +21,7 @@ from ...core.children.usage import about, money
 from ...core.errors import ConfigError
 from ...core.life.waiting import Wait
 from ...core.wording.causes import wait_text
+from ...core.wording.escalation_wording import how_it_ended
 from ...profile.layout import Profile
 from ...profile.patches import key_variable
 from ...service.views import ChildView
@@ -150,6 +151,7 @@ class Progress:
                 "seconds": round(view.seconds, 1),
             }
             for id_, view in self._views.items()
+            if not view.child.handed_to
         ]
 
     def _path(self, view: ChildView) -> list[str]:
@@ -170,7 +172,10 @@ class Progress:
         id_, is_task = event.session_id, self._direct and len(event.path) == 1
         is_new, tool = id_ not in self._tools, self._tools.setdefault(id_, "")
         if event.kind == "prompt":
-            if not is_task:
+            if is_new and (view := self._views.get(id_)) and len(view.attempts) > 1:
+                failed = view.attempts[-2]
+                self._line(event, f"goes to {event.template}", "yellow", f"{failed.template} {how_it_ended(failed)}")
+            elif not is_task:
                 self._line(event, f"started as {event.template}" if is_new else "was told", "cyan")
         elif event.kind == "question":
             self._line(event, "asks", "yellow")
@@ -224,7 +229,7 @@ class Progress:
         return page
 
     def _totals_line(self) -> str:
-        views = list(self._views.values())
+        views = [view for view in self._views.values() if not view.child.handed_to]
         counts = collections.Counter(_GROUPS.get(view.standing) or _GROUPS.get(view.status, "done") for view in views)
         standings = ", ".join(f"{counts[group]} {group}" for group in _GROUPS.values() if counts[group])
         return f"{standings or 'Thinking'}; {spending(self._totals())}; {time.monotonic() - self._began:.0f} s"

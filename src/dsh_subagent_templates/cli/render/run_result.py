@@ -77,6 +77,7 @@ def _answer_json(answer: Answer[Any]) -> dict[str, Any]:
         "edited": answer.edited,
         "toolCalls": answer.tool_calls,
         "jobs": answer.jobs,
+        "attempts": [{"template": it.template, "outcome": it.outcome, "cost": it.cost} for it in answer.attempts],
     }
 
 

@@ -113,8 +113,8 @@ class Judge:
         # A schema may ask for JSON that looks like a call.
         if (schema is None or schema.mistake) and is_unparsed_call(turn.closing_text):
             return Final("failed", turn.answer_so_far, Cause("text-call"))
-        if verify and gives_up(turn):
-            return Final("failed", turn.answer_so_far, Cause("gave-up"), verified=False)
+        if (verify or self.template.escalate) and gives_up(turn):
+            return Final("failed", turn.answer_so_far, Cause("gave-up"), verified=False if verify else None)
         if verify and check and check.put_off:
             return PutOff(Cause("check-put-off"))
         if verify and not (check and check.passed):

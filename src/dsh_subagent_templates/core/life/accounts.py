@@ -18,14 +18,26 @@ class Tally:
     seconds: float = 0
     workflows: Spend = field(default_factory=Spend)
     """The part of `own` that DSH's own subagents used, such as a workflow's."""
+    failed_attempts: Spend = field(default_factory=Spend)
+    """What the attempts before this one used. `seconds` includes theirs."""
+
+    @property
+    def this_attempt(self) -> Spend:
+        """What the session's budget counts."""
+        return self.own + self.below
 
     @property
     def total(self) -> Spend:
-        return self.own + self.below
+        return self.this_attempt + self.failed_attempts
 
     def __sub__(self, earlier: "Tally") -> "Tally":
-        seconds = max(self.seconds - earlier.seconds, 0)
-        return Tally(self.own - earlier.own, self.below - earlier.below, seconds, self.workflows - earlier.workflows)
+        return Tally(
+            self.own - earlier.own,
+            self.below - earlier.below,
+            max(self.seconds - earlier.seconds, 0),
+            self.workflows - earlier.workflows,
+            self.failed_attempts - earlier.failed_attempts,
+        )
 
 
 @dataclass(frozen=True)
@@ -52,6 +64,9 @@ class Account:
     watch: Stopwatch = field(default_factory=Stopwatch)
     workflows: Spend = field(default_factory=Spend)
     has_work_below: bool = False
+    failed_attempts: Spend = field(default_factory=Spend)
+    earlier_seconds: float = 0
+    """The time of the failed attempts, at which `watch` began."""
 
     def tally(self, clock: SteadyClock) -> Tally:
-        return Tally(self.own, self.below, self.watch.read(clock), self.workflows)
+        return Tally(self.own, self.below, self.watch.read(clock), self.workflows, self.failed_attempts)

@@ -27,6 +27,11 @@ PROVIDER_TROUBLE: frozenset[CauseCode] = frozenset(
     {"pool", "quota", "rate-limit", "key", "no-key", "server", "network"}
 )
 """Causes that are no fault of the task, and that would take the next task too."""
+TASK_FAILURES: frozenset[CauseCode] = frozenset(
+    {"check", "gave-up", "loop", "schema", "text-call", "max-tokens", "context",
+     "budget.step", "budget.time", "budget.token", "budget.cost"}
+)  # fmt: skip
+"""Causes that lie with the subagent itself, so that another one may do better."""
 
 _MODERATED = re.compile("moderat|flagged|content.(policy|filter)", re.IGNORECASE)
 _BY_DSH_CODE: dict[str, CauseCode] = {

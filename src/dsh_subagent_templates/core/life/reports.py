@@ -12,6 +12,23 @@ DENIED = "Denied to this subagent:"
 Outcome = Literal["completed", "max-tokens", "failed", "budget", "restart", "interrupted"]
 
 
+class Attempt(Stored):
+    """One template's go at a child's work, with all that it and its own subagents have used."""
+
+    template: str
+    outcome: Outcome | None = None
+    """None while it is at work."""
+    cause: Cause | None = None
+    usage: Tokens = Tokens()
+    cost: float | None = None
+    seconds: float = 0
+    session: str
+
+    @property
+    def cause_code(self) -> CauseCode | None:
+        return self.outcome and _code(self.outcome, self.cause)
+
+
 class Report(Stored):
     """One result. Only with the outcome `completed` is `text` a whole answer.
 
@@ -55,6 +72,8 @@ class Report(Stored):
     """How many tool calls the task made."""
     missing_skills: tuple[str, ...] | None = None
     """Those of an imported agent that were not found."""
+    attempts: tuple[Attempt, ...] = ()
+    """If the task was escalated: every attempt, with this one last. `usage`, `cost` and `seconds` cover them all."""
     whole_text_file: str | None = None
     """Set when `text` was cut for its size."""
 
@@ -72,6 +91,10 @@ class Report(Stored):
     @property
     def code(self) -> CauseCode | None:
         """Why the task did not complete."""
-        if self.outcome == "completed":
-            return None
-        return self.cause.code if self.cause else "budget.shared" if self.outcome == "budget" else self.outcome
+        return _code(self.outcome, self.cause)
+
+
+def _code(outcome: Outcome, cause: Cause | None) -> CauseCode | None:
+    if outcome == "completed":
+        return None
+    return cause.code if cause else "budget.shared" if outcome == "budget" else outcome

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import Literal
 
 from . import states
-from .causes import Cause
+from .causes import TASK_FAILURES, Cause
 from .states import SessionState, Trigger
 
 _S, _T = SessionState, Trigger
@@ -25,6 +25,13 @@ class Stop:
     """Work is known to have been cut short, in the session or below it."""
     found: SessionState = SessionState.IDLE
     """The state that the session was in. `step` fills this in."""
+    overtaken_by: "Stop | None" = None
+    """For a failure: a stop from outside that came while it was carried out, so that no other attempt may follow."""
+
+    @property
+    def is_failure(self) -> bool:
+        """The session is stopped for how its own task went."""
+        return self.cause is not None and self.cause.code in (*TASK_FAILURES, "start")
 
 
 @dataclass(frozen=True)
@@ -95,6 +102,9 @@ def step(life: Life, event: Event) -> tuple[Life, tuple[Effect, ...]]:
 def _begin_stop(life: Life, stop: Stop) -> Life:
     if life.is_top and life.stop:
         return replace(life, state=_S.STOPPING)  # a prompt may have reached it since; the first reason stands
+    if life.state is _S.STOPPING and life.stop and life.stop.is_failure and not stop.is_failure:
+        other = life.stop.overtaken_by
+        return life if other and not other.pauses else replace(life, stop=replace(life.stop, overtaken_by=stop))
     if life.stop or life.state in states.ENDED:
         return life
     cut = stop.cut or life.state in (_S.QUEUED, _S.AWAITING_JOBS)

@@ -42,6 +42,7 @@ class Sending:
         if planning and child.spec.rights.sandbox != "read-only":
             raise CallError(f"You are in plan mode, and subagent {name} can change files. Start a new one instead.")
         while not await self._post_prompt(child, f"call-{key}", text, by_person=by_person):
+            child = self._store.children.current(child.id) or child
             await self._stopping.until_quiet(child.id)
         commit_points.reached("message-recorded", child.id)
 
@@ -62,18 +63,18 @@ class Sending:
     async def _post_prompt(self, child: Child, id_: str, text: str, *, by_person: bool) -> bool:
         """False while a stop is under way, which would cut the new task too."""
         async with self._ledger.write() as writing:
-            now = self._store.children.get(child.id)
+            now = self._store.children.current(child.id)
             if self._store.outbox.has(id_):
                 return True
             if now is None or now.ended:
                 raise CallError(wording.has_ended(child.name), code="ended")
             if now.state is SessionState.STOPPING:
                 return False
-            self._check_backlog(child.parent, child.id)
+            self._check_backlog(child.parent, now.id)
             self._admission.check_may_work(writing, child.parent, by_person=by_person)
             if now.state not in (SessionState.QUEUED, SessionState.WORKING):
                 self._admission.check_room(writing, child.parent)
-            writing.send_down(child, id_, text)
+            writing.send_down(now, id_, text)
         return True
 
     def _check_backlog(self, sender: str, recipient: str) -> None:

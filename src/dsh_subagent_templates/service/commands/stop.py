@@ -47,6 +47,7 @@ class Stopping:
         if child.state in states.RUNNING:
             await self._take_hold(child)
         async with self._ledger.write() as writing:
+            child = self._store.children.current(child.id) or child
             writing.keep_stopped(child.id, itself=True)
             reached = writing.stop(child.id, Stop())
         await self._until_carried_out(child.id)
@@ -67,7 +68,8 @@ class Stopping:
         """Stop these, and all below them, until their run is taken up again or they are ordered again."""
         async with self._ledger.write() as writing:
             for session in sessions:
-                writing.stop(session, Stop(pauses=True), Stop(pauses=True))
+                child = self._store.children.current(session)
+                writing.stop(child.id if child else session, Stop(pauses=True), Stop(pauses=True))
         await self._until_carried_out(top)
 
     async def delete(self, parent: str, names: Sequence[str], *, key: str) -> Deletion:
@@ -89,7 +91,7 @@ class Stopping:
             elif all(child.name != name for child in already):
                 outcome.not_found.append(name)
         async with self._ledger.write() as writing:
-            for child in doomed:
+            for child in (children.current(it.id) or it for it in doomed):
                 outcome.interrupted += [below.name for below in writing.stop_below(child.id, Stop())]
                 children.free_name(child.id, key)
                 writing.apply(child.id, Trigger.DELETE)

@@ -48,12 +48,12 @@ class Waiting:
 
         After Stop all it is a message with no id, which says so and is never sent.
         """
-        store = self._store
+        store, sessions = self._store, self._views.current(child).attempt_ids
 
         def look() -> Message | None:
             if held := store.outbox.held_for(child.parent, key):
                 return held[0]
-            now = store.children.get(child.id)
+            now = store.children.current(child.id)
             if now is None or now.deleted:
                 raise CallError(f"Subagent {wording.quote(child.name)} was deleted before it finished.")
             if now.ended:
@@ -63,7 +63,7 @@ class Waiting:
                 return Message("", Kind.RESULT, child.id, child.parent, child.name, stopped, 0)
             return None
 
-        while (message := await self._patiently(look, {child.id}, child.parent)) is None:
+        while (message := await self._patiently(look, sessions, child.parent)) is None:
             await self._give_up_on_queue(child)
         commit_points.reached("result-returned", child.parent)
         return message
@@ -82,22 +82,29 @@ class Waiting:
 
         A session passes the `key` of its call, and the bytes that are `available` for the result.
         """
-        ids = {child.id for child in children}
-        with self._sessions.reserving(parent, ids):
+        current = self._views.current
+        sessions = {id_ for child in children for id_ in current(child).attempt_ids}
+
+        def ids() -> set[str]:
+            return {current(child).id for child in children}
+
+        with self._sessions.reserving(parent, sessions):
             if not (key and self._store.outbox.held_for(parent, key)):
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(seconds):
-                        while not await self._patiently(lambda: self._is_over(parent, ids, mode), ids):
+                        while not await self._patiently(lambda: self._is_over(parent, ids(), mode), sessions):
                             # A stall is told only once, and a model that waits after that must not wait for ever.
-                            if key and seconds is None and self._is_stuck(parent, ids):
+                            if key and seconds is None and self._is_stuck(parent, ids()):
                                 break
                 if key:
-                    await self._hold(parent, ids, key, available // room.LEAST_SHARE)
-            waiting = self._mail(parent, ids)
+                    await self._hold(parent, sessions, key, available // room.LEAST_SHARE)
+            waiting = self._mail(parent, ids())
             mine = [m for m in waiting if key is None or (m.state is State.HELD and m.call_key == key)]
             if key and mine:
                 commit_points.reached("wait-returned", parent)
-            return Waited(mine, self._busy(parent, ids), {m.sender for m in waiting if m not in mine})
+            busy, following = self._busy(parent, ids()), {m.sender for m in waiting if m not in mine}
+            now = {child.id: current(child).id for child in children}
+            return Waited(mine, {it for it in now if now[it] in busy}, {it for it in now if now[it] in following})
 
     async def acknowledge(self, messages: Iterable[Message]) -> None:
         """For a mailbox. A session does this by logging the messages."""
@@ -128,8 +135,8 @@ class Waiting:
         return bool(at_work) and all(self._views.overview(child).stalled for child in theirs or at_work)
 
     async def _give_up_on_queue(self, child: Child) -> None:
-        now = self._store.children.get(child.id)
-        if now and now.status == "queued" and self._is_stuck(child.parent, {child.id}):
+        child = self._store.children.current(child.id) or child
+        if child.status == "queued" and self._is_stuck(child.parent, {child.id}):
             async with self._ledger.write() as writing:
                 writing.send_up(child, f"{child.id}/stall", Kind.STALL, wording.QUEUED_BEHIND_STALLED)
 

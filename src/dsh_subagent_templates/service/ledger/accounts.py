@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ...core.children.child import Child
 from ...core.children.usage import Charge, Spend
-from ...core.life.accounts import SteadyClock, Tally
+from ...core.life.accounts import Account, SteadyClock, Stopwatch, Tally
 from ...core.life.states import SessionState
 from ...core.life.timeline import Mark
 from ...store import Store
@@ -45,6 +45,25 @@ class Accounts:
             account = accounts.get(ancestor)
             account.below += spend
             accounts.put(ancestor, account)
+        if child and child.deleted:
+            self._add_to_later_attempts(child, spend)
+
+    def _add_to_later_attempts(self, child: Child, spend: Spend) -> None:
+        """A request in or below a failed attempt may be booked after the next attempt has begun."""
+        accounts, children = self._store.accounts, self._store.children
+        for attempt in (child, *map(children.get, child.ancestors[1:])):
+            while attempt and (later := attempt.handed_to):
+                account = accounts.get(later)
+                account.failed_attempts += spend
+                accounts.put(later, account)
+                self._updates.append(Update("log", later))
+                attempt = children.get(later)
+
+    def carry_over(self, failed: str, successor: str) -> None:
+        """The next attempt's sums begin with all that the task has used so far."""
+        used = self.tally(failed)
+        account = Account(watch=Stopwatch(used.seconds), failed_attempts=used.total, earlier_seconds=used.seconds)
+        self._store.accounts.put(successor, account)
 
     def keep_time(self, child: Child) -> None:
         """A stopwatch runs while its child, or anything below that, is at work."""

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 from ...core.children.usage import Spend
+from ...core.config.ceilings import lowest
 from ...core.config.models import Budget
 from ...core.life.accounts import Tally
 from ...core.life.budget import Bound
@@ -30,6 +32,9 @@ class Budgets:
     _cap: Budget | None = None
     _began_at: float | None = None
     _tops: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self._ledger.bounds = self.over
 
     def set_cap(self, cap: Budget | None) -> None:
         """For a program that started this DSH: the bound on all that it does."""
@@ -110,16 +115,18 @@ class Budgets:
         limit = Budget(steps=(defaults.steps if defaults else None) or DEFAULT_STEPS)
         for one in filter(None, (*map(children.get, child.ancestors[1:]), child)):
             if not (one.ended or (one.spec.template.budget and one.spec.template.budget.steps)):
-                yield Bound("task", one.id, limit, self._in_task(one.id).total, name=one.name)
+                yield Bound("task", one.id, limit, self._in_task(one.id).this_attempt, name=one.name)
 
     def _bounds(self, line: tuple[str, ...], *, tree: bool) -> Iterator[Bound]:
         top = line[0]
         if self._cap:
             yield Bound("program", top, self._cap, self._ledger.spent, self._elapsed())
-        if tree and (limit := self._settings.config.tree_budget):
+        children = list(filter(None, map(self._store.children.get, line[1:])))
+        of_project = (child.spec.tree_budget for child in children)
+        if tree and (limit := reduce(lowest, of_project, self._settings.config.tree_budget)):
             yield Bound("tree", top, limit, (used := self._in_task(top)).below + used.workflows)
-        for child in filter(None, map(self._store.children.get, line[1:])):
+        for child in children:
             # Nobody could renew the budget of a child that has ended, and a person may still use those below it.
             if (budget := child.spec.template.budget) and not child.ended:
                 used = self._in_task(child.id)
-                yield Bound("task", child.id, budget, used.total, used.seconds, child.name)
+                yield Bound("task", child.id, budget, used.this_attempt, used.seconds, child.name)

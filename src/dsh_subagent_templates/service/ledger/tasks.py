@@ -53,7 +53,7 @@ class Tasks:
             stale=bool(template.verify) and final.verified is None,
             calls=task.calls + (fold.turn.calls if fold.turn and not turn else 0),
             structured=final.outcome == "completed" and template.output_schema is not None,
-            route=fold.ran_on if (turn.heard if turn else used.total.steps) else None,
+            route=fold.ran_on if (turn.heard if turn else used.this_attempt.steps) else None,
             usage=used.total.tokens,
             cost=used.total.cost,
             seconds=round(used.seconds, 1),

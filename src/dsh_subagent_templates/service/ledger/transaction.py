@@ -8,6 +8,8 @@ from ...core import wording
 from ...core.children.child import Child
 from ...core.life import states
 from ...core.life.acceptance import Final
+from ...core.life.accounts import Tally
+from ...core.life.budget import Bound
 from ...core.life.reports import Report
 from ...core.life.states import SessionState, Trigger
 from ...core.life.step import Effect, Event, Halted, Stop, step
@@ -15,9 +17,11 @@ from ...core.life.timeline import Mark
 from ...core.messages.dispatch import is_heard
 from ...core.messages.message import REPAIR_SUFFIX, Kind, Message, Reason, State
 from ...store import Store
+from ...store.attempts import read_attempts
 from ..processes import Processes
 from .accounts import Accounts
 from .feed import Update
+from .handover import Handover
 from .tasks import Tasks
 
 WorkFields = Mapping[str, object]
@@ -25,20 +29,29 @@ WorkFields = Mapping[str, object]
 
 
 class Transaction:
-    def __init__(self, store: Store, processes: Processes, slots: Callable[[], int]) -> None:
+    def __init__(
+        self, store: Store, processes: Processes, slots: Callable[[], int], bounds: Callable[[str], list[Bound]]
+    ) -> None:
         self.now = processes.beat()
         self.updates: list[Update] = []
-        self.accounts = Accounts(store, self.updates, self.now, cache(processes.steady), processes.epoch)
+        self._clock = cache(processes.steady)
+        self.accounts = Accounts(store, self.updates, self.now, self._clock, processes.epoch)
         self.tasks = Tasks(store, self.accounts, self.now)
-        self._store, self._processes, self._slots = store, processes, slots
+        self._store, self._processes, self._slots, self._bounds = store, processes, slots, bounds
         self._queues: set[str] = set()
         self._resting: set[str] = set()
+        self._failures: dict[str, tuple[Child, str, Report]] = {}
+        """The reports that may lead to another attempt, which is decided when all else is on record."""
 
     def announce(self, session: str) -> None:
         """Tell listeners that something of the session has changed."""
         self.updates.append(Update("log", session))
 
     def finish(self) -> None:
+        while self._failures:
+            child, id_, report = self._failures.pop(next(iter(self._failures)))
+            if not Handover(self._store, self).carry_out(child.id):
+                self._send_report(child, id_, report)
         while self._resting:
             self._ask_for_answer(self._resting.pop())
         # Last, so that a slot which a stop frees does not go to a child that the same stop reaches.
@@ -173,7 +186,7 @@ class Transaction:
         turn = store.cursors.fold(session).turn
         self.apply(session, Halted(has_work, turn.number if turn else None), work)
 
-    # Slots
+    # Slots and budgets
 
     def review_queue(self, parent: str) -> None:
         self._queues.add(parent)
@@ -184,19 +197,37 @@ class Transaction:
     def _free_slots(self, parent: str) -> int:
         return self._slots() - self._store.children.count(parent, SessionState.WORKING)
 
+    def spent_bound(self, child: str) -> Bound | None:
+        """A budget that covers the child, is not its own, and is spent once this transaction is counted."""
+        booked = self.accounts.booked
+        bounds = (replace(it, spend=it.spend + booked) if it.kind == "program" else it for it in self._bounds(child))
+        return next((bound for bound in bounds if bound.spent and bound.holder != child), None)
+
     # Messages
 
     def report(self, child: Child, id_: str, report: Report, work: WorkFields | None) -> None:
         """Keep the report with its task, and send it to the parent unless the work was only interrupted."""
         if self._store.outbox.has(id_):
             return
-        report = report.with_work(work)
+        report, handover = report.with_work(work), Handover(self._store, self)
+        if child.spec.earlier_attempts and self._store.tasks.current(child.id).counted_from == Tally():
+            report = report.model_copy(update={"attempts": read_attempts(self._store, child, report, self._clock)})
         self._store.tasks.put_report(child.id, report, self.now)
         self._store.marks.add(child.id, Mark("reported", self.now, report.outcome))
+        if work is not None and handover.is_due(child, report):
+            self._failures[child.id] = child, id_, report
+            return
+        if overtaken := self._failures.pop(child.id, None):
+            self._send_report(*overtaken)
+        if report.outcome == "completed":
+            handover.rule_out(child)
         if report.outcome == "interrupted" or work is None:
             self.announce(child.id)
         else:
-            self.send_up(child, id_, Kind.RESULT, self._store.long_texts.shorten(report))
+            self._send_report(child, id_, report)
+
+    def _send_report(self, child: Child, id_: str, report: Report) -> None:
+        self.send_up(child, id_, Kind.RESULT, self._store.long_texts.shorten(report))
 
     def send_up(self, child: Child, id_: str, kind: Kind, body: str | Report) -> None:
         self._post(Message(id_, kind, child.id, child.parent, child.name, body, self.now))

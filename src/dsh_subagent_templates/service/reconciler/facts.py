@@ -111,7 +111,7 @@ class Facts:
 
     def _stop_at_last_step(self, child: Child, task: Task) -> Final | None:
         """The stop reports the summary. If a new message has renewed the budget meanwhile, only the report is left."""
-        steps = (self._writing.accounts.tally(child.id) - task.given).total.steps
+        steps = (self._writing.accounts.tally(child.id) - task.given).this_attempt.steps
         limit = (child.spec.template.budget or Budget()).steps or max(steps, 1)
         spent = Bound("task", child.id, Budget(steps=limit), Spend(steps=limit), name=child.name)
         if self._store.tasks.latest(child.id).number != task.number or self._store.lives.get(child.id).stop:

@@ -112,10 +112,9 @@ class Reader:
 
     def _end_calls(self, writing: Transaction, abandoned: list[Child], *, by_person: bool) -> None:
         """A person's Stop ends what the session was waiting for in the foreground, and leaves the rest."""
-        for awaited in abandoned:
-            still_awaited = (now := self._store.children.get(awaited.id)) and now.awaited_by
+        for awaited in filter(None, (self._store.children.current(child.id) for child in abandoned)):
             self._store.children.stop_awaiting(awaited.id)
-            if still_awaited and by_person:
+            if awaited.awaited_by and by_person:
                 writing.stop(awaited.id, Stop())
 
     def _follow_stop_button(self, writing: Transaction, child: str) -> None:

@@ -58,7 +58,7 @@ class ChildCheckouts:
             checkout.require()
         else:
             self._store.spare_room.set_aside()
-            await checkout.create(Path(isolation.source))
+            await checkout.create(Path(isolation.source), isolation.terms.start if isolation.terms else None)
             if start := isolation.start_from:
                 await checkout.adopt(self.checkouts.of(start.child), as_own=start.as_own)
             await self._note(owner, made=True)
@@ -132,7 +132,7 @@ class ChildCheckouts:
     async def _remove(self, child: Child) -> None:
         checkout = self.checkout(child)
         await self._note(child, made=False)
-        if branches := await checkout.keep(child.name):
+        if not self._store.children.is_in_failed_attempt(child) and (branches := await checkout.keep(child.name)):
             await self._note(child, branches=branches)
         await checkout.discard()
 

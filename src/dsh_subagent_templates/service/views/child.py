@@ -6,10 +6,11 @@ from typing import Literal, Self
 from ...core.children.child import Child
 from ...core.children.usage import Spend
 from ...core.life import states
-from ...core.life.reports import Report
+from ...core.life.reports import Attempt, Report
 from ...core.life.states import SessionState, Status
 from ...core.life.waiting import Wait
 from ...store import Store
+from ...store.attempts import read_attempts
 from ..processes import Processes
 
 Standing = Literal[
@@ -27,7 +28,7 @@ class ChildView:
     """The one really in use."""
     own: Spend
     total: Spend
-    """With all below the child. Like `own` and `seconds`, it covers all of its tasks."""
+    """With all below the child, and its earlier attempts. Like `own` and `seconds`, it covers all of its tasks."""
     seconds: float
     """The time in which the child, or anything below it, was at work."""
     ticking: bool
@@ -51,6 +52,8 @@ class ChildView:
     has_session: bool
     died: bool
     """The process that ran the child died while the child was at work."""
+    attempts: tuple[Attempt, ...]
+    """Oldest first, with the child's own at the end. The view of a failed attempt covers only that attempt."""
 
     @classmethod
     def read(cls, store: Store, processes: Processes, child: Child, chars: int) -> Self:
@@ -65,13 +68,15 @@ class ChildView:
         task = turn and store.tasks.current(child.id)
         check = turn and task and task.check_after(turn.number, turn.steps)
         checking, route = bool(check and check.running), fold.route or child.spec.route
+        at_work = child.state in states.BUSY and not died and child.state is not SessionState.AWAITING_JOBS
+        attempts = read_attempts(store, child, None if at_work else last, processes.steady)
         return cls(
             child=child,
             status="idle" if lost else child.status,
             route=str(route) if route else None,
             own=tally.own,
-            total=tally.total,
-            seconds=tally.seconds,
+            total=tally.this_attempt if child.handed_to else tally.total,
+            seconds=tally.seconds - account.earlier_seconds if child.handed_to else tally.seconds,
             ticking=processes.lives(account.watch.epoch),
             last=last,
             waiting_for=next(iter(turn.waits.values()), None) if turn else None,
@@ -86,6 +91,7 @@ class ChildView:
             busy_below=sum(map(processes.runs, store.children.unfinished_below(child.id))),
             has_session=store.cursors.has(child.id),
             died=died,
+            attempts=attempts[-1:] if child.handed_to else attempts,
         )
 
     @property

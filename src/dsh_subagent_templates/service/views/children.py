@@ -42,6 +42,10 @@ class Views:
     def child(self, id_: str) -> Child | None:
         return self._store.children.get(id_)
 
+    def current(self, child: Child) -> Child:
+        """The attempt that has the child's work now. A child that cannot escalate is returned as it is."""
+        return (child.spec.escalation and self._store.children.current(child.id)) or child
+
     def named(self, parent: str, name: str) -> Child | None:
         return self._store.children.named(parent, name)
 
@@ -59,11 +63,15 @@ class Views:
         """Deleted ones too, oldest first."""
         return self._store.children.all()
 
+    def isolated(self) -> list[Child]:
+        """Those that have or had a checkout, oldest first."""
+        return self._store.children.isolated()
+
     def is_busy(self, child: Child) -> bool:
         """Whether it has work in or below it."""
         children = self._store.children
-        now = children.get(child.id)
-        return now is not None and (now.state in states.BUSY or children.any_below(child.id, states.BUSY))
+        now = children.current(child.id)
+        return now is not None and (now.state in states.BUSY or children.any_below(now.id, states.BUSY))
 
     def has_work_left(self, parent: str) -> bool:
         """Whether anything below it is at work, or is paused and will go on."""
@@ -97,7 +105,7 @@ class Views:
 
     def last_answer(self, child: Child) -> Report | None:
         """Whole, whatever its size."""
-        return self._store.tasks.last_report(child.id)
+        return self._store.tasks.last_report(self.current(child).id)
 
     def latest_text(self, child: Child) -> str:
         """Of the last answer that had any."""
@@ -150,11 +158,11 @@ class Views:
 
     def unread(self, child: Child) -> list[Message]:
         """The prompts that have not reached it yet."""
-        return self._store.outbox.undelivered_from(child.parent, child.id)
+        return self._store.outbox.undelivered_from(child.parent, self.current(child).id)
 
     def unread_from(self, child: Child) -> list[Message]:
         """What it has sent that its parent has not read."""
-        return self._store.outbox.undelivered_from(child.id, child.parent)
+        return self._store.outbox.undelivered_from(self.current(child).id, child.parent)
 
     def unread_by(self, parent: str) -> list[Message]:
         """The same from all its children, deleted ones too."""

@@ -93,7 +93,7 @@ class History:
         if run.kind != "program" or is_named(run.session):
             return run.session if run.kind == "run" else None
         match self._store.children.of(run.session, 2):
-            case [child] if child.name == child.spec.template.id and not child.ended:
+            case [child] if child.name == child.spec.ordered.id and not child.ended:
                 return child.id
         return None
 
@@ -137,6 +137,8 @@ class History:
         return sum(map(self._waits_for_review, self._store.children.with_checkout(top)))
 
     def _waits_for_review(self, child: Child) -> bool:
+        if child.state is SessionState.DELETING and self._store.children.is_in_failed_attempt(child):
+            return False
         if child.state in states.BUSY:
             return not self._processes.runs(child)
         mark, last = last_about_files(self._store.marks.of(child.id)), self._store.tasks.last_report(child.id, 0)
