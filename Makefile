@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-all test-fast test-acp test-model test-projects lint lint-python lint-js check-install soak soak-batch benchmark benchmark-batch programs
+.PHONY: demo test test-all test-fast test-acp test-model test-projects lint lint-python lint-js check-install soak soak-batch soak-backlog benchmark benchmark-batch benchmark-backlog programs
 
 demo: $(VENV)/.product
 	@$(BIN)/dsh-subagents demo
@@ -53,6 +53,12 @@ soak: $(VENV)/.dev
 
 soak-batch: $(VENV)/.dev
 	$(BIN)/python -m tests.api.killed_batch $(ARGS)
+
+soak-backlog: $(VENV)/.dev
+	$(BIN)/python -m tests.backlog.killed_backlog $(ARGS)
+
+benchmark-backlog: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.backlog $(ARGS)
 
 benchmark-batch: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.batches $(ARGS)
