@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 __all__ = [
     "Answer",
     "Approval",
+    "Attempt",
+    "BacklogResult",
     "BlockingSubagent",
     "BlockingSubagents",
     "Budget",
@@ -21,6 +23,7 @@ __all__ = [
     "SubagentError",
     "Subagents",
     "TaskFailed",
+    "TaskResult",
     "Template",
     "ToolFilter",
     "Totals",
@@ -28,7 +31,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from .api.answers import Answer, TaskFailed
+    from .api.answers import Answer, Attempt, TaskFailed
+    from .api.backlog.results import BacklogResult, TaskResult
     from .api.blocking import BlockingSubagent, BlockingSubagents
     from .api.events import Event
     from .api.subagent import Subagent
@@ -40,7 +44,8 @@ if TYPE_CHECKING:
     from .core.errors import CallError, ConfigError, HostError, StoreError, SubagentError
 else:
     _MODULES = {
-        ".api.answers": ("Answer", "TaskFailed"),
+        ".api.backlog.results": ("BacklogResult", "TaskResult"),
+        ".api.answers": ("Answer", "Attempt", "TaskFailed"),
         ".api.blocking": ("BlockingSubagent", "BlockingSubagents"),
         ".api.events": ("Event",),
         ".api.subagent": ("Subagent",),

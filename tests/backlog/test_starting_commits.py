@@ -3,7 +3,7 @@
 import pytest
 
 from dsh_subagent_templates.checkouts import CheckoutError
-from tests.checkouts.repos import LINES, Repo, edited
+from tests.checkouts.repos import LINES, Repo, edited, ship
 from tests.checkouts.test_branches import every_object, filtered  # noqa: F401
 
 
@@ -35,5 +35,5 @@ async def test_filtered_files_and_submodules_are_the_commits_own(filtered, check
 
     filtered.git("branch", "night", commit)
     child.write({"old.key": "second secret\n"})
-    assert (await checkout.merge_to_branch("night", "Work")).files == ("old.key",)
+    assert (await ship(checkout, "night", "Work")).files == ("old.key",)
     assert b"secret" not in every_object(filtered)

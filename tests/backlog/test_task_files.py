@@ -1,6 +1,8 @@
 """Task files are read as people write them, or refused with the line and the remedy."""
 
 import json
+import re
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -9,6 +11,7 @@ from dsh_subagent_templates.core.backlog.tasks import commands_of
 from dsh_subagent_templates.core.errors import CallError, ConfigError
 from dsh_subagent_templates.files.task_files import parse_tasks
 
+GUIDE = Path(__file__).parents[2] / "docs/backlog.md"
 TODO = """\
 ---
 tags:
@@ -88,6 +91,12 @@ def test_items_that_start_alike_get_ids_of_their_own_and_all_ticked_is_no_error(
     assert read("- [x] Done") == []
 
 
+@pytest.mark.parametrize("text", ["-\xa0[\xa0]\xa0Add\xa0café", "- Add cafe\u0301", "\x1b[31m- Add café\x1b[0m"])
+def test_what_looks_the_same_is_the_same_task(text):
+    [task], [plain] = read(text), read("- Add café")
+    assert (task.id, task.digest) == (plain.id, plain.digest)
+
+
 @pytest.mark.parametrize("name", ["tasks.yaml", "standard input"])
 def test_yaml_keeps_values_as_they_are_written(name):
     text = """\
@@ -151,3 +160,9 @@ def test_each_line_takes_the_place_of_the_braces():
 def test_a_mistake_is_named_with_its_line(name, text, error):
     with pytest.raises(ConfigError, match=error):
         read(text, name)
+
+
+def test_the_lists_in_the_guide_mean_what_it_says():
+    blocks = dict(re.findall(r"```(markdown|yaml)\n(.*?)```", GUIDE.read_text(), re.DOTALL))
+    assert [task.prompt.count("\n") for task in read(blocks["markdown"])] == [0, 1]
+    assert [task.after for task in read(blocks["yaml"], "tasks.yaml")] == [[], ["schema"], ["api"]]

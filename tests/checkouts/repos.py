@@ -86,6 +86,16 @@ class Repo:
         return self.files(), self.bookkeeping(), self.git("status", "--porcelain"), self.git("for-each-ref")
 
 
+async def ship(checkout, branch, message, key=None):
+    """As the service puts work that needs no check on a branch."""
+    while not (merge := await checkout.repeated_merge(key)):
+        proposal = await checkout.propose(branch, message)
+        assert proposal.result.status != "conflict"
+        if merge := await checkout.land(proposal, key=key):
+            break
+    return merge
+
+
 async def remove(checkout, name):
     """As the service removes the checkout of a deleted child."""
     kept = await checkout.keep(name)

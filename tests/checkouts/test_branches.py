@@ -8,7 +8,7 @@ import pytest
 from dsh_subagent_templates.checkouts import CheckoutError
 from dsh_subagent_templates.core.changes import Change, Merge
 from dsh_subagent_templates.core.wording.work_wording import commit_message
-from tests.checkouts.repos import LINES, Repo, edited, remove
+from tests.checkouts.repos import LINES, Repo, edited, remove, ship
 
 
 def every_object(repo):
@@ -19,7 +19,7 @@ def every_object(repo):
 async def put_on_a_branch(checkout, how):
     if how == "kept":
         return (await remove(checkout, "w"))[0]
-    assert (await checkout.merge_to_branch("shipped", "Work")).status == "merged"
+    assert (await ship(checkout, "shipped", "Work")).status == "merged"
     return "shipped"
 
 
@@ -90,7 +90,7 @@ async def test_a_copy_of_a_secret_under_another_name_is_no_commit(filtered, star
     subprocess.run(how.split(), cwd=child.top, check=True)
     child.write({"new.txt": "new\n"})
     with pytest.raises(CheckoutError, match=r"'plain.txt'.*a copy of a file that you keep"):
-        await checkout.merge_to_branch("shipped", "Work")
+        await ship(checkout, "shipped", "Work")
     assert await remove(checkout, "w") == ("subagents/w",)
     assert b"secret" not in every_object(repo) and repo.git("show", "subagents/w:new.txt") == "new"
 
@@ -143,7 +143,7 @@ async def test_a_shipped_branch_has_the_work_alone_and_the_users_files_stay(repo
     checkout, child = await start(repo.write({"a.txt": edited(1), "draft.md": "a secret\n"}))
     child.commit({"a.txt": edited(1, 20)})
     before = repo.files(), repo.bookkeeping()
-    result = await checkout.merge_to_branch("topic/x", commit_message("Edit the end", "I edited it."))
+    result = await ship(checkout, "topic/x", commit_message("Edit the end", "I edited it."))
     assert result == Merge("merged", ("a.txt",), repo.git("rev-parse", "topic/x"))
     assert repo.git("log", "--format=%B", "main..topic/x") == "Edit the end\n\nI edited it.\n\nA commit"
     assert repo.git("show", "topic/x:a.txt") + "\n" == edited(20) and b"secret" not in every_object(repo)
@@ -156,7 +156,7 @@ async def test_siblings_ship_to_one_branch_at_once_and_an_earlier_one_is_reverte
     started = [await start(repo, f"child {number}") for number in range(3)]
     for number, (_, child) in enumerate(started):
         child.write({"a.txt": edited(1 + 5 * number)})
-    await asyncio.gather(*(checkout.merge_to_branch("night", checkout.label) for checkout, _ in started))
+    await asyncio.gather(*(ship(checkout, "night", checkout.label) for checkout, _ in started))
     assert repo.git("show", "night:a.txt") + "\n" == edited(1, 6, 11)
     first = next(it for it in started if it[0].label == repo.git("log", "-1", "--format=%s", "night~2"))
     await first[0].undo()
@@ -180,7 +180,7 @@ async def test_what_cannot_be_shipped_is_refused(repo, start, branch, work, refu
     child.write(work)
     before = repo.everything()
     with pytest.raises(CheckoutError, match=refusal):
-        await checkout.merge_to_branch(branch, "Work")
+        await ship(checkout, branch, "Work")
     assert repo.everything() == before and await checkout.changes()
 
 

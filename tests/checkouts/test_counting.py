@@ -10,7 +10,7 @@ from dsh_subagent_templates.checkouts import CheckoutError
 from dsh_subagent_templates.checkouts.snapshots import _spelled_so
 from dsh_subagent_templates.core.changes import Change, Merge
 from dsh_subagent_templates.core.wording import work_wording as work_wording
-from tests.checkouts.repos import LINES, Repo, edited, remove
+from tests.checkouts.repos import LINES, Repo, edited, remove, ship
 
 MOVES = {
     "a branch from an older commit": "git checkout -b fix origin/old",
@@ -79,7 +79,7 @@ async def test_a_change_that_cannot_be_told_from_the_parents_is_refused(busy, st
     child.git("checkout", "-b", "fix", "origin/old")
     child.write({"a.txt": edited(1, by="child")})
     with pytest.raises(CheckoutError, match=r"'a.txt' cannot be told from your uncommitted work"):
-        await checkout.merge_to_branch("shipped", "Work")
+        await ship(checkout, "shipped", "Work")
     assert (await checkout.merge(), busy.files()) == (Merge("conflict", ("a.txt",)), before)
     child.write({"a.txt": edited(1, by="both")})
     assert await checkout.merge() == Merge("merged", ("a.txt",))

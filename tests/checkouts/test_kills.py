@@ -11,7 +11,7 @@ import pytest
 
 from dsh_subagent_templates.checkouts.commit_points import Point
 from dsh_subagent_templates.core.changes import Merge
-from tests.checkouts.repos import LINES, Repo, edited, leftovers, remove
+from tests.checkouts.repos import LINES, Repo, edited, leftovers, remove, ship
 
 CREATING = ["checkout-recorded", "history-pinned", "checkout-filled", "checkout-ready"]
 MERGING = [
@@ -143,7 +143,7 @@ async def test_a_commit_is_made_once(repo, start, kill, operation, point):
     child.write(WORK)
     kill(operation, point)
     if operation == "ship":
-        branch, result = "shipped", await checkout.merge_to_branch("shipped", "Work", key="call")
+        branch, result = "shipped", await ship(checkout, "shipped", "Work", key="call")
     else:
         branch, result = "main", await checkout.merge(key="call", commit="Work")
     assert result == Merge("merged", MERGED.files, repo.git("rev-parse", branch))

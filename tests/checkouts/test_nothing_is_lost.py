@@ -19,7 +19,7 @@ import pytest
 from dsh_subagent_templates.checkouts import CheckoutError, Checkouts, attic, commit_points, counting, ignored
 from dsh_subagent_templates.checkouts.origin import Origin
 from dsh_subagent_templates.checkouts.record import Record
-from tests.checkouts.repos import LINES, Repo, remove
+from tests.checkouts.repos import LINES, Repo, remove, ship
 
 ROUNDS = 14
 SECRET = "the-password"
@@ -100,7 +100,7 @@ class World:
             "create": lambda: checkout.create(self.user.top),
             "merge": checkout.merge,
             "commit": lambda: checkout.merge(commit="Work"),
-            "ship": lambda: checkout.merge_to_branch("shipped", "Work"),
+            "ship": lambda: ship(checkout, "shipped", "Work"),
             "undo": checkout.undo,
             "discard": checkout.discard,
             "delete": lambda: remove(checkout, name),

@@ -4,7 +4,7 @@ import pytest
 
 from dsh_subagent_templates.checkouts import CheckoutError
 from dsh_subagent_templates.core.changes import Renewal
-from tests.checkouts.repos import LINES, Repo, edited
+from tests.checkouts.repos import LINES, Repo, edited, ship
 
 
 async def paths(checkout):
@@ -51,7 +51,7 @@ async def test_a_conflict_is_marked_in_the_checkout_and_holds_the_merge_back(rep
 async def test_files_that_lack_its_base_are_not_brought_in(repo, start, event):
     checkout, child = await start(repo)
     child.write({"a.txt": edited(1)})
-    await checkout.merge_to_branch("work", "Work") if event == "shipped" else repo.git("switch", "-qc", "other")
+    await ship(checkout, "work", "Work") if event == "shipped" else repo.git("switch", "-qc", "other")
     repo.write({"new.txt": "new\n"})
 
     assert await checkout.refresh() == Renewal() and child.read("a.txt") == edited(1)

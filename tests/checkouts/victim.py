@@ -19,6 +19,10 @@ def reached(point):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
+async def ship():
+    await checkouts.of("child").land(await checkouts.of("child").propose("shipped", "Work"), key="call")
+
+
 async def remove():
     await checkouts.of("child").keep("worker")
     await checkouts.of("child").discard()
@@ -30,7 +34,7 @@ operations = {
     "create": lambda: checkouts.of("child").create(Path(repository)),
     "merge": lambda: checkouts.of("child").merge(key="call"),
     "commit": lambda: checkouts.of("child").merge(key="call", commit="Work"),
-    "ship": lambda: checkouts.of("child").merge_to_branch("shipped", "Work", key="call"),
+    "ship": ship,
     "remove": remove,
     "undo": checkouts.of("child").undo,
     "prune": lambda: checkouts.prune(time.time()),

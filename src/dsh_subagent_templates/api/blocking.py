@@ -14,6 +14,8 @@ from ..core.config.models import Template
 from ..core.errors import CallError
 from ..core.life.states import Status
 from .answers import Answer, T_co
+from .backlog.reading import Tasks
+from .backlog.results import BacklogResult, TaskResult
 from .batch import Batch, Ended
 from .batch_input import BatchInput
 from .events import Event
@@ -119,6 +121,21 @@ class BlockingSubagents:
 
         return self._answers(*self._call(begin))
 
+    def work(
+        self,
+        tasks: Tasks,
+        *,
+        branch: str | None = None,
+        template: str | Template = "coder",
+        retry: bool = False,
+        dry_run: bool = False,
+        checks: int | None = None,
+        on_task: Callable[[TaskResult], object] | None = None,
+    ) -> BacklogResult:
+        """`on_task` is called on the thread of the event loop."""
+        work = partial(self._subagents.work, tasks, branch=branch, template=template, retry=retry, dry_run=dry_run)
+        return self._call(partial(work, checks=checks, on_task=on_task))
+
     def events(self) -> Iterator[Event]:
         """It can still be read after the block has ended."""
         inbox: queue.Queue[Event | None] = queue.Queue()
@@ -169,9 +186,12 @@ class BlockingSubagent(Generic[T_co]):
 
     def __init__(self, owner: BlockingSubagents, child: Subagent[T_co]) -> None:
         self.name = child.name
-        self.session_id = child.session_id
         self._call = owner._call
         self._child = child
+
+    @property
+    def session_id(self) -> str:
+        return self._child.session_id
 
     def status(self) -> Status:
         return self._call(self._child.status)

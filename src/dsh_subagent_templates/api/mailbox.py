@@ -20,9 +20,15 @@ from .runtime import Runtime
 
 
 class Mailbox:
-    """With an `id_`, it takes the place of the parent that had that id in an earlier process."""
+    """With an `id_`, it takes the place of the parent that had that id in an earlier process.
 
-    def __init__(self, runtime: Runtime, on_open: Callable[[str], None], id_: str | None = None) -> None:
+    What that parent spent counts against the caps. With `renews`, it does so only if that process was killed.
+    """
+
+    def __init__(
+        self, runtime: Runtime, on_open: Callable[[str], None], id_: str | None = None, *, renews: bool = False
+    ) -> None:
+        self._renews = renews
         self.is_durable = id_ is not None and is_named(id_)
         self._runtime = runtime
         self._on_open = on_open
@@ -113,12 +119,15 @@ class Mailbox:
         stem = f"{entry.template.id[:200]}-{digest(entry, *facts)}"
         return numbered(stem, next(self._numbers[stem]))
 
-    async def _open(self, first_prompt: str) -> Caller:
-        """A session that never runs lends the children DSH's own rights and route."""
+    async def lend(self) -> Caller:
+        """The caller, without opening the mailbox. A session that never runs lends it DSH's own rights and route."""
         service, lender = self._runtime.service, f"{PROGRAM_PREFIX}{uuid.uuid4()}"
         await self._runtime.process.call("session/working-directory/get", sessionId=lender)
-        caller = (await service.lookups.caller(lender)).model_copy(update={"id": self._wanted_id or lender})
-        await service.runs.open_mailbox(caller, first_prompt)
+        return (await service.lookups.caller(lender)).model_copy(update={"id": self._wanted_id or lender})
+
+    async def _open(self, first_prompt: str) -> Caller:
+        caller = await self.lend()
+        await self._runtime.service.runs.open_mailbox(caller, first_prompt, renews=self._renews)
         self._on_open(caller.id)
         return caller
 

@@ -10,6 +10,7 @@ from ..core.life.waiting import Wait
 from ..service.facade import Update
 from ..service.views import ChildView
 from .answers import Answer
+from .backlog.backlog import Backlog, BacklogRequest
 from .mailbox import Mailbox
 from .runtime import Runtime
 from .subagent import Subagent
@@ -29,6 +30,10 @@ class Program(Subagents):
     @property
     def budget(self) -> Budget | None:
         return self._budget
+
+    def backlog(self, request: BacklogRequest) -> Backlog:
+        """As for `work`, but it can be asked how far it has got."""
+        return self._backlog(request)
 
     def watch_children(self, show: Callable[[ChildView], None]) -> None:
         """Give `show` the view of each child that changes, and of the children above it, whose sums change too."""

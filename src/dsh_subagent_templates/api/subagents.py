@@ -32,6 +32,10 @@ from ..profile.patches import default_route, read_row
 from . import runtime
 from .answers import Answer
 from .approvals import QUESTION_TOOL, Answerer, OnApproval
+from .backlog import reading
+from .backlog.backlog import Backlog, BacklogRequest
+from .backlog.reading import Tasks
+from .backlog.results import BacklogResult, TaskResult
 from .batch import Batch, Ended
 from .batch_input import BatchInput
 from .batch_progress import Bar, Bars
@@ -229,6 +233,38 @@ class Subagents:
         """
         return _answers(*self._batch(template, prompts, output=output, retries=retries, progress=progress))
 
+    async def work(
+        self,
+        tasks: Tasks,
+        *,
+        branch: str | None = None,
+        template: str | Template = "coder",
+        retry: bool = False,
+        dry_run: bool = False,
+        checks: int | None = None,
+        on_task: Callable[[TaskResult], object] | None = None,
+    ) -> BacklogResult:
+        """Give each task to an isolated child, and put the work that passes on `branch`, one commit for each task.
+
+        `tasks` is a task file, or a list of prompts or of mappings with the keys of a YAML task. A later call with the
+        same branch goes on where this one ended, and with `retry` takes up the failures. `checks` says how many checks
+        may run at once. `on_task` is told each change of a task.
+        """
+        if checks is not None and (type(checks) is not int or checks < 1):
+            raise CallError(f"`checks` must be a whole number above 0, not {checks!r}.")
+        listed = reading.from_program(self._settings.home, self._cwd, tasks)
+        name = Path(tasks).stem if isinstance(tasks, str | os.PathLike) else run_ids.short_id(self._parent_id or "")
+        request = BacklogRequest(
+            tasks=listed,
+            branch=reading.default_branch(name) if branch is None else branch,
+            template=template if isinstance(template, str) else Entry(template, ROW),
+            retry=retry,
+            dry_run=dry_run,
+            checks=checks,
+            on_task=on_task,
+        )
+        return await self._runtime.guard(self._backlog(request).run())
+
     def events(self) -> AsyncIterator[Event]:
         """What happens to every child from this call on. It ends when DSH stops."""
         return EventStream(self._runtime.events)
@@ -290,6 +326,9 @@ class Subagents:
         caller = await mailbox.caller()
         outdated = mailbox.is_durable and is_outdated(child.spec, (await find()).template, caller)
         return Subagent(self._runtime, child, output, caller, outdated=outdated)
+
+    def _backlog(self, request: BacklogRequest) -> Backlog:
+        return Backlog(self._runtime, self._cwd, request, self._run_ids.append)
 
     def _batch(
         self,

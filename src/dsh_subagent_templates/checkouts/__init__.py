@@ -9,20 +9,24 @@ removed checkout is moved to the attic with its shadow, so either can be undone.
 user's repository.
 """
 
+from .branches import Branch
 from .checkout import Checkout
 from .counting import changed_since_seen
 from .disk import delete_tree
 from .git import CheckoutError, require_git
 from .home import Checkouts
 from .origin import existing_branches
+from .proposals import Proposal
 from .relocating import frozen_installs
 from .specimens import Specimen, Unchecked
 from .verify import Verdict, verify
 
 __all__ = [
+    "Branch",
     "Checkout",
     "CheckoutError",
     "Checkouts",
+    "Proposal",
     "Specimen",
     "Unchecked",
     "Verdict",

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from ..core.changes import Action, Change, CheckState, Glance, Landed, Merge, Renewal, Undo, Waiting
+from ..core.changes import Action, Change, CheckResult, CheckState, Glance, Landed, Merge, Renewal, Undo, Waiting
 from . import (
     attic,
     commit_points,
@@ -22,6 +22,7 @@ from . import (
     keeping,
     origin,
     own_repository,
+    proposals,
     renewing,
     shipping,
 )
@@ -30,6 +31,7 @@ from .disk import delete_tree, in_thread, is_folder, locked
 from .git import CheckoutError, explained
 from .merging import FAILURE, Merger
 from .origin import Origin
+from .proposals import Proposal
 from .record import Record
 from .rewrite import exclusive
 from .specimens import Specimen
@@ -154,21 +156,39 @@ class Checkout:
             await own_repository.catch_up(bench)
             return result
 
-    async def merge_to_branch(
-        self,
-        branch: str,
-        message: str,
-        *,
-        key: str | None = None,
-        takes: Collection[CheckState] = (),
-        snapshot: str | None = None,
-    ) -> Merge:
-        """Commit just the changes on a branch, new or not, that is not checked out. No working file is touched."""
+    async def propose(
+        self, branch: str, message: str, *, onto: str | None = None, snapshot: str | None = None
+    ) -> Proposal:
+        """Make a commit of just the changes for a branch, new or not, that is not checked out. Nothing moves yet."""
         async with self._open(FAILURE) as bench:
-            merger = Merger(bench, key, takes, snapshot)
-            result = await merger.repeated() or await merger.onto_branch(branch, message)
+            return await proposals.propose(bench, branch, message, onto, snapshot)
+
+    async def land(
+        self, proposal: Proposal, *, key: str | None = None, checked: CheckResult | None = None
+    ) -> Merge | None:
+        """Move the branch to that commit. None if the branch or the work has changed. No working file is touched."""
+        async with self._open(FAILURE) as bench:
+            result = await proposals.land(bench, proposal, key, checked)
             await own_repository.catch_up(bench)
             return result
+
+    async def still_holds(self, proposal: Proposal) -> bool:
+        async with self._open(FAILURE) as bench:
+            return await proposals.still_holds(bench, proposal)
+
+    async def hand_back(self, proposal: Proposal) -> tuple[str, ...]:
+        """Put the work on top of the branch that refused it. Returns the files in which a conflict is marked."""
+        async with self._open(FAILURE) as bench:
+            return await proposals.hand_back(bench, proposal)
+
+    async def repeated_merge(self, key: str | None) -> Merge | None:
+        """The result of the last merge, if that had this key."""
+        async with self._open(FAILURE) as bench:
+            return await Merger(bench, key, ()).repeated()
+
+    def commits(self) -> list[str]:
+        """Those that its merges have made or were about to make, also before it was removed. Oldest first."""
+        return history.commits(self._layout.journals, self.label)
 
     async def refresh(self) -> Renewal:
         """Put the unmerged work on top of the parent's present files."""
@@ -205,6 +225,14 @@ class Checkout:
                 commit_points.reached("removal-recorded")
                 return kept
 
+    async def abandon(self) -> None:
+        """In place of `keep`, for work that is to leave no branch. `undo` takes a person's own actions first."""
+        with explained(f"The checkout at {self.root} could not be removed"):
+            async with opened(self._layout) as bench:
+                if bench and bench.record.phase == "ready":
+                    await bench.settle()
+                    bench.save(bench.record.but(phase="removing"))
+
     async def discard(self) -> None:
         """Remove it. `undo` brings it back, with all that it held, until it is pruned."""
         with explained(f"The checkout at {self.root} could not be removed"):
@@ -215,6 +243,20 @@ class Checkout:
                     with contextlib.suppress(OSError):  # a creation that got no further than the folder
                         self._layout.record.with_suffix(".draft").unlink(missing_ok=True)
                         self._layout.folder.rmdir()
+
+    async def erase(self) -> None:
+        """Delete it for good, with all that it holds."""
+        with explained(f"The checkout at {self.root} could not be removed"):
+            async with opened(self._layout) as bench:
+                if bench:
+                    bench.save(bench.record.but(phase="creating"))  # so that whoever finds a rest of it erases that
+                    await attic.erase(bench)
+
+    async def holds_nothing(self) -> bool:
+        """Whether it has no changes, no ignored files of the child's, and nothing on another branch or in a stash."""
+        async with self._reading() as (bench, work):
+            is_merged = work.delta.tree == work.delta.base and not work.has_side_branches
+            return is_merged and not await ignored.left_by_child(bench)
 
     async def actions(self) -> list[Action]:
         """What can be undone of this child's, in the order in which `undo` takes it."""

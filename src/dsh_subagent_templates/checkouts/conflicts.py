@@ -24,7 +24,7 @@ async def hand_back(bench: Workbench, work: Work, ours: str, key: str | None) ->
         note = await bench.shadow.git.text("hash-object", "-w", "--stdin", stdin=_note(bench, combined, unmarked))
         tree = await bench.shadow.edited(tree, {NOTE: f"100644 {note}"})
     await bench.hold(ours, work.delta.base, work.delta.tree)
-    result = _conflict(combined.conflicts)
+    result = conflict_in(combined.conflicts)
     record = bench.record.agreeing(await counting.agreement(bench, work, ours))
     record = record.but(unmarked=unmarked, last_merge=(key, result) if key else None)
     await writing.write(bench, bench.child, work.files, tree, record)
@@ -36,7 +36,7 @@ async def unresolved(bench: Workbench, delta: Delta) -> Merge | None:
     if not (await _last_conflict(bench) and (marked := await _marked(bench, delta.base, delta.tree))):
         return None
     unmarked = bench.record.unmarked if NOTE in marked else ()
-    return _conflict([*(path for path in marked if path != NOTE or not unmarked), *unmarked])
+    return conflict_in([*(path for path in marked if path != NOTE or not unmarked), *unmarked])
 
 
 async def without_markers(bench: Workbench, delta: Delta) -> Delta:
@@ -84,5 +84,5 @@ def _note(bench: Workbench, combined: Combined, unmarked: tuple[str, ...]) -> by
     return os.fsencode("\n".join(lines) + "\n")
 
 
-def _conflict(paths: Iterable[str]) -> Merge:
+def conflict_in(paths: Iterable[str]) -> Merge:
     return Merge("conflict", tuple(sorted({printable(path) for path in paths})))

@@ -47,6 +47,8 @@ class Work:
     anchor: str
     commits: list[Commit]
     """The child's own, oldest first."""
+    has_side_branches: bool = False
+    """The child has a stash, or commits on a branch that it is not on."""
 
     @property
     def snapshot(self) -> str:
@@ -81,7 +83,9 @@ async def read(bench: Workbench) -> Work:
     head = refs.head if refs else None
     try:
         anchor, commits = await history(bench, head) if head else (_UNRELATED if refs else _WRECKED, [])
-        return Work(files, await delta(bench, anchor, files), head, anchor, commits)
+        known = {head, bench.record.start, *bench.record.marks, *bench.record.history.refs.values()}
+        aside = refs is None or not known.issuperset(refs.others.values())
+        return Work(files, await delta(bench, anchor, files), head, anchor, commits, aside)
     except GitFailed as error:
         raise CheckoutError(
             f"The history in {bench.layout.root} cannot be read, so the subagent's changes cannot be told from its "

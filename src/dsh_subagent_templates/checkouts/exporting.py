@@ -111,7 +111,7 @@ class Destination:
             await self._submodules[link].publish(old, new, name)
             await self._submodules[link].branch(name, new)
         await self._shadow.copy_objects(
-            await self._shadow.objects_beyond(known, [commit]), self._repository / "objects"
+            await self._shadow.objects_beyond(known, [commit]), self._repository / "objects", loose=True
         )
 
     async def branch(self, name: str, commit: str) -> str:

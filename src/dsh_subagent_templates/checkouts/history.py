@@ -20,6 +20,12 @@ def actions(checkouts: Path, label: str = "*") -> list[Action]:
     return sorted(found, key=lambda action: (action.kind == "removal", -action.time))
 
 
+def commits(checkouts: Path, label: str) -> list[str]:
+    records = filter(None, (Record.read(layout.record) for layout in _layouts(checkouts, label)))
+    merges = [it for record in records for it in (*record.merges, *(record.shipping or ())[:1])]
+    return [it.landing.commit for it in sorted(merges, key=lambda it: it.time) if it.landing]
+
+
 async def landed(checkouts: Path, action: Action) -> Landed | None:
     """What that merge took, with the start of its patch. None for any other action, or one that is gone."""
     for layout in _layouts(checkouts, action.label):

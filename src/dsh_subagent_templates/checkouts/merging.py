@@ -1,4 +1,4 @@
-"""Brings a child's changes into its parent's working files, or onto a branch, and records how to undo that."""
+"""Brings a child's changes into its parent's working files, and records how to undo that."""
 
 import secrets
 import time
@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.changes import CheckState, Merge
-from . import commit_points, conflicts, counting, shipping, writing
+from . import conflicts, counting, shipping, writing
 from .combining import combine
 from .counting import Work
 from .disk import is_folder
 from .git import CheckoutError, Git, printable
-from .record import Landing, Merged
+from .record import Merged
 from .rewrite import exclusive
 from .specimens import Specimen, Unchecked
 from .workbench import Workbench
@@ -54,28 +54,6 @@ class Merger:
             await origin.require_calm()
             return await writing.until_undisturbed(lambda: self._attempt(within, message, force), FAILURE)
 
-    async def onto_branch(self, branch: str, message: str) -> Merge:
-        bench = self.bench
-        async with exclusive(bench.layout.journals, bench.layout.root):
-            work = await counting.read(bench)
-        work.require(self.snapshot, FAILURE)
-        async with shipping.branches_locked(bench):
-            ref = await shipping.free_branch(bench, branch, FAILURE)
-            if obstacle := await self._obstacle(work):
-                return obstacle
-            landing, paths = await shipping.prepare(bench, work, ref, message)
-            result = Merge("nothing")
-            if landing:
-                edited = await self._require_pass_on_branch(landing, work) if self.takes else ()
-                result = Merge("merged", tuple(map(printable, paths)), landing.commit, edited)
-            merged = (await self._entry(work)).model_copy(update={"landing": landing})
-            if landing:
-                bench.save(bench.record.but(shipping=(merged, self.key, result)))
-                commit_points.reached("commit-planned")
-                await shipping.move(bench, landing.ref, landing.old, landing.commit)
-            bench.save(bench.record.after(merged, self.key, result))
-        return result
-
     async def _attempt(self, within: Path | None, message: str | None, force: bool) -> Merge:
         bench, work = self.bench, await counting.read(self.bench)
         work.require(self.snapshot, FAILURE)
@@ -95,7 +73,7 @@ class Merger:
         result = Merge("merged" if paths or landing else "nothing", paths, landing.commit if landing else None, edited)
         await bench.hold(ours, combined.tree)
         into = {"into": bench.origin, "branch": await bench.origin.branch(), "files": (ours, combined.tree)}
-        merged = (await self._entry(work)).model_copy(update={**into, "landing": landing})
+        merged = (await merge_entry(bench, work)).model_copy(update={**into, "landing": landing})
         await writing.write(bench, bench.parent, ours, combined.tree, bench.record.after(merged, self.key, result))
         if landing:
             await shipping.commit_on_head(bench, landing)
@@ -109,17 +87,6 @@ class Merger:
             raise Unchecked(Specimen.of(self.bench, before, after))
         return checked.edited
 
-    async def _require_pass_on_branch(self, landing: Landing, work: Work) -> tuple[str, ...]:
-        before = await self._unfiltered(landing.parent, work.delta.base)
-        return await self._require_pass(before, await self._unfiltered(landing.commit, work.delta.tree))
-
-    async def _unfiltered(self, commit: str | None, plain: str) -> str:
-        """A commit's files as they would be on disk. Filtered files and submodules are taken from the tree `plain`."""
-        bench = self.bench
-        filtered = await bench.child.git.fields("ls-files", "--", ":(exclude,attr:!filter)")
-        tree = await bench.shadow.tree_of(commit)
-        return await bench.shadow.taking(tree, plain, {*filtered, *bench.record.history.nested})
-
     async def _obstacle(self, work: Work) -> Merge | None:
         """The result for work that cannot be merged anywhere."""
         if work.delta.tree == work.delta.base:
@@ -131,12 +98,14 @@ class Merger:
         await writing.require_allowed(self.bench, differences, within, FAILURE)
         return tuple(printable(it.path) for it in differences)
 
-    async def _entry(self, work: Work) -> Merged:
-        await self.bench.hold(work.files, work.delta.base, work.delta.tree)
-        return Merged(
-            id=secrets.token_hex(6),
-            time=time.time(),
-            work=(work.delta.base, work.delta.tree),
-            earlier=self.bench.record.agreement,
-            later=await counting.agreement(self.bench, work, work.files),
-        )
+
+async def merge_entry(bench: Workbench, work: Work) -> Merged:
+    """What undoes a merge of this work, apart from where it went."""
+    await bench.hold(work.files, work.delta.base, work.delta.tree)
+    return Merged(
+        id=secrets.token_hex(6),
+        time=time.time(),
+        work=(work.delta.base, work.delta.tree),
+        earlier=bench.record.agreement,
+        later=await counting.agreement(bench, work, work.files),
+    )

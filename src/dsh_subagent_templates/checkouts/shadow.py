@@ -18,6 +18,7 @@ from ..core.changes import Change
 from .git import Git, is_under, printable, quoted
 
 SUBMODULE = "160000"
+_LOOSE_OBJECTS = 100  # as in `git fetch`
 _SEALED = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -155,13 +156,16 @@ class Shadow:
         options = ("--objects", "--no-object-names", "--missing=allow-any")
         return (await self.git.text("rev-list", *options, *tips, *known)).split()
 
-    async def copy_objects(self, ids: list[str], objects: Path) -> None:
+    async def copy_objects(self, ids: list[str], objects: Path, *, loose: bool = False) -> None:
+        """With `loose`, a few objects get no pack of their own: a pack for each commit would slow every Git down."""
         if ids:
             with tempfile.TemporaryFile(dir=self.folder) as pack:
                 options = ("--quiet", "--stdout", "--compression=1")
                 await self.git.run("pack-objects", *options, stdin=_lines(ids), into=pack)
                 pack.seek(0)
-                await self.git.with_env(GIT_OBJECT_DIRECTORY=objects).run("index-pack", "--stdin", stdin=pack)
+                there = configured(self.git.with_env(GIT_OBJECT_DIRECTORY=objects), "core.fsync=loose-object")
+                command = ("unpack-objects", "-q") if loose and len(ids) < _LOOSE_OBJECTS else ("index-pack", "--stdin")
+                await there.run(*command, stdin=pack)
 
     async def hold(self, head: str | None, lender: Path, *trees: str) -> None:
         """Only `head` is pinned in the user's repository. Whatever else `trees` borrow there, `git gc` may take."""

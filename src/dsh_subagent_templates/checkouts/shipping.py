@@ -8,14 +8,15 @@ from . import commit_points
 from .combining import combine
 from .counting import Work
 from .disk import locked
-from .exporting import Destination, slug
+from .exporting import Destination
 from .git import CheckoutError, Git, GitFailed, listed
-from .origin import short_name
+from .origin import Origin, short_name
 from .record import Landing
 from .shadow import set_entries
 from .workbench import Workbench
 
 _FAILURE = "Nothing was merged"
+WITHOUT_COMMIT = "Merge it into your files without a commit."
 
 
 @contextlib.asynccontextmanager
@@ -25,33 +26,19 @@ async def branches_locked(bench: Workbench) -> AsyncIterator[None]:
         yield
 
 
-async def free_branch(bench: Workbench, name: str, failure: str) -> str:
+async def free_branch(origin: Origin, name: str, failure: str) -> str:
     """The full name of a branch that can be moved without anyone's files falling out of step."""
-    git, ref = bench.origin.git, f"refs/heads/{name}"
+    git, ref = origin.git, f"refs/heads/{name}"
     is_plain = name.isprintable() and name != "HEAD" and not name.startswith("-")
     if not is_plain or (await git.run("check-ref-format", ref, ok=(0, 1)))[0]:
         raise CheckoutError(f"{failure}: Git does not allow {name!r} as the name of a branch. Choose another.")
     if f"branch {ref}" in (await git.text("worktree", "list", "--porcelain", "-z")).split("\0"):
-        raise CheckoutError(f"{failure}: the branch {name} is checked out. Switch away from it, or name another.")
+        raise CheckoutError(
+            f"{failure}: the branch {name} is checked out. Switch away from it, or name another.", code="branch"
+        )
     if await git.text("symbolic-ref", "--quiet", ref, ok=(0, 1)):
         raise CheckoutError(f"{failure}: {name} only points to another branch. Name that branch.")
     return ref
-
-
-async def prepare(bench: Workbench, work: Work, ref: str, message: str) -> tuple[Landing | None, list[str]]:
-    """Make the commit for a branch, and say which paths it changes. None if the branch has the work already.
-
-    A new branch starts at the tip of the branch that the child started from.
-    """
-    git, home = bench.origin.git, bench.record.history.branch
-    old = await git.resolve(ref)
-    parent = old or (home and await git.resolve(home)) or bench.head
-    destination, commit = await _commit(bench, work, parent, message, short_name(ref))
-    if commit is None:
-        return None, []
-    await destination.publish(parent, commit, slug(short_name(ref)))
-    changed = await bench.shadow.differences(await bench.shadow.tree_of(parent), commit)
-    return Landing(ref=ref, old=old, parent=parent, commit=commit), [it.path for it in changed]
 
 
 async def prepare_on_head(bench: Workbench, work: Work, message: str) -> Landing | None:
@@ -60,7 +47,12 @@ async def prepare_on_head(bench: Workbench, work: Work, message: str) -> Landing
         raise CheckoutError(f"{_FAILURE}: this work goes into another subagent's checkout. Merge it without a commit.")
     git = Git(bench.origin.top)
     head = await git.resolve("HEAD")
-    destination, commit = await _commit(bench, work, head, message, "HEAD")
+    destination, commit = await commit_work(bench, work, head, message)
+    if destination.conflicts:
+        raise CheckoutError(
+            f"{_FAILURE}: the changes in {listed(destination.conflicts)} do not apply to HEAD by themselves. They "
+            f"rest on uncommitted work, or conflict with its commits. {WITHOUT_COMMIT}"
+        )
     if commit is None:
         return None
     if submodules := destination.changed_submodules:
@@ -123,7 +115,7 @@ async def take_back_from_branch(bench: Workbench, landing: Landing, failure: str
         if tip is None or not await git.contains(tip, landing.commit):
             return
         with contextlib.suppress(*[CheckoutError] * force):
-            await free_branch(bench, name, failure)
+            await free_branch(bench.origin, name, failure)
             if tip == landing.commit and not await _is_pushed(bench, tip):
                 await move(bench, landing.ref, tip, landing.old)
                 return
@@ -142,28 +134,21 @@ async def take_back_from_branch(bench: Workbench, landing: Landing, failure: str
                 await move(bench, landing.ref, tip, commit)
 
 
-async def _commit(
-    bench: Workbench, work: Work, parent: str | None, message: str, where: str
-) -> tuple[Destination, str | None]:
-    remedy = "Merge it into your files without a commit."
+async def commit_work(bench: Workbench, work: Work, parent: str | None, message: str) -> tuple[Destination, str | None]:
+    """The commit is None if `parent` has the work already, and is of no use if the destination has `conflicts`."""
     if work.delta.unclear:
         raise CheckoutError(
             f"{_FAILURE}: the subagent moved its HEAD, so its changes in {listed(work.delta.unclear)} cannot be told "
-            f"from your uncommitted work. {remedy}"
+            f"from your uncommitted work. {WITHOUT_COMMIT}"
         )
     destination = await Destination.of(bench, parent)
     differences = await bench.shadow.differences(work.delta.base, work.delta.tree)
     text = "\n\n".join(filter(None, [message.strip(), *work.messages])) or "Work of a subagent"
     commit = await destination.commit(parent, differences, f"{text}\n", _now(), pick=True)
-    if destination.conflicts:
-        raise CheckoutError(
-            f"{_FAILURE}: the changes in {listed(destination.conflicts)} do not apply to {where} by themselves. They "
-            f"rest on uncommitted work, or conflict with its commits. {remedy}"
-        )
     if destination.left_out:
         raise CheckoutError(
             f"{_FAILURE}: {listed(destination.left_out)} cannot be committed here. Such a file is in another "
-            f"repository, or is a copy of a file that you keep encrypted or out of Git. {remedy}"
+            f"repository, or is a copy of a file that you keep encrypted or out of Git. {WITHOUT_COMMIT}"
         )
     return destination, None if commit == parent else commit
 

@@ -38,9 +38,9 @@ async def merge(work: Merging, names: list[str] | None, *, commit: bool, branch:
             warn(f"error: {who}{refusal}")
             refused += 1
             continue
-        place = f"Merged into {target}" if branch is None else f"Put on the branch {branch}"
+        place = f"Put on the branch {result.branch}" if result.branch else f"Merged into {target}"
         made = f"Committed as {result.commit[:12]}" if result.commit else "Nothing was committed"
-        nothing = f"It has no changes that {'your files lack' if branch is None else 'the branch lacks'}."
+        nothing = f"It has no changes that {'the branch lacks' if result.branch else 'your files lack'}."
         say(who + (f"{place}. {made}.{unmerged.listed(result.files)}" if result.status == "merged" else nothing))
         for line in check_wording.after_merge(result):
             say(one_line(line))

@@ -1,6 +1,6 @@
 """What an isolated child changed, and what came of merging it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Self
 
 KEEP_DAYS = 30
@@ -53,6 +53,8 @@ class Merge:
     """With `check-failed`, the end of the check's output."""
     parent_fails: bool = False
     """With `check-failed`: the check fails without this work too."""
+    branch: str | None = field(default=None, compare=False)
+    """The branch that the work was for, if it was not for the working files."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 
 from ...testing import Call, Reply, Request
-from . import writers
+from . import backlog, writers
 
 TITLE = "Why is the discount wrong?"
 TASK = "Customers say that their discount is wrong. Find out why, and fix it."
@@ -71,7 +71,7 @@ def script(request: Request) -> Reply:
 
 
 def _reply(request: Request) -> Reply:
-    if reply := writers.script(request):
+    if reply := writers.script(request) or backlog.script(request):
         return reply
     if "ask_parent" not in request.tools:
         return _parent(request)

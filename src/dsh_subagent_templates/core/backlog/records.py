@@ -25,6 +25,8 @@ class BacklogRecord:
     """Where the backlog left the branch."""
     made_branch: bool
     """The branch did not exist before."""
+    next_tip: str | None = None
+    """Where the backlog was about to put the branch, to take up the user's newer commits."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,20 +49,18 @@ class TaskRecord:
     digest: str
     """Of its prompt."""
     title: str
+    name: str
+    """Of the child that has the task, or is to get it."""
     position: int | None = None
     """In the latest list. None if it is no longer there."""
     terms: str = ""
-    """A digest of its template, `verify` and `protect`."""
+    """As in `Task.terms`."""
     status: TaskStatus = "pending"
     commit: str | None = None
     cause: str | None = None
-    tries: int = 1
-    """Grows when the task is given to a new child."""
+    mends: int = 0
+    """How often its child was given its work back."""
     attempts: tuple[TaskAttempt, ...] = ()
-
-    @property
-    def child_name(self) -> str:
-        return f"{self.id}-{self.number}" + (f".{self.tries}" if self.tries > 1 else "")
 
     @property
     def child(self) -> str | None:

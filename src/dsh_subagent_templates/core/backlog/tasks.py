@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import re
 import shlex
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
@@ -43,7 +44,12 @@ class Task(Model):
     @property
     def digest(self) -> str:
         """Of what is asked, however it is wrapped or indented."""
-        return hashlib.sha256(" ".join(self.prompt.split()).encode()).hexdigest()[:16]
+        return hashlib.sha256(" ".join(unicodedata.normalize("NFC", self.prompt).split()).encode()).hexdigest()[:16]
+
+    @property
+    def terms(self) -> str:
+        """A digest of the other keys that bear on the work. When they change, a task that is not done starts anew."""
+        return hashlib.sha256(repr((self.template, self.verify, self.protect)).encode()).hexdigest()[:16]
 
     @field_validator("after", "protect", mode="before")
     @classmethod
@@ -109,7 +115,7 @@ def commands_of(tasks: Iterable[Task]) -> dict[str, list[str]]:
 
 def slug(text: str) -> str:
     """The first words of a text, for an id or the name of a branch."""
-    words = "-".join(re.findall(r"\w+", text[:1000].casefold()))
+    words = "-".join(re.findall(r"\w+", unicodedata.normalize("NFC", text[:1000]).casefold()))
     return words if len(words) <= _SLUG_CHARS else words[: _SLUG_CHARS + 1].rpartition("-")[0] or words[:_SLUG_CHARS]
 
 

@@ -13,6 +13,13 @@ class StartFrom(Stored):
     """The work becomes part of this child's changes. A read-only child only reads it."""
 
 
+class FurtherCheck(Stored):
+    verify: list[str]
+    protect: list[str] | None = None
+    from_top: bool = False
+    """It is the project's, and so runs at the top of the checkout."""
+
+
 class Terms(Stored):
     """What a program lays down for one task, whichever template takes it."""
 
@@ -24,8 +31,10 @@ class Terms(Stored):
     verify: list[str] | None = None
     protect: list[str] | None = None
     """These two take the place of the template's."""
-    also: tuple[list[str], ...] = ()
+    also: tuple[FurtherCheck, ...] = ()
     """Further checks that the work must pass."""
+    only_measured: bool = False
+    """The work is a trial of `compare`: it is never offered for review, and leaves no branch."""
 
     @property
     def branch(self) -> str | None:

@@ -8,7 +8,7 @@ from .. import tool_names
 from ..changes import Change, Merge
 from ..children.child import Spec
 from ..life.reports import Report
-from . import check_wording, renewal_wording
+from . import check_wording, escalation_wording, renewal_wording
 
 FILES_SHOWN = 30
 _VERDICTS = {"passed": "Its check passed.", "stale": "Its check has not seen its files as they are now."}
@@ -40,8 +40,12 @@ def context(spec: Spec, dependencies: Sequence[str] = (), layered: bool = False)
         text += " Only shell commands see inside those folders." * layered
     if spec.template.verify:
         text += f" Your task is done only when {_command(spec.template.verify)} passes, which is run when you finish."
+    for further in spec.isolation.terms.also if spec.isolation and spec.isolation.terms else ():
+        text += f" {_command(further.verify)} must still pass too."
     if spec.template.verify and spec.isolation:
         text += " It is run on a clean copy of your files, without those that Git ignores."
+    if spec.template.escalate:
+        text += f" {check_wording.HOW_TO_GIVE_UP}"
     return text
 
 
@@ -62,7 +66,7 @@ def footer(report: Report) -> list[str]:
         lines += _some([f"- {describe(change)}" for change in report.changes[:FILES_SHOWN]], len(report.changes))
     elif report.changes is not None:
         lines.append("[It has no changes to merge.]")
-    return lines + ignored(report.ignored)
+    return lines + ignored(report.ignored) + escalation_wording.footer(report)
 
 
 def ignored(paths: Sequence[str]) -> list[str]:

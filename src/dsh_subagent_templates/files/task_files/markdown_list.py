@@ -16,7 +16,7 @@ _INDENT = re.compile(r"^[ \t\xa0\u3000]+", re.MULTILINE)
 _MARKER = re.compile(
     r" *(?:(?:[-*+–—]|\d{1,9}[.)])(?:\s+|$)|[•●▪◦]\s*|\d{1,9}[、．）]\s*|-(?=[^\W\d]|\[)|(?=\[[ xX]\]\s))"
 )
-_BOX = re.compile(r"\[( *| *[xX✓✔×-] *)\](?![(\[])\s*")
+_BOX = re.compile(r"\[(\s*|\s*[xX✓✔×-]\s*)\](?![(\[])\s*")
 _STRUCK_OUT = re.compile(r"~~[^~]+~~\.?")
 _ENDS_AN_ITEM = re.compile(r" *(#{1,6}\s|<!--|([-*_=])( *\2){2,}\s*$)")
 _NESTED_FROM = 2

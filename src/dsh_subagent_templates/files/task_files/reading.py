@@ -14,6 +14,8 @@ from . import markdown_list, yaml_list
 _FILE_BYTES = 64 << 20
 _LINE_ID_CHARS = 100
 _PROMPT_KEY = re.compile(r"""(^[ \t-]*|[{,] *)["']?prompt["']? *:""", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+"""As in the output of `grep --color=always`."""
 _EMPTY = "has no tasks: write a list with `- ` before each task, or give `--prompt` to make a task of each line"
 
 
@@ -74,4 +76,4 @@ def _decode(content: bytes) -> str:
         raise Unreadable("is not UTF-8 text: save it as UTF-8", content.count(b"\n", 0, error.start) + 1) from None
     if "\0" in text:
         raise Unreadable("has a null byte, so it is no text file", text.count("\n", 0, text.index("\0")) + 1)
-    return re.sub(r"\r\n?", "\n", text)
+    return _COLOUR.sub("", re.sub(r"\r\n?", "\n", text))

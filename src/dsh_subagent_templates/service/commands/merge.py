@@ -5,7 +5,8 @@ import io
 import itertools
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -17,19 +18,15 @@ from ...core.children.child import Caller, Child
 from ...core.errors import CallError, StoreError
 from ...core.life import states
 from ...core.life.timeline import Handling, Mark
-from ...core.wording import check_wording, quote, work_wording
+from ...core.wording import quote, work_wording
 from ...store import Store
 from ..ledger import Ledger
 from ..processes import Processes
 from ..resources.checker import Checker
 from ..resources.checkouts import ChildCheckouts
 from ..views import Views
-
-_CHECKS = 3
-_KEEPS_CHANGING = (
-    f"Nothing was merged: the files changed during each of {_CHECKS} checks of the result. "
-    "Try again when nobody is editing them."
-)
+from .branch_queue import BranchQueues
+from .landing import CHECKS, KEEPS_CHANGING, Landing, edited_refusal, refuse_failed
 
 
 @dataclass
@@ -41,6 +38,7 @@ class Merging:
     _checker: Checker
     _current: Callable[[str], contextlib.AbstractAsyncContextManager[object]] = contextlib.nullcontext
     """Within this, the store has all of a session's log, and this process sends the session nothing."""
+    _queues: BranchQueues = field(default_factory=BranchQueues)
 
     @property
     def views(self) -> Views:
@@ -52,6 +50,7 @@ class Merging:
             child
             for child in self._store.children.isolated()
             if (it := child.spec.isolation) and (it.made or it.branches or self._checkouts.checkout(child).exists)
+            if not (child.state is states.SessionState.DELETING and self._is_being_put_away(child))
         ]
 
     def backlogs(self) -> list[tuple[BacklogRecord, list[TaskRecord]]]:
@@ -59,6 +58,9 @@ class Merging:
         backlogs = self._store.backlogs
         listed = ((it, [task for task in backlogs.tasks(it.run) if task.position is not None]) for it in backlogs.all())
         return [(it, sorted(tasks, key=lambda task: task.position or 0)) for it, tasks in listed]
+
+    def _is_being_put_away(self, child: Child) -> bool:
+        return self._processes.lives(child.holder) and self._store.children.is_in_failed_attempt(child)
 
     def is_isolated(self, id_: str) -> bool:
         return bool((child := self._store.children.get(id_)) and child.spec.isolation)
@@ -131,65 +133,76 @@ class Merging:
         named: bool = True,
         unchecked: bool = False,
         snapshot: str | None = None,
+        message: str | None = None,
+        marks_conflicts: bool = True,
     ) -> Merge:
         """With the rights of `caller` or, without one, of the person who asks. `force` is never a model's to give.
 
         Work that passes only with its own edits to what judges it is taken only if it was `named`.
         `unchecked` is the half of `force` that skips the check. The guard of the branch stays.
         With the `snapshot` of the `Waiting` that a person saw, any other work is refused.
+        Without `marks_conflicts`, a conflict with a branch leaves the child's checkout as it is.
         """
         within = _writable(caller, "Nothing was merged: a merge")
+        branch = await self._own_branch(child) if branch is None and not commit else branch
         passes: tuple[CheckState, ...] = ("passed", "edited") if named else ("passed",)
         takes = passes if child.spec.template.verify and not (force or unchecked) else ()
 
-        async def attempt() -> Merge:
+        async def into_files() -> Merge:
             async with self._at_rest(child) as now:
                 if (checkout := self._checkout(now)) is None:
-                    if snapshot:
-                        raise changed_since_seen("Nothing was merged")
-                    return Merge("nothing")
-                if takes:
-                    _refuse_failed(now, checkout.label, await checkout.waiting())
-                if branch is not None:
-                    return await checkout.merge_to_branch(
-                        branch, await self._commit_message(now), key=key, takes=takes, snapshot=snapshot
-                    )
-                message = await self._commit_message(now) if commit else None
+                    return _nothing(snapshot)
+                if takes and (waiting := await checkout.waiting()).changes:
+                    refuse_failed(now, checkout.label, waiting.checked)
+                text = message or await self._commit_message(now) if commit else None
                 return await checkout.merge(
-                    within=within, key=key, commit=message, force=force, takes=takes, snapshot=snapshot
+                    within=within, key=key, commit=text, force=force, takes=takes, snapshot=snapshot
                 )
 
-        try:
-            merge = await attempt()
-        except Unchecked:
-            merge = await self._check_and_merge(child, attempt, named=named, hands_back=branch is None)
+        if branch is None:
+            try:
+                merge = await into_files()
+            except Unchecked:
+                merge = await self._check_and_merge(child, into_files, named=named)
+        elif checkout := self._checkout(self._store.children.get(child.id) or child):
+            text, at_rest = message or await self._commit_message(child), partial(self._at_rest, child)
+            landing = Landing(
+                child, checkout, self._checker, at_rest, branch, text, key, takes, snapshot, marks_conflicts
+            )
+            with self._queues.join(str(self.repository(child)), branch) as place:
+                merge = await landing.run(place)
+        else:
+            merge = _nothing(snapshot)
         if merge.status == "conflict":
             await self._mark(child, "conflict", json.dumps(merge.files))
         elif merge.status != "check-failed":
             await self._mark(child, "merged")
         return merge
 
-    async def _check_and_merge(
-        self, child: Child, attempt: Callable[[], Awaitable[Merge]], *, named: bool, hands_back: bool
-    ) -> Merge:
+    async def _check_and_merge(self, child: Child, attempt: Callable[[], Awaitable[Merge]], *, named: bool) -> Merge:
         """The child is not held while the check runs. Each attempt sees for itself whether its result has passed."""
         async with self._checker.turn(child):
             for checks in itertools.count():
                 try:
                     return await attempt()
                 except Unchecked as unchecked:
-                    if checks == _CHECKS:
-                        raise CallError(_KEEPS_CHANGING) from None
+                    if checks == CHECKS:
+                        raise CallError(KEEPS_CHANGING) from None
                     found = await self._checker.of_merge(child, unchecked.result)
                 if found.state == "failed":
                     break
                 if found.edited and not named:
-                    text = f"Nothing was merged. {check_wording.edited(found.edited)} Merge it by its name."
-                    raise CallError(text, code="check-edited")
-        if found.mendable and hands_back:
+                    raise edited_refusal(found)
+        if found.mendable:
             async with self._at_rest(child):
                 await self._checkouts.checkout(child).refresh()
         return Merge("check-failed", output=found.output or found.ending, parent_fails=not found.mendable)
+
+    async def _own_branch(self, child: Child) -> str | None:
+        """A backlog's task is merged onto the backlog's branch, unless the user's files are on that."""
+        terms = child.spec.isolation.terms if child.spec.isolation else None
+        record = self._checkouts.checkout(child).record if terms and terms.branch else None
+        return terms.branch if terms and record and await record.origin.branch() != terms.start else None
 
     async def _commit_message(self, child: Child) -> str:
         return work_wording.commit_message(await self.task(child) or child.name, self.views.latest_text(child))
@@ -228,6 +241,18 @@ class Merging:
                 code="checkout-below",
                 subject=below[0].name,
             )
+
+    async def retire(self, child: Child) -> None:
+        """Free the disk of a child whose work is all on a branch. Its checkout is kept only if it holds more."""
+        async with self._at_rest(child) as now:
+            checkout = self._checkouts.checkout(now)
+            if checkout.exists and not self._store.children.isolated_below(now.id) and await checkout.holds_nothing():
+                await checkout.erase()
+            await self._checkouts.discard(now)
+
+    def commits(self, child: Child) -> list[str]:
+        """Those that its merges have made, and one that a crash may have kept from its branch."""
+        return self._checkouts.checkout(child).commits()
 
     async def tidy(self, child: Child) -> None:
         """Remove its checkout if that has nothing to merge, and no DSH has the child open."""
@@ -269,14 +294,11 @@ class Merging:
                 )
 
 
-def _refuse_failed(child: Child, label: str, waiting: Waiting) -> None:
-    if waiting.changes and waiting.checked and waiting.checked.state == "failed":
-        raise CallError(
-            f"Nothing was merged: the work of {quote(child.name)} did not pass its check. Have it mend that. "
-            f"A person can take it as it is, with `dsh-subagents merge {label} --force`.",
-            code="check-failed",
-            subject=label,
-        )
+def _nothing(snapshot: str | None) -> Merge:
+    """For a child that has no checkout."""
+    if snapshot:
+        raise changed_since_seen("Nothing was merged")
+    return Merge("nothing")
 
 
 def _writable(caller: Caller | None, refusal: str) -> Path | None:

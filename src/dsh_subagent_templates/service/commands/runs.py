@@ -1,5 +1,6 @@
 """The trees that a program owns: it begins and ends them, and a later process may take one up again."""
 
+import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -46,19 +47,23 @@ class Runs:
     _stopping: Stopping
     _resuming: Resuming
 
-    async def open_mailbox(self, caller: Caller, task: str = "") -> None:
-        """Make Python code the parent of the children that it starts as `caller`, and of those that it had."""
+    async def open_mailbox(self, caller: Caller, task: str = "", *, renews: bool = False) -> None:
+        """Make Python code the parent of the children that it starts as `caller`, and of those that it had.
+
+        With `renews`, the caps and `treeBudget` count from now if the run had come to an end. A kill renews nothing.
+        """
         id_ = caller.id
         async with self._ledger.write(durable=False) as writing:
             if earlier := self._store.runs.get(id_):
                 self._take(earlier, caller.root, writing.now)
                 writing.apply(id_, Trigger.RESUMED)
+                if renews and earlier.outcome:
+                    writing.tasks.give(id_, f"renewed-{uuid.uuid4()}")
             else:
                 self._add(RunRecord(id_, "program", task[:_TASK_CHARS], caller.root, writing.now))
         if is_named(id_):
-            self._ledger.spent += (
-                self._store.accounts.get(id_).tally(self._processes.steady).total
-            )  # a restart must not renew a cap
+            used = self._store.accounts.get(id_).tally(self._processes.steady) - self._store.tasks.latest(id_).given
+            self._ledger.spent += used.total  # a restart must not renew a cap
         self._sessions.mailboxes.add(id_)
         self._follow(id_)
         if earlier:
@@ -171,7 +176,8 @@ class Runs:
     def _take(self, run: RunRecord, cwd: str, now: float) -> None:
         """Within a write, so that of two processes only one gets the run."""
         name = short_id(run.session)
-        if self._processes.lives(run.holder):
+        has_ended_here = run.outcome and run.holder == self._processes.epoch and is_named(run.session)
+        if self._processes.lives(run.holder) and not has_ended_here:
             other = ", or choose another run id" if is_named(run.session) else ", and try again"
             raise CallError(f"Run `{name}` is in use by another process. Let that one end or stop it{other}.")
         if run.cwd != cwd and self._store.children.is_parent(run.session):

@@ -1,0 +1,1 @@
+"""The command `work`: its run, its live table and its report."""
