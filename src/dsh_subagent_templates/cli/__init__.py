@@ -23,6 +23,7 @@ from .commands.runs import runs
 from .commands.status import status
 from .commands.trust import trust
 from .commands.web import web
+from .commands.work import work
 from .options import HomeOption
 from .render.output import say, warn
 
@@ -53,7 +54,7 @@ def _root(
     """Named subagent templates for DeepSeek Harness (DSH). Try `dsh-subagents demo`."""
 
 
-_RUNNING = (demo, web, run, mcp, diff, merge, discard, undo, runs, log, status, prune)
+_RUNNING = (demo, web, run, work, mcp, diff, merge, discard, undo, runs, log, status, prune)
 for _command in (*_RUNNING, trust, list_templates, new, check, doctor, install, uninstall):
     app.command("list" if _command is list_templates else None)(_command)
 app.add_typer(models, name="models")

@@ -15,6 +15,7 @@ from ..host.rpc import Peer
 from ..store import Store
 from ..store.earlier import import_earlier
 from .commands.admission import Admission, BudgetSpent
+from .commands.backlogs import Backlogs
 from .commands.find import Finding
 from .commands.merge import Merging
 from .commands.order import Order
@@ -174,6 +175,7 @@ class Service:
             store, ledger, processes, budgets, sessions, scheduler, checkouts, surroundings, specs, stopping, resuming
         )
         self.checkouts = Merging(store, ledger, processes, checkouts, checker, sessions.current)
+        self.backlogs = Backlogs(store, ledger, specs, checkouts, surroundings, checker)
         self.listen, self.set_cap, self.take_approvals = ledger.feed.listen, budgets.set_cap, approvals.take
         self.quiesce = scheduler.close
         """Do no more rounds. Call it before stopping DSH, or a round in flight would report that as a fault."""
