@@ -43,7 +43,7 @@ class FileCache:
         return loaded
 
 
-def read_bytes(path: str) -> bytes:
+def read_bytes(path: str, most: int = limits.TEMPLATE_FILE_BYTES) -> bytes:
     # Without blocking and with a bound, in case the file was swapped or has grown since its stamp.
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-        return file.read(limits.TEMPLATE_FILE_BYTES) or b""
+        return file.read(most) or b""

@@ -14,6 +14,9 @@ from ...core.errors import Problem
 Format = Literal["dsh", ForeignFormat]
 KeyPath = tuple[str | int, ...]
 
+MAX_DEPTH = 32
+MAX_VALUES = 10_000
+
 # Keys by which some agent tool limits an agent. Mistaking one for prose or for a harmless extra would
 # hand out every tool.
 _RESTRICTION = re.compile(

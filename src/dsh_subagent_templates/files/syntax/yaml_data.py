@@ -11,10 +11,8 @@ from typing import Any
 
 import yaml
 
-from .document import KeyPath, Unreadable
+from .document import MAX_DEPTH, MAX_VALUES, KeyPath, Unreadable
 
-MAX_DEPTH = 32
-MAX_VALUES = 10_000
 MAX_CHARS = 256 * 1024
 
 _LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
