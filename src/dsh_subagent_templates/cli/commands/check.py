@@ -9,7 +9,7 @@ import typer
 from ...profile.layout import OWN_PROFILE
 from ..options import HomeOption, JsonOption, ProfileOption, open_profile
 from ..render.output import one_line, say, say_json
-from ..render.problems import counted, problem_lines, short_path
+from ..render.problems import counted, grouped_lines, problem_lines, short_path
 from ..render.templates import limits_of, route_of
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def check(
         FormatName | None,
         typer.Option("--format", help="The format of those files. Default: by their folder, then their keys."),
     ] = None,
+    each: Annotated[bool, typer.Option("--all", help="List every warning, also where many are alike.")] = False,
     home: HomeOption = None,
     profile: ProfileOption = OWN_PROFILE,
     as_json: JsonOption = False,
@@ -51,7 +52,8 @@ def check(
         severities = [problem.severity for problem in loaded.problems]
         totals = [counted(severities.count(severity), severity) for severity in ("error", "warning")]
         summary = f"{counted(len(loaded.entries), 'template')} loaded, {', '.join(totals)}."
-        say("\n".join([*map(_entry_line, loaded.entries), *problem_lines(loaded.problems), summary]))
+        findings = (problem_lines if each else grouped_lines)(loaded.problems)
+        say("\n".join([*map(_entry_line, loaded.entries), *findings, summary]))
     raise typer.Exit(loaded.failed)
 
 

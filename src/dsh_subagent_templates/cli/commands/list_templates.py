@@ -8,7 +8,7 @@ import typer
 from ...profile.layout import OWN_PROFILE
 from ..options import HomeOption, JsonOption, ProfileOption, open_profile
 from ..render.output import one_line, say, say_json, say_table, warn
-from ..render.problems import problem_lines, short_path
+from ..render.problems import grouped_lines, short_path
 from ..render.templates import route_of
 
 
@@ -37,7 +37,7 @@ def list_templates(
             say_table(("ID", "ROUTE", "SOURCE", "DESCRIPTION"), rows)
         elif query:
             say("No template matches.")
-        for line in problem_lines(problem for problem in shown.problems if problem.severity != "info"):
+        for line in grouped_lines(problem for problem in shown.problems if problem.severity != "info"):
             warn(line)
     # One bad file costs only its own template, but DSH cannot use a bad configuration at all.
     raise typer.Exit(not found.usable)
