@@ -14,6 +14,7 @@ from ..files import Library
 from ..files.broken_references import BackendCheck, broken_references
 from ..files.discovery.named_paths import read_paths
 from ..files.discovery.not_imported import not_imported
+from ..files.discovery.project_file import is_project_file, project_file_problems
 from ..files.known_models import lacks_aliases, with_known_models
 from ..files.syntax.document import Format
 from ..files.unusable import Offered, unusable
@@ -66,7 +67,10 @@ def load_templates(
         config, problems = Config(templates=[]), list(error.problems)
     row_is_valid = not problems
     backend_problems, backend_check = _backends(config)
+    is_whole = not paths
     if paths:
+        problems += [problem for path in paths if is_project_file(path) for problem in project_file_problems(path)]
+        paths = [path for path in paths if not is_project_file(path)]
         catalog = _completed(read_paths(paths, format_, profile.home, config, cwd), config, profile)
         problems += catalog.problems
         problems += [problem for problem in broken_references(catalog, config, backend_check) if problem.file]
@@ -84,7 +88,7 @@ def load_templates(
     usable = row_is_valid and not backend_problems and bool(catalog.entries or catalog.blocked or config.import_from)
     if paths and not catalog.entries and all(problem.severity != "error" for problem in problems):
         problems += [Problem("gives no template", file=str(path.absolute())) for path in paths]
-    elif not paths and not (catalog.entries or catalog.blocked) and row_is_valid:
+    elif is_whole and not (catalog.entries or catalog.blocked) and row_is_valid:
         message = "no template in any source: add one to `templates`, or run `dsh-subagents new ID`"
         problems.append(Problem(message, "warning" if config.import_from else "error"))
     return LoadedTemplates(list(catalog.entries.values()), [row.locate(problem) for problem in problems], usable)

@@ -3,17 +3,23 @@
 import os
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import get_args
 
 import typer
 
 from ..core.children.child import CHILD_VARIABLE, ID_PREFIX
-from ..core.config.project import Project
+from ..core.config.catalog import Catalog
+from ..core.config.models import ForeignFormat
 from ..core.config.trust import Ask, Site
-from ..core.errors import CallError
+from ..core.errors import CallError, ConfigError
 from ..files import Library
-from ..files.trust import change_trust
+from ..files.discovery.places import foreign_places
+from ..files.discovery.project_file import is_project_file
+from ..files.discovery.sites import site_of
+from ..files.task_files import commands_in
+from ..files.trust import ask_of_file, change_trust
 from ..profile.layout import Profile
 from ..profile.patches import read_row
 
@@ -24,8 +30,30 @@ def refuse_in_a_child() -> None:
         raise CallError("A subagent cannot change what is trusted. Ask the user to run this command.")
 
 
-def read_project(profile: Profile, cwd: Path) -> Project:
-    return Library(profile.home).catalog(read_row(profile).parse(), cwd).project
+def read_catalog(profile: Profile, cwd: Path, formats: Collection[ForeignFormat] = ()) -> Catalog:
+    """`formats` are imported besides the profile's. Raises `ConfigError` if the project's own file is faulty."""
+    config = read_row(profile).parse()
+    config = config.model_copy(update={"import_from": list(dict.fromkeys([*config.import_from, *formats]))})
+    catalog = Library(profile.home).catalog(config, cwd)
+    if fault := catalog.project.fault:
+        raise ConfigError(problem for problem in catalog.problems if problem.file == fault.file)
+    return catalog
+
+
+def asks_by_site(profile: Profile, cwd: Path, files: Sequence[Path]) -> dict[Site, list[Ask]]:
+    """What the project asks for, with the named files: task files, and agents of tools that the profile leaves out."""
+    formats, task_files = list[ForeignFormat](), list[Path]()
+    for file in files:
+        path = file.absolute()
+        found = [it for it in get_args(ForeignFormat) for at in foreign_places(it, cwd) if path.is_relative_to(at.path)]
+        formats += found
+        task_files += [file] * (not found and not is_project_file(path) and ".dsh/agents/" not in f"{path}/")
+    asks = {site_of(cwd): list(read_catalog(profile, cwd, formats).project.asks)}
+    for file in task_files:
+        site, ask = ask_of_file(profile.home, file, commands_in(file))
+        same = next((known for known in asks if known.top == site.top), site)
+        asks.setdefault(same, []).append(ask)
+    return {site: found for site, found in asks.items() if found}
 
 
 def confirm(question: str, *, yes: bool, default: bool = False) -> bool:

@@ -22,7 +22,7 @@ def ask_lines(ask: "Ask") -> Iterator[str]:
     title = f"{_visible(ask.name)} (template `{ask.id}`)" if ask.id else _visible(ask.name)
     yield f"{title}{', already trusted' if ask.trusted else ''}"
     yield from (f"  It {_visible(note)}." for note in ask.notes)
-    now, before = ask.guards | ask.terms, ask.before | ask.held
+    now, before = ask.terms | ask.guards, ask.before | ask.held
     for key in dict.fromkeys([*now, *before]):
         if key not in now:
             yield f"  {_visible(key)}: NO LONGER {_value(key, before[key])}"

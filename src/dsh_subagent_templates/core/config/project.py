@@ -50,7 +50,7 @@ class Project:
     @property
     def waiting(self) -> list[Ask]:
         """The files that `dsh-subagents trust` would change something for."""
-        return [ask for ask in self.asks if not ask.trusted or (not ask.id and ask.held != ask.guards)]
+        return [ask for ask in self.asks if ask.waits]
 
     def applied(self, template: Template) -> Template:
         """The template with the project's keys. Raises `CallError` if it needs any that are not trusted."""

@@ -63,6 +63,11 @@ class Ask:
     notes: tuple[str, ...] = ()
     """What else the user should know before trusting it."""
 
+    @property
+    def waits(self) -> bool:
+        """Whether trusting it would change anything."""
+        return not self.trusted or self.held != self.guards
+
 
 @dataclass(frozen=True)
 class Trust:

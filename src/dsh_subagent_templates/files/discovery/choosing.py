@@ -70,6 +70,7 @@ class Chooser:
                 choice.entry, choice.block = candidate.entry, None
             elif cause := self._of_project(candidate, candidate.entry, candidate.name, vouched, choice):
                 yield cause
+                vouched = candidate  # as it will be once it is trusted, so that one `trust` settles the id
                 continue
             if candidate.name is None or (choice.entry and not choice.entry.untrusted):
                 vouched = candidate
