@@ -10,6 +10,7 @@ from .commands.changes import diff, discard, merge, undo
 from .commands.check import check
 from .commands.demo import demo
 from .commands.doctor import doctor
+from .commands.init import init
 from .commands.install import install, uninstall
 from .commands.list_templates import list_templates
 from .commands.log import log
@@ -55,7 +56,7 @@ def _root(
 
 
 _RUNNING = (demo, web, run, work, mcp, diff, merge, discard, undo, runs, log, status, prune)
-for _command in (*_RUNNING, trust, list_templates, new, check, doctor, install, uninstall):
+for _command in (*_RUNNING, init, trust, list_templates, new, check, doctor, install, uninstall):
     app.command("list" if _command is list_templates else None)(_command)
 app.add_typer(models, name="models")
 app.add_typer(pools, name="pools")
