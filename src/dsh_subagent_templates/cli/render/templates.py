@@ -21,6 +21,8 @@ def limits_of(template: "Template") -> list[str]:
         limits.append(f"only {', '.join(tools.allow)}" if tools.allow else "no tools")
     if tools and tools.deny:
         limits.append(f"without {', '.join(tools.deny)}")
+    if template.hide:
+        limits.append(f"hiding {', '.join(template.hide)}")
     if template.budget:
         limits += [f"at most {amount:,} {unit}" for unit, amount in template.budget.dump().items()]
     return limits
