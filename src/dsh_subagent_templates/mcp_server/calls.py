@@ -52,7 +52,7 @@ class _Call:
     ) -> Waited:
         assert self.parent
         self.named = children if named else ()
-        self.awaited = {child.id for child in children}
+        self.awaited = {id_ for child in children for id_ in self.parent.service.views.current(child).attempt_ids}
         for other in self.earlier:
             other.overtaken |= not self.awaited.isdisjoint(other.awaited or ())
         left = max(self.waits_until - asyncio.get_running_loop().time(), 0)
@@ -155,9 +155,10 @@ class Calls:
 def _repeats(service: Service, named: Sequence[Child], mail: Sequence[Message]) -> list[Message]:
     """The last result of each named child that is done and has none in `mail`. These have no id to acknowledge."""
     told = {message.sender for message in mail if message.kind is Kind.RESULT}
-    now = filter(None, (service.views.child(child.id) for child in named if child.id not in told))
+    now = filter(None, (service.views.child(child.id) for child in map(service.views.current, named)))
     return [
         Message("", Kind.RESULT, child.id, child.parent, child.name, last, 0)
         for child in now
-        if not child.deleted and not service.views.is_busy(child) and (last := service.views.last_answer(child))
+        if child.id not in told and not child.deleted and not service.views.is_busy(child)
+        if (last := service.views.last_answer(child))
     ]

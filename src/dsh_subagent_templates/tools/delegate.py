@@ -64,6 +64,7 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
                 value["changes"] = [
                     {"path": it.path, "added": it.added, "removed": it.removed} for it in report.changes
                 ]
+    child = service.views.current(child)
     route = service.views.route(service.views.child(child.id) or child)
     meta = DelegationMeta(
         child_id=child.id,
@@ -83,7 +84,7 @@ async def _run(service: Service, call: ToolCall, args: _Arguments) -> ToolResult
 async def _pull(service: Service, call: ToolCall, args: _Arguments, pull: Pull) -> str:
     child, is_new = await pull.start(_order(call, args))
     waited = None if args.run_in_background else await pull.wait([child])
-    child, name = service.views.child(child.id) or child, wording.quote(child.name)
+    child, name = service.views.current(service.views.child(child.id) or child), wording.quote(child.name)
     lines = [] if is_new else [f"You had started subagent {name} on this task already, so no other was started."]
     if service.views.is_busy(child):
         state = "has started" if is_new and not waited else "still works"
@@ -124,6 +125,13 @@ def _describe_pulled(catalog: Catalog | None) -> str:
 @lru_cache(maxsize=64)
 def _menu(catalog: Catalog, registry: Registry | None, most_bytes: int) -> str:
     """Without `registry`, for a parent whose conversation we do not have."""
+    # Unless it hears of these, a model takes another template in silence.
+    blocked = ", ".join(id_[:40] for id_ in list(catalog.blocked)[:10])
+    waiting = blocked and f"\nUnusable until the user acts (call one to learn why, and tell the user): {blocked}"
+    return _usable(catalog, registry, most_bytes - len(waiting.encode())) + waiting
+
+
+def _usable(catalog: Catalog, registry: Registry | None, most_bytes: int) -> str:
     if not catalog.entries:
         return "No template is available in this project."
     lines = []

@@ -57,7 +57,8 @@ async def _pull(service: Service, call: ToolCall, args: _Arguments, pull: Pull) 
 
 def _has_answered(service: Service, child: Child, waited: Waited) -> bool:
     views = service.views
-    return child.id not in waited.busy and not views.is_stopped(child.id) and views.last_answer(child) is not None
+    is_at_rest = child.id not in waited.busy and not views.is_stopped(views.current(child).id)
+    return is_at_rest and views.last_answer(child) is not None
 
 
 async def _chosen(service: Service, parent: str, names: list[str] | None) -> list[Child]:
@@ -87,16 +88,16 @@ def _the_rest(service: Service, children: list[Child], waited: Waited) -> list[s
     heard = {message.sender for message in waited.messages}
     groups: dict[str, list[str]] = {}
     for child in children:
-        now = service.views.child(child.id) or child
+        now = service.views.current(service.views.child(child.id) or child)
         if child.id in waited.busy:
             label = "Stalled" if service.views.overview(now).stalled else "Still working"
         elif child.id in waited.following:
             label = "Their results follow as messages"
-        elif child.id in heard:
+        elif now.id in heard:
             continue
         elif now.ended:
             label = "Ended"
-        elif service.views.is_stopped(child.id):
+        elif service.views.is_stopped(now.id):
             label = f"Stopped, until {tool_names.MESSAGE} continues them"
         else:
             label = f"Idle, with nothing new ({tool_names.READ} has the last answer)"
