@@ -4,7 +4,7 @@ from dsh_subagent_templates.core.config.validation import parse_config
 from dsh_subagent_templates.files.formats.read_template import read
 
 CONFIG = parse_config({"modelAliases": {"sonnet": {"provider": "a", "model": "x"}, "gpt-5.4": {"pool": "cheap"}}})
-SHELLS = ["bash", "pwsh", "terminal_*"]
+SHELLS = ["bash", "pwsh", "terminal_*", "run_code"]
 
 
 def markdown(keys, body="Do it."):

@@ -280,7 +280,7 @@ def test_rights_are_carried_over_or_narrowed_with_a_warning(format, keys, expect
         ("opencode", "permission: {external_directory: deny}", "outside its project"),
         ("codex", 'sandbox_mode = "readable"', "helper.toml:4: sandbox_mode: must be one of"),
         ("codex", 'sandbox = "read-only"', "did you mean `sandbox_mode`?"),
-        ("codex", 'default_permissions = "strict"', "looks like a restriction"),
+        ("codex", 'default_permissions = "strict"', "is not in [permissions]"),
         ("codex", '[mcp_servers.db]\nsandbox_mode = "read-only"', "move it above the first [table]"),
         ("codex", "model = “gpt”", "helper.toml:4: is not valid TOML (Invalid value): replace the curly"),
         ("copilot", "tools: [problems, changes]", "DSH has no match for `problems`, `changes`"),

@@ -109,7 +109,7 @@ def test_a_projects_imported_agent_gets_its_memory_and_only_the_server_that_proj
     calls = iter([mcp("docs", "echo", "ping"), "Finished."])
     _, (first, second) = project.delegate("equipped", child=lambda request: next(calls))
     resources = {"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"}
-    offered = {tool.rpartition("__")[0] or tool for tool in first.tools}
+    offered = {"__".join(tool.split("__")[:2]) for tool in first.tools}
     assert offered == {"grep", "memory", "mcp__docs", "ask_parent", *resources}
     assert "ping" in second.results[0] and not (project.folder / "started").exists()
 

@@ -97,7 +97,8 @@ def test_an_opencode_file_gets_no_more_than_it_declares(rules, as_list):
         name = PAIRS.get(tool, [None, "other"])[1]
         for resource in ("src/a.py", "src/a.env", "a.env", "a.py"):
             effects = [e for action, glob, e in rules if fnmatchcase(name, action) and fnmatchcase(resource, glob)]
-            assert effects[-1:] in ([], ["allow"]), (tool, resource)
+            is_hidden = name == "read" and any(fnmatchcase(resource, it) for it in template.get("hide", ()))
+            assert is_hidden or effects[-1:] in ([], ["allow"]), (tool, resource)
 
 
 KEYS = st.sampled_from(

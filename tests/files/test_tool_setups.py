@@ -205,7 +205,7 @@ def test_a_codex_role_takes_what_it_lacks_from_the_users(world):
     assert (templates["b"]["description"], templates["b"]["persona"]) == ("The user's.", "Do it.")
 
 
-def test_a_codex_role_has_the_limits_and_defaults_of_config_toml_unless_it_sets_its_own(world):
+def test_a_codex_role_has_the_limits_of_config_toml_and_its_defaults_unless_it_sets_its_own(world):
     files = {
         "user/.codex/config.toml": 'sandbox_mode = "read-only"\nweb_search = "disabled"\n'
         "[features]\nshell_tool = false\n"
@@ -219,7 +219,7 @@ def test_a_codex_role_has_the_limits_and_defaults_of_config_toml_unless_it_sets_
     assert [
         (it["sandbox"], it["pool"], it["reasoningEffort"], loaded.has(id, "web_search"), loaded.has(id, "bash"))
         for id, it in loaded.templates.items()
-    ] == [("read-only", "s", "low", False, False), ("workspace-write", "b", "low", True, False)]
+    ] == [("read-only", "s", "low", False, False), ("read-only", "b", "low", False, False)]
 
 
 def test_a_restriction_in_a_codex_declaration_is_refused_at_its_line(world):
@@ -245,7 +245,7 @@ def test_geminis_settings_switch_agents_off_and_override_their_limits(world):
     assert [tool for tool in ("read", "write", "bash", "web_fetch") if loaded.has("b", tool)] == ["read"]
 
 
-def test_claude_codes_settings_deny_whole_tools_and_agents_and_the_rest_is_reported(world):
+def test_claude_codes_settings_deny_whole_tools_and_agents_and_hide_files(world):
     files = {f"project/.claude/agents/{name}.md": claude(name=name) for name in "ab"}
     assert Loaded(world, "claude-code", files).has("a", "write")
     denied = ["Edit", "mcp__db", "Agent(b)", "Read(./.env)", "Bash(echo ':)' | sh)"]
@@ -253,8 +253,8 @@ def test_claude_codes_settings_deny_whole_tools_and_agents_and_the_rest_is_repor
         world, "claude-code", {"project/.claude/settings.local.json": settings(permissions={"deny": denied})}
     )
     assert list(loaded.templates) == ["a"]
-    assert [tool for tool in ("read", "edit", "write", "mcp__db__x") if loaded.has("a", tool)] == ["read"]
-    assert "parts of `Read`, `Bash` do not hold" in loaded.said("warning")
+    assert [tool for tool in ("read", "edit", "write", "bash", "mcp__db__x") if loaded.has("a", tool)] == ["read"]
+    assert loaded.templates["a"]["hide"] == ["./.env"] and "all of `Bash` is denied" in loaded.said("warning")
 
 
 def test_check_of_one_file_shows_what_a_session_would_get(world):

@@ -10,12 +10,17 @@ from pathlib import Path
 from ...core.config.models import Config
 from ...core.errors import Problem
 from ...core.text import well_formed
-from ..formats import read_template
+from ..formats import codex_guards, path_guards, read_template
 from ..formats.definition import Definition, Reading
+from ..syntax import guard_lists
+from ..syntax.document import Document
 from .disk import Disk
+from .guard_files import guard_files, named_policies
 from .layers import Layer
 from .places import Place
 from .watch import Stamp
+
+_MAX_FILES = 100
 
 
 class ToolSetup:
@@ -24,17 +29,16 @@ class ToolSetup:
         """The tool's settings files, weakest first."""
         self.failures: list[Problem] = []
         """Settings that cannot be read. They may hold restrictions, so none of this tool's agents loads."""
-        self._terms: Hashable = ()
+        self._terms: tuple[Hashable, ...] = ()
         """A cache key that changes whenever the settings do."""
         self._place, self._config, self._disk = place, config, disk
-        for rank, layer in enumerate(place.layers):
-            found = self._read_settings(layer) if layer.is_settings else None
-            if isinstance(found, Definition):
-                self._settings.append(replace(found, rank=rank))
-                self._terms = (self._terms, layer.path, layer.text or disk.digest(layer.path))
-            elif found:
-                tail = f". Until then no `{place.format}` agent is loaded, because this file may restrict it"
-                self.failures += [replace(problem, message=problem.message + tail) for problem in found.problems]
+        projects = {layer.project for layer in place.layers if layer.project}
+        self._folders = tuple(sorted(projects, key=lambda folder: len(folder.parts)))
+        for rank, layer in enumerate([*place.layers, *guard_files(place, disk.watch)]):
+            if layer.is_settings:
+                self._take(self._read_settings(layer), layer, rank)
+        for layer in list(named_policies(self._settings, disk.watch)) if place.format == "gemini" else []:
+            self._take(self._read_named(layer), layer, 0)
 
     @cached_property
     def merged(self) -> dict[str, list[Reading]]:
@@ -56,6 +60,22 @@ class ToolSetup:
             )
 
         return self._disk.load(path, stamp, (place.format, place.trusted, config_terms, self._terms), parse)
+
+    def _take(self, found: Definition | Reading | None, layer: Layer, rank: int) -> None:
+        if found and len(self._settings) >= _MAX_FILES:
+            found = Reading.failed(self._settings[-1].file, f"is the last of {_MAX_FILES} files read: join some")
+        if isinstance(found, Definition):
+            self._settings.append(replace(found, rank=rank, project=layer.project, project_folders=self._folders))
+            self._terms += (self._folders, layer.path, layer.text or self._disk.digest(layer.path))
+        elif found:
+            tail = f". Until then no `{self._place.format}` agent is loaded, because this file may restrict it"
+            self.failures += [replace(problem, message=problem.message + tail) for problem in found.problems]
+
+    def _read_named(self, layer: Layer) -> Definition | Reading | None:
+        if layer.project and not Path(os.path.realpath(layer.path)).is_relative_to(os.path.realpath(self._folders[0])):
+            message = "is outside the project, where a project's settings may not reach: move it in"
+            return Reading.failed(well_formed(layer.path), message)
+        return self._read_settings(layer)
 
     def _read_settings(self, layer: Layer) -> Definition | Reading | None:
         if layer.text is not None:
@@ -80,10 +100,16 @@ class ToolSetup:
 
     def _include(self, owner: Definition, name: str) -> tuple[str, bytes]:
         path = os.path.normpath(Path(owner.file).parent / os.path.expanduser(name))  # noqa: PTH111 - cannot raise
-        projects = [layer.project for layer in self._place.layers if layer.project]
-        root = None if owner.trusted else min(projects, key=lambda folder: len(folder.parts))
+        root = None if owner.trusted else self._folders[0]
         return well_formed(path), self._disk.include(path, root)
 
 
 def _parse_settings(layer: Layer, content: bytes) -> Definition | Reading:
-    return read_template.parse_settings(content, well_formed(layer.path), trusted=layer.trusted)
+    file = well_formed(layer.path)
+    if file.endswith(".rules"):
+        fields = {codex_guards.RULES_KEY: guard_lists.rule_decisions(content.decode("utf-8-sig", "replace"))}
+    elif file.endswith((".geminiignore", ".cursorignore")):
+        fields = {path_guards.IGNORE_KEY: guard_lists.ignore_patterns(content.decode("utf-8-sig", "replace"))}
+    else:
+        return read_template.parse_settings(content, file, trusted=layer.trusted)
+    return Definition(Document(fields, {}), file, layer.trusted)

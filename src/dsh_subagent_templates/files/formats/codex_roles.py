@@ -53,8 +53,9 @@ def _declared_role(name: str, declaration: Definition, include: Include) -> Role
 
 def _completed(role: Role, weaker: Role) -> Role:
     if role.file or not weaker.file:
-        return replace(role, described=weaker.describer)
+        users = [weaker.file] if weaker.file and weaker.file.trusted and role.file and not role.file.trusted else []
+        return replace(role, described=weaker.describer, replaced=(*weaker.replaced, *users))
     # The description that this role declares beats the one in the borrowed file.
     fields = {key: value for key, value in weaker.file.fields.items() if key != "description"}
     borrowed = replace(weaker.file, document=replace(weaker.file.document, fields=fields))
-    return replace(role, file=borrowed, described=weaker.describer)
+    return replace(role, file=borrowed, described=weaker.describer, replaced=weaker.replaced)

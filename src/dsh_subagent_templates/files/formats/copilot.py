@@ -75,7 +75,8 @@ def read(draft: Draft) -> None:
         draft.warn("tools", f"has the tools of {quoted(missing)} only if DSH has an MCP server of that name")
     _read_to_edit(draft)
     _subagents(draft)
-    _hooks(draft)
+    for source in (draft, *map(draft.beside, draft.settings)):
+        _hooks(source)
     equipment.take_skills(draft, "skills")
     equipment.take_servers(draft, "mcp-servers")
 
@@ -137,5 +138,5 @@ def _hooks(draft: Draft) -> None:
     hooks = draft.fields.get("hooks")
     if hooks and (not isinstance(hooks, dict) or any(event.casefold() == "pretooluse" for event in hooks)):
         draft.refuse("hooks", "a hook that guards every tool cannot run here: remove it to load the agent")
-    elif hooks:
+    elif hooks and draft.definition not in draft.settings:
         draft.warn("hooks", "ignored, because a file cannot run a command")

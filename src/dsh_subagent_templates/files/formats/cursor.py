@@ -2,7 +2,7 @@
 
 import re
 
-from . import claude_code
+from . import claude_code, cursor_guards, guards
 from .draft import Draft
 
 _KEYS = ("name", "description", "model", "readonly", "tools", "disallowedTools")
@@ -21,3 +21,5 @@ def read(draft: Draft) -> None:
         draft.confine("read-only")
     # Cursor has no list of tools, but a file that was copied from Claude Code still means the list that it has.
     claude_code.read_tools(draft)
+    with guards.applying(draft):
+        cursor_guards.apply(draft)

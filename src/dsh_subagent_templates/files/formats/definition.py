@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import Any
 
 from ...core.errors import Problem
@@ -19,6 +20,10 @@ class Definition:
     """Where a tool merges definitions, the higher rank wins."""
     at: KeyPath = ()
     """Where in the file the table is."""
+    project: PurePath | None = None
+    """The project folder that a settings file belongs to. None for the user's own."""
+    project_folders: tuple[PurePath, ...] = ()
+    """For a settings file, the folders from the repository's top down to the session's."""
 
     @property
     def fields(self) -> dict[str, Any]:

@@ -46,6 +46,9 @@ class Draft:
         self.unaliased: list[Unaliased] = []
         self._obstacles: list[Problem] = []
         self._denied: set[str] = set()
+        self._hidden: set[str] = set()
+        self.denied_to_all: set[str] = set()
+        """The tools that the settings take from every agent of this format."""
         self._report_remarks()
 
     def beside(self, definition: Definition) -> "Draft":
@@ -54,6 +57,10 @@ class Draft:
         view.definition = definition
         view._report_remarks()
         return view
+
+    def within(self, *keys: str) -> "Draft":
+        """A draft that reads and reports on one table of this definition. A missing table reads as empty."""
+        return self.beside(self.definition.table(*keys))
 
     @property
     def document(self) -> Document:
@@ -209,8 +216,24 @@ class Draft:
     def allow_only(self, tools: Iterable[str]) -> None:
         self.template.setdefault("toolFilter", {})["allow"] = list(dict.fromkeys(tools))
 
+    def keep_only(self, tools: Iterable[str]) -> None:
+        """Narrows the allowed tools to those among `tools`."""
+        allowed = self.template.get("toolFilter", {}).get("allow")
+        self.allow_only(sorted(tool for tool in tools if allowed is None or tool in allowed))
+
+    def hide(self, entry: str) -> None:
+        if not self.hides(entry):
+            self._hidden.add(entry)
+            self.template.setdefault("hide", []).append(entry)
+
+    def hides(self, entry: str) -> bool:
+        return entry in self._hidden
+
     def deny(self, tools: Iterable[str]) -> None:
+        is_settings = any(settings.file == self.file for settings in self.settings)
         for tool in tools:
+            if is_settings:
+                self.denied_to_all.add(tool)
             if tool not in self._denied:
                 self._denied.add(tool)
                 self.template.setdefault("toolFilter", {}).setdefault("deny", []).append(tool)

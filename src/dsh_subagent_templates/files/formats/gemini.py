@@ -3,54 +3,19 @@
 from collections.abc import Sequence
 
 from ..syntax.document import Document
-from . import abilities, equipment, tool_list
-from .abilities import Ability
+from . import abilities, equipment, gemini_guards, gemini_tools, guards, tool_list
 from .draft import Draft
 
 _SERVER_KEYS = ("mcpServers", "mcp_servers")
 _KEYS = ("name", "description", "kind", "tools", "model", "max_turns", "timeout_mins", "policy", *_SERVER_KEYS)
 _IGNORED = ("display_name", "temperature")
-_EXAMPLE = "read_file, grep_search"
 _DEFAULT_BUDGET = {"steps": 30, "seconds": 600}
-_TOOLS = {
-    "read_file": abilities.READ,
-    "read_many_files": abilities.READ,
-    "write_file": abilities.WRITE,
-    "replace": abilities.EDIT,
-    "glob": abilities.GLOB,
-    "list_directory": abilities.GLOB,
-    "grep_search": abilities.GREP,
-    "search_file_content": abilities.GREP,
-    "run_shell_command": abilities.BASH,
-    "web_fetch": abilities.FETCH,
-    "google_web_search": abilities.SEARCH,
-    "write_todos": abilities.TODO,
-    "activate_skill": abilities.SKILL,
-    "ask_user": abilities.QUESTION,
-    "exit_plan_mode": Ability(("exit_plan_mode",)),
-    "list_mcp_resources": Ability(("list_mcp_resources",), ("list_mcp_resource_templates",)),
-    "read_mcp_resource": Ability(("read_mcp_resource",)),
-    "complete_task": Ability(()),
-}
-# Settings may call a tool by these names too.
-_CLASS_NAMES = {
-    "ReadFileTool": "read_file",
-    "ReadManyFilesTool": "read_many_files",
-    "WriteFileTool": "write_file",
-    "EditTool": "replace",
-    "GlobTool": "glob",
-    "LSTool": "list_directory",
-    "GrepTool": "grep_search",
-    "ShellTool": "run_shell_command",
-    "WebFetchTool": "web_fetch",
-    "WebSearchTool": "google_web_search",
-}
 
 
 def recognises(document: Document) -> bool:
     tools = document.fields.get("tools")
     named = {tool for tool in tools if isinstance(tool, str)} if isinstance(tools, list) else set()
-    own_tools = _TOOLS.keys() - {"glob", "web_fetch"}
+    own_tools = gemini_tools.TOOLS.keys() - {"glob", "web_fetch"}
     return bool(document.fields.keys() & {"kind", "max_turns", "timeout_mins"} or named & own_tools)
 
 
@@ -64,12 +29,12 @@ def read(draft: Draft) -> None:
     model = _overridden(draft, "model", overrides, "modelConfig", "model")[0]
     model.take_model(model.text("model"))
     _limits(draft, overrides)
-    tool_list.allow(draft, "tools", _ability, _EXAMPLE)
+    tool_list.allow(draft, "tools", gemini_tools.ability, gemini_tools.EXAMPLE)
     # No subagent of Gemini CLI can call another, whatever its tools.
     if "toolFilter" not in draft.template:
         draft.deny(abilities.delegation(draft.config).withholds)
-    for settings in draft.settings:
-        _tools_for_all(draft.beside(settings.table("tools")))
+    with guards.applying(draft):
+        gemini_guards.apply(draft)
     if "policy" in draft.fields:
         draft.refuse("policy", "DSH cannot apply these rules: remove them, and list what is allowed in `tools`")
     for key in _SERVER_KEYS:
@@ -103,24 +68,3 @@ def _limits(draft: Draft, overrides: Sequence[Draft]) -> None:
     minutes = source.count(key)
     given = {**draft.template.get("budget", {}), **({"seconds": minutes * 60} if minutes else {})}
     draft.template["budget"] = _DEFAULT_BUDGET | given
-
-
-def _tools_for_all(tools: Draft) -> None:
-    for name, scope in tool_list.rules_of(tools, "exclude", _EXAMPLE) or []:
-        if ability := _ability(name):
-            tools.deny(ability.withholds)
-        if ability and scope:
-            tools.warn("exclude", f"all of `{name}` is denied, because DSH cannot deny part of a tool")
-    if (core := tool_list.rules_of(tools, "core", _EXAMPLE)) is not None:
-        whole = {_ability(name) for name, scope in core if not scope}
-        kept = {tool for ability in whole if ability for tool in ability.grants}
-        tools.deny(tool for it in _TOOLS.values() if it not in whole for tool in it.withholds if tool not in kept)
-        tools.say("info", "core", "the other tools, and those allowed only in part, are denied")
-
-
-def _ability(name: str) -> Ability | None:
-    if name.startswith("mcp_"):
-        return Ability(abilities.mcp_tools(name.removeprefix("mcp_")) or (f"mcp__{name[4:]}__*",))
-    if "__" in name:
-        return Ability((f"mcp__{name}",))
-    return _TOOLS.get(_CLASS_NAMES.get(name, name.casefold()))

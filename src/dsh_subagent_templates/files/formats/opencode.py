@@ -10,7 +10,7 @@ from pathlib import PurePath
 
 from ...core import limits
 from ..syntax.document import Unreadable, decode
-from . import opencode_filter, opencode_rules
+from . import guards, opencode_filter, opencode_reading, opencode_rules
 from .definition import Definition, Include
 from .draft import Draft
 
@@ -87,7 +87,11 @@ def read(draft: Draft, definitions: Sequence[Definition] = (), include: Include 
         _last(parts, "steps", "maxSteps").limit_steps(key)
     own = built_in or _BuiltIn()
     defaults = opencode_rules.built_in(draft, ("question", *own.denied), own.allowed)
-    opencode_filter.apply(draft, opencode_rules.in_force(defaults, [draft.beside(it) for it in ruling], parts))
+    rules = opencode_rules.in_force(defaults, [draft.beside(it) for it in ruling], parts)
+    opencode_filter.apply(draft, opencode_reading.hide(draft, rules))
+    servers = (item for settings in draft.settings for item in settings.table("mcp").fields.items())
+    switches = {name: it["enabled"] for name, it in servers if isinstance(it, dict) and "enabled" in it}
+    guards.deny_servers(draft, [name for name, enabled in switches.items() if enabled is False])
 
 
 def _last(parts: Sequence[Draft], *keys: str) -> Draft:
