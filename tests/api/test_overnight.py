@@ -123,6 +123,40 @@ async def test_a_batch_pauses_for_its_provider_and_the_next_start_asks_again(scr
     assert asked["Item 0"] == asked["Item 1"] == asked["Item 19"] == 1
 
 
+async def test_a_403_fails_its_item_alone_unless_every_item_gets_one(scratch, shared_model):
+    prompts, blocked = [f"Item {n}" for n in range(16)], Reply("<html>Request blocked.</html>", status=403)
+
+    async def run(refused):
+        shared_model.script = lambda request: blocked if request.prompt in [prompts[n] for n in refused] else "Done."
+        async with Subagents(BARE, run_id="forbidden", config={"maxActiveSubagents": 1}) as subagents:
+            answers = await collect(subagents.map("bare", prompts))
+        return [answers[n].outcome for n in range(16)], answers
+
+    outcomes, answers = await run(refused=range(16))
+    assert outcomes[:5] == ["failed"] * 5 and outcomes[7:] == ["interrupted"] * 9
+    assert answers[0].cause_code == "rejected" and "the batch is paused" in answers[15].cause
+
+    own_fault = [0, 1, 2, 3, 4, 9]
+    outcomes, _ = await run(refused=own_fault)
+    assert outcomes == ["failed" if n in own_fault else "completed" for n in range(16)]
+    assert (await run(refused=[]))[0] == ["completed"] * 16
+
+
+async def test_the_agent_of_a_run_has_the_default_limit_for_its_own_steps(scratch, shared_model):
+    asked = Counter()
+
+    def script(request):
+        asked[who := "child" if "Look around." in request.prompt else "top"] += 1
+        if who == "top" and asked[who] == 1:
+            return Call("subagent", name="a", template="reader", prompt="Look around.", run_in_background=False)
+        return "Done." if who == "child" and asked[who] == 4 else Call("glob", pattern=f"file-{asked[who]}")
+
+    shared_model.script = script
+    async with Subagents([template("reader")], config={"defaultBudget": {"steps": 6}}) as subagents:
+        answer = await subagents.run("Go on for ever.")
+    assert (answer.outcome, answer.cause_code) == ("budget", "budget.step") and asked == {"top": 6, "child": 4}
+
+
 @pytest.mark.sampled
 async def test_answers_from_an_earlier_form_of_the_template_are_counted(scratch, shared_model, caplog):
     async def run(persona, count):

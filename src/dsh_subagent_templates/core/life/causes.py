@@ -33,6 +33,10 @@ TASK_FAILURES: frozenset[CauseCode] = frozenset(
 )  # fmt: skip
 """Causes that lie with the subagent itself, so that another one may do better."""
 
+UNEXPLAINED = "unexplained"
+"""The value that marks a 403 which may be about this one request, as a firewall's is, or about all of them."""
+
+_ABOUT_THE_KEY = re.compile(r"api[ _-]?key|密钥", re.IGNORECASE)
 _MODERATED = re.compile("moderat|flagged|content.(policy|filter)", re.IGNORECASE)
 _BY_DSH_CODE: dict[str, CauseCode] = {
     POOL_FAILED: "pool",
@@ -59,13 +63,16 @@ def of_request_error(code: str | None, status: int | None, message: str) -> Caus
     label = " ".join(
         str(part) for part in (code, status) if part and part not in ("UNKNOWN", POOL_FAILED, REQUEST_FAILED)
     )
+    is_refused = (code == "AUTH" or refusal.status in (401, 403)) and not _MODERATED.search(message)
+    is_unexplained = is_refused and refusal.status == 403 and not _ABOUT_THE_KEY.search(message[:2000])
     tests: dict[CauseCode, object] = {
         "quota": refusal.kind == "spent",
         "rate-limit": refusal.kind == "rate-limit",
-        "key": (code == "AUTH" or refusal.status in (401, 403)) and not _MODERATED.search(message),
+        "key": is_refused and not is_unexplained,
         "server": code == "SERVER" or (refusal.status or 0) >= 500,
         "network": code in ("TRANSPORT", "TIMEOUT", "STREAM_CLOSED"),
         "rejected": refusal.status,
     }
     kind = _BY_DSH_CODE.get(code or "") or next((kind for kind, holds in tests.items() if holds), "failed")
-    return Cause.said(kind, ": ".join(filter(None, (label, message[:2000]))))
+    cause = Cause.said(kind, ": ".join(filter(None, (label, message[:2000]))))
+    return Cause(kind, {**cause.values, UNEXPLAINED: "403"}) if is_unexplained and kind == "rejected" else cause

@@ -108,11 +108,18 @@ class Budgets:
         return self._store.accounts.get(session).tally(self._processes.steady) - self._store.tasks.latest(session).given
 
     def _defaults(self, session: str) -> Iterator[Bound]:
-        """The limit of steps for each child in the session's line whose own budget has none."""
+        """The limit of steps for each child in the session's line whose own budget has none, or for a run's agent."""
         children, defaults = self._store.children, self._settings.config.default_budget
-        if (defaults and defaults.steps == 0) or not (child := children.get(session)):
+        if defaults and defaults.steps == 0:
             return
         limit = Budget(steps=(defaults.steps if defaults else None) or DEFAULT_STEPS)
+        if not (child := children.get(session)):
+            run = self._store.runs.get(session) if session in self._tops else None
+            if run and run.kind == "run" and not (self._cap and self._cap.steps):
+                # Only its own steps count, since each of its many children may rightly take as many.
+                used = self._in_task(session)
+                yield Bound("task", session, limit, used.own - used.workflows)
+            return
         for one in filter(None, (*map(children.get, child.ancestors[1:]), child)):
             if not (one.ended or (one.spec.template.budget and one.spec.template.budget.steps)):
                 yield Bound("task", one.id, limit, self._in_task(one.id).this_attempt, name=one.name)
