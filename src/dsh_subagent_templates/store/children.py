@@ -74,6 +74,11 @@ class Children:
         """Whether the child, or one above it, has handed its task over to another attempt."""
         return any(it and it.handed_to for it in map(self.get, (child.id, *child.ancestors[1:])))
 
+    def is_in_trial(self, child: Child) -> bool:
+        """Whether the child is a trial of `compare`, or is below one."""
+        first = self.get(child.ancestors[1]) if child.depth > 1 else child
+        return bool(first and (it := first.spec.isolation) and it.terms and it.terms.only_measured)
+
     def named(self, parent: str, name: str) -> Child | None:
         return self._one("parent = ? AND name = ? AND deleted_by IS NULL", parent, name)
 
@@ -110,8 +115,8 @@ class Children:
         return bool(self._sql.value(f"SELECT 1 FROM children WHERE parent = ? AND {_ISOLATED} LIMIT 1", parent))
 
     def isolated(self) -> list[Child]:
-        """Deleted ones too, oldest first."""
-        return self._where(f"{_ISOLATED} ORDER BY position")
+        """Deleted ones too, oldest first. The trials of a comparison are left out, as nobody is to merge them."""
+        return [child for child in self._where(f"{_ISOLATED} ORDER BY position") if not self.is_in_trial(child)]
 
     def isolated_below(self, session: str) -> list[Child]:
         return self._where(f"{_BELOW} AND {_ISOLATED} ORDER BY position", self._prefix(session))

@@ -11,7 +11,7 @@ from .checks import find_template
 from .child import Spec, narrowest
 from .scope import admits, child_filter, named
 
-_CHECK = ("verify", "verify_seconds", "protect", "setup", "env")
+CHECK_KEYS = ("verify", "verify_seconds", "protect", "setup", "env")
 
 
 def successors(entry: Entry, catalog: Catalog) -> list[Entry]:
@@ -38,7 +38,7 @@ def within(first: Spec, entry: Entry) -> Entry:
         raise CallError("It comes from a project's file and hides more files, which could make the check pass.")
     sandbox = narrowest(first.rights.sandbox, own.sandbox)
     # A later template's `setup` or `env` could change what the first one's check finds.
-    check = {key: getattr(limit, key) for key in _CHECK if limit.verify or getattr(limit, key) is not None}
+    check = {key: getattr(limit, key) for key in CHECK_KEYS if limit.verify or getattr(limit, key) is not None}
     kept = {
         "sandbox": None if sandbox == "danger-full-access" else sandbox,
         "preset": limit.preset,

@@ -10,7 +10,7 @@ from .causes import cause_text
 
 _RECALLED = 3
 _START_CHARS, _END_CHARS, _SAID_CHARS = 400, 1200, 600
-_FAILURES: dict[CauseCode, str] = {
+FAILURES: dict[CauseCode, str] = {
     "check": "failed its check",
     "gave-up": "gave up",
     "loop": "went round in circles",
@@ -33,7 +33,7 @@ def taking_over(task: str, failures: Sequence[Report]) -> str:
     """The prompt of a later attempt. `failures` are the reports of the earlier ones, oldest first."""
     lines = [task, "", "---", "This task was tried before. None of that work is in your files. What went wrong:"]
     for number, report in list(enumerate(failures, 1))[-_RECALLED:]:
-        lines.append(f"- Attempt {number} {_FAILURES.get(report.code or 'failed', 'failed')}.")
+        lines.append(f"- Attempt {number} {FAILURES.get(report.code or 'failed', 'failed')}.")
         details = [_shortened(cause_text(report.cause))] if report.code in ("check", "schema") else []
         details += [f"It last said: {report.text[:_SAID_CHARS]}"] if report.text.strip() else []
         lines += [textwrap.indent(detail.strip(), "  > ") for detail in details]
@@ -41,8 +41,8 @@ def taking_over(task: str, failures: Sequence[Report]) -> str:
 
 
 def how_it_ended(attempt: Attempt) -> str:
-    if attempt.cause_code in _FAILURES:
-        return _FAILURES[attempt.cause_code]
+    if attempt.cause_code in FAILURES:
+        return FAILURES[attempt.cause_code]
     return _OUTCOMES.get(attempt.outcome) or str(attempt.outcome)
 
 

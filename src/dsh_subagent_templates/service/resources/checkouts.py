@@ -132,7 +132,9 @@ class ChildCheckouts:
     async def _remove(self, child: Child) -> None:
         checkout = self.checkout(child)
         await self._note(child, made=False)
-        if not self._store.children.is_in_failed_attempt(child) and (branches := await checkout.keep(child.name)):
+        if self._store.children.is_in_failed_attempt(child) or self._store.children.is_in_trial(child):
+            await checkout.abandon()
+        elif branches := await checkout.keep(child.name):
             await self._note(child, branches=branches)
         await checkout.discard()
 

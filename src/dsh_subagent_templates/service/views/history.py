@@ -137,7 +137,10 @@ class History:
         return sum(map(self._waits_for_review, self._store.children.with_checkout(top)))
 
     def _waits_for_review(self, child: Child) -> bool:
-        if child.state is SessionState.DELETING and self._store.children.is_in_failed_attempt(child):
+        children = self._store.children
+        if children.is_in_trial(child) or (
+            child.state is SessionState.DELETING and children.is_in_failed_attempt(child)
+        ):
             return False
         if child.state in states.BUSY:
             return not self._processes.runs(child)
