@@ -24,6 +24,12 @@ TEMPLATES = [
     template("checked", verify=["sleep", "0.1"]),
     template("checked-json", verify=["sleep", "0.3"], outputSchema={"type": "array"}, onRestart="continue"),
 ]
+ESCALATING = [
+    template("cheap", isolation="worktree", budget={"steps": 2}, escalate=["cheap", "dear"]),
+    template("hasty", isolation="worktree", verify=["sleep", "0.1"], escalate=["dear"], onRestart="continue"),
+    template("dear", isolation="worktree", budget={"seconds": 2}, onRestart="continue"),
+    template("plain"),
+]
 STALL_SECONDS = 3
 REFUSALS = [
     Reply("Slow down.", status=429, retry_after=1),
@@ -33,10 +39,10 @@ REFUSALS = [
 
 
 class Chaos(SimulatedDsh):
-    def __init__(self, home, seed):
+    def __init__(self, home, seed, templates=TEMPLATES):
         random = self.random = Random(seed)
         config = {
-            "templates": TEMPLATES,
+            "templates": templates,
             "maxDepth": 3,
             "maxActiveSubagents": random.choice([1, 2]),
             "noticeBatchMs": random.choice([0, 500]),
@@ -99,6 +105,8 @@ class Chaos(SimulatedDsh):
         if agent.id != self.top and self.refusals and random.random() < 0.3:
             self.refusals -= 1
             return random.choice(REFUSALS)
+        if "GIVE UP" in (agent.scope or {}).get("context", "") and random.random() < 0.4:
+            return "GIVE UP: too hard."
         if not self.moves or (len(agent.log.of_type("step/start")) > 1 and random.random() < 0.3):
             return random.choice(["[]", "[]", "Done."])
         self.moves -= 1
@@ -121,7 +129,7 @@ class Chaos(SimulatedDsh):
 
     def _delegation(self):
         self.names += 1
-        kind, background = self.random.choice(TEMPLATES)["id"], self.random.random() < 0.75
+        kind, background = self.random.choice(self.config["templates"])["id"], self.random.random() < 0.75
         return Call("subagent", name=f"n{self.names}", template=kind, prompt="Work.", run_in_background=background)
 
     async def call(self, method, params):
@@ -136,7 +144,7 @@ class Chaos(SimulatedDsh):
             if heard:
                 self.judge.person_is_heard(params["id"])
         if target:
-            self.judge.stop_returned(target, began)
+            self.judge.stop_returned(self.judge.last_attempt(target), began)
         if method == "panel.call" and params["request"]["action"] == "stop-all":
             self.judge.all_stopped(params["request"]["session"], began)
         return result

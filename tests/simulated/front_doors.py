@@ -21,6 +21,13 @@ def compare(host):
         progress.see(view)
     of_run = {row["sessionId"]: row for row in progress.summary()}
     for id_, view in seen.items():
+        attempts = view.attempts
+        agree(id_, "the tokens of the attempts", sum(it.usage.total for it in attempts), view.total.tokens.total)
+        agree(id_, "the cost of the attempts", money(sum(it.cost for it in attempts)), money(view.total.cost))
+        assert abs(sum(it.seconds for it in attempts) - view.seconds) <= 0.1 * len(attempts), "the attempts' time"
+        if view.child.handed_to:
+            assert id_ not in of_run and logged[id_]["path"][-1].startswith("attempt-"), "a failed attempt is listed"
+            continue
         log, run, shown, tool = logged[id_], of_run[id_], status._child(view), list_children._row(view)
         row = row_of(views, view, 0, 0, "", [])
         agree(id_, "outcome", log["outcome"], shown["outcome"])
@@ -55,12 +62,13 @@ def compare(host):
             )
             if (
                 views.task_count(id_) == 1
-                and not views.count(id_)
+                and not any(views.history.tree(it.session) for it in attempts)
                 and not view.last.jobs
                 and view.last.outcome == "completed"
             ):
                 agree(id_, "the one task's usage", (answer.usage.total, answer.cost), (run["tokens"], run["cost"]))
                 agree(id_, "the one task's time", answer.seconds, run["seconds"])
+                agree(id_, "the attempts", view.last.attempts or attempts[-1:], attempts)
     return len(seen)
 
 

@@ -40,6 +40,8 @@ class SimulatedDsh:
         """What a tool of DSH's own returns."""
         self.checks = []
         """Each check that ran to its end: the session, the length of its log, and whether it passed."""
+        self.kept = set()
+        """The checkouts whose work was to be kept on a branch."""
         self.unloads = 0
         self.skew = 0
         """How far the wall clock has been set."""

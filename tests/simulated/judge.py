@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 
 TOKENS = 15
 """Of each reply."""
@@ -26,7 +27,7 @@ class Judge:
         self._ticks = itertools.count(1)
         self._spoken, self._addressed = defaultdict(int), defaultdict(int)
         self._silenced, self._stopped_by_person, self._muted = {}, set(), {}
-        self._told = {}
+        self._told, self._began = {}, {}
         host.database.create_function("spoken", 1, self._note_prompt)
         host.database.execute(
             "CREATE TEMP TRIGGER prompts AFTER INSERT ON outbox WHEN NEW.kind = 'prompt' AND NEW.id NOT LIKE '%/repair'"
@@ -40,6 +41,14 @@ class Judge:
             " AND json_extract(NEW.body, '$.outcome') = 'completed' BEGIN SELECT completed(NEW.id); END"
         )
 
+        self._failures = set()
+        host.database.create_function("failed", 2, lambda *sent: self._failures.add(sent))
+        host.database.execute(
+            "CREATE TEMP TRIGGER failures AFTER INSERT ON outbox WHEN NEW.kind = 'result'"
+            " AND json_extract(NEW.body, '$.outcome') <> 'completed'"
+            " BEGIN SELECT failed(NEW.sender, NEW.changed_at); END"
+        )
+
     def now(self):
         return next(self._ticks)
 
@@ -49,8 +58,13 @@ class Judge:
     def children(self):
         return {row["id"]: row for row in self.rows("SELECT id, parent, name, state, spec, life FROM children")}
 
+    def last_attempt(self, session):
+        following = _escalation(self.children()[session]).get("handedTo")
+        return self.last_attempt(following) if following else session
+
     def _note_prompt(self, session):
         self._spoken[session] = self.now()
+        self._began.setdefault(session, self._spoken[session])
 
     def person_is_heard(self, session):
         self._spoken[session] = self._addressed[session] = self.now()
@@ -94,6 +108,7 @@ class Judge:
         self._budgets_hold(children, session, again)
         self._the_wait_was_kept(session, again)
         self._the_cap_holds(children, session)
+        self._no_attempt_follows_a_stop(children, session)
         self.requests.append(request := Request(session, self.now(), again))
         return request
 
@@ -104,6 +119,14 @@ class Judge:
             assert was_idle and any(self._spoken[below] > began for below in _below(children, session)), (
                 "a request after a stop"
             )
+
+    def _no_attempt_follows_a_stop(self, children, session):
+        """A later attempt's prompt is ours, so it does not count as speaking to the child."""
+        for earlier in _escalation(children[session]).get("earlier", ()) if session in children else ():
+            if stopped_at := self._silenced.get(earlier, (None,))[0]:
+                spoken = (self._spoken[one] for id_ in (earlier, session) for one in _below(children, id_))
+                is_new = self._spoken[session] == self._began[session]
+                assert not is_new or sum(at > stopped_at for at in spoken) > 1, "an attempt after a stop"
 
     def _stop_all_holds(self, children, session):
         """Until somebody speaks in or below the session, no result that was still ours to send reaches it."""
@@ -155,6 +178,25 @@ class Judge:
         self._usage_adds_up(children)
         self._mail_arrived_once(children)
         self._completed_work_was_checked(children)
+        self._attempts_make_one_child(children)
+
+    def _attempts_make_one_child(self, children):
+        """A failure is reported or handed over, never both, and the last attempt answers for the cost of all."""
+        counted = Counter(r.session for r in self.requests if r.logged_as is not None)
+        for id_, child in children.items():
+            if following := _escalation(child).get("handedTo"):
+                self.seen["escalations"] += 1
+                assert (children[following]["parent"], children[following]["name"]) == (child["parent"], child["name"])
+                below = [children[one] for one in _below(children, id_)]
+                assert {one["state"] for one in below} == {"deleted"}, "a failed attempt lives on"
+                assert Path(json.loads(child["spec"])["root"]) not in self.host.kept, "a failed attempt left a branch"
+                [(ended_at,)] = self.rows("SELECT created_at FROM children WHERE id = ?", following)
+                assert (id_, ended_at) not in self._failures, "a failure was both reported and handed over"
+            elif earlier := _escalation(child).get("earlier"):
+                [(account,)] = self.rows("SELECT account FROM accounts WHERE session = ?", id_)
+                spend = json.loads(account).get("failed_attempts", {})
+                used = TOKENS * sum(counted[one] for attempt in earlier for one in _below(children, attempt))
+                assert spend.get("input", 0) + spend.get("output", 0) == used, "the cost of an attempt was lost"
 
     def _usage_adds_up(self, children):
         counted = Counter(r.session for r in self.requests if r.logged_as is not None)
@@ -245,6 +287,10 @@ class Judge:
             assert sent or (started and goes_on and ("verify" in keys or ("outputSchema" in keys and prose))), (
                 "a result was lost"
             )
+
+
+def _escalation(child):
+    return json.loads(child["spec"]).get("escalation", {})
 
 
 def _line(children, session):

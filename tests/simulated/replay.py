@@ -7,7 +7,7 @@ import traceback
 import pytest
 
 from tests.simulated import sidecar
-from tests.simulated.chaos import Chaos
+from tests.simulated.chaos import ESCALATING, TEMPLATES, Chaos
 
 
 class Replay(Chaos):
@@ -31,6 +31,6 @@ if __name__ == "__main__":
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as home:
         sidecar.install(patch)
         try:
-            Replay(home, int(sys.argv[1])).play()
+            Replay(home, int(sys.argv[1]), ESCALATING if "escalate" in sys.argv else TEMPLATES).play()
         except AssertionError:
             traceback.print_exc(limit=-2, file=sys.stdout)

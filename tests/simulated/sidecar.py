@@ -1,6 +1,7 @@
 """The real Python side, as a process that can be killed, on a database that outlives it."""
 
 import asyncio
+import contextlib
 import contextvars
 import inspect
 import sqlite3
@@ -8,6 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from dsh_subagent_templates.app import App
+from dsh_subagent_templates.checkouts import Checkout, Checkouts
+from dsh_subagent_templates.checkouts.origin import Origin
 from dsh_subagent_templates.core.config import validation
 from dsh_subagent_templates.core.config.schemas import read_answer
 from dsh_subagent_templates.core.errors import HostError, SubagentError
@@ -15,7 +18,9 @@ from dsh_subagent_templates.service import commit_points
 from dsh_subagent_templates.service.facade import Clock
 from dsh_subagent_templates.service.reconciler import scheduler, unloading
 from dsh_subagent_templates.service.resources.checker import Checker
+from dsh_subagent_templates.service.resources.checkouts import ChildCheckouts
 from dsh_subagent_templates.service.resources.schema_checks import SchemaChecks
+from dsh_subagent_templates.service.resources.surroundings import Surroundings
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.store.connection import Connection, LockedError
 from dsh_subagent_templates.store.leases import Leases
@@ -57,6 +62,24 @@ def install(monkeypatch):
     monkeypatch.setattr(Checker, "begin_task", nothing)
     monkeypatch.setattr(SchemaChecks, "read", check)
     monkeypatch.setattr(commit_points, "reached", lambda point, session: _current.get().reached(point))
+    _without_git(monkeypatch, nothing)
+
+
+def _without_git(monkeypatch, nothing):
+    """An isolated child's checkout is never made. The host notes which ones were to be kept on a branch."""
+
+    async def origin_of(_, folder, calm):
+        return Origin(folder, "", None, folder, "sha1")
+
+    async def keep(checkout, name):
+        _current.get().host.kept.add(checkout.root)
+
+    monkeypatch.setattr(Checkouts, "origin_of", origin_of)
+    monkeypatch.setattr(Checkout, "keep", keep)
+    monkeypatch.setattr(ChildCheckouts, "is_ready", lambda *_: True)
+    monkeypatch.setattr(ChildCheckouts, "reserved", lambda *_: contextlib.nullcontext())
+    for owner, name in ((Checkout, "abandon"), (Checkout, "discard"), (Surroundings, "acquire")):
+        monkeypatch.setattr(owner, name, nothing)
 
 
 class Memory(Connection):

@@ -1,6 +1,6 @@
 """The whole service under seeded sequences of delegations, messages, stops, deletes and crashes.
 
-To see one run: `python -m tests.simulated.replay SEED`.
+To see one run: `python -m tests.simulated.replay SEED`, with `escalate` after it for a run of those templates.
 """
 
 import logging
@@ -22,19 +22,19 @@ from dsh_subagent_templates.service.ledger.accounts import Accounts
 from dsh_subagent_templates.service.ledger.budgets import Budgets
 from dsh_subagent_templates.service.ledger.transaction import Transaction
 from dsh_subagent_templates.service.requests.waits import ProviderWaits
-from tests.simulated.chaos import Chaos
+from tests.simulated.chaos import ESCALATING, TEMPLATES, Chaos
 
 SEQUENCES = 2000
 
 
-def play(home, seeds):
+def play(home, seeds, templates=TEMPLATES):
     """In a process of its own, so the errors that it logs are returned."""
     seen, errors = Counter(), BufferingHandler(capacity=10**9)
     errors.setLevel(logging.ERROR)
     logging.getLogger().addHandler(errors)
     for seed in seeds:
         try:
-            seen += Chaos(home, seed).play()
+            seen += Chaos(home, seed, templates).play()
         except AssertionError as broken:
             raise AssertionError(f"seed {seed}: {broken}") from broken
     return seen, [record.getMessage() for record in errors.buffer]
@@ -57,10 +57,26 @@ def test_every_promise_holds(simulation, tmp_path, sequences):
     assert seen["checks put off and asked for"] and seen["views compared"] > sequences, seen
 
 
-def complaints(home):
+@pytest.mark.parametrize("sequences", [100, 600])
+@pytest.mark.sampled(always=["100"])
+def test_every_promise_holds_when_tasks_escalate(simulation, tmp_path, sequences):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        seen, errors = pool.apply(play, (tmp_path, range(sequences), ESCALATING))
+
+    assert errors == []
+    assert min(seen[kind] for kind in ("escalations", "stops", "python kills", "host kills")) > sequences / 5, seen
+
+
+def test_it_notices_when_a_failed_attempt_is_not_counted(simulation, tmp_path, monkeypatch):
+    monkeypatch.setattr(Accounts, "carry_over", lambda *_: None)
+
+    assert any(re.search("the attempts|cost of an attempt", found) for found in complaints(tmp_path, ESCALATING))
+
+
+def complaints(home, templates=TEMPLATES):
     for seed in range(SEQUENCES):
         try:
-            Chaos(home, seed).play()
+            Chaos(home, seed, templates).play()
         except AssertionError as broken:
             yield str(broken)
 
