@@ -8,6 +8,7 @@ import typer
 from ..core.errors import SubagentError
 from .commands.changes import diff, discard, merge, undo
 from .commands.check import check
+from .commands.compare import compare
 from .commands.demo import demo
 from .commands.doctor import doctor
 from .commands.init import init
@@ -55,7 +56,7 @@ def _root(
     """Named subagent templates for DeepSeek Harness (DSH). Try `dsh-subagents demo`."""
 
 
-_RUNNING = (demo, web, run, work, mcp, diff, merge, discard, undo, runs, log, status, prune)
+_RUNNING = (demo, web, run, work, compare, mcp, diff, merge, discard, undo, runs, log, status, prune)
 for _command in (*_RUNNING, init, trust, list_templates, new, check, doctor, install, uninstall):
     app.command("list" if _command is list_templates else None)(_command)
 app.add_typer(models, name="models")
