@@ -169,7 +169,8 @@ class Checkout:
         """Move the branch to that commit. None if the branch or the work has changed. No working file is touched."""
         async with self._open(FAILURE) as bench:
             result = await proposals.land(bench, proposal, key, checked)
-            await own_repository.catch_up(bench)
+            if not bench.record.follows:  # a backlog's checkout goes next, and any other use of it catches up
+                await own_repository.catch_up(bench)
             return result
 
     async def still_holds(self, proposal: Proposal) -> bool:
@@ -254,9 +255,11 @@ class Checkout:
 
     async def holds_nothing(self) -> bool:
         """Whether it has no changes, no ignored files of the child's, and nothing on another branch or in a stash."""
-        async with self._reading() as (bench, work):
-            is_merged = work.delta.tree == work.delta.base and not work.has_side_branches
-            return is_merged and not await ignored.left_by_child(bench)
+        with explained(_UNREADABLE):
+            async with opened(self._layout) as bench, exclusive(self._layout.journals, self.root):
+                if bench is None or await counting.snapshot(bench) != bench.record.base:
+                    return False
+                return not (await counting.has_side_branches(bench) or await ignored.left_by_child(bench))
 
     async def actions(self) -> list[Action]:
         """What can be undone of this child's, in the order in which `undo` takes it."""

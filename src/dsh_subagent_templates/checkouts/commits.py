@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .exporting import Destination
-from .shadow import SUBMODULE
+from .filtering import has_only
 from .workbench import Workbench
 
 
@@ -18,9 +18,10 @@ async def files_of(bench: Workbench, commit: str | None) -> CommitFiles:
     """Only a repository with filters or submodules has files that differ from its commit's tree."""
     shadow = bench.shadow
     tree = await shadow.tree_of(commit)
-    listing = await shadow.git.text("ls-tree", "-r", "-z", tree)
-    has_rules = ".gitattributes\0" in listing or (bench.origin.repository / "info" / "attributes").exists()
-    if commit is None or not (has_rules or f"{SUBMODULE} commit " in listing):
+    outline = await shadow.outline(tree)
+    plain = {path: text for path, text in bench.record.history.attributes.items() if "filter" not in text}
+    may_filter = not has_only(outline, plain) or (bench.origin.repository / "info" / "attributes").exists()
+    if commit is None or not (may_filter or outline.submodules):
         return CommitFiles(tree)
     destination = await Destination.of(bench, commit)
     entries, submodules = await destination.working_entries(commit, shadow.objects)

@@ -47,8 +47,6 @@ class Work:
     anchor: str
     commits: list[Commit]
     """The child's own, oldest first."""
-    has_side_branches: bool = False
-    """The child has a stash, or commits on a branch that it is not on."""
 
     @property
     def snapshot(self) -> str:
@@ -83,14 +81,19 @@ async def read(bench: Workbench) -> Work:
     head = refs.head if refs else None
     try:
         anchor, commits = await history(bench, head) if head else (_UNRELATED if refs else _WRECKED, [])
-        known = {head, bench.record.start, *bench.record.marks, *bench.record.history.refs.values()}
-        aside = refs is None or not known.issuperset(refs.others.values())
-        return Work(files, await delta(bench, anchor, files), head, anchor, commits, aside)
+        return Work(files, await delta(bench, anchor, files), head, anchor, commits)
     except GitFailed as error:
         raise CheckoutError(
             f"The history in {bench.layout.root} cannot be read, so the subagent's changes cannot be told from its "
             f"parent's: {error} If that history is damaged, move the `.git` there out of the checkout."
         ) from None
+
+
+async def has_side_branches(bench: Workbench) -> bool:
+    """Whether the child may have a stash, or commits on a branch that it is not on."""
+    record, refs = bench.record, await own_repository.list_refs(bench)
+    known = {record.start, *record.marks, *record.history.refs.values()}
+    return refs is None or not known.issuperset(set(refs.others.values()) - {refs.head})
 
 
 async def history(bench: Workbench, tip: str) -> tuple[str, list[Commit]]:

@@ -67,7 +67,9 @@ class Destination:
             del new[path]
         own = [it for it in own if it.path in new]
         if pick:
-            base = await shadow.edited(tree, await self._filters.stored_form(tree, {it.path: it.old for it in own}))
+            there = await shadow.entries(tree, new)
+            old = {it.path: it.old for it in own if it.old != there.get(it.path)}
+            base = await shadow.edited(tree, await self._filters.stored_form(tree, old))
             combined = await combine(shadow, base, {"ours": tree, "theirs": await shadow.edited(base, new)})
             self.conflicts.update(combined.conflicts)
             result = combined.tree

@@ -5,6 +5,7 @@ configuration of the user's repository, in a folder that holds nothing but the f
 """
 
 import contextlib
+import hashlib
 import os
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Mapping
@@ -13,9 +14,20 @@ from pathlib import Path
 
 from .disk import delete_tree, in_thread, is_folder
 from .git import CheckoutError, Git, GitFailed, joined, listed, quoted
-from .shadow import Shadow, set_entries
+from .shadow import Outline, Shadow, set_entries
 
 _ATTRIBUTES = ".gitattributes"
+
+
+def has_only(outline: Outline, attributes: Mapping[str, str]) -> bool:
+    """Whether each attribute file of the tree is among these texts, which are by path."""
+
+    def is_blob(id_: str, text: str) -> bool:
+        content = os.fsencode(text)
+        blob = b"blob %d\0%b" % (len(content), content)
+        return hashlib.new("sha1" if len(id_) == 40 else "sha256", blob, usedforsecurity=False).hexdigest() == id_
+
+    return all(path in attributes and is_blob(id_, attributes[path]) for path, id_ in outline.attributes.items())
 
 
 @dataclass(frozen=True)
@@ -88,11 +100,14 @@ class Filters:
                     found[path].setdefault(name, rule)
 
         for commit in dict.fromkeys(self.commits):
+            outline = await self.shadow.outline(await self.shadow.tree_of(commit))
+            if has_only(outline, self.attributes) and len(outline.attributes) == len(self.attributes):
+                continue  # it would say just what the user's own files say next
             await self.shadow.git.run("read-tree", commit)
             await read(self.shadow.git, "--cached")
         async with self._folder(self.attributes):
             await read(self.shadow.on(self.scratch, "empty"))
-        if is_folder(self.top):
+        if is_folder(self.top) and (self.line_ends or any("filter" in text for text in self.attributes.values())):
             # A merge may have written today's attributes, so they only extend a filter that the user had.
             await read(self.shadow.on(self.top, "empty"), among="".join(self.attributes.values()))
         if self.line_ends:

@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from subprocess import PIPE
+from subprocess import DEVNULL, PIPE
 from typing import IO
 
 from ..core.errors import CallError
@@ -50,10 +51,10 @@ class Git:
         ok: tuple[int, ...] = (0,),
     ) -> tuple[int, bytes]:
         """Returns the status and the output. What may be as large as a file goes through `into`, not our memory."""
-        try:
-            process = await asyncio.create_subprocess_exec(
+        starting = asyncio.ensure_future(
+            asyncio.create_subprocess_exec(
                 *(_program(), *_NO_PROGRAMS, *args),
-                stdin=PIPE if isinstance(stdin, bytes) else stdin,
+                stdin=(PIPE if stdin else DEVNULL) if isinstance(stdin, bytes) else stdin,
                 stdout=into or PIPE,
                 stderr=PIPE,
                 cwd=self.cwd,
@@ -61,17 +62,23 @@ class Git:
                 pass_fds=self.locks,
                 start_new_session=True,
             )
+        )
+        try:
+            process = await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            # asyncio would end only Git itself, and race its own watcher for the status.
+            with contextlib.suppress(OSError):
+                await _end(await starting)
+            raise
         except OSError as error:
             raise CheckoutError(f"Git cannot be run in {self.cwd}: {error.strerror}.") from None
         try:
             async with asyncio.timeout(_SECONDS):
-                stdout, stderr = await process.communicate(stdin if isinstance(stdin, bytes) else None)
+                stdout, stderr = await process.communicate(stdin or None if isinstance(stdin, bytes) else None)
         except TimeoutError:
             raise CheckoutError(f"`git {args[0]}` did not finish within {_SECONDS} s in {self.cwd}.") from None
         finally:
-            if process.returncode is None:
-                kill_tree(process.pid)
-            status = await process.wait()
+            status = await _end(process)
         if status not in ok or (self.fatal_warning and self.fatal_warning in stderr):
             raise GitFailed(str(args[0]), stderr)
         return status, stdout or b""
@@ -92,6 +99,12 @@ class Git:
     async def contains(self, tip: str, commit: str) -> bool:
         """Whether `commit` is in the history of `tip`. One that Git has collected is not."""
         return (await self.run("merge-base", "--is-ancestor", commit, tip, ok=(0, 1, 128)))[0] == 0
+
+
+async def _end(process: asyncio.subprocess.Process) -> int:
+    if process.returncode is None:
+        kill_tree(process.pid)
+    return await process.wait()
 
 
 def joined(fields: Iterable[str]) -> bytes:
@@ -139,13 +152,23 @@ async def require_git() -> str:
     return version
 
 
+@functools.lru_cache(4)
+def _absolute(path: str) -> str:
+    """A relative entry would find programs in the child's checkout."""
+    return os.pathsep.join(folder for folder in path.split(os.pathsep) if Path(folder).is_absolute())
+
+
 def _search_path() -> str:
-    # A relative entry would find programs in the child's checkout.
-    return os.pathsep.join(folder for folder in os.get_exec_path() if Path(folder).is_absolute())
+    return _absolute(os.environ.get("PATH", os.defpath))
 
 
 def _program() -> str:
-    if program := shutil.which("git", path=_search_path()):
+    return _program_on(_search_path())
+
+
+@functools.lru_cache(4)
+def _program_on(path: str) -> str:
+    if program := shutil.which("git", path=path):
         return program
     raise CheckoutError("Isolated work needs Git, and `git` is not on PATH. Install it.")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from .beneath import spot
 from .disk import in_thread
 from .git import Git, GitFailed, joined
+from .origin import History
 from .shadow import NOBODY, configured, exempt, furnish
 from .workbench import Workbench
 
@@ -45,10 +46,38 @@ def set_up(bench: Workbench, start: str) -> None:
     with (git_dir / "info" / "attributes").open("a") as attributes:
         attributes.write("\n* -filter\n")
     exempt(git_dir, history.nested)
-    refs = history.refs | ({history.branch: start} if history.branch else {})
-    (git_dir / "packed-refs").write_bytes(os.fsencode("".join(f"{id_} {name}\n" for name, id_ in refs.items())))
-    (git_dir / "HEAD").write_bytes(os.fsencode(f"ref: {history.branch}\n" if history.branch else f"{start}\n"))
+    for name, content in _ref_files(history, start).items():
+        (git_dir / name).write_bytes(content)
     shutil.copy2(bench.shadow.index("child"), git_dir / "index")
+
+
+def _first_refs(history: History, start: str) -> dict[str, str]:
+    return history.refs | ({history.branch: start} if history.branch else {})
+
+
+def _ref_files(history: History, start: str) -> dict[str, bytes]:
+    packed = "".join(f"{id_} {name}\n" for name, id_ in _first_refs(history, start).items())
+    head = f"ref: {history.branch}\n" if history.branch else f"{start}\n"
+    return {"packed-refs": os.fsencode(packed), "HEAD": os.fsencode(head)}
+
+
+def _as_set_up(bench: Workbench) -> Refs | None:
+    """The refs of a child that has moved none, which most never do. Asking Git takes three processes."""
+    git_dir, history, start = bench.layout.root / ".git", bench.record.history, bench.record.start
+    with contextlib.suppress(OSError):
+        folders = [git_dir / "refs" / name for name in ("heads", "tags")]
+        if sorted((git_dir / "refs").iterdir()) != folders or any(any(it.iterdir()) for it in folders):
+            return None
+        for name, content in _ref_files(history, start).items():
+            # Opening a pipe that the child has put there must not wait for a writer.
+            with os.fdopen(
+                os.open(git_dir / name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0
+            ) as file:
+                if file.read(len(content) + 1) != content:
+                    return None
+        branches = {ref: id_ for ref, id_ in _first_refs(history, start).items() if ref.startswith("refs/heads/")}
+        return Refs(start, history.branch, branches)
+    return None
 
 
 async def mark(bench: Workbench, head: str, tree: str) -> str:
@@ -112,6 +141,8 @@ async def list_refs(bench: Workbench) -> Refs | None:
     git_dir = bench.layout.root / ".git"
     if git_dir.is_symlink() or not ((git_dir / "HEAD").is_file() and (git_dir / "config").is_file()):
         return None
+    if unmoved := _as_set_up(bench):
+        return unmoved
     try:
         listing = await _client(bench).text("ls-remote", "--symref", git_dir, "HEAD", "refs/heads/*", "refs/stash")
     except GitFailed:

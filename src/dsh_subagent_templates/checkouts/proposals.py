@@ -8,7 +8,7 @@ from .counting import Work
 from .exporting import slug
 from .git import CheckoutError, listed, printable
 from .merging import FAILURE, merge_entry
-from .record import Landing
+from .record import Agreement, Landing
 from .rewrite import exclusive
 from .specimens import Specimen
 from .workbench import Workbench
@@ -20,6 +20,8 @@ class Proposal:
 
     branch: str
     work: Work
+    agreement: Agreement
+    """What that work was counted from."""
     parent: str | None
     result: Merge
     """What landing it would give."""
@@ -39,13 +41,13 @@ async def propose(bench: Workbench, branch: str, message: str, onto: str | None,
     """On top of the commit `onto`, or else of the branch as it is."""
     work, checks = await _read(bench), bench.record.checks
     work.require(snapshot, FAILURE)
-    ref = await shipping.free_branch(bench.origin, branch, FAILURE)
-    parent = onto or (await _tips(bench, ref))[1]
+    parent = onto or (await _tips(bench, branch))[1]
+    proposal = Proposal(branch, work, bench.record.agreement, parent, Merge("nothing"))
     if work.delta.tree == work.delta.base:
-        return Proposal(branch, work, parent, Merge("nothing"))
-    proposal = Proposal(branch, work, parent, Merge("nothing"), own_check=checks.get(work.delta.tree))
+        return proposal
     if marked := await conflicts.unresolved(bench, work.delta):
-        return replace(proposal, result=marked, own_check=None)
+        return replace(proposal, result=marked)
+    proposal = replace(proposal, own_check=checks.get(work.delta.tree))
     destination, commit = await shipping.commit_work(bench, work, parent, message)
     if destination.conflicts:
         await _refuse_if_on_uncommitted_work(bench, work, branch, destination.conflicts)
@@ -61,21 +63,23 @@ async def propose(bench: Workbench, branch: str, message: str, onto: str | None,
 
 async def still_holds(bench: Workbench, proposal: Proposal) -> bool:
     """Whether the work and the branch are as they were when the proposal was made."""
-    _, parent = await _tips(bench, f"refs/heads/{proposal.branch}")
+    _, parent = await _tips(bench, proposal.branch)
     return parent == proposal.parent and await _read(bench) == proposal.work
 
 
 async def land(bench: Workbench, proposal: Proposal, key: str | None, checked: CheckResult | None) -> Merge | None:
-    """Move the branch, and record how to undo that. None, with nothing done, if the proposal no longer holds."""
+    """Move the branch, and record how to undo that. None, with nothing done, if the proposal no longer holds.
+
+    What the child has changed since the proposal is not in the commit, and waits for the next merge.
+    """
     work, result = proposal.work, replace(proposal.result, edited=checked.edited if checked else ())
-    if await _read(bench) != work:
+    if bench.record.agreement != proposal.agreement:
         return None
     if work.delta.tree == work.delta.base:
         return result
     merged = await merge_entry(bench, work)
     async with shipping.branches_locked(bench):
-        ref = await shipping.free_branch(bench.origin, proposal.branch, FAILURE)
-        old, parent = await _tips(bench, ref)
+        ref, (old, parent) = f"refs/heads/{proposal.branch}", await _tips(bench, proposal.branch)
         if parent != proposal.parent:
             return None
         if result.commit:
@@ -100,11 +104,10 @@ async def _read(bench: Workbench) -> Work:
         return await counting.read(bench)
 
 
-async def _tips(bench: Workbench, ref: str) -> tuple[str | None, str | None]:
+async def _tips(bench: Workbench, branch: str) -> tuple[str | None, str | None]:
     """The branch's tip, and the parent of its next commit. A new branch starts where the child's first one now is."""
-    git, home = bench.origin.git, bench.record.history.branch
-    tip = await git.resolve(ref)
-    return tip, tip or (home and await git.resolve(home)) or bench.head
+    tip, home = await shipping.free_branch(bench.origin, branch, FAILURE), bench.record.history.branch
+    return tip, tip or (home and await bench.origin.git.resolve(home)) or bench.head
 
 
 async def _refuse_if_on_uncommitted_work(bench: Workbench, work: Work, branch: str, paths: set[str]) -> None:

@@ -12,12 +12,16 @@ import tempfile
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Literal, TypeVar
 
 from ..core.changes import Change
 from .git import Git, is_under, printable, quoted
 
 SUBMODULE = "160000"
+T = TypeVar("T")
+_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+_OUTLINE = re.compile(rf"(?<![^\0])(?={SUBMODULE}|[^\0]*[\t/]\.gitattributes\0)(\d+) \w+ (\w+)\t([^\0]*)")
+_REMEMBERED = 1000
 _LOOSE_OBJECTS = 100  # as in `git fetch`
 _SEALED = {
     "GIT_CONFIG_GLOBAL": os.devnull,
@@ -46,6 +50,30 @@ class Difference:
     path: str
     old: str | None
     new: str | None
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What can make a tree's files on disk differ from its blobs."""
+
+    submodules: Mapping[str, str]
+    """The commit of each, by its folder."""
+    attributes: Mapping[str, str]
+    """The blob of each `.gitattributes`, by its path."""
+
+
+# What an id names is the same in every repository and at any time, and asking Git costs a process.
+_trees: dict[str, str] = {}
+_outlines: dict[str, Outline] = {}
+_configs: dict[tuple[int, str], bytes] = {}
+
+
+def _remember(known: dict[str, T], name: str, value: T) -> T:
+    if _ID.fullmatch(name):
+        if len(known) >= _REMEMBERED:
+            known.clear()
+        known[name] = value
+    return value
 
 
 class Shadow:
@@ -78,15 +106,29 @@ class Shadow:
             file.unlink()
 
     async def init(self, files: Path, object_format: str) -> None:
-        await self._sealed.run("init", "--quiet", "--template=", f"--object-format={object_format}", files)
+        """What `git init` finds out about a file system is asked only once."""
+        git_dir = files / ".git"
+        files.mkdir(parents=True, exist_ok=True)
+        if config := _configs.get(kind := (files.stat().st_dev, object_format)):
+            for folder in ("objects/info", "objects/pack", "refs/heads", "refs/tags"):
+                (git_dir / folder).mkdir(parents=True, exist_ok=True)
+            (git_dir / "config").write_bytes(config)
+            (git_dir / "HEAD").write_text("ref: refs/heads/master\n")
+        else:
+            await self._sealed.run("init", "--quiet", "--template=", f"--object-format={object_format}", files)
+            _configs[kind] = (git_dir / "config").read_bytes()
 
     async def commit(self, tree: str, parent: str | None, message: str, **env: str) -> str:
         parents = ("-p", parent) if parent else ()
         text = message.replace("\0", "").encode(errors="replace")
-        return await self.git.with_env(**env).text("commit-tree", tree, *parents, stdin=text)
+        commit = await self.git.with_env(**env).text("commit-tree", tree, *parents, stdin=text)
+        _remember(_trees, commit, tree)
+        return commit
 
     async def tree_of(self, commit: str | None) -> str:
-        return await (self.git.text("rev-parse", f"{commit}^{{tree}}") if commit else self.git.text("mktree"))
+        if commit is None:
+            return await self.git.text("mktree")
+        return _trees.get(commit) or _remember(_trees, commit, await self.git.text("rev-parse", f"{commit}^{{tree}}"))
 
     async def edited(self, tree: str, entries: Mapping[str, str | None]) -> str:
         """`tree` with these entries put in, or for None taken out."""
@@ -109,8 +151,15 @@ class Shadow:
 
     async def submodules(self, tree: str) -> dict[str, str]:
         """The commit of each, by its folder."""
-        lines = (line.split("\t", 1) for line in await self.git.fields("ls-tree", "-r", "-d", tree))
-        return {path: summary.split()[2] for summary, path in lines if summary.startswith(SUBMODULE)}
+        return dict((await self.outline(tree)).submodules)
+
+    async def outline(self, tree: str) -> Outline:
+        if known := _outlines.get(tree):
+            return known
+        found = _OUTLINE.findall(await self.git.text("ls-tree", "-r", "-z", tree))
+        submodules = {path: id_ for mode, id_, path in found if mode == SUBMODULE}
+        attributes = {path: id_ for mode, id_, path in found if mode != SUBMODULE}
+        return _remember(_outlines, tree, Outline(submodules, attributes))
 
     async def differences(self, old: str, new: str) -> list[Difference]:
         if old == new:

@@ -26,10 +26,13 @@ async def branches_locked(bench: Workbench) -> AsyncIterator[None]:
         yield
 
 
-async def free_branch(origin: Origin, name: str, failure: str) -> str:
-    """The full name of a branch that can be moved without anyone's files falling out of step."""
+async def free_branch(origin: Origin, name: str, failure: str) -> str | None:
+    """The tip, if any, of a branch that can be moved without anyone's files falling out of step."""
     git, ref = origin.git, f"refs/heads/{name}"
     is_plain = name.isprintable() and name != "HEAD" and not name.startswith("-")
+    fields = "--format=%(refname) %(objectname) %(symref)%(worktreepath)"
+    if is_plain and (found := (await git.text("for-each-ref", fields, ref)).split(" "))[::2] == [ref, ""]:
+        return found[1]
     if not is_plain or (await git.run("check-ref-format", ref, ok=(0, 1)))[0]:
         raise CheckoutError(f"{failure}: Git does not allow {name!r} as the name of a branch. Choose another.")
     if f"branch {ref}" in (await git.text("worktree", "list", "--porcelain", "-z")).split("\0"):
@@ -38,7 +41,7 @@ async def free_branch(origin: Origin, name: str, failure: str) -> str:
         )
     if await git.text("symbolic-ref", "--quiet", ref, ok=(0, 1)):
         raise CheckoutError(f"{failure}: {name} only points to another branch. Name that branch.")
-    return ref
+    return await git.resolve(ref)
 
 
 async def prepare_on_head(bench: Workbench, work: Work, message: str) -> Landing | None:

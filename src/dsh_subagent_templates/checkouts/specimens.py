@@ -52,8 +52,8 @@ class Specimen:
             (rules := bench.shadow.folder / "scratch.rules").write_bytes(os.fsencode("\n".join([*patterns, ""])))
 
             async def within(tree: str) -> set[str]:
-                await bench.shadow.git.run("read-tree", tree)
-                return set(await bench.shadow.git.fields("ls-files", "-c", "--ignored", f"--exclude-from={rules}"))
+                git, options = bench.shadow.on(bench.shadow.folder, "empty"), ("-c", "--ignored", f"--with-tree={tree}")
+                return set(await git.fields("ls-files", *options, f"--exclude-from={rules}"))
 
             return await within(self.delta.base), await within(self.delta.tree)
 

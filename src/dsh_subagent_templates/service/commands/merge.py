@@ -165,11 +165,11 @@ class Merging:
             except Unchecked:
                 merge = await self._check_and_merge(child, into_files, named=named)
         elif checkout := self._checkout(self._store.children.get(child.id) or child):
-            text, at_rest = message or await self._commit_message(child), partial(self._at_rest, child)
-            landing = Landing(
-                child, checkout, self._checker, at_rest, branch, text, key, takes, snapshot, marks_conflicts
-            )
             with self._queues.join(str(self.repository(child)), branch) as place:
+                text, at_rest = message or await self._commit_message(child), partial(self._at_rest, child)
+                landing = Landing(
+                    child, checkout, self._checker, at_rest, branch, text, key, takes, snapshot, marks_conflicts
+                )
                 merge = await landing.run(place)
         else:
             merge = _nothing(snapshot)

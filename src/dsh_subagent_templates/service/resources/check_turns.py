@@ -29,6 +29,8 @@ class Sharing:
     """How many may run at once."""
     on_alone: Callable[[str], None] | None = None
     """Is told why they run one at a time from now on. Without it the width is a person's choice, and stays."""
+    tried: list[list[str]] = field(default_factory=list)
+    """The commands that have passed on the starting commit."""
 
     def go_alone(self, reason: str) -> None:
         if self.on_alone and self.width > 1:

@@ -36,8 +36,12 @@ class Checker:
 
     async def require_program(self, child: Child) -> None:
         """Before a child's first request: refuse a check that could never start."""
-        verify = child.spec.template.verify
-        if verify and not (await self._surroundings.run(child, [*_CAN_START, verify[0]])).passed:
+        verify, sharing = child.spec.template.verify, self.sharing.get(child.top)
+        if (
+            verify
+            and not (sharing and verify in sharing.tried)
+            and not (await self._surroundings.run(child, [*_CAN_START, verify[0]])).passed
+        ):
             raise CallError(check_wording.cannot_start(verify[0], isolated=child.spec.isolation is not None))
 
     async def begin_task(self, child: Child) -> None:
@@ -98,7 +102,9 @@ class Checker:
             await checkout.erase()  # what a crash left
             try:
                 await checkout.create(Path(isolation.source), isolation.terms.start)
-                return await self._in_copy(child, await checkout.specimen())
+                verdict = await self._in_copy(child, await checkout.specimen())
+                sharing.tried += [child.spec.template.verify or []] * verdict.passed
+                return verdict
             finally:
                 await checkout.erase()
 
@@ -166,7 +172,10 @@ class Checker:
             judges = set[str]().union(*await work.matching(template.protect))
         else:
             named, modules = protection.named_by(template.verify or [""], str(top), subfolder)
-            judges = modules.union(await work.existed(named), *await work.matching(protection.settings(subfolder)))
+            judges, settings = modules | await work.existed(named.intersection(changed)), protection.settings(subfolder)
+            if set(changed).isdisjoint(set[str]().union(*await work.matching([*settings, *protection.TESTS]))):
+                return [path for path in changed if path in judges]
+            judges = judges.union(*await work.matching(settings))
             before, after = await work.matching(protection.TESTS)
             judges |= before | after if before else set()  # a project's first tests take the place of none
         return [path for path in changed if path in judges]
