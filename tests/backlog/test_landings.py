@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from dsh_subagent_templates.core.changes import CheckResult, Merge
+from dsh_subagent_templates.core.errors import CallError
 from dsh_subagent_templates.service.commands.branch_queue import BranchQueues
 from dsh_subagent_templates.service.commands.landing import Landing
 from dsh_subagent_templates.service.resources.check_turns import Sharing
@@ -157,3 +158,23 @@ else:
     found = await asyncio.gather(*(team.checker.of_work(child) for child, _ in hired))
 
     assert {it.state for it in found} == {"passed" if if_taken == "raise" else "failed"} and len(reasons) == 1
+
+
+@pytest.mark.parametrize("how", [{"branch": "night"}, {"commit": True}], ids=["branch", "commit"])
+async def test_a_commit_is_signed_as_the_user_has_set_it(team, repo, scratch, how):
+    (signer := scratch / "signer").write_text("#!/bin/sh\nexit 1\n")
+    signer.chmod(0o700)
+    for key, value in {"commit.gpgSign": "yes", "gpg.program": signer, "user.name": "Kim"}.items():
+        repo.git("config", key, value)
+    child, own = await team.hire("child", None)
+    own.write({"new.txt": "new\n"})
+    before = repo.everything()
+    with pytest.raises(CallError, match="could not sign"):
+        await team.merge(child, **how)
+    assert repo.everything() == before
+
+    signer.write_text("#!/bin/sh\ncat > /dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo Signed\n")
+    merge = await team.merge(child, **how)
+    stored = repo.git("cat-file", "commit", how.get("branch", "main"))
+    assert "\ngpgsig Signed\n" in stored and "\nauthor Kim " in stored and stored.endswith("\n\nchild")
+    assert repo.git("rev-parse", how.get("branch", "main")) == merge.commit and merge.files == ("new.txt",)

@@ -147,6 +147,21 @@ async def test_a_check_that_fails_at_the_start_lets_only_tasks_with_their_own_go
     assert "broken" not in repo.git("ls-tree", "work/tasks")
 
 
+async def test_a_task_that_escalates_lands_once_with_the_cost_of_both_attempts(start, repo, crew):
+    cheap = template("cheap", isolation="worktree", escalate=["coder"])
+    tasks = crew.add(adds("hard", verify="test -e hard.txt", protect=[]))
+    is_first = lambda request: request.session_id == crew.asked["hard"][0].session_id  # noqa: E731
+    crew.before_reply = lambda job, request: "GIVE UP: too hard." if is_first(request) else None
+    repo.write({"draft.txt": "mine"})
+    async with start(templates=[cheap]) as agents:
+        [task] = (await agents.work(tasks, template="cheap")).tasks
+
+    attempts = [(it.template, it.outcome, it.cost) for it in task.attempts]
+    assert attempts == [("cheap", "failed", pytest.approx(COST)), ("coder", "completed", pytest.approx(2 * COST))]
+    assert repo.git("show", "--format=%s", "--name-only", task.commit).split() == ["Do", "hard", "hard.txt"]
+    assert "`test -e hard.txt` passes" in crew.asked["hard"][-1].system + crew.asked["hard"][-1].text
+
+
 def test_the_same_command_goes_on_after_a_cap_but_not_with_a_task_that_was_ticked(command, crew):
     crew.add(adds("one"), adds("two"), adds("three"))
     configure(command, configuration(None, width=1))

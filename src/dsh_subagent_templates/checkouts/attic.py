@@ -10,7 +10,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from . import commit_points, counting, dependencies, ignored, own_repository
+from . import commit_points, counting, dependencies, ignored, own_repository, package_edits
 from .beneath import spot
 from .disk import delete_tree, in_thread, is_folder
 from .git import CheckoutError, GitFailed
@@ -78,6 +78,7 @@ async def _pack(bench: Workbench) -> None:
     await bench.hold(tree)
     bench.save(record.but(packed=tree))
     commit_points.reached("checkout-packed")
+    await in_thread(package_edits.keep, bench.layout)
     await in_thread(dependencies.drop, bench.layout)
     if is_folder(root):
         tracked = set(await bench.child.git.fields("ls-files"))
@@ -86,7 +87,7 @@ async def _pack(bench: Workbench) -> None:
     is_bare = not is_folder(root) or all(file.name == ".git" for file in root.iterdir())
     was_used = record.merges or record.rewrite or tree != record.base or own_repository.has_objects(bench)
     # After a discard, `undo` must find that discard, and not what came before it.
-    if is_bare and not was_used and record.phase == "removing":
+    if is_bare and not (was_used or bench.layout.package_edits.exists()) and record.phase == "removing":
         await erase(bench)
 
 

@@ -4,9 +4,10 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from . import shipping
+from . import shipping, signing
 from .git import CheckoutError, Git, explained
-from .origin import Origin
+from .origin import Origin, read_history
+from .shadow import NOBODY
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ class Branch:
         git = Git(self.origin.top).with_env(GIT_OPTIONAL_LOCKS="0")
         with explained("Your files could not be read"):
             return bool(await git.text("status", "--porcelain", "--untracked-files=normal"))
+
+    async def require_signing(self, commit: str) -> None:
+        """If the user has their commits signed, refuses a key that cannot be used now."""
+        if (history := await read_history(self.origin)).signs:
+            await signing.sign(self.origin, f"{commit}^{{tree}}", None, b"A trial\n", NOBODY | history.settings)
 
     async def move(self, old: str | None, new: str) -> None:
         with explained(f"The branch {self.name} could not be made"):

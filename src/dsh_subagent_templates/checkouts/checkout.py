@@ -22,13 +22,14 @@ from . import (
     keeping,
     origin,
     own_repository,
+    package_edits,
     proposals,
     renewing,
     shipping,
 )
 from .counting import Work
 from .disk import delete_tree, in_thread, is_folder, locked
-from .git import CheckoutError, explained
+from .git import CheckoutError, explained, printable
 from .merging import FAILURE, Merger
 from .origin import Origin
 from .proposals import Proposal
@@ -38,6 +39,7 @@ from .specimens import Specimen
 from .workbench import Layout, Workbench, opened
 
 _UNREADABLE = "The changes could not be read"
+_PACKAGE_EDITS_NAMED = 20
 _PATCH_BYTES = 16 << 20
 
 
@@ -259,7 +261,7 @@ class Checkout:
             async with opened(self._layout) as bench, exclusive(self._layout.journals, self.root):
                 if bench is None or await counting.snapshot(bench) != bench.record.base:
                     return False
-                return not (await counting.has_side_branches(bench) or await ignored.left_by_child(bench))
+                return not (await counting.has_side_branches(bench) or await _left_out(bench))
 
     async def actions(self) -> list[Action]:
         """What can be undone of this child's, in the order in which `undo` takes it."""
@@ -342,9 +344,15 @@ async def _waiting(bench: Workbench, work: Work, began: float) -> Waiting:
     changes = tuple(await bench.shadow.changes(work.delta.base, work.delta.tree))
     branch = bench.record.history.branch and origin.short_name(bench.record.history.branch)
     checked = bench.record.checks.get(work.delta.tree)
-    waiting = Waiting(changes, await ignored.left_by_child(bench), work.messages, branch, work.snapshot, checked)
+    waiting = Waiting(changes, await _left_out(bench), work.messages, branch, work.snapshot, checked)
     glances.note(bench.layout, Glance.of(waiting, began))
     return waiting
+
+
+async def _left_out(bench: Workbench) -> tuple[str, ...]:
+    """What the child wrote that is in no snapshot."""
+    edits = sorted(await in_thread(package_edits.find, bench.layout))[:_PACKAGE_EDITS_NAMED]
+    return (*await ignored.left_by_child(bench), *map(printable, edits))
 
 
 def _beginning(patch: IO[bytes]) -> bytes:

@@ -14,6 +14,7 @@ _SETTINGS = (
     r"|merge\.(conflictstyle|renames|renamelimit|directoryrenames)|user\.(name|email))$"
 )
 _REMOTES = r"^remote\..*\.(url|fetch|promisor|partialclonefilter)$"
+_SIGNS = r"^commit\.gpgsign$"
 _LOGIN = re.compile(r"(?<=://)[^/]*@")
 _NO_PUSH = "a-subagent-does-not-push"
 _UNFINISHED = {
@@ -116,6 +117,8 @@ class History:
     """The blobs, in the clear, of the files that the user encrypts or keeps out of Git but gives to children."""
     remotes: dict[str, str] = field(default_factory=dict)
     """The settings of the user's remotes, for the child's repository alone."""
+    signs: bool = False
+    """The user has their commits signed."""
 
 
 def short_name(ref: str) -> str:
@@ -166,14 +169,16 @@ async def read_history(origin: Origin, start: str | None = None) -> History:
     head = refs.get(start or "") or await git.resolve(f"{start}^{{commit}}" if start else "HEAD")
     if start and not head:
         raise CheckoutError(f"The repository at {origin.top} has no {short_name(start)} to start from.")
-    entries = await git.fields("config", "--get-regexp", f"{_SETTINGS}|{_REMOTES}", ok=(0, 1))
+    entries = await git.fields("config", "--get-regexp", f"{_SETTINGS}|{_REMOTES}|{_SIGNS}", ok=(0, 1))
     found = {key: value if has_value else "true" for key, has_value, value in (it.partition("\n") for it in entries)}
+    signs = found.pop("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
     return History(
         head,
         start if start in refs else await origin.branch(),
         refs,
         {key: value for key, value in found.items() if not key.startswith("remote.")},
         remotes=_remotes(git, {key: value for key, value in found.items() if key.startswith("remote.")}),
+        signs=signs,
     )
 
 

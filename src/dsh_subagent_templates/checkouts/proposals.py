@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ..core.changes import CheckResult, Merge
-from . import commit_points, commits, conflicts, counting, renewing, shipping
+from . import commit_points, commits, conflicts, counting, renewing, shipping, signing
 from .counting import Work
 from .exporting import slug
 from .git import CheckoutError, listed, printable
@@ -55,6 +55,7 @@ async def propose(bench: Workbench, branch: str, message: str, onto: str | None,
     if commit is None:
         return proposal
     await destination.publish(parent, commit, slug(branch))
+    commit = await signing.as_configured(bench, commit, parent)
     changed = await bench.shadow.differences(await bench.shadow.tree_of(parent), commit)
     before, after = [(await commits.files_of(bench, it)).tree for it in (parent, commit)]
     result = Merge("merged", tuple(printable(it.path) for it in changed), commit)

@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import AsyncIterator
 
-from . import commit_points
+from . import commit_points, signing
 from .combining import combine
 from .counting import Work
 from .disk import locked
@@ -68,6 +68,7 @@ async def prepare_on_head(bench: Workbench, work: Work, message: str) -> Landing
     if staged := changed.intersection(await git.fields("diff-index", "--cached", "--name-only", tree)):
         raise CheckoutError(f"{_FAILURE}: you have staged changes in {listed(staged)}. Commit or unstage them first.")
     await destination.publish(head, commit, "")
+    commit = await signing.as_configured(bench, commit, head)
     return Landing(ref=await bench.origin.branch() or "HEAD", old=head, parent=head, commit=commit)
 
 
@@ -134,7 +135,7 @@ async def take_back_from_branch(bench: Workbench, landing: Landing, failure: str
                 message = f'Revert "{subject}"\n\nThis reverts commit {landing.commit}.\n'
                 commit = await shadow.commit(combined.tree, tip, message, **_now())
                 await (await Destination.of(bench, tip)).publish(tip, commit, "")
-                await move(bench, landing.ref, tip, commit)
+                await move(bench, landing.ref, tip, await signing.as_configured(bench, commit, tip))
 
 
 async def commit_work(bench: Workbench, work: Work, parent: str | None, message: str) -> tuple[Destination, str | None]:

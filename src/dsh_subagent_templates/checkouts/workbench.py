@@ -50,6 +50,11 @@ class Layout:
         return self.folder / "glance.json"
 
     @property
+    def package_edits(self) -> Path:
+        """Of a removed checkout: the files that the child had edited inside its installed packages."""
+        return self.folder / "edited-packages"
+
+    @property
     def view(self) -> Path:
         """What its commands need besides its files, such as the layers over the parent's dependencies."""
         return self.folder / "view"

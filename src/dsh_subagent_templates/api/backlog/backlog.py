@@ -89,6 +89,8 @@ class Backlog:
         if left := self._block(book, lambda _: None):
             if await branch.has_uncommitted_work():
                 self._note(backlog_wording.UNCOMMITTED)
+            if not request.dry_run:
+                await branch.require_signing(keeper.start)
             await maker.try_checks(left, keeper.start, run=not request.dry_run)
             left = self._block(book, maker.refusal)
         if request.dry_run:

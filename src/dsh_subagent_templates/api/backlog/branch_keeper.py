@@ -87,8 +87,9 @@ class BranchKeeper:
             return False
         records = [*self._book.records.values(), *self._book.dropped]
         unknown = set(commits).difference(record.commit for record in records)
-        for record in (record for record in records if unknown and record.attempts and record.status != "landed"):
-            unknown.difference_update(self._commits(record))
+        tried = [record for record in records if record.attempts and not record.commit]
+        for record in sorted(tried, key=lambda it: it.status != "pending"):
+            unknown.difference_update(self._commits(record) if unknown else ())
         return not unknown
 
     async def _find_commits(self) -> list[str]:

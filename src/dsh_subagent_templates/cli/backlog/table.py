@@ -112,7 +112,7 @@ class TaskTable:
         for options in ({"max_width": 40}, {}, {"justify": "right"}, {"ratio": 1}):
             table.add_column(no_wrap=True, overflow="ellipsis", **options)
         for task in self._fitting(result.tasks if result else ()):
-            view = self._children.get(task.name or "")
+            view = self._child(task)
             status, detail = _doing(view) if view else (task.status, task.cause or task.title)
             cost = money(self._cost(task)) if task.attempts else ""
             style = "cyan" if view else _COLOURS.get(status, "dim")
@@ -121,14 +121,17 @@ class TaskTable:
 
     def _fitting(self, tasks: tuple[TaskResult, ...]) -> list[TaskResult]:
         """All if there is room. Otherwise those at work, and their neighbours in the list."""
-        at_work = [index for index, task in enumerate(tasks) if task.name in self._children]
+        at_work = [index for index, task in enumerate(tasks) if self._child(task)]
         latest = at_work[-1] if at_work else 0
         nearest = sorted(range(len(tasks)), key=lambda index: (index not in at_work, abs(index - latest)))
         return [tasks[index] for index in sorted(nearest[: max(self._console.height - _SPARE_LINES, 1)])]
 
+    def _child(self, task: TaskResult) -> ChildView | None:
+        return self._children.get(task.name or "") if task.status == "pending" else None
+
     def _cost(self, task: TaskResult) -> float | None:
         """With what its child has spent since the record was written."""
-        if (view := self._children.get(task.name or "")) is None:
+        if (view := self._child(task)) is None:
             return task.cost
         costs = {it.session_id: it.cost for it in task.attempts} | {it.session: it.cost for it in view.attempts}
         return total_cost(costs.values())
@@ -137,8 +140,9 @@ class TaskTable:
         seconds = f"{time.monotonic() - self._began:.0f} s"
         if result is None:
             return Text(f"Trying the check on the starting commit; {seconds}", "dim")
+        at_work = sum(self._child(task) is not None for task in result.tasks)
         cost = money(total_cost(map(self._cost, result.tasks)))
-        return Text(f"{counts(result)} ({len(self._children)} at work); {cost}; {seconds}", "dim")
+        return Text(f"{counts(result)} ({at_work} at work); {cost}; {seconds}", "dim")
 
 
 def _doing(view: ChildView) -> tuple[str, str]:
