@@ -67,7 +67,7 @@ class Crew:
 
 
 def _told(request):
-    texts = [message.text for message in request.messages if message.role == "user"]
+    texts = [message.text for message in request.messages if message.role == "user" and message.text != request.prompt]
     return [kind for text in texts for kind, words in _TOLD.items() if words in text]
 
 
