@@ -1,6 +1,7 @@
 """Writes patch files as people do, and knows which value each line belongs to."""
 
 import json
+import re
 from dataclasses import dataclass, field
 
 from dsh_subagent_templates.files.patch import Expression
@@ -21,6 +22,11 @@ TEXTS = [
 ]
 
 
+def comments(text):
+    """The comments that a `Writer` put into the text, in any order."""
+    return sorted(re.findall(r"# (?:above|beside) \d+", text))
+
+
 @dataclass
 class Line:
     text: str
@@ -33,8 +39,8 @@ class Line:
 class Writer:
     """Chooses a style for each value: blocks or brackets, quotes, comments, anchors and aliases."""
 
-    def __init__(self, random):
-        self.random, self.lines, self._anchors = random, [], {}
+    def __init__(self, random, commented=0.3):
+        self.random, self.lines, self._anchors, self._commented = random, [], {}, commented
         self._step, self._dash = random.choice([(2, 2), (2, 0), (4, 4)])
 
     def write(self, rows):
@@ -96,10 +102,10 @@ class Writer:
         return json.dumps(value, ensure_ascii=False)
 
     def _comment(self):
-        return f"   # beside {len(self.lines)}" if self.random.random() < 0.3 else ""
+        return f"   # beside {len(self.lines)}" if self.random.random() < self._commented else ""
 
     def _aside(self, path, column):
         if self.random.random() < 0.1:
             self.lines.append(Line("", inside=path))
-        if self.random.random() < 0.25:
+        if self.random.random() < self._commented:
             self.lines.append(Line(f"{' ' * column}# above {len(self.lines)}", inside=path))

@@ -13,7 +13,7 @@ import pytest
 from dsh_subagent_templates.core.config.raw import same, walk
 from dsh_subagent_templates.core.errors import ConfigError
 from dsh_subagent_templates.files.patch import Expression, Patch, editing, saving
-from tests.settings.by_hand import TEXTS, Writer
+from tests.settings.by_hand import TEXTS, Writer, comments
 
 ROW = "subagent-templates"
 FILE = """\
@@ -88,6 +88,47 @@ def test_an_edit_reads_as_if_made_by_hand(change, replacements, newline):
     assert edited(FILE.replace("\n", newline), change) == expected.replace("\n", newline)
 
 
+COMMENTED = """\
+- id: subagent-templates
+  config:
+    persona: |
+      # No comment.
+    pools:   # by price
+      # The only one.
+      cheap:
+        routes: [   # in order
+          {provider: a, model: "x # y"}]   # same
+    templates:
+      - id: one   # same
+        # As the team calls it.
+        name: One
+        description: First.   # short
+"""
+POOLS = COMMENTED[COMMENTED.index("    pools:") : COMMENTED.index("    templates:")]
+
+
+@pytest.mark.parametrize(
+    ("change", "replacements"),
+    [
+        (lambda c: c.pop("pools"), {POOLS: "    # by price\n    # The only one.\n    # in order\n    # same\n"}),
+        (
+            lambda c: c.pop("templates"),
+            {COMMENTED.partition(POOLS)[2]: "    # same\n    # As the team calls it.\n    # short\n"},
+        ),
+        (lambda c: c["templates"][0].pop("description"), {"description: First.   #": "#"}),
+        (
+            lambda c: c["templates"][0].update(id="two", name="Two", description="Second."),
+            {"id: one": "id: two", "One": "Two", "First": "Second"},
+        ),
+    ],
+)
+def test_a_comment_stays_where_its_value_was(change, replacements):
+    expected = COMMENTED
+    for old, new in replacements.items():
+        expected = expected.replace(old, new)
+    assert edited(COMMENTED, change) == expected
+
+
 @pytest.mark.parametrize(
     ("before", "after"),
     [
@@ -109,7 +150,7 @@ def any_value(random, depth=0):
     return items if kind == 4 else dict(zip(random.sample("abcdef", len(items)), items, strict=True))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 4))))
 def test_any_change_to_any_layout_gives_the_wanted_meaning(seed):
     random = Random(seed)
     for _ in range(15):
@@ -134,6 +175,7 @@ def test_any_change_to_any_layout_gives_the_wanted_meaning(seed):
         except ConfigError:
             pytest.fail(f"{text}\n{config}")
         assert same(Patch(patch.text, patch.file).config(ROW), config)
+        assert comments(patch.text) == comments(text), f"{text}\n{patch.text}"
 
 
 def test_a_link_and_the_mode_stay_and_nothing_is_left_behind(tmp_path):

@@ -41,34 +41,36 @@ def checkable(raw: Any) -> Any:
 
 def same(one: Any, other: Any) -> bool:
     """Whether two values are equal. Unlike `==`, this tells `true` from 1 and an expression from its text."""
-    return _fingerprint(one) == _fingerprint(other)
+    return fingerprint(one) == fingerprint(other)
 
 
 def pair_up(old: Sequence[Any], new: Sequence[Any]) -> list[int | None]:
-    """For each item of `new`, the index of the item of `old` that it is a version of."""
+    """For each item of `new`, the index of the item of `old` that it is most like, or else whose place it takes."""
+    pairs = pair_by(old, new, [fingerprint, _id])
+    free = dict.fromkeys(sorted({*range(len(old))} - {*pairs}))
+    for index in [index for index, pair in enumerate(pairs) if pair is None]:
+        best = max(free, key=lambda at: (_likeness(old[at], new[index]), -abs(at - index)), default=None)
+        place = next((pair + 1 for pair in reversed(pairs[:index]) if pair is not None), 0)
+        # Where two templates went and one came, nothing says whose place it has.
+        is_clear = _id(new[index]) is None or place + 1 not in free or pairs[index + 1 : index + 2] == [None]
+        if best is not None and ((alike := _likeness(old[best], new[index]) >= 0.5) or (place in free and is_clear)):
+            pairs[index] = taken = best if alike else place
+            del free[taken]
+    return pairs
+
+
+def pair_by(old: Sequence[Any], new: Sequence[Any], marks: Sequence[Callable[[Any], Hashable]]) -> list[int | None]:
+    """For each item of `new`, the index of an item of `old` with the same mark. The first of `marks` counts most."""
     pairs: list[int | None] = [None] * len(new)
     free = dict.fromkeys(range(len(old)))
-
-    def unpaired() -> list[int]:
-        return [index for index, pair in enumerate(pairs) if pair is None]
-
-    def pair_by(mark: Callable[[Any], Hashable]) -> None:
+    for mark in marks:
         marked = defaultdict[Hashable, deque[int]](deque)
         for index in free:
             marked[mark(old[index])].append(index)
-        for index in unpaired():
-            if (found := mark(new[index])) is not None and marked[found]:
+        for index, pair in enumerate(pairs):
+            if pair is None and (found := mark(new[index])) is not None and marked[found]:
                 pairs[index] = taken = marked[found].popleft()
                 del free[taken]
-
-    pair_by(_fingerprint)
-    pair_by(_id)
-    for index in unpaired():
-        best = max(free, key=lambda at: (_likeness(old[at], new[index]), -abs(at - index)), default=None)
-        in_place = index in free and _id(old[index]) is None and _id(new[index]) is None
-        if best is not None and ((alike := _likeness(old[best], new[index]) >= 0.5) or in_place):
-            pairs[index] = taken = best if alike else index
-            del free[taken]
     return pairs
 
 
@@ -82,7 +84,9 @@ def _likeness(one: Any, other: Any) -> float:
     return sum(one[key] == other[key] for key in one.keys() & other.keys()) / max(len(one), len(other), 1)
 
 
-def _fingerprint(value: Any) -> str:
+def fingerprint(value: Any) -> str:
+    """A text that two values share only if they are the `same`."""
+
     def plain(item: Any) -> Any:
         if isinstance(item, dict):
             return {key: plain(inner) for key, inner in item.items()}

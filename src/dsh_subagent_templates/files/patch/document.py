@@ -5,9 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ruamel.yaml.error import YAMLError
+
 from ...core.config.raw import same
 from ...core.errors import ConfigError, Problem
 from ...core.names import BUNDLE, ROW
+from .comments import with_comments_of
 from .reading import load
 from .rewriting import rewrite
 
@@ -36,7 +39,7 @@ class Patch:
         return copy
 
     def set_config(self, row_id: str, config: dict[str, Any]) -> None:
-        """Change the lines whose values differ, and add the row if there is none."""
+        """Change the lines whose values differ, and add the row if there is none. Every comment stays."""
         if same(config, self.config(row_id)):
             return
         rows = _copy(self._rows)
@@ -48,11 +51,12 @@ class Patch:
         self._become(rows)
 
     def _become(self, rows: list[Row]) -> None:
-        text, now = self.text.removeprefix(_BOM), self._rows
+        text = old = self.text.removeprefix(_BOM)
+        now = self._rows
         # A change can spill into a block of text beside it, such as one that ended the file. A second pass mends that.
-        with suppress(ConfigError):
+        with suppress(ConfigError, YAMLError):
             for _ in range(2):
-                text = rewrite(text, now, rows)
+                text = with_comments_of(old, rewrite(text, now, rows))
                 if same(now := load(text, self.file)[0], rows):
                     self.text, self._rows = _BOM * self.text.startswith(_BOM) + text, now
                     return

@@ -141,7 +141,9 @@ class _Rewriter:
         end = self._line_end(entry.span.end)
         if not self._begins_line(entry.start):  # the entry shares its line with a dash
             return _Splice(len(self._text[: entry.start].rstrip(" ")), end)
-        return _Splice(entry.start - self._column(entry.start), self._text.find("\n", end) + 1 or end)
+        # The line end above goes too. The one below may lie outside the place of the entry that holds this one.
+        above = self._text[: entry.start - self._column(entry.start)]
+        return _Splice(len(above.removesuffix("\n").removesuffix("\r")), end)
 
     def _remove_inline(self, entry: Entry) -> _Splice:
         comma = _COMMA.match(self._text, entry.span.end)
