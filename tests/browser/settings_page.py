@@ -1,15 +1,20 @@
 """The settings page, as a person works it."""
 
+import itertools
 import json
+import os
 import re
+from pathlib import Path
 
 from playwright.sync_api import expect
 
 from dsh_subagent_templates.files.atomic import write_file
-from dsh_subagent_templates.files.patch import Patch
+from dsh_subagent_templates.files.patch import Patch, editing
 from dsh_subagent_templates.profile.layout import ROW
+from tests.browser.axe import violations
 from tests.browser.web import press, template
 
+PICTURES = os.environ.get("PICTURES")
 STARTERS = ["Explorer", "Reviewer", "Worker", "Coder"]
 
 
@@ -77,6 +82,28 @@ class SettingsPage:
     def save(self):
         press(self.footer, "Save")
         expect(self.status).to_have_text("Saved")
+
+    def photograph(self, name, control=None):
+        """With PICTURES set to a folder, checks the view in each language, width and theme, and saves it there."""
+        if not PICTURES:
+            return
+        target = (control or self.root.get_by_role("tablist")).element_handle()
+        for language in ("zh", "en"):
+            self.set_language(language)
+            for width, theme in itertools.product((420, 1440), ("dark", "light")):
+                self.page.set_viewport_size({"width": width, "height": 900})
+                self.page.emulate_media(color_scheme=theme)
+                target.evaluate("(it, block) => it.scrollIntoView({block})", "center" if control else "start")
+                self.page.screenshot(
+                    path=Path(PICTURES, f"{name}-{language}-{width}-{theme}.png"), animations="disabled"
+                )
+                assert not violations(self.page, ".sat-settings")
+                assert self.root.evaluate("it => it.scrollWidth <= it.clientWidth + 4")
+
+    def set_language(self, language):
+        with editing(self.host.profile.patch_file) as patch:
+            patch.set_config("locale", {"preference": language})
+        expect(self.page.locator("html")).to_have_attribute("lang", re.compile(f"^{language}"))
 
     def expect_in_sight(self, control):
         """It has the focus, and nothing covers it."""

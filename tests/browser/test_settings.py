@@ -1,10 +1,13 @@
 """The settings page loses nothing, on the real host and the real profile patch."""
 
+import json
 import re
 
 import pytest
 from playwright.sync_api import expect
 
+from dsh_subagent_templates.core.config.catalog import starter_entries
+from dsh_subagent_templates.core.config.models import Config
 from tests.browser.axe import violations
 from tests.browser.conftest import ONLINE, TIMEOUT_MS
 from tests.browser.settings_page import STARTERS, SettingsPage, expect_problem, field, templates, unfold
@@ -31,6 +34,7 @@ BY_HAND = """\
 
       - {id: two, name: Two, description: Second., inheritRoute: true, toolFilter: *safe}
 """.replace("\n", "\r\n")
+LONG = "Read every file with care. " * 20
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +45,16 @@ def host(shared_dsh):
 @pytest.fixture
 def settings(app):
     return SettingsPage(app)
+
+
+def second_tab(app, browser):
+    page = browser.new_page(locale="en-US")
+    page.set_default_timeout(TIMEOUT_MS)
+    page.add_init_script(ONLINE)
+    page.goto(app.host.url, timeout=3 * TIMEOUT_MS)
+    other = SettingsPage(App(app.host, page, app.plans))
+    other.app.open_settings()
+    return other
 
 
 def test_a_save_changes_only_what_was_edited_and_the_next_delegation_uses_it(app, settings):
@@ -104,7 +118,7 @@ def test_a_starter_is_written_only_when_changed_and_can_be_restored(app, setting
         app.page.keyboard.type("Poet")
         field(poet, "Description").fill("Rhymes.")
         settings.save()
-        assert [it["id"] for it in settings.saved["templates"]] == ["worker", "new-template"]
+        assert [it["id"] for it in settings.saved["templates"]] == ["worker", "poet"]
         assert settings.saved["starters"] is True and "Hard. " in settings.saved["templates"][0]["description"]
         app.start("Review", delegate("critic", "Look", "reviewer"))
         assert "I am the user's reviewer." in app.request_with("Look").system
@@ -152,12 +166,7 @@ def test_a_draft_survives_a_double_click_a_reload_and_going_back(app, settings):
 @pytest.mark.sampled
 def test_two_tabs_merge_by_template_and_key_and_only_a_true_clash_is_asked(app, settings, browser):
     settings.begin(templates("one", "two", "three"), "One", "Two", "Three")
-    page = browser.new_page(locale="en-US")
-    page.set_default_timeout(TIMEOUT_MS)
-    page.add_init_script(ONLINE)
-    page.goto(app.host.url, timeout=3 * TIMEOUT_MS)
-    other = SettingsPage(App(app.host, page, app.plans))
-    other.app.open_settings()
+    other = second_tab(app, browser)
 
     mine = settings.open("Two")
     field(mine, "Persona").fill("Mine.")
@@ -173,7 +182,7 @@ def test_two_tabs_merge_by_template_and_key_and_only_a_true_clash_is_asked(app, 
     field(other.open("Second"), "Persona").fill("Theirs.")
     field(other.open("Second"), "Description").fill("Also theirs.")
     other.save()
-    page.close()
+    other.page.close()
     press(settings.footer, "Save")
     expect(settings.footer.get_by_role("group")).to_have_count(2)
     assert settings.saved["templates"][0]["persona"] == "Theirs." and not violations(app.page, ".sat-settings")
@@ -186,8 +195,107 @@ def test_two_tabs_merge_by_template_and_key_and_only_a_true_clash_is_asked(app, 
     assert [it["id"] for it in rest] == ["three", "three-copy"]
 
 
+COMMENTED = """\
+- id: subagent-templates
+  config:
+    starters: true
+    mcpServers:   # servers
+      db: {command: [sh]}   # the only server
+    templates:   # templates
+      - id: worker   # a starter
+        # Ours is stricter.
+        name: Worker
+        description: Strict.
+        inheritRoute: true
+      - id: one   # its id
+        name: One   # its name
+        description: First.
+        inheritRoute: true
+"""
+
+
+def test_no_save_deletes_a_comment(app, settings):
+    settings.begin(COMMENTED, "One", *STARTERS)
+    one = settings.open("One")
+    for label, text in [("Name", "Two"), ("ID", "two"), ("Description", "Second.")]:
+        field(one, label).fill(text)
+    settings.save()
+    assert "- id: two   # its id\n        name: Two   # its name\n" in settings.text
+    press(settings.card("Worker"), "Restore the starter")
+    press(one, "Remove")
+    settings.tab("Backends")
+    press(settings.card("db"), "Remove")
+    settings.save()
+    assert settings.saved == {"starters": True}
+    assert re.findall("#.*", settings.text) == re.findall("#.*", COMMENTED)
+
+
+def test_a_draft_drops_nothing_that_was_saved_meanwhile_and_no_pool_goes_while_in_use(app, settings, tmp_path):
+    pools = {name: {"routes": [{"provider": "a", "model": "x"}]} for name in ("filed", "spare")}
+    (file := tmp_path / "older" / ".dsh" / "agents" / "user.md").parent.mkdir(parents=True)
+    file.write_text("---\nname: User\ndescription: Uses a pool.\npool: filed\n---\n")
+    for project in ("older", "newer"):
+        (tmp_path / project).mkdir(exist_ok=True)
+        app.host.wait_for_turns(app.start(f"In {project}", cwd=tmp_path / project))
+    settings.begin({"pools": pools}, *STARTERS)
+    explorer = settings.open("Explorer")
+    unfold(explorer, "Budget")
+    field(explorer, "Steps").fill("7")
+    field(explorer, "Persona").fill(f"{LONG} Be kind.")
+    press(settings.root, "Add template")
+    added = settings.open("New template")
+    field(added, "Description").fill("Mine.")
+    added.get_by_role("radio", name="From a pool").check()
+    field(added, "Pool").select_option("spare")
+
+    changed = {**starter_entries(Config())[0].template.dump(), "persona": f"{LONG} Be curt."}
+    del changed["toolFilter"]
+    theirs = template("new-template", name="Theirs")
+    app.host.set_config({"starters": True, "templates": [changed, theirs], "pools": {"filed": pools["filed"]}})
+    clash = settings.footer.get_by_role("group", name="Templates › Explorer › Persona")
+    expect(clash.locator("mark")).to_have_text(["kind", "curt"])
+    assert not violations(app.page, ".sat-settings")
+    settings.photograph("clash")
+    press(clash, "Use theirs")
+    expect(field(explorer, "Persona")).to_have_value(f"{LONG} Be curt.")
+    press(settings.footer, "Undo")
+    expect(field(explorer, "Persona")).to_have_value(f"{LONG} Be kind.")
+    clash.get_by_role("button", name="Keep mine").press("Enter")
+
+    expect_problem(added, "ID", "“Theirs” has this ID too")
+    field(added, "Name").fill("Poète 2")
+    expect(field(added, "ID")).to_have_value("poete-2")
+    expect_problem(added, "Pool", "no pool spare")
+    added.get_by_role("radio", name="Parent’s model").check()
+    settings.save()
+    mine = template("poete-2", name="Poète 2", description="Mine.")
+    both = {**changed, "persona": f"{LONG} Be kind.", "budget": {"steps": 7}}
+    assert sorted(settings.saved["templates"], key=lambda it: it["id"]) == [both, theirs, mine]
+
+    models = settings.tab("Models")
+    press(settings.card("filed"), "Remove")
+    press(settings.footer, "Save")
+    expect(models.get_by_role("alert").first).to_contain_text(f"filed is still used by {file}")
+    assert "filed" in settings.saved["pools"]
+
+
+def test_steps_on_a_starter_change_nothing_else(app, settings):
+    settings.begin(None, *STARTERS)
+    for name in ("Explorer", "Coder"):
+        unfold(card := settings.open(name), "Budget")
+        field(card, "Steps").fill("7")
+    settings.save()
+    assert [it["budget"] for it in settings.saved["templates"]] == [{"steps": 7}] * 2
+    app.start("Outside Git", delegate("scout", "Look around", "explorer"), preset="minimal")
+    assert "bash" in app.request_with("Look around").tools
+    offered = json.dumps(app.request_with("Outside Git").body["tools"])
+    assert "explorer" in offered and "coder" not in offered
+
+
 def test_what_would_fail_is_named_at_its_field_and_the_count_leads_there(app, settings):
     pools = {"cheap": {"routes": [{"provider": "a", "model": "x"}]}}
+    (skill := app.host.home / "skills" / "release" / "SKILL.md").parent.mkdir(parents=True)
+    skill.write_text("---\nname: release\ndescription: Makes a release.\n---\nTag it.")
     listed = [template("one", provider="deepseek-oficial", model="m"), template("two", pool="cheap")]
     settings.begin({"templates": listed, "pools": pools}, "One", "Two")
     one, two = settings.open("One"), settings.open("Two")
@@ -199,6 +307,19 @@ def test_what_would_fail_is_named_at_its_field_and_the_count_leads_there(app, se
     field(two, "Reasoning effort").select_option("high")
     expect_problem(two, "Reasoning effort", "a/x takes no reasoning effort")
     field(two, "Reasoning effort").select_option("")
+
+    for fold in ("Budget", "Skills"):
+        unfold(two, fold)
+    field(two, "Cost (USD)").fill("1")
+    expect_problem(two, "Cost (USD)", "a/x has no known price")
+    two.get_by_role("radiogroup", name="Skills").get_by_role("radio", name="Only those listed").check()
+    field(two, "Skills").press_sequentially("relase\n")
+    expect_problem(two, "Skills", "no skill relase: did you mean release")
+    unfold(limits := settings.tab("Limits"), "More options")
+    field(limits, "Tool name").fill("bash")
+    expect_problem(limits, "Tool name", "is the name of another tool")
+    press(settings.footer, "Undo")
+    settings.tab("Templates")
 
     field(one, "ID").fill("two")
     expect_problem(one, "ID", "“Two” has this ID too")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from playwright.sync_api import expect
 
 from dsh_subagent_templates.testing import Reply
 from tests.browser.axe import violations
-from tests.browser.settings_page import SettingsPage, expect_problem, field, templates, unfold
+from tests.browser.settings_page import STARTERS, SettingsPage, expect_problem, field, templates, unfold
 from tests.browser.web import MARKUP, ROWS, delegate, press, template
 
 pytestmark = pytest.mark.slow
@@ -144,6 +145,75 @@ def test_backends_are_added_and_checked_and_offer_only_what_they_take(app, setti
     expect(try_out(settings, "Far", "Save and try")).to_contain_text(json.dumps(str(app.host.workspace))[:5])
     assert settings.saved["templates"] == [template("far", backend="agent")]
     assert settings.saved["backends"]["agent"] == {"type": "acp", "command": [sys.executable, str(ACP_AGENT)]}
+
+
+PROJECT = """\
+verify: [sh, -c, make test]
+env: {CI: "1", API_KEY: hunter2}
+hide: [secrets/]
+budget: {steps: 40}
+"""
+
+
+def test_a_project_shows_its_settings_its_trust_and_what_is_wrong_with_its_files(app, settings, tmp_path):
+    subprocess.run(["git", "init", "-q", project := tmp_path / "shop"], check=True)
+    (agents := project / ".claude" / "agents").mkdir(parents=True)
+    for number in range(10):
+        (agents / f"team{number}").mkdir()
+        (agents / f"team{number}" / "README.md").write_text("# Our agents")
+    (agents / "mute.md").write_text("---\nname: mute\n---\nSays nothing.")
+    (agents / "tester.md").write_text("---\nname: tester\ndescription: Tests.\n---\nYou test.")
+    (file := project / ".dsh" / "subagents.yaml").parent.mkdir()
+    file.write_text(PROJECT)
+    app.host.wait_for_turns(app.start("In the shop", cwd=project))
+    settings.begin({"importFrom": ["claude-code"]}, *STARTERS)
+
+    files = settings.tab("Files").get_by_role("region", name="Templates from files")
+    expect(files.get_by_role("listitem").first).to_contain_text("agents/mute.md: description: is required")
+    rows = files.get_by_role("list", name="Files").get_by_role("listitem")
+    expect(rows).to_contain_text(["Not loaded · description: is required", "tester", "team0/README.mdnot an agent"])
+    expect(rows.nth(1)).to_contain_text("tester")
+
+    own = settings.root.get_by_role("region", name="The project’s own settings")
+    expect(own).to_contain_text(re.compile(r"subagents\.yamlNot trusted.*cannot be used here: coder", re.S))
+    shown = ['sh -c "make test"', "CI: 1 API_KEY: •••", "secrets/", "Steps: 40"]
+    expect(own.get_by_role("definition")).to_have_text(shown)
+    assert not violations(app.page, ".sat-settings")
+    settings.photograph("project")
+
+    command = own.locator("code", has_text="dsh-subagents trust").inner_text().split()[1:]
+    trust = [sys.executable, "-m", "dsh_subagent_templates", *command, "--yes"]
+    subprocess.run(trust, cwd=project, env=app.host.env, check=True)
+    expect(own.locator(".sat-tag")).to_have_text("Trusted")
+    file.write_text(f"{PROJECT}verfy: [make]\n")
+    expect(own).to_contain_text(re.compile("no template can be used.*Line 5 · verfy"))
+    file.write_text(PROJECT)
+
+
+def test_the_keys_for_checks_are_set_and_escalate_follows_a_renaming(app, settings):
+    isolated = [template(id, isolation="worktree") for id in ("fast", "strong", "s")]
+    settings.begin({"templates": isolated}, "Fast", "Strong", "S")
+    unfold(fast := settings.open("Fast"), "Checks")
+    field(fast, "Hidden files").press_sequentially("secrets/\n")
+    field(fast, "Set-up command").fill("make deps")
+    press(variables := fast.get_by_role("group", name="Variables"), "Add")
+    app.page.keyboard.type("CI\n")
+    field(variables, "Value").fill("yes")
+    fast.get_by_role("radiogroup", name="Files that judge").get_by_role("radio", name="Only those listed").check()
+    takers = field(fast, "Templates that take over")
+    assert takers.evaluate("it => [...it.list.options].map(({ value }) => value)") == ["strong", "s"]
+    takers.press_sequentially("strong\ns\n")
+    settings.save()
+
+    field(strong := settings.open("Strong"), "ID").clear()
+    app.page.keyboard.type("smart")  # on its way it is the id of the third template
+    settings.save()
+    keys = {"hide": ["secrets/"], "setup": ["make", "deps"], "env": {"CI": "yes"}, "protect": []}
+    assert settings.saved["templates"][0] == {**isolated[0], **keys, "escalate": ["smart", "s"]}
+    assert not violations(app.page, ".sat-settings")
+    settings.photograph("keys", takers)
+    press(strong, "Remove")
+    expect(settings.root.get_by_role("alert").first).to_contain_text("smart is still used by Fast")
 
 
 def test_budgets_checks_and_equipment_are_saved_and_used(app, settings):

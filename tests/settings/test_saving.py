@@ -1,78 +1,22 @@
 """The page's way to the file: join, check and write. DSH only says where the file is."""
 
 import asyncio
-import copy
 import json
 import os
 import signal
 import sys
 from collections import Counter
 from random import Random
-from types import SimpleNamespace
 
 import pytest
 
-from dsh_subagent_templates.backends import Registry
+from dsh_subagent_templates.core.config import masking
 from dsh_subagent_templates.core.config.masking import masked
 from dsh_subagent_templates.core.config.raw import same
-from dsh_subagent_templates.files.patch import Expression, Patch
-from dsh_subagent_templates.host.protocol import PatchPlace
-from dsh_subagent_templates.panel.settings.syncing import Stored, sync, write
-from dsh_subagent_templates.panel.settings.wire import SyncDraft
-from dsh_subagent_templates.service.resources.settings import Settings
+from dsh_subagent_templates.files.patch import Expression
+from dsh_subagent_templates.panel.settings.syncing import Files, Stored, write
 from tests.settings.by_hand import TEXTS, Writer
-
-ROW = "subagent-templates"
-
-
-class Page:
-    """Stands for the browser on one side of `sync`, and for the host on the other."""
-
-    def __init__(self, home):
-        self.file, self.overlaid, self.elsewhere = home / "profile.yml", False, {}
-        self.service = SimpleNamespace(settings=Settings(home, Registry(), {}), lookups=self)
-
-    async def patch(self):
-        return PatchPlace(file=str(self.file), overlaid=self.overlaid)
-
-    async def effective_config(self):
-        return self.elsewhere
-
-    async def models(self):
-        return {"a": ["x", "y"], "keyless": []}
-
-    async def efforts(self, provider, model):
-        return ["low", "high"] if model == "x" else []
-
-    async def apply_patches(self):
-        await self.service.settings.apply({})
-
-    async def sync(self, base, draft, save=False):
-        request = json.loads(json.dumps({"action": "settings-sync", "base": base, "draft": draft, "save": save}))
-        return await sync(self.service, SyncDraft(**request), [])
-
-    async def edit(self, change):
-        base = (await self.sync({}, {})).stored
-        change(draft := copy.deepcopy(base))
-        return await self.sync(base, draft, save=True)
-
-    def write(self, config):
-        self.file.write_text(json.dumps([{"id": ROW, "config": config}]))
-
-    @property
-    def saved(self):
-        return Patch(self.file.read_bytes().decode(), self.file).config(ROW)
-
-
-@pytest.fixture
-def page(tmp_path):
-    return Page(tmp_path)
-
-
-def template(id, **keys):
-    route = {} if {"provider", "pool"} & keys.keys() else {"inheritRoute": True}
-    return {"id": id, "name": id.title(), "description": f"About {id}.", **route, **keys}
-
+from tests.settings.page import ROW, template
 
 VALUES = {
     "persona": lambda random: random.choice(TEXTS),
@@ -217,10 +161,24 @@ async def test_a_secret_follows_a_renaming_and_none_can_be_typed(page):
         answer.stored["mcpServers"]["new"]["tokenEnv"] == "TOKEN" and "now" in answer.stored["templates"][0]["persona"]
     )
 
-    answer = await page.edit(lambda draft: draft["mcpServers"].update(db={"command": ["db", "pg://me:pw@host"]}))
+    answer = await page.edit(lambda draft: draft["mcpServers"].update(db={"command": ["sh", "pg://me:pw@host"]}))
     assert not answer.saved and [(it.code, it.key) for it in answer.problems] == [
         ("typed-secret", "mcpServers.db.command[1]")
     ]
+
+
+async def test_a_secret_stays_with_its_template_through_a_move_and_a_restart(page, monkeypatch):
+    one, two = (template(id, env={"CI": "1", "API_KEY": f"hunter-{id}"}) for id in ("one", "two"))
+    page.write({"templates": [one, two]})
+    base = (await page.sync({}, {})).stored
+    assert base["templates"][0]["env"]["CI"] == "1" and "hunter" not in json.dumps(base)
+    copied = {**base["templates"][0], "id": "copy", "name": "Copy"}
+    page.write({"templates": [two, one]})
+    monkeypatch.setattr(masking, "_KEY", b"of the next process")
+    monkeypatch.setattr(masking, "_PROCESS", "next")
+    assert (await page.sync(base, {"templates": [*base["templates"], copied]}, save=True)).saved
+    keys = {it["id"]: it["env"]["API_KEY"] for it in page.saved["templates"]}
+    assert keys == {"one": "hunter-one", "two": "hunter-two", "copy": "hunter-one"}
 
 
 async def test_a_configuration_from_another_layer_is_kept_or_left_alone(page):
@@ -247,11 +205,81 @@ ROUTES = [{"provider": "a", "model": "x"}, {"provider": "a", "model": "y"}]
         ({"outputSchema": {"items": {"$ref": "https://example.test/x"}}}, ROUTES, [("dangling-ref", "error")]),
         ({"outputSchema": {"$defs": {"a": {"$ref": "#"}}, "$ref": "#/$defs/a", "const": {"$ref": "x"}}}, ROUTES, []),
         ({"<<": {"preset": "x"}}, ROUTES, [("unknown-key.merge", "error")]),
+        ({"pool": "gone"}, ROUTES, [("missing-pool", "error")]),
+        ({"pool": "pp"}, ROUTES, [("unknown-pool.typo", "error")]),
+        ({"skills": ["release", "relase"]}, ROUTES, [("unknown-skill.typo", "warning")]),
+        ({"functions": ["look_up"]}, ROUTES, [("no-functions", "warning")]),
     ],
 )
 async def test_what_would_fail_at_the_call_is_found(page, keys, routes, expected):
     draft = {"templates": [template("one", **keys)], "pools": {"p": {"routes": routes}}}
     assert [(it.code, it.severity) for it in (await page.sync({}, draft)).problems] == expected
+
+
+COSTLY = {"cost": 1}
+UNPRICED, PRICED = {"provider": "a", "model": "x"}, {"provider": "deepseek-official", "model": "deepseek-chat"}
+AGENT = {"backends": {"far": {"type": "acp", "command": ["sh"]}}, "templates": [template("one", backend="far")]}
+
+
+@pytest.mark.parametrize(
+    ("draft", "route", "expected"),
+    [
+        ({"templates": [template("one", budget=COSTLY, **UNPRICED)]}, PRICED, {"templates[0].budget.cost": "unpriced"}),
+        (
+            {"templates": [template("one", budget=COSTLY, **UNPRICED)], "prices": {"a": {"input": 1, "output": 1}}},
+            None,
+            {},
+        ),
+        ({"defaultBudget": COSTLY}, UNPRICED, {"defaultBudget.cost": "unpriced"}),
+        ({"defaultBudget": COSTLY}, PRICED, {}),
+        (
+            {"treeBudget": COSTLY, "templates": [template("one", pool="p")], "pools": {"p": {"routes": ROUTES}}},
+            PRICED,
+            {"treeBudget.cost": "unpriced"},
+        ),
+        ({"defaultBudget": {"tokens": 9}, **AGENT}, None, {"defaultBudget.tokens": "unmetered"}),
+        ({"toolName": "bash"}, None, {"toolName": "taken-tool-name"}),
+        ({"toolName": "subagent_fork"}, None, {}),
+        ({"templateDirs": [".", "none"]}, None, {"templateDirs[1]": "no-folder"}),
+        ({"mcpServers": {"db": {"command": ["no-such-db"]}}}, None, {"mcpServers.db.command": "no-program"}),
+        (
+            {"mcpServers": {"db": {"url": "http://127.0.0.1", "tokenEnv": "TOKN", "headerEnv": {"X": "TOKEN"}}}},
+            None,
+            {"mcpServers.db.tokenEnv": "unset-variable"},
+        ),
+        (
+            {
+                "starters": True,
+                "templates": [template("one", isolation="worktree", escalate=["coder", "filed", "codr"])],
+            },
+            None,
+            {"templates[0].escalate[2]": "missing-template.typo"},
+        ),
+        ({"templates": [template("filed")]}, None, {"templates[0].id": "hides-file"}),
+    ],
+)
+async def test_a_setting_that_cannot_work_is_named_at_its_key(page, draft, route, expected):
+    page.files = Files(sources={"filed": "/agents/filed.md"})
+    assert {it.key: it.code for it in (await page.sync({}, draft, route=route)).problems} == expected
+
+
+async def test_what_is_in_use_cannot_go_whichever_tab_saves_first(page):
+    base = {"pools": {"cheap": {"routes": ROUTES}}, "templates": [template("one"), template("two")]}
+    removing = {"templates": base["templates"]}
+    using = {**base, "templates": [template("one", pool="cheap"), template("two")]}
+    for first, second, code in [(using, removing, "still-used"), (removing, using, "missing-pool")]:
+        page.write(base)
+        assert (await page.sync(base, first, save=True)).saved
+        answer = await page.sync(base, second)
+        answer = await page.sync(answer.stored, answer.draft, save=True)
+        assert [it.code for it in answer.problems if it.severity == "error"] == [code] and page.saved == first
+    page.has_pool_plugin = True
+    assert (await page.sync(base, using, save=True)).saved
+
+    first = template("one", isolation="worktree", escalate=["two"])
+    page.write({"templates": [first, template("two", isolation="worktree")]})
+    answer = await page.edit(lambda draft: draft["templates"].pop())
+    assert not answer.saved and answer.problems[0].message.startswith("`two` is still used by One")
 
 
 def test_check_warns_of_a_route_that_the_profile_lacks(command):

@@ -3,14 +3,19 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from ..core import tool_names
 from ..core.config.catalog import Catalog, Entry
 from ..core.config.models import Config, ModelAlias, Route, Template
 from ..core.config.problems import Severity, problem, under, unknown_name
 from ..core.config.schemas import dangling_reference
+from ..core.dsh_tools import CLASSIFIED, NATIVE_DELEGATION
 from ..core.errors import Problem
 from .broken_references import located
 
 Routed = Template | Route | ModelAlias
+
+# Our tool replaces DSH's own tools for delegating, so it may have the name of one of those.
+_OTHER_TOOLS = {*CLASSIFIED, tool_names.MEMORY, tool_names.OUTSIDE_ACTIVITY} - {*NATIVE_DELEGATION}
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class Offered:
 def unusable(catalog: Catalog, config: Config, offered: Offered) -> list[Problem]:
     """A problem of the row has a path into the row, and a problem of a file has that file and a line."""
     problems: list[Problem] = []
+    if config.tool_name in _OTHER_TOOLS or config.tool_name.startswith(tool_names.MCP_PREFIX):
+        problems.append(problem("taken-tool-name", ("toolName",)))
     for name, pool in config.pools.items():
         for index, route in enumerate(pool.routes):
             found = [*_route(route, offered), *_effort(route.reasoning_effort, [route], offered)]

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -11,7 +11,8 @@ from ...core.config.catalog import Catalog, Entry
 from ...core.config.masking import masked
 from ...core.errors import Problem
 from ...files.syntax.document import FileEntry
-from .references import users_in_file
+from .project import is_of_project, shown_project
+from .references import Use, users_in_file
 from .showing import shown
 from .wire import Cause, FilePage, FileRow, FilesSummary, FindFiles
 
@@ -33,24 +34,28 @@ class _File:
 
 class FileIndex:
     def __init__(
-        self, catalog: Catalog, problems: Iterable[Problem], unimported: Sequence[Problem], starters: Iterable[str]
+        self,
+        catalog: Catalog,
+        problems: Sequence[Problem],
+        unimported: Sequence[Problem],
+        starters: Iterable[str],
+        profile: str,
     ) -> None:
         entries = {(it.source, it.template.id): it for it in catalog.entries.values() if it.from_file}
         by_file = defaultdict[str, list[Problem]](list)
         self._causes = defaultdict[str, dict[str, Problem]](dict)
-        for problem in problems:
+        for problem in (it for it in problems if not is_of_project(it, catalog)):
             by_file[problem.file or ""].append(problem)
             self._causes[_cause(problem)].setdefault(problem.file or "", problem)
         loaded = {source for source, _ in entries}
-        refused = [source for source, found in by_file.items() if source not in loaded]
-        # A file that gives no template comes first, since nothing else would show that its template is missing.
-        self._files = [
-            *(_file(source, None, by_file[source]) for source in refused),
+        files = [
             *(_file(source, entry, by_file[source]) for (source, _), entry in entries.items()),
+            *(_file(source, None, found) for source, found in by_file.items() if source not in loaded),
         ]
-        # What a foreign file names comes from an alias, which counts as the user.
-        native = [it for it in entries.values() if isinstance(it, FileEntry) and it.format == "dsh"]
-        self.uses = [use for it in native for use in users_in_file(it.template.dump(), PurePath(it.source).name)]
+        self._files = sorted(files, key=_rank)
+        self.uses = list(uses_of_files(entries.values(), lambda source: PurePath(source).name))
+        self.sources = {id_: source for source, id_ in entries}
+        """The file of each template, by id."""
         causes = [
             Cause(name=name, example=shown([next(iter(files.values()))])[0], files=len(files))
             for name, files in self._causes.items()
@@ -63,6 +68,7 @@ class FileIndex:
             replaced_starters={
                 id_: entry.source for id_ in starters if (entry := catalog.entries.get(id_)) and entry.from_file
             },
+            project=shown_project(catalog, problems, profile),
         )
 
     def find(self, request: FindFiles) -> FilePage:
@@ -80,10 +86,29 @@ class FileIndex:
         return FilePage(total=len(found), rows=[_row(it) for it in found[start:][: min(request.count, _MOST_ROWS)]])
 
 
+def uses_of_files(entries: Iterable[Entry], title: Callable[[str], str]) -> Iterator[Use]:
+    """What the templates that come from files name. `title` says how to call a file."""
+    for entry in entries:
+        # The pool of another tool's file comes from an alias, which counts as the pool's user.
+        aliased = isinstance(entry, FileEntry) and entry.format != "dsh"
+        uses = users_in_file(entry.template.dump(), title(entry.source)) if entry.from_file else ()
+        yield from (use for use in uses if not (aliased and use[0] == "pools"))
+
+
+def _rank(file: _File) -> int:
+    """A file that failed to load comes first, since its template is missing. A README or the like comes last."""
+    if file.entry:
+        return 1
+    worst = min(_SEVERITIES.index(problem.severity) for problem in file.problems)
+    return worst and worst + 1
+
+
 def _cause(problem: Problem) -> str:
+    """What the problems with one remedy share. Their key is part of that, since the summary names it."""
+    key = [part for part in problem.path if isinstance(part, str)]
     if problem.code:  # the name is what the remedy would add or correct
-        return f"{problem.severity} {problem.code} {problem.values.get('name', '')}"
-    return f"{problem.severity} {problem.path[:1]} {_PARTICULARS.sub('', problem.message)}"
+        return f"{problem.severity} {key} {problem.code} {problem.values.get('name', '')}"
+    return f"{problem.severity} {key} {_PARTICULARS.sub('', problem.message)}"
 
 
 def _file(source: str, entry: Entry | None, problems: Sequence[Problem]) -> _File:

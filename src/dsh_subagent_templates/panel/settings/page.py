@@ -20,10 +20,12 @@ from ...service.facade import Service
 from ...service.offline import reset_providers
 from . import wire
 from .backends import registry_with
-from .files import FileIndex
+from .doubts import Context
+from .files import FileIndex, uses_of_files
+from .references import Use
 from .review import review
 from .showing import declared, shown
-from .syncing import patch_files, read_stored, sync
+from .syncing import Files, patch_files, read_stored, sync
 from .trying import try_template
 
 _PAUSE_SECONDS = 1.0
@@ -42,11 +44,9 @@ class SettingsPage:
         service = self._service
         match request:
             case wire.CheckDraft():
-                return shown(await review(service, request.config))
+                return shown(await review(service, request.config, Context()))
             case wire.SyncDraft():
-                # Typing does not wait for thousands of files. A save does.
-                index = await self._index(request.project) if request.save else self._last_index(request.project)
-                return await sync(service, request, index.uses if index else [])
+                return await sync(service, request, await self._files(request))
             case wire.FindFiles():
                 return (self._last_index(request.project) or await self._index(request.project)).find(request)
             case wire.ProbeBackend():
@@ -103,6 +103,22 @@ class SettingsPage:
                 bars.append(wire.Bar(provider=provider, until=None, reason=""))
         return bars
 
+    async def _files(self, request: wire.SyncDraft) -> Files:
+        project, others = next(iter(request.projects), None), request.projects[1:]
+        # Typing does not wait for thousands of files. A save does.
+        index = await self._index(project) if request.save else self._last_index(project)
+
+        async def uses_elsewhere() -> list[Use]:
+            seen, uses = {*index.sources.values()} if index else set[str](), list[Use]()
+            for other in others:
+                entries = (await self._service.settings.catalog(other)).entries.values()
+                unseen = [entry for entry in entries if entry.source not in seen]
+                seen.update(entry.source for entry in unseen)
+                uses += uses_of_files(unseen, str)
+            return uses
+
+        return Files(index.uses, index.sources, uses_elsewhere) if index else Files(uses_elsewhere=uses_elsewhere)
+
     def _last_index(self, project: str | None) -> FileIndex | None:
         return self._indexes[project][1] if project in self._indexes else None
 
@@ -113,6 +129,7 @@ class SettingsPage:
             folder = Path(project) if project else settings.home
             unimported = await asyncio.to_thread(lambda: list(not_imported(config, folder)))
             models = await self._service.lookups.models()
+            profile = Path((await self._service.lookups.patch()).file).parent.name
 
             def build() -> FileIndex:
                 found = [
@@ -121,7 +138,7 @@ class SettingsPage:
                     *unusable(catalog, config, Offered(models)),
                 ]
                 starters = [template.id for template in self._starters]
-                return FileIndex(catalog, [problem for problem in found if problem.file], unimported, starters)
+                return FileIndex(catalog, [problem for problem in found if problem.file], unimported, starters, profile)
 
             sources = (catalog, config, unimported, models)
             if project not in self._indexes or self._indexes[project][0] != sources:

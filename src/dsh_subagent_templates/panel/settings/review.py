@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ...core.config.catalog import Catalog, row_entries
@@ -13,9 +14,10 @@ from ...core.errors import ConfigError, HostError, Problem
 from ...files.broken_references import broken_references
 from ...files.unusable import Offered, routes_with_effort, unusable
 from ...service.facade import Service
+from .doubts import Context, doubts
 
 
-async def review(service: Service, draft: dict[str, Any]) -> list[Problem]:
+async def review(service: Service, draft: dict[str, Any], context: Context) -> list[Problem]:
     """The errors that would refuse a draft or, if there are none, what would fail later and what is doubtful."""
     settings = service.settings
     try:
@@ -25,17 +27,29 @@ async def review(service: Service, draft: dict[str, Any]) -> list[Problem]:
     else:
         catalog = Catalog({entry.template.id: entry for entry in row_entries(config)})
         certain = unusable(catalog, config, await offered(service, config))
-        doubts = broken_references(catalog, config, settings.registry.template_problems)
+        certain += await doubts(service, config, context)
+        broken = broken_references(catalog, config, settings.registry.template_problems)
         explained = {found.path for found in certain}
         problems = [
             *await settings.lacks_templates(config),
             *certain,
-            *(it for it in doubts if it.path not in explained),
+            *[await _if_pool_is_missing(service, it, context) for it in broken if it.path not in explained],
         ]
     computed = expressions(draft)
     own = [it for it in problems if not it.file and (it.path not in computed or it.code.startswith("unknown-key"))]
     values = dict(walk(draft)) if own else {}
     return list(dict.fromkeys(told for found in own for told in _for_a_form(found, values)))
+
+
+async def _if_pool_is_missing(service: Service, found: Problem, context: Context) -> Problem:
+    """Makes it an error that the draft begins to name a pool that nobody has, such as one that another tab removed."""
+    name = found.values.get("name", "")
+    is_new = found.code.startswith("unknown-pool") and name not in context.stored_pools
+    if not is_new or await service.lookups.plugin_may_have_pool(name):
+        return found
+    return (
+        replace(found, severity="error") if "near" in found.values else problem("missing-pool", found.path, name=name)
+    )
 
 
 async def offered(service: Service, config: Config) -> Offered:

@@ -37,8 +37,8 @@ def _in_plain_words(found: Problem) -> Problem:
     return replace(worded(code, found.path, found.severity, **found.values), file=found.file, line=found.line)
 
 
-def declared(key: Key) -> DeclaredKey:
-    about = key.about
+def declared(key: Key, *, in_template: bool = False) -> DeclaredKey:
+    about, in_template = key.about, in_template or key.name == "templates"
     return DeclaredKey(
         name=key.name,
         kind=key.kind,
@@ -51,9 +51,9 @@ def declared(key: Key) -> DeclaredKey:
         look=about.look,
         source=about.source,
         empty=Words(en=about.empty[0], zh=about.empty[1]) if about.empty else None,
-        secret=key.kind == "map" and key.name in SECRET_MAPS,
+        secret=key.kind == "map" and key.name in SECRET_MAPS and not in_template,
         choices=list(key.choices),
         choice_labels={value: Words(en=en, zh=zh) for value, (en, zh) in about.choices.items()},
-        members=[declared(member) for member in key.members],
-        item=declared(key.item) if key.item else None,
+        members=[declared(member, in_template=in_template) for member in key.members],
+        item=declared(key.item, in_template=in_template) if key.item else None,
     )

@@ -1,15 +1,15 @@
 """Joins a draft with the file, and saves it there."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...core.config.masking import masked, secret_paths, unmasked
-from ...core.config.merging import merge
+from ...core.config.masking import masked, renewed, secret_paths, unmasked
+from ...core.config.merging import merge, templates_of, versions
 from ...core.config.problems import problem
-from ...core.config.raw import pair_up, same
+from ...core.config.raw import same
 from ...core.errors import CallError, ConfigError, HostError
 from ...core.names import PATCH_FILE, ROW
 from ...files.patch import Patch, editing
@@ -17,6 +17,7 @@ from ...files.patch.reading import read_text
 from ...service.facade import Service
 from . import references
 from .backends import unsupported
+from .doubts import Context
 from .review import review
 from .showing import shown
 from .wire import ShownClash, SyncDraft, Synced
@@ -34,6 +35,18 @@ class Stored:
     text: str
     config: dict[str, Any]
     writable: bool
+
+
+@dataclass(frozen=True)
+class Files:
+    """What a draft's check needs to know of the template files."""
+
+    uses: Sequence[references.Use] = ()
+    """What the files of the user and of the shown project name."""
+    sources: Mapping[str, str] | None = None
+    """The file of each of those templates, by id. None until the files have been read."""
+    uses_elsewhere: Callable[[], Awaitable[Sequence[references.Use]]] | None = None
+    """Reads the files of the other projects, which is worth the time only when a draft removes something."""
 
 
 async def patch_files(service: Service) -> tuple[list[Path], bool]:
@@ -54,13 +67,13 @@ async def read_stored(service: Service) -> Stored:
     return Stored(file, patch.text, config, writable=not overlaid)
 
 
-async def sync(service: Service, request: SyncDraft, uses_in_files: Iterable[tuple[str, str, str]]) -> Synced:
+async def sync(service: Service, request: SyncDraft, files: Files) -> Synced:
     for _ in range(_ATTEMPTS):
         try:
             stored = await read_stored(service)
         except ConfigError as error:
             return _unreadable(request, error)
-        synced, config = await _join(service, request, stored, uses_in_files)
+        synced, config = await _join(service, request, stored, files)
         blocked = synced.clashes or not stored.writable or any(it.severity == "error" for it in synced.problems)
         if not request.save or blocked:
             return synced
@@ -83,25 +96,36 @@ def _read(file: Path) -> Patch:
     return Patch(read_text(file), file)
 
 
-async def _join(
-    service: Service, request: SyncDraft, stored: Stored, uses_in_files: Iterable[tuple[str, str, str]]
-) -> tuple[Synced, dict[str, Any]]:
+async def _join(service: Service, request: SyncDraft, stored: Stored, files: Files) -> tuple[Synced, dict[str, Any]]:
     theirs = masked(stored.config)
-    merged, clashes = merge(request.base, request.draft, theirs, request.prefer)
-    draft = request.draft if clashes else merged
+    base, mine = renewed(request.base, request.draft, theirs)
+    merged, clashes = merge(base, mine, theirs, request.prefer)
+    draft = mine if clashes else merged
     config, gone = unmasked(draft, stored.config)
-    users = references.gathered([*references.users_in_row(draft), *uses_in_files])
+    elsewhere = await files.uses_elsewhere() if files.uses_elsewhere and references.removed(theirs, merged) else ()
+    in_files = [*files.uses, *elsewhere]
+    users = references.gathered([*references.users_in_row(draft), *in_files])
+    users_after = references.gathered([*references.users_in_row(merged), *in_files])
+    named_pools = references.gathered(references.users_in_row(theirs)).get("pools", {})
+    context = Context(
+        projects=request.projects,
+        route=request.route,
+        files=files.sources,
+        stored_pools=frozenset({*references.entries(theirs, "pools"), *named_pools}),
+    )
     problems = [
         *(problem("typed-secret", path) for path in secret_paths(draft)),
-        *(problem("secret-gone", path) for path in gone),
-        *references.orphans(theirs, draft, users),
-        *await review(service, config),
+        *(problem("secret-gone", path) for path in gone if not clashes),
+        *references.orphans(theirs, merged, users_after, files.sources or ()),
+        *await review(service, config, context),
     ]
     synced = Synced(
         stored=theirs,
         draft=draft,
-        origins=pair_up(_templates(request.draft), _templates(draft)),
-        clashes=[ShownClash(name=it.name, place=list(it.place), mine=it.mine, theirs=it.theirs) for it in clashes],
+        origins=versions(templates_of(mine), templates_of(draft)),
+        clashes=[
+            ShownClash(name=it.name, place=list(it.place), was=it.was, mine=it.mine, theirs=it.theirs) for it in clashes
+        ],
         problems=shown(problems),
         file=str(stored.file),
         writable=stored.writable,
@@ -116,7 +140,7 @@ def _unreadable(request: SyncDraft, error: ConfigError) -> Synced:
     return Synced(
         stored=None,
         draft=request.draft,
-        origins=[*range(len(_templates(request.draft)))],
+        origins=[*range(len(templates_of(request.draft)))],
         clashes=[],
         problems=shown(error.problems),
         file=error.problems[0].file or "",
@@ -125,10 +149,6 @@ def _unreadable(request: SyncDraft, error: ConfigError) -> Synced:
         users={},
         unsupported={},
     )
-
-
-def _templates(config: dict[str, Any]) -> list[Any]:
-    return config["templates"] if isinstance(config.get("templates"), list) else []
 
 
 async def _take_effect(service: Service) -> None:

@@ -72,6 +72,22 @@ class Cause(Complete):
     files: int
 
 
+class ShownProject(Complete):
+    """A project's own configuration, and whether the user trusts what the project asks for."""
+
+    folder: str
+    file: str | None
+    values: dict[str, Any]
+    standing: Literal["plain", "trusted", "untrusted", "broken"]
+    """A `plain` project asks for nothing."""
+    waiting: list[str]
+    """The files that wait for trust, from `folder`."""
+    blocked: list[str]
+    """The ids of the templates that cannot be used until then."""
+    trust_command: str
+    problems: list[ShownProblem]
+
+
 class FilesSummary(Complete):
     revision: int
     total: int
@@ -79,6 +95,7 @@ class FilesSummary(Complete):
     unimported: list[ShownProblem]
     replaced_starters: dict[str, str]
     """The file that has each starter's id."""
+    project: ShownProject | None
 
 
 class Setup(Complete):
@@ -106,6 +123,8 @@ class Setup(Complete):
 class ShownClash(Complete):
     name: str
     place: list[str]
+    was: object
+    """The value that both sides began with."""
     mine: object
     theirs: object
 
@@ -123,7 +142,7 @@ class Synced(Complete):
     writable: bool
     saved: bool
     users: dict[str, dict[str, list[str]]]
-    """For each pool, backend and server, the templates, aliases and files that name it."""
+    """For each pool, backend, server and template, the templates, aliases and files that name it."""
     unsupported: dict[str, list[str]]
     """For each backend, the template keys that it cannot take, such as `budget.cost`."""
 
@@ -170,7 +189,10 @@ class SyncDraft(Model):
     base: dict[str, Any]
     draft: dict[str, Any]
     prefer: dict[str, Side] = Field(default_factory=dict)
-    project: str | None = None
+    projects: list[str] = Field(default_factory=list)
+    """The projects that the page lists, with the shown one first."""
+    route: Route | None = None
+    """The route of a new session."""
     save: bool = False
 
 

@@ -181,6 +181,7 @@ export interface FilesSummary {
   causes: Array<Cause>;
   unimported: Array<ShownProblem>;
   replacedStarters: Record<string, string>;
+  project: ShownProject | null;
 }
 
 export interface FindFiles {
@@ -314,6 +315,7 @@ export interface ShowDetails {
 export interface ShownClash {
   name: string;
   place: Array<string>;
+  was: unknown;
   mine: unknown;
   theirs: unknown;
 }
@@ -328,6 +330,17 @@ export interface ShownProblem {
   unknownKey: boolean;
   code: string;
   values: Record<string, string>;
+}
+
+export interface ShownProject {
+  folder: string;
+  file: string | null;
+  values: Record<string, unknown>;
+  standing: "plain" | "trusted" | "untrusted" | "broken";
+  waiting: Array<string>;
+  blocked: Array<string>;
+  trustCommand: string;
+  problems: Array<ShownProblem>;
 }
 
 export interface StartChild {
@@ -354,7 +367,8 @@ export interface SyncDraft {
   base: Record<string, unknown>;
   draft: Record<string, unknown>;
   prefer?: Record<string, "mine" | "theirs">;
-  project?: string | null;
+  projects?: Array<string>;
+  route?: Route | null;
   save?: boolean;
 }
 

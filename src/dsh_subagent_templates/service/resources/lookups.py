@@ -1,12 +1,14 @@
 """Questions about DSH that change no session."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...core.children.child import Caller
 from ...core.children.usage import Charge, Tokens
-from ...core.config.models import Route
+from ...core.config.models import Price, Route
 from ...host import methods
 from ...host.client import Host
+from ...host.equipment_protocol import SkillQuery, Skills
 from ...host.protocol import Nothing, PatchPlace
 from ...host.session_protocol import Tried
 from .prices import Prices
@@ -40,6 +42,17 @@ class Lookups:
         await self._prices.load()
         given, made = (self._prices.cost(Charge(str(route), it, 0)) for it in (Tokens(input=1000), Tokens(output=1000)))
         return None if given is None or made is None else (round(given * 1000, 6), round(made * 1000, 6))
+
+    async def has_price(self, route: str, prices: Mapping[str, Price]) -> bool:
+        """Whether the route would have a price with these `prices` in the configuration."""
+        return await self._prices.knows(route, prices)
+
+    async def plugin_may_have_pool(self, pool: str) -> bool:
+        """Whether the quota-retry plugin, which has pools of its own, is there."""
+        return (await self._host.foreign_pool(pool))[0]
+
+    async def skills(self, names: list[str], folders: list[str], preset: str | None) -> Skills:
+        return await methods.SKILLS_READ.ask(self._host.call, SkillQuery(names=names, folders=folders, preset=preset))
 
     async def has_credential(self, name: str) -> bool:
         return bool(await self._host.credential(name))

@@ -2,9 +2,11 @@
 
 import asyncio
 import importlib
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from ...core.children.usage import Charge, Tokens
+from ...core.config.models import Price
 from .settings import Settings
 
 _LIBRARY = "genai_prices"
@@ -32,10 +34,12 @@ class Prices:
             self._loading = asyncio.ensure_future(asyncio.to_thread(self._warm_up))
         return asyncio.shield(self._loading)
 
-    async def knows(self, route: str) -> bool:
-        if route not in self._settings.config.prices:
+    async def knows(self, route: str, prices: Mapping[str, Price] | None = None) -> bool:
+        """Whether the route has a price. `prices` stands in for those of the configuration in force."""
+        prices = self._settings.config.prices if prices is None else prices
+        if route not in prices:
             await self.load()
-        return self.cost(Charge(route, Tokens(input=1), 0)) is not None
+        return _cost(Charge(route, Tokens(input=1), 0), prices) is not None
 
     def is_configured(self, route: str) -> bool:
         prices = self._settings.config.prices
@@ -43,16 +47,19 @@ class Prices:
 
     def cost(self, charge: Charge) -> float | None:
         """In US dollars; None if the price is unknown. A bare provider in `prices` stands for all its models."""
-        provider, _, model = charge.route.partition("/")
-        prices = self._settings.config.prices
-        if price := prices.get(charge.route) or prices.get(provider):
-            return charge.tokens.dollars(price)
-        # An outside agent's route names its backend, which says nothing of who sells the model.
-        seller = None if charge.purpose.startswith("outside") else _LIBRARY_NAMES.get(provider, provider)
-        return _look_up(seller, model, charge.tokens, charge.at) if charge.tokens.total else 0
+        return _cost(charge, self._settings.config.prices)
 
     def _warm_up(self) -> object:
         return _look_up("deepseek", "deepseek-flash", Tokens(), 0)
+
+
+def _cost(charge: Charge, prices: Mapping[str, Price]) -> float | None:
+    provider, _, model = charge.route.partition("/")
+    if price := prices.get(charge.route) or prices.get(provider):
+        return charge.tokens.dollars(price)
+    # An outside agent's route names its backend, which says nothing of who sells the model.
+    seller = None if charge.purpose.startswith("outside") else _LIBRARY_NAMES.get(provider, provider)
+    return _look_up(seller, model, charge.tokens, charge.at) if charge.tokens.total else 0
 
 
 def _look_up(provider: str | None, model: str, tokens: Tokens, at: float) -> float | None:

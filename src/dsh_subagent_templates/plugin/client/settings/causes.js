@@ -3,7 +3,7 @@
 import { h } from "../app.js";
 import { Button, Note, withCode } from "../ui/controls.js";
 import { firstRoute } from "./choices.js";
-import { asList, asRecord, changed } from "./data.js";
+import { asList, asRecord, changed, shortPath } from "./data.js";
 import { useForm } from "./form.js";
 import { useWords } from "./words.js";
 
@@ -24,6 +24,10 @@ export function CauseNote({ cause: { example, files }, chosen, onChoose }) {
   const missing = MISSING_ENTRIES[example.code.split(".")[0]];
   const { name } = example.values;
   const added = missing && Object.hasOwn(asRecord(config[missing.key]), name);
+  const key = example.path.filter((part) => typeof part === "string").join(".");
+  const first = shortPath(example.file ?? "");
+  const file = files > 1 ? t("files.example", { file: first }) : first;
+  const subject = key ? [file, `\`${key}\``] : [file];
   function mend() {
     const entries = changed(config[missing.key], { [name]: missing.entry(firstRoute(choices)) });
     if (!added) draft.edit(changed(config, { [missing.key]: entries }));
@@ -32,7 +36,7 @@ export function CauseNote({ cause: { example, files }, chosen, onChoose }) {
   return h(
     "li",
     { className: "sat-note", "data-tone": example.severity },
-    h("span", null, withCode(tell(example))),
+    h("span", null, withCode([...subject, tell(example)].join(": "))),
     h(
       "div",
       { className: "sat-buttons" },

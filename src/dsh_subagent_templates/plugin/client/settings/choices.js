@@ -4,7 +4,7 @@ import { useEffect, useState } from "react";
 import { useAnswer } from "../answer.js";
 import { useApp } from "../app.js";
 import { unwrap } from "../connection.js";
-import { asRecord, asText, plainOptions } from "./data.js";
+import { asList, asRecord, asText, hasStarters, plainOptions } from "./data.js";
 import { useForm } from "./form.js";
 
 /** @import { Setup } from "../shapes.js" */
@@ -78,6 +78,10 @@ export function useOptions(source, owner) {
       return plainOptions(tools.error ? [] : (tools.value ?? []));
     case "backends":
       return plainOptions([...new Set([...setup.backends, ...Object.keys(asRecord(config.backends))])]);
+    case "templates": {
+      const all = [...asList(config.templates), ...(hasStarters(config) ? setup.starters : [])];
+      return plainOptions([...new Set(all.map((it) => it?.id))].filter((id) => id && id !== owner.id));
+    }
     default:
       return plainOptions(Object.keys(asRecord(config[source])));
   }

@@ -57,5 +57,29 @@ export const freeName = (stem, taken) => {
   return name;
 };
 
+/** @type {(path: string) => string} A file's name with its folder, since many folders can have a `README.md`. */
+export const shortPath = (path) => path.split(/[/\\]/).slice(-2).join("/");
+
+/** @type {(config: Json) => boolean} */
+export const hasStarters = (config) => Boolean(config.starters ?? config.templates == null);
+
+/**
+ * A copy in which every value that names the entry `from` of the row's key `source` names `to`.
+ *
+ * @param {Pick<import("../shapes.js").DeclaredKey, "source" | "members" | "item">} field
+ * @param {any} value
+ * @param {{source: string, from: string, to: string}} renaming
+ * @returns {any}
+ */
+export function following(field, value, renaming) {
+  if (value === renaming.from) return field.source === renaming.source ? renaming.to : value;
+  const follow = (/** @type {unknown} */ inner, /** @type {string} */ name) => {
+    const key = field.item ?? field.members.find((member) => member.name === name);
+    return key ? following(key, inner, renaming) : inner;
+  };
+  if (Array.isArray(value)) return value.map((inner) => follow(inner, ""));
+  return isRecord(value) ? Object.fromEntries(Object.entries(value).map(([k, inner]) => [k, follow(inner, k)])) : value;
+}
+
 /** @type {(values: unknown[]) => Option[]} */
 export const plainOptions = (values) => values.map(asText).map((value) => ({ value, label: value }));

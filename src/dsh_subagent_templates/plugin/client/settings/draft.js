@@ -11,6 +11,9 @@ import { asList, same, without } from "./data.js";
  * @property {Json} base The saved configuration that `config` began from.
  * @property {Json} config
  * @property {string[]} cards A key for each template. An id would not do: it changes as it is typed, and may repeat.
+ * @property {Record<string, "mine" | "theirs">} [prefer] The answers so far, while some clash is still open.
+ *
+ * @typedef {{projects: string[], route: import("./choices.js").Route | null}} Context Where the templates would be used.
  *
  * @typedef {ReturnType<Draft["read"]>} DraftState
  */
@@ -35,10 +38,8 @@ export class Draft {
   #verdict = null;
   /** @type {Json | null} The saved configuration, as last read. */
   #stored = null;
-  /** @type {Record<string, "mine" | "theirs">} */
-  #prefer = {};
-  /** @type {string | null} */
-  #project = null;
+  /** @type {Context} */
+  #context = { projects: [], route: null };
   /** @type {Element | null} Typing into one field is one step to undo. */
   #typingIn = null;
   #status = { saving: false, saved: false, recovered: false, did: "", failure: "" };
@@ -96,15 +97,16 @@ export class Draft {
     this.#become(this.#earlier.pop() ?? this.#now, "");
   }
 
-  /** @type {(clash: string, side: "mine" | "theirs") => Promise<boolean>} */
+  /** @type {(clash: string, side: "mine" | "theirs") => Promise<boolean>} An answer is a step that Undo takes back. */
   settle = (clash, side) => {
-    this.#prefer = { ...this.#prefer, [clash]: side };
+    this.#typingIn = null;
+    this.#earlier.push(this.#now);
+    this.#become({ ...this.#now, prefer: { ...this.#now.prefer, [clash]: side } }, "");
     return this.sync();
   };
 
-  /** @param {string | null} [project] The project whose template files may name a pool. */
-  sync(project = this.#project) {
-    this.#project = project;
+  sync(context = this.#context) {
+    this.#context = context;
     return this.#enqueue(false);
   }
 
@@ -152,10 +154,10 @@ export class Draft {
   /** @param {boolean} save */
   async #exchange(save) {
     const sent = this.#now;
-    const request = { base: sent.base, draft: sent.config, prefer: this.#prefer, project: this.#project, save };
+    const request = { base: sent.base, draft: sent.config, prefer: sent.prefer ?? {}, ...this.#context, save };
     try {
       const answer = await this.#call({ action: "settings-sync", ...request });
-      if (answer.saved) this.#earlier = [];
+      if (answer.saved) [this.#earlier, this.#typingIn] = [[], null];
       // An edit that was made meanwhile has its own exchange coming.
       if (sent === this.#now) this.#adopt(answer);
       else if (answer.saved) this.#now = { ...this.#now, base: sent.config };
@@ -182,7 +184,6 @@ export class Draft {
       const id = asList(answer.draft.templates)[index]?.id;
       moved.push(origin === null ? newCard(id, [...cards, ...moved]) : cards[origin]);
     }
-    this.#prefer = {};
     this.#now = { base: answer.stored, config: same(config, answer.draft) ? config : answer.draft, cards: moved };
   }
 

@@ -4,7 +4,7 @@ import { Fragment, useState } from "react";
 import { h } from "../app.js";
 import { Button, Note } from "../ui/controls.js";
 import { firstRoute } from "./choices.js";
-import { asList, asRecord, asText, changed, freeName, isRecord, unlessEmpty } from "./data.js";
+import { asList, asRecord, asText, changed, following, freeName, unlessEmpty } from "./data.js";
 import { MappingProblems, Members, blankOf, renamed, useEntryKeys } from "./fields.js";
 import { useForm } from "./form.js";
 import { Card, OtherProblems, RemoveButton, Section } from "./frames.js";
@@ -25,24 +25,6 @@ import { useWords } from "./words.js";
  */
 
 const NAMED_USERS = 4;
-
-/**
- * A copy in which every value that names the entry `from` of the row's key `source` names `to`.
- *
- * @param {Pick<DeclaredKey, "source" | "members" | "item">} field
- * @param {any} value
- * @param {{source: string, from: string, to: string}} renaming
- * @returns {any}
- */
-function following(field, value, renaming) {
-  if (value === renaming.from) return field.source === renaming.source ? renaming.to : value;
-  const follow = (/** @type {unknown} */ inner, /** @type {string} */ name) => {
-    const key = field.item ?? field.members.find((member) => member.name === name);
-    return key ? following(key, inner, renaming) : inner;
-  };
-  if (Array.isArray(value)) return value.map((inner) => follow(inner, ""));
-  return isRecord(value) ? Object.fromEntries(Object.entries(value).map(([k, inner]) => [k, follow(inner, k)])) : value;
-}
 
 /**
  * @param {DeclaredKey[]} fields

@@ -67,7 +67,9 @@ function KeyField(props) {
   if (field.kind === "choice" || field.kind === "boolean") return h(PickField, props);
   if (field.kind !== "list") return h(field.source ? PickField : TextField, props);
   if (field.look === "command") return h(TextField, props);
-  if (field.item?.kind === "choice" || (field.source && field.source !== "tools")) return h(ChecksField, props);
+  // Tools and templates can be too many for check boxes, and the order of templates counts.
+  const few = field.source && field.source !== "tools" && field.source !== "templates";
+  if (field.item?.kind === "choice" || few) return h(ChecksField, props);
   return h(field.item?.kind === "text" ? NamesField : ListField, props);
 }
 

@@ -3,11 +3,11 @@
 import { Fragment, useState } from "react";
 import { useAnswer } from "../answer.js";
 import { h } from "../app.js";
-import { Button, Note, Select, withCode } from "../ui/controls.js";
+import { Button, Note, withCode, worst } from "../ui/controls.js";
 import { CauseNote } from "./causes.js";
-import { asText, plainOptions } from "./data.js";
+import { asText, shortPath } from "./data.js";
 import { useForm } from "./form.js";
-import { Card, Fold, Section } from "./frames.js";
+import { Card, FileProblem, Fold, Section, Values } from "./frames.js";
 import { TemplateCard, templateKeys } from "./template.js";
 import { useWords } from "./words.js";
 
@@ -18,30 +18,22 @@ const OPEN_CAUSES = 5;
 
 /** @param {{row: FileRow}} props */
 function FileCard({ row: { source, template, problems } }) {
-  const { t, say, tell } = useWords();
+  const { t, tell } = useWords();
   const keys = templateKeys(useForm().setup);
   const path = ["files", source, asText(template?.id)];
-  const notes = problems.map((problem, index) => {
-    const place = [problem.line && t("line", { line: problem.line }), problem.key].filter(Boolean).join(" · ");
-    const text = h("span", null, place && `${place}: `, withCode(tell(problem)));
-    return h("div", { key: index, className: "sat-note", "data-tone": problem.severity }, text);
-  });
+  const notes = problems.map((problem, index) => h(FileProblem, { key: index, problem }));
   const where = h("code", { className: "sat-source" }, source);
   if (!template) {
-    const name = source.split(/[/\\]/).at(-1) ?? source;
-    const line = `${t("files.refused")} · ${problems.map(tell)[0].replaceAll("`", "")}`;
-    return h(Card, { name, path, problems, line }, h(Fragment, null, where, notes));
+    const reason = problems.find(({ severity }) => severity === worst(problems)) ?? problems[0];
+    const why = [reason.key, tell(reason).replaceAll("`", "")].filter(Boolean).join(": ");
+    const line = reason.severity === "info" ? why : `${t("files.refused")} · ${why}`;
+    return h(Card, { name: shortPath(source), path, problems, line }, h(Fragment, null, where, notes));
   }
-  const pair = (/** @type {[string, unknown]} */ [name, value]) => {
-    const label = keys.find((key) => key.name === name)?.label;
-    return h("div", { key: name }, h("dt", null, label ? say(label) : name), h("dd", null, asText(value)));
-  };
-  const values = h("dl", null, Object.entries(template).map(pair));
+  const values = h(Values, { record: template, keys });
   return h(TemplateCard, { template, path, problems }, h(Fragment, null, where, notes, values));
 }
 
-/** @param {{projects: string[], onProject: (project: string) => void}} props */
-export function Files({ projects, onProject }) {
+export function Files() {
   const { t } = useWords();
   const { project, setup } = useForm();
   const [search, setSearch] = useState({ query: "", cause: /** @type {string | null} */ (null), offset: 0 });
@@ -67,7 +59,6 @@ export function Files({ projects, onProject }) {
     );
   const urgent = causes.filter(({ example }) => example.severity !== "info").slice(0, OPEN_CAUSES);
   const rest = causes.slice(urgent.length);
-  const picker = { "aria-label": t("files.project"), options: plainOptions(projects), onChange: onProject };
   const input = {
     type: "search",
     className: "sat-input",
@@ -83,11 +74,7 @@ export function Files({ projects, onProject }) {
   const any = Boolean(setup.files?.total);
   return h(
     Section,
-    {
-      title: t("files"),
-      hint: t("files.hint"),
-      action: projects.length > 1 && h(Select, { ...picker, value: project ?? "" }),
-    },
+    { title: t("files"), hint: t("files.hint") },
     notes(urgent),
     rest.length > 0 &&
       h(Fold, { title: t("files.remarks", { count: rest.length }), paths: [], inUse: [] }, notes(rest)),

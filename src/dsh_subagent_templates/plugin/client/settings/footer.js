@@ -3,13 +3,11 @@
 import { useRef } from "react";
 import { h } from "../app.js";
 import { Button, Note, withCode } from "../ui/controls.js";
-import { asText } from "./data.js";
-import { anchor, breadcrumb, useForm } from "./form.js";
+import { Clashes } from "./clashes.js";
+import { useForm } from "./form.js";
 import { useWords } from "./words.js";
 
-/** @import { ShownClash, ShownProblem } from "../shapes.js" */
-
-const VALUE_CHARS = 240;
+/** @import { ShownProblem } from "../shapes.js" */
 
 /** @type {(problem: ShownProblem) => boolean} */
 const blocks = ({ severity, file }) => severity === "error" && !file;
@@ -24,24 +22,6 @@ export async function save({ draft, reveal }) {
   const { problems = [], clashes = [] } = draft.read().verdict ?? {};
   if (clashes.length > 0) reveal(["[clashes]"], false);
   else if (problems.some(blocks)) reveal(problems.filter(blocks)[0].path);
-}
-
-/** @param {{clash: ShownClash, onSettled: () => void}} props */
-function Clash({ clash, onSettled }) {
-  const words = useWords();
-  const { t } = words;
-  const form = useForm();
-  const place = breadcrumb(clash.place, form, words);
-  const side = (/** @type {"mine" | "theirs"} */ whose) => {
-    const text = clash[whose] === null ? t("clash.removed") : asText(clash[whose]);
-    return h(
-      "div",
-      { className: "sat-line" },
-      h(Button, { onClick: () => form.draft.settle(clash.name, whose).then(onSettled) }, t(`clash.${whose}`)),
-      h("span", null, text.length > VALUE_CHARS ? `${text.slice(0, VALUE_CHARS)}…` : text),
-    );
-  };
-  return h("div", { role: "group", "aria-label": place }, h("strong", null, place), side("mine"), side("theirs"));
 }
 
 export function Footer() {
@@ -69,13 +49,7 @@ export function Footer() {
   return h(
     "footer",
     { className: "sat-footer", "data-dirty": dirty },
-    verdict.clashes.length > 0 &&
-      h(
-        "div",
-        { className: "sat-clashes", ...anchor(["[clashes]"]) },
-        h(Note, { tone: "error" }, t("clash")),
-        verdict.clashes.map((clash) => h(Clash, { key: clash.name, clash, onSettled: backToSave })),
-      ),
+    h(Clashes, { onSettled: backToSave }),
     failure &&
       h(
         Note,

@@ -81,7 +81,7 @@ export function useFocusOn(root, target, done) {
  * @param {Pick<Form, "config" | "setup">} form
  * @param {import("./words.js").Wording} words
  */
-export function breadcrumb(path, { config, setup }, { say }) {
+export function breadcrumb(path, { config, setup }, { say, t }) {
   /** @type {Pick<DeclaredKey, "members" | "item"> | undefined} */
   let field = { members: setup.keys, item: null };
   /** @type {any} */
@@ -92,6 +92,7 @@ export function breadcrumb(path, { config, setup }, { say }) {
     field = member ?? field?.item ?? undefined;
     value = listed && typeof part === "string" ? asList(value).find((it) => it?.id === part) : value?.[part];
     if (member) return say(member.label);
+    if (part === "[order]") return t("order");
     return (listed && asText(asRecord(value).name)) || (typeof part === "number" ? `#${part + 1}` : part);
   });
   return parts.join(" › ");

@@ -4,12 +4,12 @@ import { useId } from "react";
 import { h } from "../app.js";
 import { Button, IconButton, Note, Tag, withCode, worst } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
-import { within } from "./data.js";
+import { asText, isComputed, isRecord, isSecret, within } from "./data.js";
 import { anchor, useForm, useOpen, useProblems } from "./form.js";
 import { useWords } from "./words.js";
 
 /** @import { ReactNode } from "react" */
-/** @import { ShownProblem } from "../shapes.js" */
+/** @import { DeclaredKey, ShownProblem } from "../shapes.js" */
 /** @import { Json, Path } from "../types.js" */
 
 /** @param {{title: string, hint?: string, path?: Path, action?: ReactNode, children?: ReactNode}} props */
@@ -126,6 +126,42 @@ export function Labelled({ label, hint, path, wide, complaint, onChange, control
     near && h("button", { ...link, onClick: () => onChange?.(near) }, t("use", { name: near })),
     first?.code === "unsupported" && h("button", { ...link, onClick: () => onChange?.(undefined) }, t("clear")),
   );
+}
+
+/** @param {{problem: ShownProblem}} props A problem of a file that the page only shows. */
+export function FileProblem({ problem }) {
+  const { t, tell } = useWords();
+  const place = [problem.line && t("line", { line: problem.line }), problem.key].filter(Boolean).join(" · ");
+  const text = h("span", null, place && `${place}: `, withCode(tell(problem)));
+  return h("div", { className: "sat-note", "data-tone": problem.severity }, text);
+}
+
+/** @param {{record: Json, keys: DeclaredKey[]}} props Values that the page only shows, each beside its label. */
+export function Values({ record, keys }) {
+  const { say } = useWords();
+  /** @type {(name: string, among: DeclaredKey[]) => [DeclaredKey | undefined, string]} */
+  const find = (name, among) => {
+    const key = among.find((it) => it.name === name);
+    return [key, key ? say(key.label) : name];
+  };
+  /** @type {(value: any, key?: DeclaredKey) => string} */
+  const text = (value, key) => {
+    if (Array.isArray(value) && value.length > 0) {
+      const word = (/** @type {unknown} */ it) => (/[\s"']/.test(asText(it)) ? JSON.stringify(it) : asText(it));
+      return key?.look === "command" ? value.map(word).join(" ") : value.map(asText).join(", ");
+    }
+    if (!isRecord(value) || isSecret(value) || isComputed(value) || key?.kind === "json") return asText(value);
+    const line = (/** @type {string} */ name) => {
+      const [member, label] = find(name, key?.members ?? []);
+      return `${label}: ${text(value[name], member)}`;
+    };
+    return Object.keys(value).map(line).join("\n");
+  };
+  const pair = (/** @type {string} */ name) => {
+    const [key, label] = find(name, keys);
+    return h("div", { key: name }, h("dt", null, label), h("dd", null, text(record[name], key)));
+  };
+  return h("dl", null, Object.keys(record).map(pair));
 }
 
 /**

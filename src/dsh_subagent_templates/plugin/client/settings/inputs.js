@@ -238,7 +238,7 @@ export function NamesField(props) {
     label: t("which", { name: frame.label }),
     value: value == null ? "all" : "only",
     options: [
-      { value: "all", label: t("names.all") },
+      { value: "all", label: field.choiceLabels[""] ? say(field.choiceLabels[""]) : t("names.all") },
       { value: "only", label: t("names.only") },
     ],
     onChange: (picked) => onChange(picked === "only" ? shelved.current : undefined),

@@ -71,7 +71,12 @@ function Page({ draft }) {
   useFocusOn(root, target, arrived);
   const onClickCapture = useStrayClickGuard();
   const [revision, filesRevision] = [setup?.revision, setup?.files?.revision];
-  useEffect(() => void draft.sync(project), [draft, project, revision, filesRevision, error]);
+  // As text, the context stays the same from one render to the next.
+  const context = JSON.stringify({
+    projects: project ? [...new Set([project, ...projects])] : [],
+    route: choices.route,
+  });
+  useEffect(() => void draft.sync(JSON.parse(context)), [draft, context, revision, filesRevision, error]);
 
   const offline = error !== null && h(Note, { tone: "warning" }, t("reconnecting"), " ", error);
   /** @type {(lead: string, lines: string[]) => import("react").ReactNode} */

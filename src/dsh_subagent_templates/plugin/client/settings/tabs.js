@@ -12,6 +12,7 @@ import { FoldedMembers, Members } from "./fields.js";
 import { Files } from "./files.js";
 import { useForm } from "./form.js";
 import { Pools } from "./pools.js";
+import { PROJECT_TONES, Project } from "./project.js";
 import { Templates } from "./templates.js";
 import { useWords } from "./words.js";
 
@@ -50,14 +51,14 @@ function Part({ part }) {
 }
 
 /** @param {{onTab: (tab: Tab) => void, projects: string[], onProject: (project: string) => void}} props */
-export function Tabs({ onTab, ...files }) {
+export function Tabs({ onTab, ...projects }) {
   const { t } = useWords();
   const { tab, config, setup, verdict } = useForm();
   const id = useId();
   const part = (/** @type {DeclaredKey["part"]} */ name) => h(Part, { part: name });
   const bodies = {
     templates: [h(Unimported), isComputed(config.templates) ? part("templates") : h(Templates)],
-    files: [h(Unimported), h(Files, files), part("files")],
+    files: [h(Unimported), h(Project, projects), h(Files), part("files")],
     models: [part("models")],
     connections: [part("connections")],
     limits: [part("limits"), part("more"), h(Defaults)],
@@ -74,7 +75,9 @@ export function Tabs({ onTab, ...files }) {
   }
   const button = (/** @type {Tab} */ name) => {
     const ofFiles = name === "files" ? (setup.files?.causes ?? []).map(({ example }) => example) : [];
-    const tone = worst([...verdict.problems.filter(({ path }) => tabOf(path, setup) === name), ...ofFiles]);
+    const found = worst([...verdict.problems.filter(({ path }) => tabOf(path, setup) === name), ...ofFiles]);
+    const ofProject = name === "files" ? PROJECT_TONES[setup.files?.project?.standing ?? "plain"] : undefined;
+    const tone = /** @type {const} */ (["error", "warning"]).find((level) => level === found || level === ofProject);
     const selected = name === tab;
     const ids = { id: `${id}-${name}`, "aria-controls": `${id}-${name}-panel` };
     const props = { type: "button", role: "tab", "aria-selected": selected, tabIndex: selected ? 0 : -1, ...ids };
@@ -83,7 +86,7 @@ export function Tabs({ onTab, ...files }) {
       { key: name, ...props, onClick: () => onTab(name) },
       t(`tab.${name}`),
       name === "files" && Boolean(setup.files?.total) && h("small", null, setup.files?.total),
-      tone && tone !== "info" && h("i", { "data-tone": tone, role: "img", "aria-label": t(`severity.${tone}`) }),
+      tone && h("i", { "data-tone": tone, role: "img", "aria-label": t(`severity.${tone}`) }),
     );
   };
   // All panels stay mounted, so that what is unfolded or half typed survives a look at another tab.

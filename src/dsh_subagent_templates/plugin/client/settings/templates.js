@@ -3,21 +3,19 @@
 import { Fragment, useState } from "react";
 import { h } from "../app.js";
 import { Button, IconButton, Note, Tag } from "../ui/controls.js";
-import { asList, asRecord, asText, changed, freeName, same } from "./data.js";
+import { asList, asRecord, asText, changed, freeName, hasStarters, same } from "./data.js";
 import { cardOf, newCard } from "./draft.js";
 import { useForm } from "./form.js";
 import { Card, OtherProblems, RemoveButton, Section } from "./frames.js";
+import { useTemplateEdit } from "./ids.js";
 import { TemplateCard, TemplateFields } from "./template.js";
 import { useWords } from "./words.js";
 
 /** @import { Json } from "../types.js" */
-/** @typedef {{card: string, template: any}} Own */
+/** @import { Own } from "./ids.js" */
 
 const SHORT_LIST = 20;
 const SEARCHABLE = 8;
-
-/** @type {(config: Json) => boolean} */
-const hasStarters = (config) => Boolean(config.starters ?? config.templates == null);
 
 /**
  * The configuration with these templates, and with the starters on or off. No key is written that need not be.
@@ -37,6 +35,7 @@ export function Templates() {
   const { draft, config, setup, target, reveal } = useForm();
   const [query, setQuery] = useState("");
   const [limit, setLimit] = useState(SHORT_LIST);
+  const afterEdit = useTemplateEdit();
   const state = draft.read();
   const startersOn = hasStarters(config);
   /** @type {Own[]} */
@@ -54,7 +53,7 @@ export function Templates() {
   }
   /** @type {(index: number, template: Json, stem: string) => void} */
   function insert(index, template, stem) {
-    const id = freeName(stem, [...ids, ...setup.starters.map((starter) => starter.id)]);
+    const id = freeName(stem, [...ids, ...[...setup.starters, ...asList(state.base.templates)].map((it) => it?.id)]);
     set(own.toSpliced(index, 0, { card: newCard("", []), template: { ...template, id } }));
     reveal(["templates", index, "name"]);
   }
@@ -74,7 +73,7 @@ export function Templates() {
     const edited = starter && startersOn;
     /** @type {(next: Json, did?: string) => void} */
     const onChange = (next, did) =>
-      set(at < 0 && same(next, starter) ? own.toSpliced(index, 1) : own.with(index, { ...one, template: next }), did);
+      set(at < 0 && same(next, starter) ? own.toSpliced(index, 1) : afterEdit(own, index, next), did);
     const mover = (/** @type {"up" | "down"} */ way, /** @type {Own | undefined} */ other) => {
       const onClick = () => other && set(own.with(index, other).with(own.indexOf(other), one));
       return at >= 0 && h(IconButton, { icon: way, label: t(`move.${way}`), off: !other, onClick });
