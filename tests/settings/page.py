@@ -21,7 +21,7 @@ class Page:
     def __init__(self, home):
         self.file, self.overlaid, self.elsewhere = home / "profile.yml", False, {}
         self.service = SimpleNamespace(settings=Settings(home, Registry(), {}), lookups=self)
-        self.files, self.has_pool_plugin = Files(sources={}), False
+        self.files, self.has_pool_plugin = Files(), False
 
     async def patch(self):
         return PatchPlace(file=str(self.file), overlaid=self.overlaid)

@@ -11,7 +11,9 @@ from random import Random
 import pytest
 
 from dsh_subagent_templates.core.config import masking
+from dsh_subagent_templates.core.config.catalog import Entry
 from dsh_subagent_templates.core.config.masking import masked
+from dsh_subagent_templates.core.config.models import Template
 from dsh_subagent_templates.core.config.raw import same
 from dsh_subagent_templates.files.patch import Expression
 from dsh_subagent_templates.panel.settings.syncing import Files, Stored, write
@@ -255,11 +257,18 @@ AGENT = {"backends": {"far": {"type": "acp", "command": ["sh"]}}, "templates": [
             None,
             {"templates[0].escalate[2]": "missing-template.typo"},
         ),
+        (
+            {"starters": True, "templates": [template("one", escalate=["worker"])]},
+            None,
+            {"templates[0].escalate": "not-isolated", "templates[0].escalate[0]": "not-isolated"},
+        ),
         ({"templates": [template("filed")]}, None, {"templates[0].id": "hides-file"}),
     ],
 )
 async def test_a_setting_that_cannot_work_is_named_at_its_key(page, draft, route, expected):
-    page.files = Files(sources={"filed": "/agents/filed.md"})
+    page.files = Files(
+        entries={"filed": Entry(Template(**template("filed", isolation="worktree")), "/agents/filed.md")}
+    )
     assert {it.key: it.code for it in (await page.sync({}, draft, route=route)).problems} == expected
 
 

@@ -21,7 +21,7 @@ def broken_references(catalog: Catalog, config: Config, backend_check: BackendCh
     problems: list[Problem] = []
     for name, alias in config.model_aliases.items():
         problems += under(("modelAliases", name), _pool(alias.pool, config))
-    return [*problems, *located(catalog, config, lambda entry: _problems(entry, config, backend_check))]
+    return [*problems, *located(catalog, config, lambda entry: _problems(entry, catalog, config, backend_check))]
 
 
 def located(catalog: Catalog, config: Config, check: Callable[[Entry], Iterable[Problem]]) -> Iterator[Problem]:
@@ -37,9 +37,10 @@ def located(catalog: Catalog, config: Config, check: Callable[[Entry], Iterable[
             yield from (replace(it, file=entry.source, line=line_of(entry.lines, it.path)) for it in check(entry))
 
 
-def _problems(entry: Entry, config: Config, backend_check: BackendCheck) -> Iterator[Problem]:
+def _problems(entry: Entry, catalog: Catalog, config: Config, backend_check: BackendCheck) -> Iterator[Problem]:
     template = entry.template
     yield from _pool(template.pool, config)
+    yield from _escalation(template, catalog)
     if not template.outside:
         yield from _effort(template.reasoning_effort)
         yield from _filter(template, config)
@@ -50,6 +51,17 @@ def _problems(entry: Entry, config: Config, backend_check: BackendCheck) -> Iter
 def _pool(name: str | None, config: Config) -> Iterator[Problem]:
     if name is not None and name not in config.pools:
         yield unknown_name("unknown-pool", ("pool",), name, config.pools)
+
+
+def _escalation(template: Template, catalog: Catalog) -> Iterator[Problem]:
+    """What `escalate` names gets only a warning, since another project may have other templates of those ids."""
+    if template.escalate and not template.isolation:
+        yield problem("not-isolated", ("escalate",), name=template.id)
+    for index, name in enumerate(template.escalate or ()):
+        if name not in catalog.entries and name not in catalog.blocked:
+            yield unknown_name("missing-template", ("escalate", index), name, catalog.entries)
+        elif name in catalog.entries and not catalog.entries[name].template.isolation:
+            yield problem("not-isolated", ("escalate", index), "warning", name=name)
 
 
 def _effort(effort: str | None) -> Iterator[Problem]:

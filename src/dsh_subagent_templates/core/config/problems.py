@@ -109,6 +109,7 @@ WORDING = {
     "missing-pool": "there is no pool `{name}`, or not any more: choose another, or add it",
     "missing-template": "no template here has the id `{name}`: correct it, unless a project of yours has that one",
     "missing-template.typo": "no template here has the id `{name}`: did you mean `{near}`?",
+    "not-isolated": "`{name}` is not isolated, and each attempt needs its own checkout: give it `isolation: worktree`",
     "unpriced": "{route} has no known price, so a cost budget refuses every task on it: add it to `prices`",
     "unmetered": "the backend `{backend}` cannot count this, so `{name}` would be refused every task: remove one",
     "unknown-skill": "DSH finds no skill `{name}`: correct it, unless another project of yours has that skill",

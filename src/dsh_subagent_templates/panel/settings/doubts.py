@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...core.config.catalog import row_entries, starter_entries
+from ...core.config.catalog import Entry, row_entries, starter_entries
 from ...core.config.models import Config, Route, Template
 from ...core.config.problems import Path as KeyPath
 from ...core.config.problems import problem, unknown_name
@@ -23,8 +23,8 @@ class Context:
     projects: Sequence[str] = ()
     route: Route | None = None
     """The route of a new session, which stands for the parent's."""
-    files: Mapping[str, str] | None = None
-    """The file of each template that comes from a file, by id. None until the files have been read."""
+    files: Mapping[str, Entry] = field(default_factory=dict)
+    """The templates that come from files, by id."""
     stored_pools: frozenset[str] = field(default_factory=frozenset)
     """The pools that the saved configuration has or names."""
 
@@ -114,18 +114,11 @@ async def _variables(service: Service, config: Config) -> AsyncIterator[Problem]
 
 
 def _templates(config: Config, context: Context) -> Iterator[Problem]:
-    known = {*(template.id for _, template in _offered(config)), *(context.files or ())}
     for index, template in enumerate(config.templates or []):
-        path = ("templates", index)
         if template.functions:
-            yield problem("no-functions", (*path, "functions"), "warning")
-        if context.files is None:
-            continue
-        if file := context.files.get(template.id):
-            yield problem("hides-file", (*path, "id"), "warning", file=file)
-        for at, name in enumerate(template.escalate or ()):
-            if name not in known:
-                yield unknown_name("missing-template", (*path, "escalate", at), name, known)
+            yield problem("no-functions", ("templates", index, "functions"), "warning")
+        if entry := context.files.get(template.id):
+            yield problem("hides-file", ("templates", index, "id"), "warning", file=entry.source)
 
 
 def _on_disk(config: Config, home: Path) -> Iterator[Problem]:

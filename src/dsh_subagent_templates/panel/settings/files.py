@@ -54,8 +54,7 @@ class FileIndex:
         ]
         self._files = sorted(files, key=_rank)
         self.uses = list(uses_of_files(entries.values(), lambda source: PurePath(source).name))
-        self.sources = {id_: source for source, id_ in entries}
-        """The file of each template, by id."""
+        self.entries = {id_: entry for (_, id_), entry in entries.items()}
         causes = [
             Cause(name=name, example=shown([next(iter(files.values()))])[0], files=len(files))
             for name, files in self._causes.items()

@@ -109,7 +109,7 @@ class SettingsPage:
         index = await self._index(project) if request.save else self._last_index(project)
 
         async def uses_elsewhere() -> list[Use]:
-            seen, uses = {*index.sources.values()} if index else set[str](), list[Use]()
+            seen, uses = {it.source for it in index.entries.values()} if index else set[str](), list[Use]()
             for other in others:
                 entries = (await self._service.settings.catalog(other)).entries.values()
                 unseen = [entry for entry in entries if entry.source not in seen]
@@ -117,7 +117,7 @@ class SettingsPage:
                 uses += uses_of_files(unseen, str)
             return uses
 
-        return Files(index.uses, index.sources, uses_elsewhere) if index else Files(uses_elsewhere=uses_elsewhere)
+        return Files(index.uses, index.entries, uses_elsewhere) if index else Files(uses_elsewhere=uses_elsewhere)
 
     def _last_index(self, project: str | None) -> FileIndex | None:
         return self._indexes[project][1] if project in self._indexes else None

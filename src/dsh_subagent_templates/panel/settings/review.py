@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ...core.config.catalog import Catalog, row_entries
+from ...core.config.catalog import Catalog, Entry, row_entries, starter_entries
 from ...core.config.models import Config
 from ...core.config.problems import problem
 from ...core.config.raw import checkable, expressions, walk
@@ -25,7 +25,9 @@ async def review(service: Service, draft: dict[str, Any], context: Context) -> l
     except ConfigError as error:
         problems = list(error.problems)
     else:
-        catalog = Catalog({entry.template.id: entry for entry in row_entries(config)})
+        weakest_first = [*starter_entries(config, in_repository=True), *context.files.values(), *row_entries(config)]
+        # The templates of files count only as what the row may name. The Files tab has their own problems.
+        catalog = Catalog({it.template.id: Entry(it.template, it.source) for it in weakest_first})
         certain = unusable(catalog, config, await offered(service, config))
         certain += await doubts(service, config, context)
         broken = broken_references(catalog, config, settings.registry.template_problems)

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ...core.config.catalog import Entry
 from ...core.config.masking import masked, renewed, secret_paths, unmasked
 from ...core.config.merging import merge, templates_of, versions
 from ...core.config.problems import problem
@@ -43,8 +44,8 @@ class Files:
 
     uses: Sequence[references.Use] = ()
     """What the files of the user and of the shown project name."""
-    sources: Mapping[str, str] | None = None
-    """The file of each of those templates, by id. None until the files have been read."""
+    entries: Mapping[str, Entry] = field(default_factory=dict)
+    """The templates of those files, by id."""
     uses_elsewhere: Callable[[], Awaitable[Sequence[references.Use]]] | None = None
     """Reads the files of the other projects, which is worth the time only when a draft removes something."""
 
@@ -110,13 +111,13 @@ async def _join(service: Service, request: SyncDraft, stored: Stored, files: Fil
     context = Context(
         projects=request.projects,
         route=request.route,
-        files=files.sources,
+        files=files.entries,
         stored_pools=frozenset({*references.entries(theirs, "pools"), *named_pools}),
     )
     problems = [
         *(problem("typed-secret", path) for path in secret_paths(draft)),
         *(problem("secret-gone", path) for path in gone if not clashes),
-        *references.orphans(theirs, merged, users_after, files.sources or ()),
+        *references.orphans(theirs, merged, users_after, files.entries),
         *await review(service, config, context),
     ]
     synced = Synced(

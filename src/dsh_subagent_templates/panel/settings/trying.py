@@ -40,7 +40,8 @@ async def try_template(service: Service, request: TryTemplate, key: str) -> Tria
 async def _run(service: Service, caller: Caller, request: TryTemplate, key: str) -> Report:
     entry = checks.find_template(await service.settings.catalog(caller.root), request.template)
     # A read-only child changes nothing, so its check would only say how the project stands.
-    entry = replace(entry, template=entry.template.model_copy(update={"verify": None, "setup": None}))
+    # A trial is of this template, so no other takes over.
+    entry = replace(entry, template=entry.template.model_copy(update=dict.fromkeys(("verify", "setup", "escalate"))))
     name = f"Trial of {entry.template.id}"[:80]
     outcome: Outcome = "failed"
     await service.runs.open_mailbox(caller, request.task)
