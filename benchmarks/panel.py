@@ -100,7 +100,7 @@ def measure(app: App, workers: Workers) -> Rows:
     yield line("Key to paint in a row's message", typing(page, app.expand("child 0").get_by_role("textbox")))
     scroller = app.panel.locator(".sat-scroll")
     yield line("Frame while scrolling the list", scroller.evaluate(SCROLL))
-    app.panel.locator("[type=radio]").last.check()
+    app.panel.locator("[type=radio]").nth(1).check()
     yield line("Frame while scrolling the timeline", scroller.evaluate(SCROLL))
     app.panel.locator("[type=radio]").first.check()
     for figure, first in [("Model's last word to Idle", FINISHED), ("Interrupt to Stopped", FINISHED + SAMPLES)]:

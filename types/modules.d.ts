@@ -1,8 +1,7 @@
-// The components that the page takes from DSH, which calls them unstable.
+// The component that the page takes from DSH, which calls it unstable.
 declare module "@deepseek-ai/dsh-client-ui-primitives" {
-  import type { FunctionComponent, ReactNode } from "react";
+  import type { ReactNode } from "react";
 
-  export const DiffBlock: FunctionComponent<Record<string, unknown>>;
   /** A memoised component. `type` is the function inside. */
   export const MarkdownText: { type(props: { text: string; labels: object; variant: "compact" }): ReactNode };
 }

@@ -89,6 +89,7 @@ class App:
             methods.TOOL.served_by(lambda call: tools.run_tool(service, call)),
             methods.PANEL_CALL.served_by(lambda call: self._panel.call(call)),
             methods.PANEL_COMMAND.served_by(lambda command: self._panel.command(command)),
+            methods.PANEL_ASK.served_by(lambda asking: self._panel.ask(asking)),
             methods.PANEL_WATCH.served_by(lambda request: self._panel.watch(request)),
         ]
         return Welcome(fields=FIELDS)

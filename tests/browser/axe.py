@@ -3,8 +3,8 @@
 from pathlib import Path
 
 SCRIPT = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
-# Code and diff blocks are DSH's, in its colours.
-THEIRS = [".sat-markdown .md-code-block", ".sat [data-diff]"]
+# Code blocks are DSH's, in its colours.
+THEIRS = [".sat-markdown .md-code-block"]
 
 
 def violations(page, selector=".sat, .sat-chip"):

@@ -3,6 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.looks import PICTURES
 from tests.browser.web import App, Plans
 
 TIMEOUT_MS = 45_000
@@ -34,7 +35,8 @@ def browser():
 @pytest.fixture(scope="module")
 def page(browser, host):
     """One page for a module's `host`, since loading the app costs more than most tests."""
-    page = browser.new_page(locale="en-US", viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
+    size = {"viewport": {"width": 1440, "height": 900}, "device_scale_factor": 1.5 if PICTURES else 1}
+    page = browser.new_page(locale="en-US", reduced_motion="reduce", **size)
     page.set_default_timeout(TIMEOUT_MS)
     page.add_init_script(ONLINE)
     page.goto(host.url)

@@ -167,6 +167,10 @@ def test_an_open_page_outlives_a_kill_keeps_what_was_typed_and_then_shows_the_tr
     expect(app.panel).to_contain_text("Reconnecting")
     app.say("survivor", "Go on")
     expect(row.get_by_role("alert").last).to_be_visible()
+    press(row, "Close")
+    expect(row.locator(".sat-say").get_by_role("alert")).to_have_count(0)
+    press(row, "Send")
+    expect(row.locator(".sat-say").get_by_role("alert")).to_be_visible()
     app.plans["Outlast"] = [again]
     gate.open()
 
@@ -174,6 +178,7 @@ def test_an_open_page_outlives_a_kill_keeps_what_was_typed_and_then_shows_the_tr
     expect(app.panel).not_to_contain_text("Reconnecting")
     for place in (row, app.card("survivor"), app.report("survivor")):
         expect(place).to_contain_text("Stopped by a restart")
+    expect(app.panel.get_by_role("alert")).to_have_count(0)
     expect(composer).to_have_text("Half a thought")
     expect(row.get_by_role("textbox")).to_have_value("Go on")
     assert app.page.evaluate("window.sameLoad")

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dsh_subagent_templates.testing import Call, Reply
+from tests.browser.looks import look
 from tests.browser.web import MARKUP, ROWS, Gate, delegate, press, template
 
 pytestmark = pytest.mark.slow
@@ -65,6 +66,9 @@ def test_a_child_that_waits_for_its_provider_says_until_when_and_can_be_stopped(
 
     waits = r"Waiting for providerdeepseek-official is limiting requests\. Next try at \d\d:\d\d:\d\d\..*~\$0\.0"
     expect(app.row("patient")).to_contain_text(re.compile(waits))
+    app.panel.get_by_role("radio", name="Timeline").check()
+    expect(app.row("patient").get_by_role("img")).to_have_accessible_name(re.compile("Waiting for its provider"))
+    app.panel.get_by_role("radio", name="List").check()
     press(app.row("patient"), "Interrupt")
     expect(app.row("patient")).to_contain_text("Stopped")
 
@@ -81,8 +85,12 @@ def test_markup_in_a_name_or_a_result_stays_text(app):
     assert app.page.locator('img[src="x"], .sat b').count() == 0 and app.page.title() != "ran"
 
 
-@pytest.mark.sampled
-def test_a_child_links_back_and_its_own_picker_changes_the_route(app):
+def test_a_child_links_back_and_its_own_picker_changes_its_route_alone(app):
+    def default():
+        route = app.host.api("session/modelCatalog")["default"]
+        return route["provider"], route["model"]
+
+    before = default()
     app.start("Picker parent", delegate("mover", "Move"))
     app.open_panel()
     expect(app.expand("mover")).to_contain_text(re.compile("Idle.*a/x"))
@@ -102,6 +110,12 @@ def test_a_child_links_back_and_its_own_picker_changes_the_route(app):
     request = app.request_with("Typed beside")
     assert (request.provider, request.model, "Move" in request.prompt) == ("b", "y", True)
     app.expect_session("Picker parent")
+
+    assert default() == before != ("b", "y")
+    app.host.select_model(app.child_id("Picker parent"), "a", "y")  # any other session's pick is still saved
+    app.host.wait_until(lambda: default() == ("a", "y"))
+    app.host.select_model(app.child_id("Picker parent"), *before)
+    app.host.wait_until(lambda: default() == before)
 
 
 def test_interrupt_then_message_by_keyboard(app):
@@ -151,21 +165,85 @@ def test_queued_children_and_undelivered_messages_say_why(app):
     expect(app.row("three")).to_contain_text("Idle")
 
 
-@pytest.mark.sampled
-def test_a_child_that_waits_for_a_person_stands_out(app):
+def test_a_row_shows_what_its_child_asks_and_takes_the_answer(app):
     wider = {"sandbox_permissions": "workspace-write", "justification": "To save the notes."}
-    app.plans["Write"] = [Call("write", file_path="notes.txt", content="x", **wider)]
-    app.plans["Ask"] = [Call("ask_user_question", questions=[{"id": "q", "question": "Which branch?"}])]
+    risky = Call("bash", description="Run it", **wider, command="echo x > notes.txt")
+    options = [{"label": "pytest", "description": "The usual one"}, {"label": "unittest"}]
+    questions = [{"id": "b", "question": "Which branch?"}, {"id": "r", "question": "Which runner?", "options": options}]
+    app.plans["Write"] = [Reply(risky, Call("glob", pattern="*.harmless"))]
+    app.plans["Ask"] = [Call("ask_user_question", questions=it) for it in (questions, questions[1:])]
     app.start("Waits", [delegate("writer", "Write", "careful"), delegate("asker", "Ask")])
     app.open_panel()
-    expect(app.row("writer")).to_contain_text("Needs approval")
-    expect(app.row("asker")).to_contain_text("Needs an answer")
-    expect(app.page.get_by_role("button", name="2 subagents · 2 waiting for you")).to_be_visible()
+    page, asker, beside = app.page, app.row("asker"), app.page.locator(".sat-beside")
+    expect(app.row("writer")).to_contain_text("Needs approvalAsks to run bash echo x > notes.txt")
+    expect(asker).to_contain_text("Needs an answerAsks: Which branch?")
+    expect(page.get_by_role("button", name="2 subagents · 2 waiting for you")).to_be_visible()
 
+    press(asker, "Respond")
+    expect(asker.get_by_role("textbox", name="Answer to asker")).to_be_focused()
+    page.keyboard.type("release")
+    page.keyboard.press("Enter")
+    expect(asker.get_by_role("group", name="Its question")).to_contain_text("Which runner?")
+    look(app, "question")
+    press(asker, "unittest")
+    answer = "".join(app.request_with("release").results[0].split())
+    assert '"custom":"release"' in answer and '"selected":["unittest"]' in answer
+
+    # DSH's own card has dropped the questions that were answered here, and can answer the next.
+    press(asker, "Open beside")
+    expect(beside.locator("[data-question-key]")).to_contain_text("Which runner?")
+    beside.get_by_text("pytest", exact=True).click()
+    press(beside, "Submit")
+    expect(app.card("asker")).to_contain_text("Idle")
+
+    app.open_panel()
     press(app.row("writer"), "Respond")
-    app.page.locator(".sat-beside").get_by_role("button", name=re.compile("^Allow")).click()
+    expect(beside.get_by_role("button", name=re.compile("^Reject"))).to_be_focused()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
     expect(app.card("writer")).to_contain_text("Idle")
-    assert (app.host.workspace / "notes.txt").read_text() == "x"
+    assert (app.host.workspace / "notes.txt").read_text() == "x\n"
+
+
+def test_nothing_moves_under_the_pointer_and_a_filter_keeps_the_tree_true(app):
+    later = Gate(delegate("junior", "Toil " + "and toil " * 30 + "at the needle"))
+    app.plans["Lead"], app.plans["Toil"] = [later], [Gate()]
+    session = app.start("Still", [delegate("gone"), delegate("boss", "Lead")])
+    app.open_panel()
+    expect(app.state("gone")).to_have_text("Idle")
+    for name in ("one", "two"):
+        app.call("start", session=session, template="fixed", name=name, prompt="Toil")
+    mouse, names = app.page.mouse, app.panel.locator(".sat-name")
+    expect(app.state("one")).to_have_text("Working")
+
+    def point_at(target):
+        box = target.bounding_box()
+        mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        return box
+
+    # The deleted row above is the current one, until the press on another.
+    app.delete("gone")
+    expect(app.state("gone")).to_have_text("Deleted")
+    stop = app.row("one").get_by_role("button", name="Interrupt")
+    box = point_at(stop)
+    mouse.down()
+    expect(stop).to_be_focused()
+    assert stop.bounding_box() == box
+    mouse.up()
+    expect(app.state("one")).to_have_text("Stopped")
+    expect(app.state("two")).to_have_text("Working")
+
+    box = point_at(app.row("two"))
+    later.open()
+    expect(names).to_have_text(["gone", "boss", "junior", "one", "two"])
+    assert app.row("two").bounding_box()["y"] == pytest.approx(box["y"], abs=1)
+
+    expect(app.state("junior")).to_have_text("Working")
+    press(app.panel, "2 working")
+    expect(names).to_have_text(["boss", "junior", "two"])
+    expect(app.row("boss")).to_have_attribute("data-context", "true")
+    assert app.call("search", session=session, text="AT the  needle") == [app.child_id("junior")]
+    press(app.panel, "Stop all")
 
 
 def test_delete_asks_first_and_frees_the_name(app):
@@ -319,10 +397,18 @@ def test_starting_by_hand(app):
     expect(app.panel.locator(".sat-name")).to_have_text(["my helper", "fixed"])
 
 
-@pytest.mark.sampled
-def test_the_slash_command_works_as_a_sessions_first_input(app):
-    app.page.get_by_role("button", name="New Session").first.click()
+def test_a_session_that_the_slash_command_began_is_listed_under_that_command(app):
+    gate = Gate()
+    app.plans["Get going"] = [gate]
+    new_session = app.page.get_by_role("button", name="New Session").first
+    new_session.click()
     expect(app.page.locator(".sat-chip")).to_have_count(0)
     app.type("/subagent fixed:opener Get going")
-    expect(app.card("opener")).to_be_visible()
-    expect(app.page.get_by_role("article", name="Report from opener")).to_be_visible()
+    expect(app.card("opener")).to_contain_text("Working")
+    assert gate.reached.wait(60) and all("Get going" in request.prompt for request in app.host.model.requests)
+
+    new_session.click()
+    expect(app.card("opener")).to_have_count(0)
+    app.page.get_by_role("treeitem").filter(has_text="/subagent fixed:opener Get going").click()
+    gate.open()
+    expect(app.report("opener")).to_be_visible()

@@ -3,7 +3,6 @@
 With PICTURES set to a folder, it goes through every view in every look, and leaves a picture of each there.
 """
 
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -13,11 +12,11 @@ from playwright.sync_api import expect
 
 from dsh_subagent_templates.testing import Call, Reply
 from tests.browser.axe import violations
-from tests.browser.web import ROWS, Gate, delegate, press, template
+from tests.browser.looks import LOOKS, PICTURES, look
+from tests.browser.web import ROWS, Gate, delegate, press, tab_to, template
 
 pytestmark = pytest.mark.slow
 
-PICTURES = os.environ.get("PICTURES")
 FLASH, SPARE = {"provider": "main", "model": "flash"}, {"provider": "spare", "model": "flash"}
 PRICE = {"input": 0.3, "output": 1.2}
 CONFIG = {
@@ -120,31 +119,13 @@ def grow_tree(app, project):
     expect(app.row("load test")).to_contain_text("bash sleep 600")
 
 
-def look(app, name):
-    """At the page as it is, in both themes."""
-    for theme in ("light", "dark"):
-        app.page.emulate_media(color_scheme=theme)
-        app.page.wait_for_function(
-            "dark => document.body.hasAttribute('data-ds-dark-theme') === dark", arg=theme == "dark"
-        )
-        app.page.evaluate(
-            "Promise.allSettled(document.getAnimations().filter(it => it.transitionProperty).map(it => it.finished))"
-        )
-        if PICTURES:
-            app.page.screenshot(path=Path(PICTURES, f"{name}-{theme}.png"))
-        assert not (found := violations(app.page)), "\n".join([name, theme, *found])
-    spills = "all => all.filter(it => it.scrollWidth > it.clientWidth + 1).map(it => it.className)"
-    assert app.page.locator(".sat-panel, .sat-scroll, .sat-cards, .sat-message").evaluate_all(spills) == []
-    app.page.emulate_media(color_scheme="light")
-
-
 def tour(app, name):
     app.page.locator(".sat-cards").evaluate("cards => cards.scrollIntoView({block: 'start'})")
     look(app, f"{name}-list")
-    app.panel.get_by_role("radio").last.check()
+    app.panel.get_by_role("radio").nth(1).check()
     look(app, f"{name}-timeline")
     app.row("cache fix").click()
-    expect(app.row("cache fix").locator("[data-diff]")).to_have_count(2)
+    expect(app.row("cache fix").locator(".sat-diff")).to_have_count(2)
     app.row("cache hunt").evaluate("row => row.scrollIntoView()")
     look(app, f"{name}-changes")
     app.row("cache fix").locator(".sat-name").click()
@@ -166,7 +147,7 @@ def tour_further(app, name):
     app.page.get_by_role("button", name=re.compile("Collapse right sidebar|收起右侧边栏")).click()
     app.page.locator(".sat-card").last.evaluate("card => card.scrollIntoView({block: 'center'})")
     look(app, f"{name}-chat")
-    app.page.locator(".sat-chip").click()
+    app.page.locator(".sat-chip").first.click()
 
 
 @pytest.mark.sampled
@@ -192,7 +173,7 @@ def test_a_busy_tree_at_a_glance_and_in_every_look(app, project):
     app.panel.get_by_role("searchbox").fill("TENANT KEY")
     expect(app.panel).to_contain_text("No subagent matches.")
     app.panel.get_by_role("searchbox").fill("the CACHE")
-    expect(names).to_have_text(["cache fix", "warm-up"])
+    expect(names).to_have_text(["cache fix", "load test", "warm-up"])
     app.panel.get_by_role("searchbox").fill("")
 
     app.panel.get_by_role("radio", name="Timeline").check()
@@ -211,7 +192,7 @@ def test_a_busy_tree_at_a_glance_and_in_every_look(app, project):
     expect(app.row("cache hunt")).to_contain_text("$0.058")
     app.panel.get_by_role("radio", name="List").check()
 
-    for language, width in [("en", 1440), ("zh", 420), *([("zh", 1440), ("en", 420)] if PICTURES else [])]:
+    for language, width in LOOKS:
         app.speak(language)
         app.page.set_viewport_size({"width": width, "height": 900})
         tour(app, f"{language}-{width}")
@@ -228,14 +209,28 @@ def test_a_busy_tree_at_a_glance_and_in_every_look(app, project):
     expect(app.state("load test")).to_have_text("Stopped")
 
 
-def tab_to(page, target, key="Tab"):
-    """Returns how many presses it took."""
-    expect(target).to_be_visible()
-    for presses in range(25):
-        if target.evaluate("it => it === document.activeElement"):
-            return presses
-        page.keyboard.press(key)
-    raise AssertionError(f"The keyboard does not reach {target}")
+@pytest.mark.sampled
+def test_children_that_the_trees_budget_stopped_all_go_on_with_one_click(app):
+    gate = Gate(Call("glob", pattern="*"))
+    app.plans["Spend"] = [costly(Call("glob", pattern="*"), tokens=2_000_000), "Spent."]
+    app.plans["Linger"] = [gate, "Lingered."]
+    session = app.start("Budget", delegate("lingerer", "Linger", "worker"))
+    assert gate.reached.wait(60)
+    app.call("start", session=session, template="worker", name="spender", prompt="Spend")
+    app.open_panel()
+    for name in ("lingerer", "spender"):
+        expect(app.row(name)).to_contain_text("The tree’s budget is used up")
+    expect(app.panel.get_by_role("button", name="Continue all")).to_have_count(0)
+    gate.open()
+
+    app.type("Go on")
+    for name in ("lingerer", "spender"):
+        expect(app.row(name)).to_contain_text(re.compile("Stopped.*has been renewed"))
+    look(app, "renewed")
+    press(app.panel, "Continue all")
+    expect(app.row("spender")).to_contain_text("IdleSpent.")
+    expect(app.row("lingerer")).to_contain_text("IdleLingered.")
+    expect(app.panel.get_by_role("button", name="Continue all")).to_have_count(0)
 
 
 def test_merging_conflicts_and_discarding_by_keyboard_alone(app, project):
@@ -283,7 +278,7 @@ def test_merging_conflicts_and_discarding_by_keyboard_alone(app, project):
     assert (project / "cache.py").read_text() == FIXED and not violations(page)
     use(row, "Hand back to resolve")
     assert '"cache.py"' in app.request_with("Resolve the conflicts").new_text
-    expect(row.locator("[data-diff]")).to_contain_text("{tenant.name}/{tenant.id}")
+    expect(row.locator(".sat-diff")).to_contain_text("{tenant.name}/{tenant.id}")
     expect(row.get_by_role("alert")).to_have_count(0)
     use(row, "Merge")
     expect(row).to_contain_text("Merged into its parent’s files")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from itertools import pairwise
+from itertools import pairwise, permutations
 from pathlib import Path
 from typing import get_args
 
@@ -17,9 +17,10 @@ from dsh_subagent_templates.core.life.causes import Cause, CauseCode, of_request
 from dsh_subagent_templates.core.life.reports import Outcome, Report
 from dsh_subagent_templates.core.life.states import SessionState
 from dsh_subagent_templates.core.life.timeline import Mark, Span, spans
+from dsh_subagent_templates.core.log.events import describe_call
 from dsh_subagent_templates.core.messages.message import Kind, Message, Reason, ReasonCode
+from dsh_subagent_templates.core.tool_names import OUTSIDE_ACTIVITY
 from dsh_subagent_templates.core.wording.causes import reason_text
-from dsh_subagent_templates.panel import review
 
 PACKAGE = Path(dsh_subagent_templates.__file__).parent
 QUICK = settings(derandomize=True, max_examples=100, deadline=None)
@@ -108,23 +109,20 @@ def test_every_refusal_with_a_code_has_its_sentence():
     assert len(raised) > 20 and [code for code in raised if f"refused.{code}" not in words] == []
 
 
+@pytest.mark.parametrize(
+    ("tool", "arguments", "line"),
+    [
+        ("bash", {"description": "Run it", "command": "rm -r build"}, "bash rm -r build"),
+        ("write", {"content": "Harmless", "justification": "Notes", "file_path": ".env"}, "write .env"),
+        ("grep", {"path": "src", "pattern": "key"}, "grep key"),
+        ("mcp__db__run", {"description": "Only a look", "sql": "DROP TABLE t"}, "mcp__db__run DROP TABLE t"),
+        (OUTSIDE_ACTIVITY, {"tool": "Bash", "detail": '{"description": "Run it", "command": "ls"}'}, "Bash ls"),
+        (OUTSIDE_ACTIVITY, {"tool": "shell", "detail": "ls -l"}, "shell ls -l"),
+    ],
+)
+def test_a_call_is_named_by_what_it_acts_on_in_any_order_of_its_arguments(tool, arguments, line):
+    assert {describe_call(tool, json.dumps(dict(it))) for it in permutations(arguments.items())} == {line}
+
+
 def test_every_reason_of_a_message_has_its_words():
     assert all(reason_text(Reason(code, Cause("gone"))) for code in get_args(ReasonCode))
-
-
-def test_a_patch_is_split_by_file_whatever_the_files_hold():
-    patch = (
-        b"diff --git a/link b/link\ndeleted file mode 100644\n--- a/link\n+++ /dev/null\n@@ -1 +0,0 @@\n-text\n"
-        b"diff --git a/link b/link\nnew file mode 120000\n--- /dev/null\n+++ b/link\n@@ -0,0 +1 @@\n+target\n"
-        b"\\ No newline at end of file\n"
-        b"diff --git a/logo b/logo\nBinary files a/logo and b/logo differ\n"
-        b"diff --git a/p b/p\n--- a/p\n+++ b/p\n@@ -1,2 +1,2 @@ f\n @@ kept\n--- a/x\n+diff --git a/x b/x \xff\n"
-        b"diff --git a/big b/big\n--- a/big\n+++ b/big\n@@ -0,0 +1 @@\n+" + b"x" * review.FILE_BYTES + b"\n"
-    )
-    files = review.review([Change(path, 1, 1) for path in ("link", "logo", "p", "big")], patch).files
-    assert {it.path: it.hunks and [(hunk.old, hunk.new) for hunk in it.hunks] for it in files} == {
-        "link": [("text\n", ""), ("", "target\n")],
-        "logo": [],
-        "p": [("@@ kept\n-- a/x\n", "@@ kept\ndiff --git a/x b/x \\xff\n")],
-        "big": None,
-    }

@@ -153,6 +153,10 @@ class App:
 
         return self.host.wait_until(find)
 
+    def call(self, action, **request):
+        """What the page would ask of Python."""
+        return self.host.api("subagentTemplates/call", {"request": {"action": action, **request}})
+
     def request_with(self, text):
         """The first model request that brings this text."""
         return self.host.model.wait_for(lambda request: text in request.new_text)
@@ -160,3 +164,13 @@ class App:
 
 def press(scope, name):
     scope.get_by_role("button", name=name, exact=True).click()
+
+
+def tab_to(page, target, key="Tab"):
+    """Returns how many presses it took."""
+    expect(target).to_be_visible()
+    for presses in range(25):
+        if target.evaluate("it => it === document.activeElement"):
+            return presses
+        page.keyboard.press(key)
+    raise AssertionError(f"The keyboard does not reach {target}")

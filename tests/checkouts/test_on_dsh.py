@@ -167,8 +167,9 @@ def test_several_are_merged_at_once_but_no_failed_work_by_tool_or_page(parent, h
     assert "Wrong arguments" in parent.call(Call("merge_subagent", name="bad", force=True))
     said = parent.call(Call("merge_subagent", names=["one", "bad", "two"]))
     assert said.count("Merged ") == 2 and 'the work of "bad" did not pass its check' in said
-    with pytest.raises(Exception, match="check-failed"):
-        host.api("subagentTemplates/call", {"request": {"action": "merge", "child": bad.id}})
+    seen = host.api("subagentTemplates/call", {"request": {"action": "changes", "child": bad.id}})["snapshot"]
+    request = {"action": "merge", "child": bad.id, "snapshot": seen}
+    assert host.api("subagentTemplates/call", {"request": request}) == {"asks": "failed"}
     assert {"one", "two"} <= set(repo.files()) and "bad" not in repo.files()
 
 

@@ -57,6 +57,9 @@ def test_with_git_the_demo_merges_two_coders_of_which_one_failed_its_check(comma
     assert "tax was told: Your task is not done" in done.stderr and "shipping was told" not in done.stderr
     assert "return 0 if amount >= 50 else 5" in done.stdout and "return amount * 0.20" in done.stdout
     assert "A coder's shell wrote in its checkout, and bubblewrap refused its write outside." in done.stdout
+    assert "Split a bill so that no cent is lost (by expert, after coder had failed)" in done.stdout
+    log = done.stdout.partition("$ git log --oneline work/todo\n")[2].partition("\n\n")[0].splitlines()
+    assert len(log) == 4 and log[-1].endswith("Start the till") and "3 landed" in done.stdout
     assert list(command.home.parent.glob("tmp/*")) == []
 
 
@@ -83,7 +86,14 @@ def test_the_web_demo_plays_in_the_browser(command, page):
         page.get_by_role("treeitem").filter(has_text="Two changes at once").click()
         expect(page.get_by_text("Both changes are merged.").last).to_be_visible()
         page.get_by_role("article", name="Report from gift wrap").get_by_role("button", name="1 file changed").click()
-        expect(page.locator(".sat-panel [data-diff]")).to_contain_text("def gift_wrap(items)")
+        expect(page.locator(".sat-panel .sat-diff")).to_contain_text("def gift_wrap(items)")
+        page.get_by_role("button", name="1 to review").click()
+        wrap = page.locator(".sat-piece").filter(has_text="gift wrap")
+        fees = next(command.home.parent.glob("tmp/*/shop/fees.py"))
+        for button, standing in [("Merge", "Merged"), ("Undo merge", "Check passed")]:
+            wrap.get_by_role("button", name=button, exact=True).click()
+            expect(wrap.locator(".sat-standing")).to_have_text(standing)
+            assert ("gift_wrap" in fees.read_text()) == (button == "Merge")
         interrupt(process)
     assert list(command.home.parent.glob("tmp/*")) == []
 

@@ -9,9 +9,12 @@ from typing import get_args
 from ..core.children.child import Child
 from ..core.children.scope import may_delegate
 from ..core.children.usage import Spend, money
+from ..core.life.states import SessionState
 from ..core.messages.message import Kind
 from ..service.facade import Service, Update
-from .rows import brief, mail_of, row_of, used
+from .questions import Questions
+from .review.lookout import Lookout
+from .rows import Context, brief, first_attempt, mail_of, row_of, used
 from .shapes import Allowance, ChildRow, Count, Family, Group, Mail, Parentage, TemplateTotal
 
 _SESSIONS_LISTED = 5
@@ -19,12 +22,15 @@ _SESSIONS_LISTED = 5
 _ROWS_AT_ONCE = 25
 
 
-class Follower:
-    def __init__(self, service: Service, session: str) -> None:
+class FamilyFollower:
+    def __init__(self, service: Service, lookout: Lookout, questions: Questions, session: str) -> None:
         self.changed = asyncio.Event()
         self._service = service
         self._views = service.views
+        self._lookout, self._questions = lookout, questions
         self._session = session
+        self._top = me.top if (me := self._views.child(session)) else session
+        self._renewed = False
         self._children: dict[str, Child] = {}
         self._rows: dict[str, ChildRow] = {}
         self._spends: dict[str, Spend] = {}
@@ -48,16 +54,20 @@ class Follower:
         elif update.session and (update.session == self._session or update.session in self._children):
             child = self._children.get(update.session)
             self._doubt(*(id_ for id_ in (child.ancestors if child else ()) if id_ in self._children), update.session)
-        else:
+        elif update.session != self._top:  # a message there renews the tree's budget
             return
         self.changed.set()
 
     def doubt_the_active(self) -> None:
-        self._doubt(*(row.id for row in self._rows.values() if row.stoppable))
+        self._doubt(*(id_ for id_, row in self._rows.items() if row.stoppable))
 
     async def update(self) -> Family | None:
         """None if the page has it all."""
+        if self._sent is None:
+            await self._service.children.of(self._session)
         self.changed.clear()
+        if (renewed := all(it.share < 1 for it in self._budget())) != self._renewed:
+            self._renewed, self._stale = renewed, None
         stale = self._read_children()
         stale |= self._read_mail(stale)
         rows = await self._read_rows([child for child in self._children.values() if child.id in stale])
@@ -111,28 +121,37 @@ class Follower:
             seen = self._views.overview(self._views.child(child.id) or child)
             depth = child.depth - child.ancestors.index(self._session) - 1
             mail = [it for end in (child.id, child.parent) for it in self._held_up.get(end, {}).get(child.id, ())]
-            row = row_of(self._views, seen, depth, below[child.id], self._tasks.get(child.id, ""), mail)
+            marks, task = self._views.marks(child), self._tasks.get(first_attempt(child), "")
+            checkout, question = self._lookout.checkout(seen, marks), self._questions.of(child.id)
+            context = Context(depth, below[child.id], task, mail, checkout, question, self._renewed)
+            row = row_of(self._views, seen, marks, context)
             self._spends[child.id] = seen.own
-            if row != self._rows.get(child.id):
-                news[child.id] = self._rows[child.id] = row
+            if row != self._rows.get(child.id) and not child.handed_to:
+                news[row.id] = row
+            self._rows[child.id] = row
             if count % _ROWS_AT_ONCE == 0:
                 await asyncio.sleep(0)  # children's steps wait for this loop too
         return news
 
     def _descend(self) -> Iterator[str]:
-        under = defaultdict(list)
+        """The ids of the rows. The attempts of an escalation share one, and so their own subagents are all below it."""
+        under, rows = (
+            defaultdict[str, dict[str, None]](dict),
+            {it.id: first_attempt(it) for it in self._children.values()},
+        )
         for child in self._children.values():
-            under[child.parent].append(child.id)
-        pending = under[self._session][::-1]
+            under[rows.get(child.parent, child.parent)][rows[child.id]] = None
+        pending = [*reversed(under[self._session])]
         while pending:
             yield (id_ := pending.pop())
-            pending += under[id_][::-1]
+            pending += reversed(under[id_])
 
     def _summary(self) -> Family:
-        rows, me = self._rows.values(), self._views.child(self._session)
+        rows = [row for id_, row in self._rows.items() if not self._children[id_].handed_to]
+        me = self._views.child(self._session)
         groups, spends = Counter(row.group for row in rows), defaultdict(list)
-        for row in rows:
-            spends[row.template].append(self._spends[row.id])
+        for id_, row in self._rows.items():
+            spends[row.template].append(self._spends[id_])
         sums = {template: sum(each, Spend()) for template, each in spends.items()}
         totals = [TemplateTotal(template=id_, children=len(spends[id_]), used=used(sums[id_])) for id_ in sums]
         listed = self._views.count(me.top) if me else sum(row.has_session and row.group != "ended" for row in rows)
@@ -147,13 +166,18 @@ class Follower:
             by_template=sorted(totals, key=lambda total: -total.used.tokens),
             used=used(sum(sums.values(), Spend())),
             budget=[] if me else list(self._budget()),
+            paused=len(self._paused()),
             crowded_out=(me.top if me else self._session) if listed >= _SESSIONS_LISTED else None,
             now=0,
         )
 
+    def _paused(self) -> list[str]:
+        renewed = (id_ for id_, row in self._rows.items() if row.trouble and row.trouble.code == "renewed")
+        return [id_ for id_ in renewed if self._children[id_].state is SessionState.PAUSED]
+
     def _budget(self) -> Iterator[Allowance]:
         if limit := self._service.settings.config.tree_budget:
-            spend = self._views.used_in_task(self._session).below
+            spend = (tally := self._views.used_in_task(self._top)).below + tally.workflows
             if most := limit.cost:
                 yield Allowance(kind="cost", used=money(spend.dollars), limit=money(most), share=spend.dollars / most)
             if most := limit.tokens:

@@ -1,22 +1,28 @@
-"""The three methods that `plugin/remote.mjs` passes on."""
+"""The methods that `plugin/remote.mjs` passes on."""
 
 import itertools
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing, contextmanager
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 
 from ..core import wording
 from ..core.children.child import Child
 from ..core.errors import CallError
-from ..core.wording import check_wording, work_wording
 from ..host.protocol import PanelCall, PanelCommand
 from ..service.facade import Order, Service
 from . import requests
-from .review import review
-from .rows import conflicts, result_of
+from .family import FamilyFollower
+from .questions import Questions
+from .refusals import coded
+from .review.desk import Desk
+from .review.listing import WorkFollower
+from .review.lookout import Lookout
+from .review.shapes import Work
+from .rows import result_of
+from .search import Search
 from .settings.page import SettingsPage
 from .settings.wire import Setup
 from .shapes import Details, Family, TemplateChoice
-from .streams import watch_family
+from .streams import Streams
 
 
 class Panel:
@@ -25,10 +31,14 @@ class Panel:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._settings = SettingsPage(service)
+        self._streams, self._search = Streams(service), Search(service.views)
+        self._lookout, self._questions = Lookout(service, self._streams.announce), Questions(self._streams.announce)
+        self._desk = Desk(service, self._lookout)
+        self.ask = self._questions.ask
 
     async def call(self, call: PanelCall) -> object:
         """`requests.ANSWERS` has the type of each answer."""
-        with _coded():
+        with coded():
             return await self._answer(call)
 
     async def _answer(self, call: PanelCall) -> object:
@@ -40,12 +50,14 @@ class Panel:
                 await self._act(request, key)
             case requests.ShowDetails():
                 return await self._details(self._child(request.child, ended=True))
-            case requests.ShowChanges():
-                child = self._child(request.child, ended=True)
-                shown = review(*await service.checkouts.review(child))
-                waiting = await service.checkouts.waiting(child) if child.spec.template.verify else None
-                edited = waiting.checked.edited if waiting and waiting.checked else ()
-                return shown.model_copy(update={"check": service.checkouts.check(child, waiting), "edited": edited})
+            case _ if isinstance(request, requests.WorkAction):
+                return await self._review(request, key)
+            case requests.MergeAll():
+                return await self._desk.merge_all(request.snapshots, key)
+            case requests.FindChildren():
+                return await self._search.find(request.session, request.text)
+            case requests.ContinueAll():
+                await service.runs.continue_paused(request.session)
             case requests.ReadLongText():
                 if (text := service.views.long_text(request.file)) is None:
                     raise CallError("The whole text is no longer kept.", code="text-gone")
@@ -63,16 +75,20 @@ class Panel:
         return None
 
     async def command(self, command: PanelCommand) -> str:
-        with _coded():
+        with coded():
             child = await self._start(requests.parse_command(command.session, command.text), command.key)
         verb = "Queued" if child.status == "queued" else "Started"
         return f"{verb} {wording.quote(child.name)}. Its result comes to this session."
 
-    async def watch(self, params: object) -> AsyncGenerator[Family | Setup, None]:
-        views: AsyncGenerator[Family | Setup, None]
+    async def watch(self, params: object) -> AsyncGenerator[Family | Work | Setup, None]:
+        views: AsyncGenerator[Family | Work | Setup, None]
         match request := requests.parse(requests.WATCH, params):
             case requests.WatchFamily():
-                views = watch_family(self._service, request.session)
+                family = FamilyFollower(self._service, self._lookout, self._questions, request.session)
+                views = self._streams.follow(family)
+            case requests.WatchWork():
+                work = WorkFollower(self._service, self._lookout, self._desk, request.folder)
+                views = self._streams.follow(work)
             case requests.WatchSetup():
                 views = self._settings.watch(request.project)
         async with aclosing(views):
@@ -80,33 +96,42 @@ class Panel:
                 yield view
 
     def _child(self, id_: str, *, ended: bool = False) -> Child:
-        child = self._service.views.child(id_)
+        """The attempt that has the work now, whichever attempt's id is given."""
+        views = self._service.views
+        child = (known := views.child(id_)) and views.current(known)
         if child is None or (child.ended and not ended):
             raise CallError("This subagent has ended.", code="ended")
         return child
 
     async def _act(self, request: requests.ChildAction, key: str) -> None:
         service = self._service
-        # An archived child still has its checkout.
-        child = self._child(request.child, ended=request.action in ("merge", "discard"))
+        child = self._child(request.child)
         match request:
             case requests.MessageChild():
                 await service.mail.send(child, request.text, key=key, by_person=True)
+            case requests.AnswerQuestion():
+                self._questions.answer(child.id, request.question, request.chosen, request.text)
             case requests.InterruptChild():
                 await service.children.interrupt(child)
             case requests.DeleteChild():
                 deletion = await service.children.delete(child.parent, [child.name], key=key)
                 if refusal := deletion.refused.get(child.name):
                     raise CallError(refusal, code="elsewhere")
-            case requests.MergeChild():
-                if (merge := await service.checkouts.merge(child, None, key=key)).status == "check-failed":
-                    code = "parent-fails" if merge.parent_fails else "result-fails"
-                    raise CallError(f"Nothing was merged: {check_wording.failed_merge(merge)}", code=code)
-            case requests.DiscardChanges():
-                await service.checkouts.discard(child)
             case requests.HandBack():
-                if files := conflicts(service.views.marks(child)):
-                    await service.mail.send(child, work_wording.hand_back(files), key=key, by_person=True)
+                await self._desk.hand_back(child, key)
+
+    async def _review(self, request: requests.WorkAction, key: str) -> object:
+        child = self._child(request.child, ended=True)  # an archived child still has its checkout
+        match request:
+            case requests.ShowChanges():
+                return await self._desk.show(child)
+            case requests.MergeChild():
+                return await self._desk.merge(child, request.snapshot, request.despite, key)
+            case requests.DiscardChanges():
+                await self._desk.discard(child, request.snapshot)
+            case requests.UndoAction():
+                await self._desk.undo(child, request.id)
+        return None
 
     async def _details(self, child: Child) -> Details:
         tasks = (await self._service.views.prompts([child]))[child.id]
@@ -122,15 +147,3 @@ class Panel:
         return await service.children.start(
             Order(caller=caller, name=name, template=request.template, prompt=request.prompt, key=key, by_person=True)
         )
-
-
-@contextmanager
-def _coded() -> Iterator[None]:
-    """The code ends the message, since DSH logs only text for a command and the chat is drawn from that log."""
-    try:
-        yield
-    except CallError as error:
-        if not error.code:
-            raise
-        subject = f" {wording.quote(error.subject)}" if error.subject else ""
-        raise CallError(f"{error} [{error.code}{subject}]") from None

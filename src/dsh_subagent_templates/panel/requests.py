@@ -9,10 +9,13 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from ..core.config.models import Model
 from ..core.errors import CallError
+from .review.shapes import Doubt, MergeAnswer, Refused, Review, Work
 from .settings.wire import SETTINGS_ANSWERS, SettingsAction, Setup
-from .shapes import Details, Family, Review, TemplateChoice
+from .shapes import Details, Family, TemplateChoice
 
 T = TypeVar("T")
+Snapshot = Annotated[str, Field(min_length=1)]
+"""Of the work that the person saw."""
 
 # A template's id has no colon, so no word of the task can be taken for a name.
 _COMMAND = re.compile(
@@ -32,6 +35,14 @@ class StartChild(Model):
 class MessageChild(Model):
     action: Literal["message"]
     child: str
+    text: str
+
+
+class AnswerQuestion(Model):
+    action: Literal["answer"]
+    child: str
+    question: str
+    chosen: list[str]
     text: str
 
 
@@ -58,11 +69,26 @@ class ShowChanges(Model):
 class MergeChild(Model):
     action: Literal["merge"]
     child: str
+    snapshot: Snapshot
+    despite: Doubt | None = None
+
+
+class MergeAll(Model):
+    action: Literal["merge-all"]
+    snapshots: dict[str, Snapshot]
+    """By child."""
 
 
 class DiscardChanges(Model):
     action: Literal["discard"]
     child: str
+    snapshot: Snapshot
+
+
+class UndoAction(Model):
+    action: Literal["undo"]
+    child: str
+    id: str
 
 
 class HandBack(Model):
@@ -80,6 +106,17 @@ class StopAll(Model):
     session: str
 
 
+class ContinueAll(Model):
+    action: Literal["continue-all"]
+    session: str
+
+
+class FindChildren(Model):
+    action: Literal["search"]
+    session: str
+    text: str
+
+
 class ListTemplates(Model):
     action: Literal["templates"]
     session: str
@@ -95,34 +132,47 @@ class WatchFamily(Model):
     session: str
 
 
+class WatchWork(Model):
+    topic: Literal["work"]
+    folder: str
+
+
 class WatchSetup(Model):
     topic: Literal["setup"]
     project: str | None
 
 
-ChildAction = MessageChild | InterruptChild | DeleteChild | MergeChild | DiscardChanges | HandBack
+ChildAction = MessageChild | AnswerQuestion | InterruptChild | DeleteChild | HandBack
+WorkAction = ShowChanges | MergeChild | DiscardChanges | UndoAction
 Action = (
     StartChild
     | ChildAction
     | ShowDetails
-    | ShowChanges
+    | WorkAction
+    | MergeAll
     | ReadLongText
     | StopAll
+    | ContinueAll
+    | FindChildren
     | ListTemplates
     | ListTools
     | SettingsAction
 )
-Subscription = WatchFamily | WatchSetup
+Subscription = WatchFamily | WatchWork | WatchSetup
 CALL: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="action")])
 WATCH: TypeAdapter[Subscription] = TypeAdapter(Annotated[Subscription, Field(discriminator="topic")])
 ANSWERS: dict[type[Model], object] = {
     ShowDetails: Details,
     ShowChanges: Review,
+    MergeChild: MergeAnswer,
+    MergeAll: list[Refused],
+    FindChildren: list[str],
     ReadLongText: str,
     ListTemplates: list[TemplateChoice],
     ListTools: list[str],
     **SETTINGS_ANSWERS,
     WatchFamily: Family,
+    WatchWork: Work,
     WatchSetup: Setup,
 }
 """What the page gets for each request. The others get null."""

@@ -1,25 +1,39 @@
 """One child as the page shows it. Every state and reason is a code, which the page words."""
 
-import json
 import re
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import get_args
 
 from ..core import wording
 from ..core.children.child import Child
 from ..core.children.usage import Spend, money
-from ..core.life.reports import Report
-from ..core.life.timeline import Mark, Span, last_about_files
+from ..core.life.reports import Attempt, Report
+from ..core.life.timeline import Mark, Span
 from ..core.messages.message import Kind, Message, ReasonCode, State
 from ..core.wording.causes import reason_text
 from ..service.views import ChildView, Standing, Views
-from .shapes import Checkout, ChildRow, Doing, Group, Mail, MailReason, Moment, ProviderWait, Stretch, Trouble, Used
+from .shapes import (
+    AttemptRow,
+    Checkout,
+    ChildRow,
+    Doing,
+    Group,
+    Mail,
+    MailReason,
+    Moment,
+    ProviderWait,
+    Question,
+    Stretch,
+    Trouble,
+    Used,
+)
 
 _MAIL_SHOWN = 5
 _BRIEF_CHARS = 160
 _MARKUP = re.compile(r"^(?:#+|>|[-*+]|```\w*)(?:\s|$)|^\|.*\|$|\B\*+\b|\b\*+\B|`", re.MULTILINE)
-_GROUPS: dict[Standing, Group] = {
+GROUPS: dict[Standing, Group] = {
     "approval": "you",
     "answer": "you",
     "stalled": "stalled",
@@ -44,41 +58,65 @@ _PAGE_REASONS: dict[ReasonCode, MailReason] = {
 """The page has sentences of its own for these. It shows any other reason in English."""
 
 
-def row_of(views: Views, seen: ChildView, depth: int, below: int, task: str, mail: Sequence[Mail]) -> ChildRow:
-    child, state, last, marks = seen.child, seen.standing, result_of(seen), views.marks(seen.child)
+@dataclass(frozen=True)
+class Context:
+    """What a row shows that is not in the child's own view."""
+
+    depth: int
+    below: int
+    task: str
+    mail: Sequence[Mail]
+    checkout: Checkout | None
+    question: Question | None
+    renewed: bool
+    """`treeBudget` is not used up."""
+
+
+def row_of(views: Views, seen: ChildView, marks: Sequence[Mark], context: Context) -> ChildRow:
+    child, state, last, checkout = seen.child, seen.standing, result_of(seen), context.checkout
+    question = context.question if state == "answer" else None
+    earlier = list(filter(None, map(views.child, child.spec.earlier_attempts)))
+    work = checkout and f"{checkout.status} {checkout.snapshot} {checkout.check}"
     # The first prompt is shown as its task, and the row says why that waits.
-    mail = [m for m in mail if m.id != f"{child.id}/prompt" or (m.dropped and not child.ended)]
+    mail = [m for m in context.mail if m.id != f"{child.id}/prompt" or (m.dropped and not child.ended)]
     return ChildRow(
-        id=child.id,
-        depth=depth,
+        id=first_attempt(child),
+        session=child.id,
+        attempts=[_attempt(it) for it in seen.attempts] if earlier else [],
+        depth=context.depth,
         name=child.name,
         template=child.spec.template.id,
         route=_route(seen),
         pool=child.spec.template.pool,
         state=state,
-        group=_GROUPS[state],
-        below=below,
+        group=GROUPS[state],
+        below=context.below,
         stoppable=not child.ended and seen.has_work,
         has_session=seen.has_session,
-        created=_ms(child.created_at),
+        created=_ms([*earlier, child][0].created_at),
         used=used(seen.total),
         own=used(seen.own),
         worked=0 if seen.ticking else _ms(round(seen.seconds, 1)),
         since=_ms(round(time.time() - seen.seconds, 1)) if seen.ticking else None,
-        task=task,
+        task=context.task,
         wait=ProviderWait(provider=wait.provider, reason=wait.reason, until=_ms(wait.until))
         if (wait := seen.wait)
         else None,
-        doing=_doing(seen, state),
-        verified=last.verified if last else None,
-        trouble=_trouble(seen, last) if last else None,
+        doing=_doing(seen, state, question),
+        question=question,
+        verified=_verified(last, checkout),
+        trouble=_trouble(seen, last, renewed=context.renewed) if last else None,
         last=brief(_MARKUP.sub("", last.text).strip() or last.text) if last else "",
-        checkout=_checkout(child, last, marks),
+        checkout=checkout,
         mail=mail[-_MAIL_SHOWN:],
-        stretches=_stretches(views, seen),
-        moments=list(_moments(seen, marks)),
-        revision=f"{len(marks)} {seen.died} {views.task_count(child.id)} {len(mail)}",
+        stretches=_stretches(views, seen, earlier),
+        moments=[*_escalations([*earlier, child]), *_moments(seen, marks)],
+        revision=f"{len(marks)} {seen.died} {views.task_count(child.id)} {len(mail)} {work}",
     )
+
+
+def first_attempt(child: Child) -> str:
+    return (*child.spec.earlier_attempts, child.id)[0]
 
 
 def result_of(seen: ChildView) -> Report | None:
@@ -86,15 +124,14 @@ def result_of(seen: ChildView) -> Report | None:
     return None if seen.status in ("queued", "working") else seen.last
 
 
-def conflicts(marks: Sequence[Mark]) -> list[str]:
-    """Those of a merge after which the child has not worked."""
-    mark = last_about_files(marks)
-    return list(json.loads(mark.note)) if mark and mark.kind == "conflict" else []
-
-
 def brief(text: str) -> str:
     line = " ".join(text[: _BRIEF_CHARS * 10].split())
     return line if len(line) <= _BRIEF_CHARS else f"{line[:_BRIEF_CHARS]}…"
+
+
+def dollars(cost: float | None) -> str | None:
+    """None if it is unknown, and empty if nothing was spent."""
+    return None if cost is None else money(cost) if cost else ""
 
 
 def used(spend: Spend) -> Used:
@@ -110,13 +147,15 @@ def _route(seen: ChildView) -> str:
     return seen.route or ""
 
 
-def _doing(seen: ChildView, state: Standing) -> Doing | None:
+def _doing(seen: ChildView, state: Standing, question: Question | None) -> Doing | None:
     call = seen.activity if seen.calling and seen.activity else ""
     match state:
         case "queued":
             return Doing(kind="slot", subject="")
-        case "approval" | "answer":
-            return Doing(kind=state, subject=call if state == "approval" else "")
+        case "approval":
+            return Doing(kind=state, subject=call)
+        case "answer":
+            return Doing(kind=state, subject=brief(question.text) if question else "")
         case "working" | "stalled":
             return Doing(kind="checking" if seen.checking else "tool" if call else "thinking", subject=call)
         case "jobs":
@@ -126,30 +165,27 @@ def _doing(seen: ChildView, state: Standing) -> Doing | None:
     return None
 
 
-def _trouble(seen: ChildView, last: Report) -> Trouble | None:
+def _trouble(seen: ChildView, last: Report, *, renewed: bool) -> Trouble | None:
+    if last.code == "budget.tree" and renewed:
+        return Trouble(code="renewed", raw="")
     if code := last.code:
         never_ran = code == "interrupted" and not seen.has_session
         return Trouble(code="never-ran" if never_ran else code, raw=wording.cause_text(last.cause))
     return None
 
 
-def _checkout(child: Child, last: Report | None, marks: Sequence[Mark]) -> Checkout | None:
-    if not (isolation := child.spec.isolation):
-        return None
-    mark, plain = last_about_files(marks), Checkout(status="open", added=0, removed=0, names=[])
-    news: dict[str, object] = {}
-    if isolation.left:
-        news = {"status": "left", "names": [isolation.left]}
-    elif isolation.branches and not isolation.made:
-        news = {"status": "kept", "names": list(isolation.branches)}
-    elif child.deleted:
-        news = {"status": "removed"}
-    elif last and mark and mark.kind not in ("reported", "undone"):
-        news = {"status": mark.kind, "names": conflicts(marks)}
-    elif last and last.changes:
-        added, removed = sum(it.added for it in last.changes), sum(it.removed for it in last.changes)
-        news = {"status": "unmerged", "added": added, "removed": removed}
-    return plain.model_copy(update=news)
+def _attempt(attempt: Attempt) -> AttemptRow:
+    trouble = Trouble(code=code, raw=wording.cause_text(attempt.cause)) if (code := attempt.cause_code) else None
+    return AttemptRow(
+        template=attempt.template, trouble=trouble, cost=dollars(attempt.cost), worked=_ms(attempt.seconds)
+    )
+
+
+def _verified(last: Report | None, checkout: Checkout | None) -> bool | None:
+    """A report's pass does not hold for files that have changed since."""
+    if last and checkout and checkout.status not in ("open", "merged", "kept", "removed"):
+        return checkout.check == "passed"
+    return last.verified if last else None
 
 
 def mail_of(views: Views, message: Message) -> Mail:
@@ -164,11 +200,15 @@ def mail_of(views: Views, message: Message) -> Mail:
     )
 
 
-def _stretches(views: Views, seen: ChildView) -> list[Stretch]:
-    spans, began = views.timeline(seen.child), seen.child.created_at
+def _stretches(views: Views, seen: ChildView, earlier: Sequence[Child]) -> list[Stretch]:
+    spans, began = [span for it in (*earlier, seen.child) for span in views.timeline(it)], seen.child.created_at
     if not spans and seen.seconds:  # format 1 kept no marks
         spans = [Span("working", began, began + seen.seconds)]
     return [Stretch(phase=it.phase, start=_ms(it.start), end=None if it.end is None else _ms(it.end)) for it in spans]
+
+
+def _escalations(attempts: Sequence[Child]) -> list[Moment]:
+    return [Moment(kind="escalated", at=_ms(it.created_at), subject=it.spec.template.id) for it in attempts[1:]]
 
 
 def _moments(seen: ChildView, marks: Sequence[Mark]) -> Iterator[Moment]:

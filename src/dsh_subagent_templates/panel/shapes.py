@@ -40,7 +40,7 @@ class Used(Complete):
 class Doing(Complete):
     kind: Literal["tool", "thinking", "checking", "jobs", "subagents", "slot", "approval", "answer"]
     subject: str
-    """The tool with its argument, or the jobs' labels."""
+    """The tool with its argument, the jobs' labels, or the start of the question."""
 
 
 class ProviderWait(Complete):
@@ -50,7 +50,7 @@ class ProviderWait(Complete):
 
 
 class Trouble(Complete):
-    code: CauseCode | Literal["never-ran"]
+    code: CauseCode | Literal["never-ran", "renewed"]
     raw: str
 
 
@@ -63,7 +63,7 @@ class Stretch(Complete):
 
 
 class Moment(Complete):
-    kind: Literal["moved", "stopped", "failed", "merged"]
+    kind: Literal["moved", "stopped", "failed", "merged", "escalated"]
     at: int
     subject: str
 
@@ -71,16 +71,50 @@ class Moment(Complete):
 class Checkout(Complete):
     """Where an isolated child's work stood when we last saw it."""
 
-    status: Literal["open", "unmerged", "conflict", "merged", "discarded", "kept", "left", "removed"]
+    status: Literal[
+        "open", "reading", "unreadable", "unmerged", "conflict", "merging",
+        "merged", "discarded", "kept", "left", "removed",
+    ]  # fmt: skip
     """`open` has no changes that we know of. `kept` and `left` are unmerged work of a deleted child."""
+    files: int
     added: int
     removed: int
+    check: CheckState
+    snapshot: str
+    """Names the work that these figures are of. It is empty while they may be out of date."""
+    branch: str | None
+    """The one that the child started from."""
     names: list[str]
-    """The files that conflict, the branches that keep its work, or why it was left."""
+    """The files that conflict, the branches that keep its work, or why it was left or cannot be read."""
+
+
+class Choice(Complete):
+    label: str
+    description: str
+
+
+class Question(Complete):
+    id: str
+    text: str
+    choices: list[Choice]
+    multiple: bool
+
+
+class AttemptRow(Complete):
+    template: str
+    trouble: Trouble | None
+    """Why it failed or was stopped."""
+    cost: str | None
+    worked: int
 
 
 class ChildRow(Complete):
     id: str
+    """Of its first attempt, so the row stays the same through an escalation."""
+    session: str
+    """Of its latest attempt."""
+    attempts: list[AttemptRow]
+    """Empty unless it has been escalated."""
     depth: int
     name: str
     template: str
@@ -104,6 +138,8 @@ class ChildRow(Complete):
     task: str
     """The start of the one that it was made for."""
     doing: Doing | None
+    question: Question | None
+    """What it asks a person, if that can be answered from here."""
     wait: ProviderWait | None
     trouble: Trouble | None
     last: str
@@ -120,31 +156,6 @@ class ChildRow(Complete):
 class Details(Complete):
     tasks: list[str]
     answer: str
-
-
-class Hunk(Complete):
-    old: str
-    new: str
-
-
-class ChangedFile(Complete):
-    path: str
-    old_path: str | None
-    kind: Literal["added", "modified", "deleted", "renamed"]
-    added: int
-    removed: int
-    binary: bool
-    hunks: list[Hunk] | None
-    """None if they are too long to show."""
-
-
-class Review(Complete):
-    files: list[ChangedFile]
-    more: int
-    """How many further files there are."""
-    check: CheckState = "none"
-    edited: tuple[str, ...] = ()
-    """The files without whose edits the check fails."""
 
 
 class Count(Complete):
@@ -188,6 +199,8 @@ class Family(Complete):
     used: Used
     """Deleted children count too."""
     budget: list[Allowance]
+    paused: int
+    """How many children `treeBudget` stopped that can go on, now that it is renewed."""
     crowded_out: str | None
     """The top session, if its descendants are enough to push it out of DSH's list of sessions."""
     now: int

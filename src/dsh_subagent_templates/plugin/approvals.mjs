@@ -74,7 +74,7 @@ function approval({ sessions }, agent, { toolName, callId, reason = "" }) {
 }
 
 /** @type {(agent: Dsh.Agent, asked: Dsh.Question) => Asking} */
-function question(agent, { question, detail, options = [], multiSelect }) {
+export function question(agent, { question, detail, options = [], multiSelect }) {
   return {
     kind: "question",
     id: agent.id,

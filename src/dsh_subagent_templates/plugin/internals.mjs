@@ -244,6 +244,49 @@ export function disposeButKeepListed(root, handle) {
 export const awaitInSilence = (jobs, job, session, milliseconds) =>
   jobs.wait(job, milliseconds, session).catch(() => {});
 
+/**
+ * DSH saves the model that is picked in any session as the default, in the tick in which it logs the pick. This skips
+ * that save for the sessions that `isPrivate` names.
+ * @type {(ctx: Dsh.Context, isPrivate: (session: Dsh.Session) => boolean) => void}
+ */
+export function keepPicksPrivate(ctx, isPrivate) {
+  let picking = false;
+  ctx.effect(() =>
+    ctx.root.on("session/event", (session, { type }) => {
+      if (String(type) !== "model/selection") return;
+      picking = isPrivate(session);
+      queueMicrotask(() => (picking = false));
+    }),
+  );
+  ctx.inject([/** @type {never} */ ("agentDefaultModel")], (scope) => {
+    const defaults = inside(scope).get("agentDefaultModel");
+    if (!defaults) return;
+    scope.effect(() => replaceMethod(defaults, "saveSelection", (save) => async (route) => (picking ? undefined : save(route))));
+  });
+}
+
+/**
+ * DSH hides a session that has had no turn, and hands it out as the next new session. This gives it an empty turn,
+ * which makes no request.
+ * @type {(root: Dsh.Context, agent: Dsh.Inside.Agent) => Promise<void>}
+ */
+export async function endBlankness(root, agent) {
+  if (agent.status !== "idle" || stateOf(root, agent.session, "turnBoundary")?.lastTurn !== 0) return;
+  /** @type {Dsh.Events["agent/pre-step"]} DSH would add notes of its own, and ask the model about those. */
+  const addNothing = async (step, next) =>
+    step.agent.id === agent.id && !step.messages.length ? { kind: "enter", messages: [] } : next();
+  const undo = root.on("agent/pre-step", addNothing, { prepend: true });
+  agent.wakeDriver?.();
+  await agent.whenIdle().finally(undo);
+}
+
+/**
+ * Makes DSH take its card of a question off the page when `settled` aborts. The later listeners get this very object.
+ * @type {(request: {signal?: AbortSignal}, settled: AbortSignal) => AbortSignal}
+ */
+export const withdrawOn = (request, settled) =>
+  (request.signal = request.signal ? AbortSignal.any([request.signal, settled]) : settled);
+
 // Rights
 
 /** Only this English start of an approval's reason says which sandbox is asked for. The model writes the rest. */

@@ -3,6 +3,8 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Remote, RemoteError, TypertRemoteService } from "@deepseek-ai/dsh-typert-protocol";
+import { endBlankness, keepPicksPrivate } from "./internals.mjs";
+import { shareQuestions } from "./questions.mjs";
 
 /** @param {unknown} error */
 const messageOf = (error) => (error instanceof Error ? error.message : String(error));
@@ -68,6 +70,25 @@ export function mount(ctx, bridge) {
   Remote({ mode: "stream" })(null, { name: "watch", addInitializer });
   ctx.plugin(Panel);
 
+  const { root } = bridge;
+  const ofChild = (/** @type {Dsh.Session} */ { id }) => {
+    const agent = root.get("agents").get(id);
+    return Boolean(agent && bridge.isChild(agent));
+  };
+  ctx.effect(() => shareQuestions(bridge));
+  keepPicksPrivate(ctx, ofChild);
+
+  /** @type {(agent: Dsh.Agent, text: string, signal: AbortSignal) => Promise<string>} */
+  async function startChild(agent, text, signal) {
+    const { session } = agent;
+    await endBlankness(root, agent);
+    const said = await bridge.call("panel.command", { key: randomUUID(), session: session.id, text }, signal);
+    // DSH makes a title from a session's first message, and a command is none.
+    const titles = root.get("sessionTitle");
+    if (!titles.get(session)) titles.rename(session, `/subagent ${text.trim()}`);
+    return said;
+  }
+
   ctx.inject(["commands"], (scope) => {
     const register = () => {
       const words = wordsIn(language);
@@ -76,7 +97,7 @@ export function mount(ctx, bridge) {
         description: words["command.start"],
         input: { hint: words["command.start.hint"] },
         handler: ({ agent, rawInput, signal }) =>
-          bridge.call("panel.command", { key: randomUUID(), session: agent.session.id, text: rawInput }, signal).then(
+          startChild(agent, rawInput, signal).then(
             (text) => ({ kind: "success", text }),
             (error) => ({ kind: "error", text: messageOf(error) }),
           ),

@@ -43,7 +43,7 @@ def serve(
                     say(announced[0])
                     say(f'Open the session "{TITLE}", its Subagents panel, and the Timeline there.')
                     if with_writers:
-                        say(f'The session "{writers.TITLE}" ends with a diff for you to merge or discard.')
+                        say(f'The session "{writers.TITLE}" ends with a review: merge its work, then undo that.')
                     say("Send any message in a new session to watch from the start. Ctrl-C ends the demo.")
                     if open_browser:
                         webbrowser.open(announced[1])

@@ -35,7 +35,10 @@ NOTE, STRAY = "CHANGES.md", "stray.md"
 """A coder's shell writes the first in its checkout, and tries to write the second in its parent's folder."""
 _WRITE_BOTH = f"echo 'Shipping is free from 50.' > {NOTE}; echo 'Mine too.' > ~/shop/{STRAY}"
 _WRAP = "Add a fee of 2 for each item that is wrapped as a gift."
-_YOURS = "**gift wrap** is yours to review: click *1 file changed* in its report, then merge or discard it."
+_YOURS = (
+    "**gift wrap** is yours to review. Click *1 to review* beside this session's title, and open its row to read the "
+    "diff. *Merge* puts it in your files, and *Undo merge* takes it out again."
+)
 
 
 def make_repository(project: Path) -> str | None:

@@ -39,7 +39,7 @@ FIELDS: dict[str, list[str]] = {
     "tool/result": ["meta.receipt", "meta.receipts", "meta.answer", "message.toolCallId", "message.content"],
     "tool/ptc-dispatch-start": ["subCallId", "name"],
     "tool/ptc-dispatch": ["subCallId", "meta.receipt", "meta.receipts", "meta.answer"],
-    "approval/asked": ["id"],
+    "approval/asked": ["id", "callId"],
     "approval/decided": ["id"],
     "job/registered": ["jobId", "label"],
     "job/settled": ["jobId", "cause"],
@@ -62,6 +62,10 @@ _FORMAT_1_BUDGET_STOP = "subagent budget: "
 """The logs of format 1 name the spent budget in the reason, and nothing else has it."""
 _FORMAT_1_BUDGETS: dict[str, CauseCode] = {"step": "budget.step", "time": "budget.time"}
 _LABEL_CHARS = 200
+_SUBJECTS = ("command", "cmd", "code", "pattern", "query", "url", "file_path", "path", "name")
+"""The arguments that say what a call acts on, the most telling first."""
+_COMMENTS = frozenset({"description", "justification", "sandbox_permissions"})
+"""What the model says about a call, which need not be what the call does."""
 
 
 @dataclass(frozen=True)
@@ -180,13 +184,21 @@ def closing_texts(fold: Fold, events: Iterable[Event]) -> list[str]:
 
 
 def describe_call(name: str, arguments: str) -> str:
-    """A tool call in one short line."""
+    """A tool call in one short line: the tool with what it acts on, in whatever order the model wrote the arguments."""
+    texts = _texts(arguments)
+    if name == tool_names.OUTSIDE_ACTIVITY:  # it stands for an outside agent's call
+        name, detail = texts.get("tool", name), texts.get("detail", "")
+        texts = _texts(detail) or {"detail": detail}
+    others = sorted(texts.keys() - _COMMENTS)
+    subject = next((texts[key] for key in (*_SUBJECTS, *others) if texts.get(key)), "")
+    return _brief(f"{name} {subject}")
+
+
+def _texts(arguments: str) -> dict[str, str]:
     try:
-        values = [value for value in json.loads(arguments).values() if isinstance(value, str)]
+        return {key: value for key, value in json.loads(arguments).items() if isinstance(value, str)}
     except (ValueError, AttributeError, RecursionError):
-        values = []
-    # An outside agent's tool is the first argument of the call that stands for it.
-    return _brief(" ".join(values[:2] if name == tool_names.OUTSIDE_ACTIVITY else [name, *values[:1]]))
+        return {}
 
 
 def _brief(text: str) -> str:
@@ -235,6 +247,7 @@ def _progress(fold: Fold, turn: Turn, kind: str, data: Event, time: float) -> No
             _said(fold, turn, data["message"]["content"])
         case "approval/asked":
             turn.waits[data["id"]] = "approval"
+            fold.activity = turn.described.get(data.get("callId") or "", fold.activity)
         case "approval/decided":
             turn.waits.pop(data["id"], None)
         case "tool/call" if data["name"] in tool_names.ASKING_A_PERSON:
@@ -267,7 +280,8 @@ def _said(fold: Fold, turn: Turn, blocks: list[Event]) -> None:
     asides = (block.get("text", "") for block in blocks if block["type"] == "reasoning")
     turn.denied = next((aside for aside in asides if aside.startswith(DENIED)), turn.denied)
     if calls:
-        fold.activity = describe_call(calls[-1]["name"], calls[-1].get("arguments", ""))
+        described = [(call.get("id", ""), describe_call(call["name"], call.get("arguments", ""))) for call in calls]
+        fold.activity, turn.described = described[-1][1], dict(described) if len(calls) > 1 else {}
         turn.called_in_step = turn.steps
     if turn.text_is_answer:
         turn.earlier_answers += [*turn.before_bookkeeping, turn.text]

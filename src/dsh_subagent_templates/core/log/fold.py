@@ -45,6 +45,8 @@ class Turn(_State):
     """Of tools, apart from the one that hands in the answer."""
     called_in_step: int | None = None
     """The step of its latest tool call."""
+    described: dict[str, str] = {}
+    """The calls of a step that made several, by id. Any of them may ask for approval."""
     round: Round | None = None
     """Of the step that is under way."""
     rounds: list[Round] = []

@@ -3,11 +3,13 @@
 import { useEffect, useState } from "react";
 import { useApp } from "./app.js";
 import { messageOf } from "./connection.js";
+import { useRecovery } from "./recovery.js";
 
 /** @import { Actions } from "./shapes.js" */
 
 /**
- * Asks again when the request or `revision` changes. The last answer stays until the next is in, also beside an error.
+ * Asks again when the request or `revision` changes, and after an outage. The last answer stays until the next is in,
+ * also beside an error.
  *
  * @template {keyof Actions} A
  * @param {({action: A} & Actions[A]["params"]) | null} request With null, nothing is asked.
@@ -27,5 +29,7 @@ export function useAnswer(request, revision) {
     );
     return () => void (wanted = false);
   }, [call, text, revision, round]);
-  return { ...state, again: () => setRound(round + 1) };
+  const again = () => setRound(round + 1);
+  useRecovery(again);
+  return { ...state, again };
 }

@@ -5,16 +5,19 @@ import { setServerTime } from "./clock.js";
 import { Feed, REMOTE, messageOf, unwrap } from "./connection.js";
 import { keep } from "./kept.js";
 
-/** @import { Actions, Family, Setup, Topics } from "./shapes.js" */
+/** @import { Actions, Backlog, Family, Setup, Topics, Work } from "./shapes.js" */
 /** @import { Json, Translate } from "./types.js" */
 /** @typedef {ReturnType<typeof createApp>} App */
 /** @typedef {Family & {order: string[]}} Tree */
+/** @typedef {Work & {order: string[], backlogs: Backlog[]}} Listing */
 
 export const PACKAGE = "dsh-subagent-templates";
 export const NAMESPACE = "subagentTemplates";
 export const PANEL_TAB = "subagent-templates";
 export const CHAT_TAB = "subagent-templates-chat";
 export const CHAT_ADDRESS = `dsh-resource://${CHAT_TAB}/`;
+/** In place of a child, asks the panel for its review list. */
+export const REVIEW = "review";
 export const h = createElement;
 
 const Context = createContext(/** @type {App & {language: string}} */ (/** @type {unknown} */ (null)));
@@ -40,6 +43,18 @@ function mergeFamily(known, update) {
   const order = update.order ?? known?.order ?? [];
   const rows = order.map((id) => [id, update.children[id] ?? known?.children[id]]);
   return { ...update, order, children: Object.fromEntries(rows) };
+}
+
+/**
+ * @param {Listing | null} known
+ * @param {Work} update
+ * @returns {Listing}
+ */
+function mergeWork(known, update) {
+  const order = update.order ?? known?.order ?? [];
+  const pieces = order.map((id) => [id, update.pieces[id] ?? known?.pieces[id]]);
+  const backlogs = update.backlogs ?? known?.backlogs ?? [];
+  return { ...update, order, backlogs, pieces: Object.fromEntries(pieces) };
 }
 
 /** @extends {Component<{t: Translate, children?: import("react").ReactNode}, {error: string | null}>} */
@@ -74,6 +89,8 @@ export function createApp(ctx) {
   const remote = ctx.remote[REMOTE];
   /** @type {Map<string, Feed<Tree, Family>>} */
   const families = new Map();
+  /** @type {Map<string, Feed<Listing, Work>>} */
+  const projects = new Map();
   const onLocale = (/** @type {() => void} */ listener) => ctx.locale.subscribe(listener);
 
   const app = {
@@ -98,6 +115,14 @@ export function createApp(ctx) {
       return feed;
     },
 
+    /** @param {string} folder Any folder of the project. */
+    work(folder) {
+      const open = (/** @type {AbortSignal} */ signal) => remote.watch({ topic: "work", folder }, signal);
+      const feed = projects.get(folder) ?? new Feed(open, mergeWork);
+      projects.set(folder, feed);
+      return feed;
+    },
+
     /**
      * @param {string | null} project
      * @returns {Feed<Setup>}
@@ -111,7 +136,7 @@ export function createApp(ctx) {
     /** DSH's menu of commands shows the host's own words, so the host must know the page's language. */
     tellLanguage: () => void remote.speak(ctx.locale.getSnapshot().active),
 
-    /** @param {string} [child] The child to open and focus. */
+    /** @param {string} [child] The child to open and focus, or `REVIEW`. */
     openPanel(child = "") {
       keep("focus", child);
       ctx.get("sidebarRight")?.openTab(PANEL_TAB);
@@ -132,14 +157,22 @@ export function createApp(ctx) {
      * @param {import("react").FunctionComponent<any>} View
      */
     place(scope, options, View) {
-      /** @param {Json} props */
+      const Entry = app.framed(View);
+      scope.effect(() => scope.slots.inject(options.name, () => scope.slots.register(options, Entry)));
+    },
+
+    /**
+     * Gives `View` the app and the language, and keeps a failure of it from DSH.
+     *
+     * @param {import("react").FunctionComponent<any>} View
+     * @returns {import("react").FunctionComponent<any>}
+     */
+    framed: (View) =>
       function Entry(props) {
         const language = useSyncExternalStore(onLocale, () => ctx.locale.getSnapshot().active);
         const value = useMemo(() => ({ ...app, language }), [language]);
         return h(Context.Provider, { value }, h(Boundary, { t: app.t }, h(View, props)));
-      }
-      scope.effect(() => scope.slots.inject(options.name, () => scope.slots.register(options, Entry)));
-    },
+      },
   };
   return app;
 }

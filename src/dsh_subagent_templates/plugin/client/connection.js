@@ -1,5 +1,7 @@
 /** Calls to Python and live views from it, over the WebSocket that DSH already holds. */
 
+import { announceRecovery } from "./recovery.js";
+
 export const REMOTE = "subagentTemplates";
 const RETRY_MS = { first: 500, last: 5000 };
 
@@ -81,7 +83,9 @@ export class Feed {
         for await (const update of this.#open(signal)) {
           if (signal.aborted) return;
           pause = RETRY_MS.first;
+          const wasDown = this.#state.error !== null;
           this.#publish(this.#merge(this.#state.view, update), null);
+          if (wasDown) announceRecovery();
         }
       } catch (cause) {
         error = messageOf(cause);

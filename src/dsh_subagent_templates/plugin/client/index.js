@@ -17,6 +17,7 @@ import panelCss from "./panel/panel.css";
 import { mountPanel } from "./panel/panel.js";
 import rowCss from "./panel/row.css";
 import timelineCss from "./panel/timeline.css";
+import reviewCss from "./review/review.css";
 import { mountSettings } from "./settings/page.js";
 import settingsCss from "./settings/settings.css";
 import controlsCss from "./ui/controls.css";
@@ -37,7 +38,9 @@ const FEATURES = [
 function addStyles() {
   const style = document.createElement("style");
   style.dataset.plugin = PACKAGE;
-  style.textContent = [controlsCss, statusCss, panelCss, rowCss, timelineCss, chatCss, settingsCss].join("\n");
+  style.textContent = [controlsCss, statusCss, panelCss, rowCss, reviewCss, timelineCss, chatCss, settingsCss].join(
+    "\n",
+  );
   document.head.append(style);
   return () => style.remove();
 }

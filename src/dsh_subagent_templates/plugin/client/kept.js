@@ -8,7 +8,7 @@ const values = new Map();
 const changes = new EventTarget();
 
 /** @param {string} key */
-function kept(key) {
+export function kept(key) {
   if (!values.has(key)) values.set(key, JSON.parse(sessionStorage.getItem(PREFIX + key) ?? "null"));
   return values.get(key);
 }

@@ -20,6 +20,21 @@ function useList(name, pick) {
  */
 export const useTitle = (session) => useList("sessions", ({ byId }) => byId[session]?.title);
 
+const NO_WORK = { view: null, error: null };
+const NO_FEED = { subscribe: () => () => {}, read: () => NO_WORK };
+
+/**
+ * The review list of the session's project.
+ *
+ * @param {string} session
+ */
+export function useWork(session) {
+  const { work } = useApp();
+  const folder = useList("sessions", ({ byId }) => byId[session]?.cwd);
+  const feed = folder ? work(folder) : NO_FEED;
+  return useSyncExternalStore(feed.subscribe, feed.read).view;
+}
+
 /**
  * DSH throws for a session that it does not list, and shows an empty page for an archived one.
  *

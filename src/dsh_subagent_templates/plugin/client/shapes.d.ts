@@ -3,15 +3,20 @@
 export interface Actions {
   "start": { params: StartChild; result: null };
   "message": { params: MessageChild; result: null };
+  "answer": { params: AnswerQuestion; result: null };
   "interrupt": { params: InterruptChild; result: null };
   "delete": { params: DeleteChild; result: null };
-  "merge": { params: MergeChild; result: null };
-  "discard": { params: DiscardChanges; result: null };
   "hand-back": { params: HandBack; result: null };
   "details": { params: ShowDetails; result: Details };
   "changes": { params: ShowChanges; result: Review };
+  "merge": { params: MergeChild; result: MergeAnswer };
+  "discard": { params: DiscardChanges; result: null };
+  "undo": { params: UndoAction; result: null };
+  "merge-all": { params: MergeAll; result: Array<Refused> };
   "long-text": { params: ReadLongText; result: string };
   "stop-all": { params: StopAll; result: null };
+  "continue-all": { params: ContinueAll; result: null };
+  "search": { params: FindChildren; result: Array<string> };
   "templates": { params: ListTemplates; result: Array<TemplateChoice> };
   "tools": { params: ListTools; result: Array<string> };
   "check": { params: CheckDraft; result: Array<ShownProblem> };
@@ -24,6 +29,7 @@ export interface Actions {
 
 export interface Topics {
   "family": { params: WatchFamily; result: Family };
+  "work": { params: WatchWork; result: Work };
   "setup": { params: WatchSetup; result: Setup };
 }
 
@@ -34,11 +40,43 @@ export interface Allowance {
   share: number;
 }
 
+export interface AnswerQuestion {
+  action: "answer";
+  child: string;
+  question: string;
+  chosen: Array<string>;
+  text: string;
+}
+
+export interface AttemptRow {
+  template: string;
+  trouble: Trouble | null;
+  cost: string | null;
+  worked: number;
+}
+
 export interface BackendStatus {
   installed: boolean;
   signedIn: boolean | null;
   program: string;
   signIn: string;
+}
+
+export interface Backlog {
+  id: string;
+  branch: string;
+  counts: Array<TaskCount>;
+  cost: string | null;
+  tasks: Array<BacklogTask>;
+}
+
+export interface BacklogTask {
+  id: string;
+  title: string;
+  status: "landed" | "unchanged" | "review" | "failed" | "discarded" | "blocked" | "working" | "pending";
+  commit: string | null;
+  cause: string;
+  cost: string | null;
 }
 
 export interface Bar {
@@ -60,6 +98,9 @@ export interface ChangedFile {
   added: number;
   removed: number;
   binary: boolean;
+  was: "file" | "executable" | "link" | "submodule" | null;
+  now: "file" | "executable" | "link" | "submodule" | null;
+  onlyEndings: boolean;
   hunks: Array<Hunk> | null;
 }
 
@@ -69,14 +110,20 @@ export interface CheckDraft {
 }
 
 export interface Checkout {
-  status: "open" | "unmerged" | "conflict" | "merged" | "discarded" | "kept" | "left" | "removed";
+  status: "open" | "reading" | "unreadable" | "unmerged" | "conflict" | "merging" | "merged" | "discarded" | "kept" | "left" | "removed";
+  files: number;
   added: number;
   removed: number;
+  check: "passed" | "failed" | "edited" | "stale" | "none";
+  snapshot: string;
+  branch: string | null;
   names: Array<string>;
 }
 
 export interface ChildRow {
   id: string;
+  session: string;
+  attempts: Array<AttemptRow>;
   depth: number;
   name: string;
   template: string;
@@ -94,6 +141,7 @@ export interface ChildRow {
   since: number | null;
   task: string;
   doing: Doing | null;
+  question: Question | null;
   wait: ProviderWait | null;
   trouble: Trouble | null;
   last: string;
@@ -103,6 +151,16 @@ export interface ChildRow {
   stretches: Array<Stretch>;
   moments: Array<Moment>;
   revision: string;
+}
+
+export interface Choice {
+  label: string;
+  description: string;
+}
+
+export interface ContinueAll {
+  action: "continue-all";
+  session: string;
 }
 
 export interface Count {
@@ -139,14 +197,26 @@ export interface Details {
   answer: string;
 }
 
+export interface Diff {
+  files: Array<ChangedFile>;
+  more: number;
+}
+
 export interface DiscardChanges {
   action: "discard";
   child: string;
+  snapshot: string;
 }
 
 export interface Doing {
   kind: "tool" | "thinking" | "checking" | "jobs" | "subagents" | "slot" | "approval" | "answer";
   subject: string;
+}
+
+export interface Done {
+  undo: Undoable;
+  diff: Diff | null;
+  branch: string | null;
 }
 
 export interface Family {
@@ -160,6 +230,7 @@ export interface Family {
   byTemplate: Array<TemplateTotal>;
   used: Used;
   budget: Array<Allowance>;
+  paused: number;
   crowdedOut: string | null;
   now: number;
 }
@@ -184,6 +255,12 @@ export interface FilesSummary {
   project: ShownProject | null;
 }
 
+export interface FindChildren {
+  action: "search";
+  session: string;
+  text: string;
+}
+
 export interface FindFiles {
   action: "settings-files";
   project: string | null;
@@ -199,13 +276,19 @@ export interface HandBack {
 }
 
 export interface Hunk {
-  old: string;
-  new: string;
+  lines: Array<Line>;
 }
 
 export interface InterruptChild {
   action: "interrupt";
   child: string;
+}
+
+export interface Line {
+  old: number | null;
+  new: number | null;
+  parts: Array<string>;
+  ending: "LF" | "CRLF" | "none" | null;
 }
 
 export interface ListTemplates {
@@ -227,9 +310,20 @@ export interface Mail {
   text: string;
 }
 
+export interface MergeAll {
+  action: "merge-all";
+  snapshots: Record<string, string>;
+}
+
+export interface MergeAnswer {
+  asks: "failed" | "edited" | "parent-fails" | null;
+}
+
 export interface MergeChild {
   action: "merge";
   child: string;
+  snapshot: string;
+  despite?: "failed" | "edited" | "parent-fails" | null;
 }
 
 export interface MessageChild {
@@ -239,7 +333,7 @@ export interface MessageChild {
 }
 
 export interface Moment {
-  kind: "moved" | "stopped" | "failed" | "merged";
+  kind: "moved" | "stopped" | "failed" | "merged" | "escalated";
   at: number;
   subject: string;
 }
@@ -248,6 +342,23 @@ export interface Parentage {
   parent: string;
   name: string;
   template: string;
+}
+
+export interface Piece {
+  id: string;
+  name: string;
+  task: string;
+  state: "queued" | "working" | "stalled" | "approval" | "answer" | "provider" | "stopping" | "subagents" | "jobs" | "stopped" | "idle" | "failed" | "ended" | "deleted";
+  group: "you" | "stalled" | "failed" | "working" | "waiting" | "queued" | "stopped" | "idle" | "ended";
+  stoppable: boolean;
+  checkout: Checkout;
+  into: string | null;
+  onto: string | null;
+  waits: boolean;
+  ready: boolean;
+  used: Used;
+  undo: Undoable | null;
+  revision: string;
 }
 
 export interface ProbeBackend {
@@ -261,9 +372,22 @@ export interface ProviderWait {
   until: number;
 }
 
+export interface Question {
+  id: string;
+  text: string;
+  choices: Array<Choice>;
+  multiple: boolean;
+}
+
 export interface ReadLongText {
   action: "long-text";
   file: string;
+}
+
+export interface Refused {
+  child: string;
+  name: string;
+  error: string;
 }
 
 export interface ResetBar {
@@ -272,10 +396,14 @@ export interface ResetBar {
 }
 
 export interface Review {
-  files: Array<ChangedFile>;
-  more: number;
-  check?: "passed" | "failed" | "edited" | "stale" | "none";
-  edited?: Array<string>;
+  snapshot: string;
+  waits: boolean;
+  diff: Diff;
+  ignored: Array<string>;
+  check: "passed" | "failed" | "edited" | "stale" | "none";
+  edited: Array<string>;
+  output: string;
+  done: Done | null;
 }
 
 export interface Route {
@@ -385,6 +513,11 @@ export interface Synced {
   unsupported: Record<string, Array<string>>;
 }
 
+export interface TaskCount {
+  status: "landed" | "unchanged" | "review" | "failed" | "discarded" | "blocked" | "working" | "pending";
+  count: number;
+}
+
 export interface TemplateChoice {
   id: string;
   name: string;
@@ -408,7 +541,7 @@ export interface Trial {
 }
 
 export interface Trouble {
-  code: "interrupted" | "restart" | "max-tokens" | "failed" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "no-price" | "check" | "check-put-off" | "gave-up" | "schema" | "text-call" | "loop" | "stalled" | "start" | "gone" | "blocked" | "unfollowed" | "restarts" | "lost-jobs" | "stop-all" | "pool" | "context" | "quota" | "rate-limit" | "key" | "no-key" | "server" | "network" | "rejected" | "never-ran";
+  code: "interrupted" | "restart" | "max-tokens" | "failed" | "budget.step" | "budget.time" | "budget.token" | "budget.cost" | "budget.tree" | "budget.shared" | "no-price" | "check" | "check-put-off" | "gave-up" | "schema" | "text-call" | "loop" | "stalled" | "start" | "gone" | "blocked" | "unfollowed" | "restarts" | "lost-jobs" | "stop-all" | "pool" | "context" | "quota" | "rate-limit" | "key" | "no-key" | "server" | "network" | "rejected" | "never-ran" | "renewed";
   raw: string;
 }
 
@@ -418,6 +551,18 @@ export interface TryTemplate {
   task: string;
   project: string | null;
   route: Route | null;
+}
+
+export interface UndoAction {
+  action: "undo";
+  child: string;
+  id: string;
+}
+
+export interface Undoable {
+  id: string;
+  kind: "merge" | "discard" | "removal";
+  at: number;
 }
 
 export interface Used {
@@ -437,7 +582,21 @@ export interface WatchSetup {
   project: string | null;
 }
 
+export interface WatchWork {
+  topic: "work";
+  folder: string;
+}
+
 export interface Words {
   en: string;
   zh: string;
+}
+
+export interface Work {
+  order: Array<string> | null;
+  pieces: Record<string, Piece>;
+  backlogs: Array<Backlog> | null;
+  waiting: number;
+  ready: number;
+  reading: number;
 }

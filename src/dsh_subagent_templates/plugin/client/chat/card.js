@@ -3,7 +3,7 @@
 import { h, useApp } from "../app.js";
 import { useOpenable } from "../sessions.js";
 import { IconButton, Tag } from "../ui/controls.js";
-import { Dot, Latest, StateLabel, TotalCost, Worked } from "../ui/status.js";
+import { AttemptTag, Dot, Latest, StateLabel, TotalCost, Worked } from "../ui/status.js";
 
 /** @import { Tree } from "../app.js" */
 /** @import { ChildRow } from "../shapes.js" */
@@ -26,7 +26,7 @@ export const madeBetween = (family, began, ended = Infinity) =>
  */
 export function Card({ name, template, child, otherwise, children }) {
   const { t, openSession, openBeside, openPanel } = useApp();
-  const id = child?.id ?? "";
+  const id = child?.session ?? "";
   const openable = useOpenable(id);
   const [state, group] = child ? [child.state, child.group] : [otherwise, undefined];
   const link = { type: "button", className: "sat-name", title: t("open"), disabled: !openable };
@@ -38,7 +38,8 @@ export function Card({ name, template, child, otherwise, children }) {
       "div",
       null,
       h("button", { ...link, onClick: () => openSession(id) }, name),
-      template && h(Tag, null, template),
+      template && h(Tag, null, child?.template ?? template),
+      child && h(AttemptTag, { child }),
       h("span", { className: "sat-route" }, child?.route),
       state && h(StateLabel, { state, group }),
     ),
@@ -47,7 +48,9 @@ export function Card({ name, template, child, otherwise, children }) {
         "div",
         null,
         // Its answer has a box of its own in the chat.
-        child.doing || child.wait || child.trouble ? h(Latest, { child }) : h("span", { className: "sat-latest" }, child.task),
+        child.doing || child.wait || child.trouble
+          ? h(Latest, { child })
+          : h("span", { className: "sat-latest" }, child.task),
         h("span", { className: "sat-facts" }, h(Worked, { child }), h(TotalCost, { child })),
         h(IconButton, { icon: "agents", label: t("reveal"), onClick: () => openPanel(id) }),
         h(IconButton, { icon: "beside", label: t("beside"), off: !openable, onClick: () => openBeside(id) }),

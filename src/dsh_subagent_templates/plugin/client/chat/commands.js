@@ -1,6 +1,7 @@
 /** The slash commands: a card for each `/subagent`, and `/subagents`, which takes the keyboard to the panel. */
 
 import { h, useApp, useFamily } from "../app.js";
+import { kept } from "../kept.js";
 import { Button } from "../ui/controls.js";
 import { Refusal } from "../ui/explained.js";
 import { Icon } from "../ui/icons.js";
@@ -86,10 +87,15 @@ export function mountCommandCards(ctx, app) {
  * @param {import("../app.js").App} app
  */
 export function mountCommands(ctx, app) {
+  function description() {
+    const folder = app.service("sessions")?.list.getSnapshot().byId[String(kept("session"))]?.cwd;
+    const count = folder && app.work(folder).read().view?.waiting;
+    return app.t("command.panel") + (count ? ` · ${app.t("work.count", { count })}` : "");
+  }
   ctx.effect(() =>
     ctx.commandUi.register({
       name: "subagents",
-      description: () => app.t("command.panel"),
+      description,
       icon: (/** @type {{size?: number}} */ { size }) => h(Icon, { name: "agents", size }),
       available: () => true,
       ui: { kind: "action", run: () => app.openPanel() },

@@ -91,7 +91,7 @@ function childrenOf(calls, family) {
   return calls.map(({ childId, name, template, began, ended }) => {
     if (childId) return family?.children[childId];
     const child = madeBetween(family, began, ended).find(
-      (made) => made.name === name && made.template === template && !taken.has(made.id),
+      (made) => made.name === name && (made.attempts[0] ?? made).template === template && !taken.has(made.id),
     );
     taken.add(child?.id);
     return child;

@@ -32,9 +32,10 @@ function unframe({ gist, senderName }, text) {
 function Words({ words, file }) {
   const { call } = useApp();
   const [whole, setWhole] = useState("");
-  const { error, run } = useAction();
+  const { error, run, clear } = useAction();
   const onOpen = file && !whole ? () => run(() => call({ action: "long-text", file }).then(setWhole)) : undefined;
-  return h("div", null, h(Prose, { text: whole || words, lines: 8, onOpen }), error && h(Refusal, { error }));
+  const refusal = error && h(Refusal, { error, onClose: clear });
+  return h("div", null, h(Prose, { text: whole || words, lines: 8, onOpen }), refusal);
 }
 
 /** @param {{gist: Gist, sender: string}} props */

@@ -32,7 +32,11 @@ function Chat({ id, SessionProvider, renderSlot }) {
     setSession(held);
     return () => held.release();
   }, [service, id]);
-  return h("div", { className: "sat-beside" }, session && h(SessionProvider, { session }, renderSlot(SLOT, {})));
+  return h(
+    "div",
+    { className: "sat-beside", "data-session": id },
+    session && h(SessionProvider, { session }, renderSlot(SLOT, {})),
+  );
 }
 
 /** @param {any} props */

@@ -1,9 +1,12 @@
 /** The counts by state, each of which is a filter, and a search. */
 
+import { useState } from "react";
+import { useAnswer } from "../answer.js";
 import { h, useApp } from "../app.js";
 import { keep, useKept } from "../kept.js";
 import { Dot } from "../ui/status.js";
 import { subagents } from "./header.js";
+import { useLingering, usePointing } from "./scroller.js";
 
 /** @import { Tree } from "../app.js" */
 /** @import { ChildRow, Count } from "../shapes.js" */
@@ -11,17 +14,39 @@ import { subagents } from "./header.js";
 
 const SEARCH_FROM = 8;
 /** @type {Filter} */
-export const NO_FILTER = { group: null, text: "" };
+const NO_FILTER = { group: null, text: "" };
 
 /**
- * @param {ChildRow} child
- * @param {Filter} filter
+ * The rows to draw. A child is never drawn without its parents, and those that are there only for it are the `context`.
+ *
+ * @param {string} session
+ * @param {Tree} family
  * @param {boolean} withEnded If false, a child that has ended is listed only as the parent of others.
  */
-export function passes(child, { group, text }, withEnded) {
-  const inGroup = group ? child.group === group : withEnded || child.group !== "ended" || child.below > 0;
-  const wanted = text.trim().toLowerCase();
-  return inGroup && (!wanted || `${child.name} ${child.template} ${child.task}`.toLowerCase().includes(wanted));
+export function useFiltered(session, family, withEnded) {
+  const [{ group, text }] = useKept(`filter:${session}`, NO_FILTER);
+  const [current] = useKept(`current:${session}`, "");
+  const searching = Boolean(text.trim());
+  const { value } = useAnswer(searching ? { action: "search", session, text } : null, family.order.length);
+  const found = searching && value ? new Set(value) : null;
+  const passes = (/** @type {ChildRow} */ child) =>
+    (group ? child.group === group : withEnded || child.group !== "ended") && (!found || found.has(child.id));
+  const all = family.order.map((id) => family.children[id]);
+  // No row vanishes under the keyboard or the pointer when its state changes.
+  const wanted = all.filter((child) => child.id === current || passes(child)).map(({ id }) => id);
+  const shown = useLingering(wanted, usePointing());
+
+  /** @type {ChildRow[]} */
+  const rows = [];
+  const context = new Set();
+  let depth = 0;
+  for (const child of all.toReversed()) {
+    if (!shown.has(child.id) && child.depth >= depth) continue;
+    if (!shown.has(child.id)) context.add(child.id);
+    rows.push(child);
+    depth = child.depth;
+  }
+  return { rows: rows.reverse(), context };
 }
 
 /** @param {{session: string, family: Tree}} props */
@@ -44,13 +69,18 @@ export function Filters({ session, family }) {
       group && h(Dot, { group }),
       label,
     );
-  const counts = [...family.counts];
-  if (filter.group && !counts.some(({ group }) => group === filter.group))
-    counts.push({ group: filter.group, count: 0 });
+  // Under the pointer the counts keep their order, and one that falls to nothing stays.
+  const [pointing, setPointing] = useState(false);
+  const present = [...family.counts.map(({ group }) => group), ...(filter.group ? [filter.group] : [])];
+  const counts = [...useLingering(present, pointing)].map((id) => {
+    const group = /** @type {Count["group"]} */ (id);
+    return { group, count: family.counts.find((it) => it.group === group)?.count ?? 0 };
+  });
+  const hover = { onPointerEnter: () => setPointing(true), onPointerLeave: () => setPointing(false) };
 
   return h(
     "div",
-    { className: "sat-filters", role: "group", "aria-label": t("filter") },
+    { className: "sat-filters", role: "group", "aria-label": t("filter"), ...hover },
     chip(null, subagents(t, family.living)),
     counts.map(({ group, count }) => chip(group, t(`count.${group}`, { count }))),
     (family.order.length >= SEARCH_FROM || filter.text) &&

@@ -1,8 +1,9 @@
-/** Beside a session's title: the count of its children, and whose child it is. */
+/** Beside a session's title: the count of its children, whose child it is, and the work that waits for review. */
 
-import { Fragment } from "react";
-import { PANEL_TAB, h, useApp, useFamily } from "../app.js";
-import { useOpenable, useTitle } from "../sessions.js";
+import { Fragment, useEffect } from "react";
+import { PANEL_TAB, REVIEW, h, useApp, useFamily } from "../app.js";
+import { keep } from "../kept.js";
+import { useOpenable, useTitle, useWork } from "../sessions.js";
 import { Icon } from "../ui/icons.js";
 import { Dot } from "../ui/status.js";
 import { usePin } from "./pin.js";
@@ -28,6 +29,20 @@ export function ParentLink({ origin }) {
     { ...props, onClick: () => openSession(origin.parent) },
     h(Icon, { name: "back", size: 14 }),
     h("span", null, openable ? t("origin", { parent }) : t("origin.gone")),
+  );
+}
+
+/** @param {{sessionId: string}} props */
+function WaitingChip({ sessionId }) {
+  const { t, openPanel } = useApp();
+  const count = useWork(sessionId)?.waiting;
+  useEffect(() => keep("session", sessionId), [sessionId]); // for the counts that DSH draws with no session
+  if (!count) return null;
+  return h(
+    "button",
+    { type: "button", className: "sat-chip sat-waiting", title: t("work.hint"), onClick: () => openPanel(REVIEW) },
+    h(Icon, { name: "merge", size: 14 }),
+    h("span", null, t("work.count", { count })),
   );
 }
 
@@ -61,4 +76,8 @@ function Chips({ sessionId }) {
  */
 export function mountHeader(ctx, app) {
   app.place(ctx, { name: "conversation.session.header.actions", id: PANEL_TAB, order: 11 }, Chips);
+  // A new session has no header until its first turn.
+  for (const name of ["conversation.session.header.actions", "conversation.hero.options"]) {
+    app.place(ctx, { name, id: `${PANEL_TAB}-review`, order: 12 }, WaitingChip);
+  }
 }

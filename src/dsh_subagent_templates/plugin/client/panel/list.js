@@ -1,5 +1,6 @@
 /** A list of children that is one stop for Tab. The arrow keys move within it. */
 
+import { useRef } from "react";
 import { h } from "../app.js";
 import { useKept } from "../kept.js";
 
@@ -21,30 +22,66 @@ function move(event) {
 }
 
 /**
- * @param {{session: string, rows: ChildRow[], label: string, Item: import("react").ComponentType<any>,
- *   shared?: Json}} props
+ * @param {{session: string, rows: {id: string}[], label: string, Item: import("react").ComponentType<any>,
+ *   shared?: Json, context?: Set<string>}} props The rows in `context` are there only as the parents of others.
  */
-export function List({ session, rows, label, Item, shared }) {
+export function List({ session, rows, label, Item, shared, context }) {
   const [chosen, choose] = useKept(`current:${session}`, "");
   const current = rows.some(({ id }) => id === chosen) ? chosen : rows[0].id;
   const onFocus = (/** @type {any} */ { target }) => choose(target.closest("[data-child]").dataset.child);
   return h(
     "ul",
     { "aria-label": label, onKeyDown: move, onFocus },
-    rows.map((child) => h(Item, { key: child.id, child, current: child.id === current, ...shared })),
+    rows.map((child) =>
+      h(Item, { key: child.id, child, current: child.id === current, context: context?.has(child.id), ...shared }),
+    ),
   );
+}
+
+/**
+ * What makes a row open and close, by pointer and by keyboard.
+ *
+ * @param {string} key Under which its state is kept.
+ * @param {boolean} current
+ */
+export function useDisclosure(key, current) {
+  const [open, setOpen] = useKept(key, false);
+  const head = useRef(/** @type {HTMLButtonElement | null} */ (null));
+  function show(/** @type {boolean} */ details) {
+    setOpen(details || null);
+    head.current?.focus();
+  }
+  function onClick(/** @type {any} */ { target }) {
+    if (!target.closest("button:not(.sat-name)")) show(!open);
+  }
+  function onKeyDown(/** @type {import("react").KeyboardEvent} */ event) {
+    const sideways = event.target === head.current && ["ArrowLeft", "ArrowRight"].includes(event.key);
+    if (!sideways && !(event.key === "Escape" && open && !event.nativeEvent.isComposing)) return;
+    event.stopPropagation();
+    show(event.key === "ArrowRight");
+  }
+  const toggle = {
+    ref: head,
+    type: "button",
+    className: "sat-name",
+    tabIndex: current ? 0 : -1,
+    "aria-expanded": open,
+  };
+  return { open, show, head, toggle, onClick, onKeyDown };
 }
 
 /**
  * What makes an element the item of a child.
  *
- * @param {ChildRow} child
+ * @param {Pick<ChildRow, "id" | "name" | "state" | "group"> & {depth?: number}} child
+ * @param {boolean} [context]
  */
-export const itemProps = ({ id, name, depth, state, group }) => ({
+export const itemProps = ({ id, name, depth = 0, state, group }, context) => ({
   "aria-label": name,
   "aria-level": depth + 1,
   "data-child": id,
   "data-state": state,
   "data-group": group,
+  "data-context": context,
   style: { "--depth": Math.min(depth, 5) },
 });

@@ -12,11 +12,11 @@ const BLANK = { template: "", name: "", prompt: "" };
 /** @param {{session: string, onClose: () => void}} props */
 export function StartForm({ session, onClose }) {
   const { t, service } = useApp();
-  const { value: choices, error: failure } = useAnswer({ action: "templates", session });
+  const { value: choices, error: failure, again } = useAnswer({ action: "templates", session });
   const [form, setForm] = useKept(`start:${session}`, BLANK);
-  const { busy, error, run } = useAction();
+  const { busy, error, run, clear } = useAction();
 
-  if (failure) return h(Refusal, { error: failure });
+  if (failure) return h(Refusal, { error: failure, onClose }, h(Button, { onClick: again }, t("retry")));
   if (!choices) return null;
   if (choices.length === 0) return h(Note, null, t("start.none"));
 
@@ -63,7 +63,7 @@ export function StartForm({ session, onClose }) {
       hint: t("start.task.hint"),
       control: (props) => h("textarea", { ...props, ...typed("prompt"), required: true }),
     }),
-    error && h(Refusal, { error }),
+    error && h(Refusal, { error, onClose: clear }),
     h(
       "div",
       { className: "sat-inline" },

@@ -14,7 +14,13 @@ import { List, itemProps } from "./list.js";
 /** @import { Axis } from "./axis.js" */
 
 const PHASES = /** @type {const} */ (["working", "queued", "person", "stalled", "jobs", "subagents", "provider"]);
-const SIGNS = /** @type {const} */ ({ moved: "move", stopped: "square", failed: "close", merged: "merge" });
+const SIGNS = /** @type {const} */ ({
+  moved: "move",
+  stopped: "square",
+  failed: "close",
+  merged: "merge",
+  escalated: "up",
+});
 const SHORTEST_MS = 1000;
 
 /**
@@ -34,14 +40,14 @@ const phaseTotals = (t, stretches, now) =>
 const Sign = ({ kind, ...rest }) =>
   h("span", { className: "sat-sign", "data-kind": kind, ...rest }, h(Icon, { name: SIGNS[kind], size: 11 }));
 
-/** @typedef {{child: ChildRow, current: boolean, axis: Axis, priced: boolean}} LaneProps */
+/** @typedef {{child: ChildRow, current: boolean, context?: boolean, axis: Axis, priced: boolean}} LaneProps */
 
-const Lane = memo(function Lane(/** @type {LaneProps} */ { child, current, axis, priced }) {
+const Lane = memo(function Lane(/** @type {LaneProps} */ { child, current, context, axis, priced }) {
   const { t, openPanel } = useApp();
   const { stretches, moments, own: used } = child;
   const now = useNow(stretches.at(-1)?.end === null);
   const told = (/** @type {Moment} */ { kind, subject }) =>
-    kind === "moved" ? t("moved", { routes: subject }) : t(`moment.${kind}`);
+    kind === "moved" || kind === "escalated" ? t(kind, { routes: subject, template: subject }) : t(`moment.${kind}`);
   const summary = [...phaseTotals(t, stretches, now).map(({ text }) => text), ...moments.map(told)];
   const bar = (/** @type {Stretch} */ { phase, start, end }) =>
     h("span", {
@@ -56,7 +62,7 @@ const Lane = memo(function Lane(/** @type {LaneProps} */ { child, current, axis,
 
   return h(
     "li",
-    { ...itemProps(child), className: "sat-lane", onClick: () => openPanel(child.id) },
+    { ...itemProps(child, context), className: "sat-lane", onClick: () => openPanel(child.id) },
     h("button", { type: "button", className: "sat-name", tabIndex: current ? 0 : -1, title: child.task }, child.name),
     h(
       "div",
@@ -72,8 +78,8 @@ const Lane = memo(function Lane(/** @type {LaneProps} */ { child, current, axis,
   );
 });
 
-/** @param {{session: string, family: Tree, rows: ChildRow[]}} props */
-export function Timeline({ session, family, rows }) {
+/** @param {{session: string, family: Tree, rows: ChildRow[], context: Set<string>}} props */
+export function Timeline({ session, family, rows, context }) {
   const { t } = useApp();
   const found = axisOf(rows);
   // The same object for the same axis, so that only the lanes that changed are drawn again.
@@ -115,6 +121,6 @@ export function Timeline({ session, family, rows }) {
       ),
       h("span", null, t(priced ? "column.cost" : "column.tokens")),
     ),
-    h(List, { session, rows, Item: Lane, label: t("view.timeline"), shared: { axis, priced } }),
+    h(List, { session, rows, context, Item: Lane, label: t("view.timeline"), shared: { axis, priced } }),
   );
 }

@@ -3,6 +3,8 @@
 import { useId, useState } from "react";
 import { h, useApp } from "../app.js";
 import { messageOf } from "../connection.js";
+import { useRecovery } from "../recovery.js";
+import { once } from "./focus.js";
 import { Icon } from "./icons.js";
 
 /** @import { ReactNode, ButtonHTMLAttributes } from "react" */
@@ -114,6 +116,7 @@ export function Segments({ label, value, options, onChange }) {
 export function useAction() {
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState("");
+  useRecovery(() => setError(""));
 
   /** @param {() => Promise<unknown>} action */
   async function run(action) {
@@ -133,7 +136,7 @@ export function useAction() {
 }
 
 /**
- * Asks before something that cannot be undone.
+ * Asks before something grave.
  *
  * @param {{verb: string, busy: boolean, onYes: () => void, onNo: () => void, children?: ReactNode}} props
  */
@@ -145,7 +148,7 @@ export function Question({ verb, busy, onYes, onNo, children }) {
     { className: "sat-inline sat-question", "aria-label": verb, onKeyDown: formKeys(onNo) },
     h("p", { id }, children),
     h(Button, { autoFocus: true, "aria-describedby": id, onClick: onNo }, t("cancel")),
-    h(Button, { tone: "danger", off: busy, onClick: onYes }, verb),
+    h(Button, { tone: "danger", off: busy, onClick: once(onYes) }, verb),
   );
 }
 

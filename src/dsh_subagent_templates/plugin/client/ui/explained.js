@@ -1,28 +1,37 @@
 /** What went wrong, as a sentence in the page's language, with the original text behind it. */
 
 import { h, useApp } from "../app.js";
+import { IconButton } from "./controls.js";
+import { focusAround } from "./focus.js";
 
 /** @import { ReactNode } from "react" */
 /** @import { Trouble } from "../shapes.js" */
 
 /** Python ends a refusal with its code, and with what the sentence for that code needs. */
 const CODE = / \[([a-z.-]+)(?: ("(?:[^"\\]|\\.)*"))?\]$/;
-const STOPS = /^(interrupted|never-ran|stop-all|budget)/;
+const STOPS = /^(interrupted|never-ran|renewed|stop-all|budget)/;
 
-/** @param {{sentence: string, raw?: string, tone?: string, role?: string, children?: ReactNode}} props */
-export function Explained({ sentence, raw, tone, role, children }) {
+/** @typedef {{onClose?: () => void, children?: ReactNode}} Extras */
+
+/** @param {{sentence: string, raw?: string, tone?: string, role?: string} & Extras} props */
+export function Explained({ sentence, raw, tone, role, onClose, children }) {
   const { t } = useApp();
+  function close(/** @type {import("react").MouseEvent} */ event) {
+    focusAround(event.currentTarget);
+    onClose?.();
+  }
   return h(
     "div",
     { className: "sat-explained", "data-tone": tone },
     h("p", { role }, sentence),
     raw && h("details", null, h("summary", null, t("raw")), h("pre", { lang: "en", tabIndex: 0 }, raw)),
     children,
+    onClose && h(IconButton, { icon: "close", label: t("close"), onClick: close }),
   );
 }
 
-/** @param {{error: string, past?: boolean, children?: ReactNode}} props `past` is one that is read from a log. */
-export function Refusal({ error, past, children }) {
+/** @param {{error: string, past?: boolean} & Extras} props `past` is one that is read from a log. */
+export function Refusal({ error, past, onClose, children }) {
   const { t } = useApp();
   const [, code, quoted] = CODE.exec(error) ?? [];
   const subject = quoted && JSON.parse(quoted);
@@ -30,7 +39,7 @@ export function Refusal({ error, past, children }) {
   const worded = t(key, { subject });
   const sentence = worded === key ? t("refused") : worded;
   const role = past ? undefined : "alert";
-  return h(Explained, { sentence, raw: error.replace(CODE, ""), tone: "error", role }, children);
+  return h(Explained, { sentence, raw: error.replace(CODE, ""), tone: "error", role, onClose }, children);
 }
 
 /** @param {Trouble["code"]} code */

@@ -9,18 +9,15 @@ import { h, useApp } from "../app.js";
 /** More than a folded text can show. The rest is not parsed until it is opened. */
 const FOLDED_CHARS = 4000;
 
-/** The words that DSH's code and diff blocks need. */
-export function useBlockLabels() {
+/** The words that DSH's code blocks need. */
+function useBlockLabels() {
   const { t, language } = useApp();
   return useMemo(() => {
     const toolbarLabels = { codeLabel: t("code"), wrapLabel: t("wrap"), unwrapLabel: t("unwrap") };
-    const expand = (/** @type {number} */ count) => t("lines.more", { count });
-    const folding = { collapse: t("less"), collapseAria: t("less"), expand, expandAria: expand };
     return {
       language,
       code: { copyLabel: t("copy"), copiedLabel: t("copied"), toolbarLabels },
       footnotes: t("footnotes"),
-      diff: { ...toolbarLabels, ...folding, copy: t("copy"), copied: t("copied") },
     };
   }, [t, language]);
 }

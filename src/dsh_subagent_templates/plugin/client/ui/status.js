@@ -2,9 +2,10 @@
 
 import { h, useApp } from "../app.js";
 import { useNow } from "../clock.js";
+import { Tag } from "./controls.js";
 import { toneOf } from "./explained.js";
 
-/** @import { ChildRow, Count, Stretch, Used } from "../shapes.js" */
+/** @import { Checkout, ChildRow, Count, Stretch, Used } from "../shapes.js" */
 /** @import { Translate } from "../types.js" */
 /** @typedef {ChildRow["state"] | "starting" | "refused"} Shown */
 
@@ -32,6 +33,7 @@ export function Latest({ child: { doing, wait, trouble, checkout, last, group },
     return line([t(`wait.${wait.reason}`, { provider: wait.provider, until })]);
   }
   if (doing?.kind === "subagents") return line([t("doing.subagents", { count: doing.subject })]);
+  if (doing?.kind === "answer" && doing.subject) return line([t("doing.asks", { question: doing.subject })]);
   if (doing) {
     const call = doing.subject && h("code", null, doing.subject);
     return line(doing.kind === "tool" ? [call] : [t(`doing.${doing.kind}`), call && " ", call]);
@@ -89,10 +91,17 @@ export function Worked({ child: { worked, since } }) {
  *
  * @param {{child: ChildRow}} props
  */
-export function TotalCost({ child: { used, own } }) {
+export function TotalCost({ child: { used, own, attempts } }) {
   const { t } = useApp();
   if (used.tokens === own.tokens || !used.cost) return h(Cost, { used });
-  return h("span", { title: t("cost.own", { cost: own.cost ?? t("cost.unknown") }) }, h(Cost, { used }), " ", t("cost.below"));
+  if (attempts.length) return h("span", null, h(Cost, { used }), " ", t("cost.attempts"));
+  return h(
+    "span",
+    { title: t("cost.own", { cost: own.cost ?? t("cost.unknown") }) },
+    h(Cost, { used }),
+    " ",
+    t("cost.below"),
+  );
 }
 
 /** @param {{at: number}} props */
@@ -102,6 +111,28 @@ export function Clock({ at }) {
   const text = date.toLocaleTimeString(language, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
   return h("time", { dateTime: date.toISOString(), title: date.toLocaleString(language) }, text);
 }
+
+/** @param {{child: ChildRow}} props */
+export function AttemptTag({ child: { attempts } }) {
+  const { t } = useApp();
+  const title = attempts.map(({ template }) => template).join(" → ");
+  return attempts.length
+    ? h("span", { className: "sat-attempt", title }, t("attempt", { count: attempts.length }))
+    : null;
+}
+
+const CHECK_TONES = { passed: "success", failed: "error", edited: "warning", stale: "warning", none: undefined };
+
+/** @param {{check: Checkout["check"]}} props */
+export function CheckTag({ check }) {
+  return h(Tag, { tone: CHECK_TONES[check] }, useApp().t(`check.${check}`));
+}
+
+/**
+ * @param {Translate} t
+ * @param {number} count
+ */
+export const fileCount = (t, count) => t(count === 1 ? "files.one" : "files.other", { count });
 
 /** @param {{added: number, removed: number}} props */
 export function Lines({ added, removed }) {
