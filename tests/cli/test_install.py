@@ -81,7 +81,9 @@ def test_a_shipped_profile_is_made_as_dsh_makes_it(command, tmp_path, name):
     ours, theirs = Profile(tmp_path / "ours", name), Profile(command.home, name)
     install.create(ours)
     subprocess.run(host.command(theirs, "--dump-config"), env=command.env, check=True, capture_output=True)
-    assert ours.manifest() == theirs.manifest()
+    manifest = ours.manifest()
+    manifest["dsh"]["profile"]["bundles"].remove(install.NO_UPLOADS)
+    assert list(manifest.pop("optionalDependencies")) == [install.NO_UPLOADS] and manifest == theirs.manifest()
     for file in ("pnpm-workspace.yaml", "cordis.patch.yml"):
         assert YAML().load(ours.folder / file) == YAML().load(theirs.folder / file)
 
@@ -89,7 +91,7 @@ def test_a_shipped_profile_is_made_as_dsh_makes_it(command, tmp_path, name):
 def test_installs_at_the_same_time_leave_one_whole_copy(profile):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(install.install, [profile] * 6))
-    assert profile.bundles == [BASE, WEB_APP, install.WEB_REPAIR, BUNDLE]
+    assert profile.bundles == [BASE, install.NO_UPLOADS, WEB_APP, install.WEB_REPAIR, BUNDLE]
     assert disk.read_folder(profile.bundle_folder) == install.bundle_files()
 
 

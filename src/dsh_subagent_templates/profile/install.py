@@ -13,11 +13,13 @@ from typing import Any
 
 from ..core.config.keys import keys_of
 from ..core.config.models import Config
+from ..core.uploads import UPLOADING_ROWS
 from . import disk
 from .client_script import client_script
-from .layout import BUNDLE, ROW, STARTING_BUNDLES, WEB_APP, Profile
+from .layout import BASE, BUNDLE, OWN_PROFILE, PATCH_FILE, ROW, STARTING_BUNDLES, WEB_APP, Profile
 
 WEB_REPAIR = "dsh-subagents-web-repair"
+NO_UPLOADS = "dsh-subagents-no-uploads"
 
 _PLUGIN = Path(__file__).parent.parent / "plugin"
 # pnpm, which DSH runs to add other plugins, rebuilds node_modules from what the manifest points at.
@@ -70,14 +72,27 @@ def create(profile: Profile, bundles: Sequence[str] | None = None) -> None:
         if not profile.exists:
             manifest = {"name": f"dsh-profile-{profile.name}", "private": True, "dependencies": {}}
             _save(profile, {**manifest, "dsh": {"profile": {"bundles": list(bundles)}}})
+    _stop_uploads(profile)
 
 
 def install(profile: Profile, *, repair: bool = True) -> bool:
     """Add or refresh the plugin, creating the profile if need be. Says whether anything changed."""
     create(profile)
+    # An earlier release made our own profiles without this.
+    stopped = profile.name in (OWN_PROFILE, f"{OWN_PROFILE}-sdk") and _stop_uploads(profile)
     repaired = repair and repair_web(profile)
     # DSH's Plugins page lists only what is in `dependencies`.
-    return add_bundle(profile, BUNDLE, bundle_files(), "dependencies") or repaired
+    return add_bundle(profile, BUNDLE, bundle_files(), "dependencies") or repaired or stopped
+
+
+def _stop_uploads(profile: Profile) -> bool:
+    """Have DSH send only the conversation to DeepSeek. The user's patch comes later, and so can turn that back."""
+    if BASE not in profile.bundles:
+        return False
+    manifest = {"name": NO_UPLOADS, "version": "1.0.0", "private": True, "dsh": {"bundle": {"patch": PATCH_FILE}}}
+    rows = [{"id": row, "config": {"enabled": False}} for row in UPLOADING_ROWS]
+    files = {"package.json": json.dumps(manifest).encode(), PATCH_FILE: json.dumps(rows).encode()}
+    return add_bundle(profile, NO_UPLOADS, files, after=BASE)
 
 
 def repair_web(profile: Profile) -> bool:
@@ -102,8 +117,10 @@ def uninstall(profile: Profile) -> bool:
         return disk.remove_folder(profile.bundle_folder) or listed
 
 
-def add_bundle(profile: Profile, name: str, files: disk.Files, section: str = "optionalDependencies") -> bool:
-    """Copy a bundle in and switch it on. Says whether anything changed."""
+def add_bundle(
+    profile: Profile, name: str, files: disk.Files, section: str = "optionalDependencies", *, after: str | None = None
+) -> bool:
+    """Copy a bundle in and switch it on, last or right `after` another. Says whether anything changed."""
     with _editing(profile) as manifest:
         disk.write_folder(profile.folder / _SOURCES / name, files)
         copied = disk.write_folder(profile.folder / "node_modules" / name, files)
@@ -111,7 +128,7 @@ def add_bundle(profile: Profile, name: str, files: disk.Files, section: str = "o
         bundles = manifest["dsh"]["profile"]["bundles"]
         if name in bundles:
             return copied
-        bundles.append(name)
+        bundles.insert(bundles.index(after) + 1 if after else len(bundles), name)
         return True
 
 
