@@ -6,7 +6,7 @@ from dsh_subagent_templates.backends import Capabilities, Provider, Request, Run
 
 class WordCounter(Provider):
     name = "word-counter"
-    capabilities = Capabilities(sandbox=True)  # it writes nothing, so it keeps to any sandbox
+    capabilities = Capabilities(sandbox=True, hide=True)  # it neither writes nor reads files
 
     async def start(self, request: Request) -> Run:
         return Run(self.count(request.prompt))

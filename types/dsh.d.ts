@@ -28,7 +28,7 @@ declare namespace Dsh {
     approval: { effectivePolicy(session: Session): "ask" | "never" };
     commands?: { register(command: Command): Undo };
     credentials?: { resolve(name: string): Promise<{ value: string } | undefined> };
-    fs?: { sandboxMode?: SandboxMode };
+    fs?: Files;
     hmr?: { runExclusive(work: () => Promise<void>): Promise<void> };
     jobs?: Jobs;
     llm: Llm;
@@ -47,6 +47,7 @@ declare namespace Dsh {
     skills?: Skills;
     spillStore?: { saveText(text: Spill): Promise<{ locator: string }> };
     subagents?: Subagents;
+    subprocess?: { spawn(spec: Spawn): unknown; spawnTerminal(spec: Spawn): Promise<unknown> };
     systemPrompt: SystemPrompt;
     tokenMeter?: { measure(session: Session): { totalTokens: number } };
     tools: Tools;
@@ -88,6 +89,7 @@ declare namespace Dsh {
       context: AssemblyContext,
       next: () => Promise<Assembly>,
     ) => Promise<Assembly>;
+    "tools/execute": Waterfall<Call, Result>;
     "tools/post-execute": (call: Call, result: Result, next: () => Promise<ResultDecision>) => Promise<ResultDecision>;
     "user-questions/request": Waterfall<
       { agent?: Agent; questions: Question[]; signal?: AbortSignal },
@@ -147,6 +149,8 @@ declare namespace Dsh {
   interface Agents {
     get(id: string | undefined): Agent | undefined;
     list(): Agent[];
+    /** The agent on whose behalf the running code works. */
+    currentInitiator(): Agent | undefined;
     create(options: {
       sessionId: string;
       meta: { cwd: string; agentPreset?: string; isSeeded?: boolean };
@@ -407,6 +411,14 @@ declare namespace Dsh {
     mode: SandboxMode;
     workspaceRoot: string;
     sessionId?: string;
+  }
+
+  type Spawn = { argv: string[]; stdio?: { control?: "pipe" } };
+  type FileTarget = { targetKey: string; displayPath: string };
+  type FileUse = (target: FileTarget, ...rest: unknown[]) => Promise<unknown>;
+  interface Files extends Record<"readText" | "readBytes" | "readByteRange" | "writeText" | "editText", FileUse> {
+    sandboxMode?: SandboxMode;
+    streamText(target: FileTarget, ...rest: unknown[]): Promise<AsyncIterable<string>>;
   }
 
   interface Shell {

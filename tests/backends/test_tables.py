@@ -28,6 +28,7 @@ VALUES = {
     "outputSchema": SCHEMA,
     "budget": {"tokens": 1000},
     "preset": "ptc",
+    "hide": ["./private"],
 }
 OWN_VALUES = {"claude-code": {"model": "claude-opus-4-6"}, "codex": {"provider": "second", "model": "scripted-model"}}
 # The rows that other files test, for every backend that the row names.

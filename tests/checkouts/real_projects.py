@@ -184,3 +184,22 @@ async def test_children_install_their_own_versions(installed, env, scratch, make
             children = [await agents.spawn("coder", task) for task in tasks]
             assert [(await child.result()).text.strip() for child in children] == list(versions)
     assert Repo(project.top).files() == before
+
+
+def test_tests_git_and_installs_work_beside_hidden_files(installed, env, scratch):
+    project = installed(click_in_a_venv)
+    Repo(project.top).write({".env": "dummy-secret\n", ".git/info/exclude": ".env\n"})
+    coder = template("coder", isolation="worktree", hide=[".env*", "*.pem"], verify=["sh", "-c", project.tests])
+    steps = [
+        project.harmless,
+        f".venv/bin/pip install six=={SIX[1]}",
+        project.tests,
+        "git commit -am Comment",
+        "git log -p",
+    ]
+    task = f"said=$( ({' && '.join(steps)}) 2>&1) && echo worked || echo $said; cat {project.top}/.env"
+    with ScriptedModel(shell) as model:
+        subagents = Subagents([coder], cwd=project.top, home=scratch / "home", env=model.env | env)
+        with BlockingSubagents(subagents) as agents:
+            answer = agents.spawn("coder", task).result(600)
+    assert answer.text.startswith("worked") and "dummy-secret" not in answer.text and answer.verified

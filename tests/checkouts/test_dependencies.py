@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -95,6 +96,21 @@ async def test_no_way_in_from_outside_the_checkout_runs_the_parents_code(project
     child.sh(f"echo 5 > {project.top}/mapped/__init__.py", works=False)
     child.sh(f"rm -r mapped; {scratch}/conda/bin/python -I -c 'import mapped'", works=False)
     child.sh(f"{scratch}/conda/bin/python -I -c 'import mapped'", works=False)
+
+
+async def test_a_copy_of_the_code_in_an_environment_outside_the_project_is_refused(project, child_of, scratch):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", scratch / "conda"], check=True)
+    origins = {"shop": project.top, "mapped": project.top, "other": scratch / "other"}
+    for name, origin in origins.items():
+        files = {
+            f"{name}/__init__.py": "N = 1\n",
+            f"{name}-1.dist-info/RECORD": f"{name}/__init__.py,,\n",
+            f"{name}-1.dist-info/direct_url.json": json.dumps({"url": origin.as_uri(), "dir_info": {}}),
+        }
+        Repo(scratch / "conda" / SITE).write(files)
+    child, python = await child_of(project.top), f"{scratch}/conda/bin/python -c"
+    assert child.sh(f"{change_to(2)}; {python} 'import mapped, other; print(mapped.N, other.N)'") == ["2", "1"]
+    assert "pip install -e ." in " ".join(child.sh(f"{python} 'import shop'", works=False))
 
 
 async def test_commands_that_overlap_see_each_others_installs(project, child_of):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from dsh_subagent_templates import BlockingSubagents, CallError, Subagents
-from dsh_subagent_templates.testing import ScriptedModel
+from dsh_subagent_templates.testing import Call, ScriptedModel
 from tests.backends.agents import AGENTS
 from tests.backends.hosting import outside
 from tests.checkouts import layouts
@@ -16,6 +16,7 @@ from tests.stage import template
 from tests.support import machines
 
 pytestmark = pytest.mark.slow
+IS_TWO = "import mapped; assert mapped.N == 2"
 
 
 def shell(request):
@@ -38,6 +39,7 @@ def test_commands_and_checks_run_the_childs_code(scratch, monkeypatch, sandbox):
     templates = [
         template("coder", isolation="worktree", verify=check, setup=prepare, env={"WANTED": "2 2 2"}),
         template("broken", isolation="worktree", setup=["sh", "-c", "echo no compiler; exit 3"]),
+        template("stubborn", isolation="worktree", verify=[f"{scratch}/conda/bin/python", "-I", "-c", IS_TWO]),
         template("lenient", isolation="worktree", verify=["true"]),
         template("reviewer", sandbox="read-only"),
     ]
@@ -62,6 +64,10 @@ def test_commands_and_checks_run_the_childs_code(scratch, monkeypatch, sandbox):
         wrong = agents.spawn("coder", change_to(3)).result(120)
         assert (wrong.outcome, wrong.verified) == ("failed", False)
 
+        # `-I` ignores our variables, and the path is in no word of the command.
+        stubborn = agents.spawn("stubborn", change_to(3)).result(120)
+        assert (stubborn.outcome, stubborn.verified) == ("failed", False)
+
         write = f"{sys.executable} -c 'import tempfile; print(tempfile.mkstemp(\"-note\")[1][-4:])'"
         reviewer = agents.spawn("reviewer", f"{write}\nls $TMPDIR | wc -l")
         assert reviewer.result(120).text == "note 1"
@@ -80,11 +86,34 @@ def test_commands_and_checks_run_the_childs_code(scratch, monkeypatch, sandbox):
 def test_an_outside_agent_runs_its_own_code_and_not_an_activated_environment(scratch, monkeypatch):
     project, agent = layouts.project(scratch / "shop"), AGENTS["acp"]
     monkeypatch.setenv("PATH", f"{project.top}/.venv/bin:{os.environ['PATH']}")
-    work = agent.shell(f"{change_to(2)}; echo got $(.venv/bin/shop) $({COMMANDS['plugin']}) $(shop || echo nothing)")
+    layouts.venv(scratch / "conda", project.top)
+    runs = [".venv/bin/shop", COMMANDS["plugin"], "shop"]
+    runs += [f"{scratch}/conda/bin/python {flag} -c 'import mapped; print(mapped.N)'" for flag in ("", "-I")]
+    work = agent.shell(f"{change_to(2)}; echo got " + " ".join(f"$({it} || echo nothing)" for it in runs))
     coder = outside("acp", isolation="worktree", verify=["sh", "-c", "test $(shop) = 2"])
     with ScriptedModel(lambda request: request.results[0] if request.results else work) as model:
         config = {"backends": {"acp": agent.entry(model, scratch / "agent")}}
         subagents = Subagents([coder], config=config, cwd=project.top, home=scratch / "home", env=model.env)
         with BlockingSubagents(subagents) as agents:
             answer = agents.spawn("acp", "Change it.").result(120)
-    assert "got 2 2 nothing" in answer.text and answer.verified
+    assert "got 2 2 nothing 2 nothing" in answer.text and answer.verified
+
+
+@pytest.mark.parametrize(
+    "kind", ["codex", *(pytest.param(it, marks=pytest.mark.sampled) for it in ("acp", "claude-code"))]
+)
+def test_an_outside_helper_sees_the_layers_of_the_checkout_that_it_works_in(scratch, kind):
+    project = layouts.project(scratch / "shop")
+    helper = Call("subagent", name="helper", template=kind, prompt="Run it.", run_in_background=False)
+
+    def script(request):
+        if request.provider == kind:
+            return request.results[0] if request.results else AGENTS[kind].shell("echo got $(.venv/bin/shop)")
+        return [bash(change_to(2)), helper][request.step] if request.step < 2 else request.results[0]
+
+    with ScriptedModel(script) as model:
+        config = {"backends": {kind: AGENTS[kind].entry(model, scratch / "agent")}, "maxDepth": 2}
+        templates = [template("coder", isolation="worktree"), outside(kind)]
+        subagents = Subagents(templates, config=config, cwd=project.top, home=scratch / "home", env=model.env)
+        with BlockingSubagents(subagents) as agents:
+            assert "got 2" in agents.spawn("coder", "Change it.").result(120).text

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from ..core.config.models import ToolFilter
 from ..core.errors import CallError, SubagentError
 from ..core.log.transcript import Utterance
+from ..sandbox import Hidden, secrets
 
 Sandbox = Literal["read-only", "workspace-write", "danger-full-access"]
 StopReason = Literal["completed", "aborted", "max-tokens", "refusal", "error"]
@@ -45,6 +46,8 @@ class Capabilities:
     """The agent reports `Usage` as it goes, without which a token budget would never run out."""
     tools: bool = False
     """The agent is offered `Request.tools`, which carry a template's functions and memory."""
+    hide: bool = False
+    """The agent reads none of `Request.hidden_paths()`. True of any agent that cannot read files at all."""
 
 
 @dataclass(frozen=True)
@@ -142,6 +145,18 @@ class Request:
     """Tools that the agent gets besides its own, whatever `tool_filter` says."""
     parents_folders: tuple[Path, ...] = ()
     """The parent's folders of which the checkout has its own. Programs there run the parent's code."""
+    project: Path | None = None
+    """The user's folder that a private checkout stands for. The checkout lacks the settings that Git ignores there."""
+    launcher: tuple[str, ...] = ()
+    """Goes before the agent's command in a checkout, so that it finds the packages there, and the checkout's code."""
+    hide: tuple[str, ...] | None = None
+    """The entries of `hide` that cover the child, as they were written."""
+    hidden: Hidden = field(default_factory=secrets.secrets, compare=False, repr=False)
+    """All that it may not read, keys and logins included."""
+
+    def hidden_paths(self) -> list[Path]:
+        """The files and folders that the agent may not read, as they are now. Blocks while it looks for them."""
+        return [Path(path) for path in self.hidden.find().hidden]
 
     @property
     def writable_root(self) -> Path:

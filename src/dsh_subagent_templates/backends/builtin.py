@@ -111,6 +111,8 @@ class Acp(_Outside[AcpOptions]):
         found = _lacking(provider=request.provider, maxTokens=request.max_tokens)
         if request.isolated and self.options.remote:
             found["isolation"] = "runs elsewhere, so it cannot work in a checkout here: remove `isolation`"
+        if request.hide and (self.options.remote or request.sandbox in self.options.sandbox_commands):
+            found["hide"] = "does not run in our sandbox, so no file can be hidden from it: use another backend"
         if request.sandbox in self.options.sandbox_commands:
             return found | _straying(request)
         if request.sandbox == "danger-full-access":

@@ -17,6 +17,7 @@ _NEEDS = (
     ("toolFilter", "tool_filter", "tool_filter"),
     ("outputSchema", "output_schema", "output_schema"),
     ("maxDepth", "max_depth", "depth_limit"),
+    ("hide", "hide", "hide"),
 )
 
 
@@ -32,6 +33,7 @@ def request_for(template: Template, sandbox: Sandbox) -> Request:
         persona=template.persona if template.persona and template.persona.strip() else None,
         tool_filter=template.tool_filter,
         output_schema=template.output_schema,
+        hide=tuple(template.hide) if template.hide else None,
     )
 
 

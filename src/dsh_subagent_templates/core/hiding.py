@@ -1,6 +1,7 @@
 """The entries of `hide` and `reveal`: what they may be, and which paths they stand for."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 _LONGEST = 1024
 
@@ -35,7 +36,7 @@ def within_project(entry: str) -> str:
     return name.removeprefix("./") if "/" in name or name in (".", "..") else f"**/{name}"
 
 
-def anchored(entries: tuple[str, ...], home: str, projects: tuple[str, ...]) -> list[str]:
+def anchored(entries: Iterable[str], home: str, projects: Sequence[str]) -> list[str]:
     """The entries as patterns from the root, each relative one once for each project."""
     patterns = []
     for entry in entries:

@@ -28,6 +28,12 @@ class Launch(Model):
     command: list[str] | None = None
     keeper: list[str]
     """Takes a folder for the command's last words, and then the command."""
+    options: list[str]
+    """For our sandbox, to hide secrets."""
+    outer: list[str]
+    """Hides what it can in any other sandbox, or in none."""
+    unconfined: list[str]
+    """Goes before the command if the child has full access."""
     cwd: str
     sandbox: bool
     url: str | None = None

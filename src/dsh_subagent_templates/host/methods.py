@@ -23,6 +23,7 @@ REQUEST_ERROR = ToPython[wire.Failure, wire.Advice]("request-error")
 CACHE_PAYS = ToPython[Route, bool]("cache-pays")
 LINGER = ToPython[wire.SessionId, None]("linger")
 WRAPPING = ToPython[wire.SessionId, wire.Wrapping]("wrapping")
+HIDDEN = ToPython[wire.SessionId, wire.HiddenFiles]("hidden")
 VERIFY = ToPython[wire.Verification, None]("verify")
 TOOL = ToPython[wire.ToolCall, wire.ToolResult]("tool")
 

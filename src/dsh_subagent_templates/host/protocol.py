@@ -152,7 +152,22 @@ class Wrapping(Model):
     options: list[str]
     """For our sandbox, after the mode and the workspace."""
     prefix: list[str]
-    """Goes before the command in any other sandbox, or in none."""
+    """Goes before the command in any other sandbox."""
+    outer: list[str]
+    """Goes before the whole command line of that other sandbox."""
+    unconfined: list[str]
+    """Goes before a command that has full access."""
+
+
+class HiddenFiles(Model):
+    """What a child's file tools may not read."""
+
+    marks: dict[str, bool]
+    """Whether each real path is hidden, with all beneath it. The innermost decides."""
+    inodes: list[str]
+    """`DEVICE:NUMBER` of each hidden file that has more than one name."""
+    options: list[str]
+    """For our sandbox, around a search."""
 
 
 class Confinement(Model):

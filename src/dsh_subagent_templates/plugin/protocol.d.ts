@@ -13,6 +13,7 @@ export interface PythonMethods {
   "cache-pays": { params: Route; result: boolean };
   "linger": { params: SessionId; result: null };
   "wrapping": { params: SessionId; result: Wrapping };
+  "hidden": { params: SessionId; result: HiddenFiles };
   "verify": { params: Verification; result: null };
   "tool": { params: ToolCall; result: ToolResult };
   "server.launch": { params: ServerName; result: Launch };
@@ -279,6 +280,12 @@ export interface Hello {
   epoch?: string;
 }
 
+export interface HiddenFiles {
+  marks: Record<string, boolean>;
+  inodes: Array<string>;
+  options: Array<string>;
+}
+
 export interface Hint {
   id: string;
   urgent: boolean;
@@ -308,6 +315,9 @@ export interface KnownVersion {
 export interface Launch {
   command?: Array<string> | null;
   keeper: Array<string>;
+  options: Array<string>;
+  outer: Array<string>;
+  unconfined: Array<string>;
   cwd: string;
   sandbox: boolean;
   url?: string | null;
@@ -649,4 +659,6 @@ export interface Welcome {
 export interface Wrapping {
   options: Array<string>;
   prefix: Array<string>;
+  outer: Array<string>;
+  unconfined: Array<string>;
 }

@@ -25,12 +25,13 @@ export async function connect(root, agent, serverName, launch, signal) {
   const client = await import("@deepseek-ai/dsh-mcp-client");
   const values = await valuesOf(root, launch);
   // Without the session, a server gets no view of the checkout. It may hold secrets, so it must not run the child's code.
-  const policy = { ...root.get("sandboxPolicy").resolve({ session: agent.session }), sessionId: undefined };
+  const wrapping = { options: launch.options, outer: launch.outer, prefix: [], unconfined: launch.unconfined };
+  const policy = { ...root.get("sandboxPolicy").resolve({ session: agent.session }), sessionId: undefined, wrapping };
   const confined = Boolean(launch.command) && launch.sandbox && policy.mode !== "danger-full-access";
   const argv =
     confined && launch.command
       ? (await root.get("sandbox").confine(launch.command, policy, signal)).argv
-      : launch.command;
+      : launch.command && [...launch.unconfined, ...launch.command];
   const folder = await mkdtemp(join(tmpdir(), "dsh-server-"));
   const late = AbortSignal.timeout(milliseconds(launch.startSeconds));
   let fiber;

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
+from .keeper.hidden import has_password
+
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 # Where things are, the locale, and the way to the network.
 _BASICS = (
@@ -25,4 +27,5 @@ def environment(
     `like_shell` is for a project's own command, which needs all that the child's shell has, such as `JAVA_HOME`.
     """
     offered = [name for name in (os.environ if like_shell else _BASICS) if not _SECRET.search(name)]
+    offered = [name for name in offered if not has_password(name, os.environ.get(name, ""))]
     return {name: os.environ[name] for name in (*offered, *passed) if name in os.environ} | dict(given or {})

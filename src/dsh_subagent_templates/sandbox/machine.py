@@ -58,7 +58,11 @@ class Machine:
         """The command line that runs `command` under `policy`. Raises `CallError` if that cannot be held here."""
         if not self.runner:
             raise CallError(f"This machine has no sandbox for `{policy.mode}`. {self.remedy}.")
-        if not self.mounts and (apart := policy.needing_mounts()):
+        try:
+            apart = [] if self.mounts else policy.needing_mounts()
+        except OSError as error:
+            raise CallError(f"{error}.") from None
+        if apart:
             raise CallError(f"Landlock cannot protect {apart[0]}, which lies in a writable folder. {self.remedy}.")
         return [*self.runner, *policy.arguments(), *command]
 
@@ -73,6 +77,16 @@ def this_machine() -> Machine:
     if machine.holds:
         _working[bwrap] = machine
     return machine
+
+
+def has_namespaces() -> bool:
+    """Whether another agent's own sandbox can work here, with a bubblewrap that it brings along. Blocks."""
+    machine = this_machine()
+    if sys.platform != "linux" or machine.mounts or machine.bubblewrap_fault:
+        return not machine.bubblewrap_fault
+    return (
+        subprocess.run(keeper_command("layers"), cwd="/", stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
+    )
 
 
 def _try_all(bwrap: str | None) -> Machine:

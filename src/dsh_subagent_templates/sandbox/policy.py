@@ -1,10 +1,11 @@
-"""What a confined command may write. It may read everything."""
+"""What a confined command may write, and what it may not read."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from .keeper.hidden import Hidden
 from .keeper.rules import Rules
 
 Access = Literal["write", "read", "private"]
@@ -13,7 +14,8 @@ Access = Literal["write", "read", "private"]
 
 @dataclass(frozen=True)
 class Policy:
-    mode: Literal["read-only", "workspace-write"]
+    mode: Literal["read-only", "workspace-write", "danger-full-access"]
+    """With full access, a command is only kept from `hidden` and from the parent's code."""
     workspace: Path
     places: Mapping[Path, Access] = field(default_factory=dict)
     """Other paths, each with all beneath it. The innermost decides."""
@@ -25,13 +27,14 @@ class Policy:
     """The folder of a stored `View`."""
     env: Mapping[str, str] = field(default_factory=dict)
     """Variables for the command, which the programs that confine it do not get."""
+    hidden: Hidden | None = None
 
     def arguments(self) -> list[str]:
         """For the keeper's `confine`, up to the command."""
         return [self.mode, str(self.workspace), *self.options(), "--"]
 
     def options(self) -> list[str]:
-        named = {"temp": self.temp, "own": self.own, "view": self.view}
+        named = {"temp": self.temp, "own": self.own, "view": self.view, "hide": self.hidden}
         pairs = [*((access, path) for path, access in self.places.items()), *named.items()]
         variables = [("env", f"{name}={value}") for name, value in self.env.items()]
         return [word for name, value in (*pairs, *variables) if value for word in (f"--{name}", str(value))]

@@ -12,8 +12,9 @@ import acp
 from acp import schema
 from acp.client.connection import ClientSideConnection
 
+from ...core.hiding import literal
 from ...core.tool_names import ASK_PARENT
-from ...sandbox import Access, Policy, this_machine
+from ...sandbox import Access, Policy, secrets, this_machine
 from ..base import Result, StopReason, Text, Usage
 from ..options import AcpOptions
 from ..process.leash import LAUNCHER, Leash
@@ -191,14 +192,22 @@ class AgentDriver(Driver[AcpOptions]):
         if self.request.parents_folders and "/" not in command[0]:
             command = [shutil.which(command[0], path=self.whole_path) or command[0], *command[1:]]
         command = [*command, *self._kind.arguments(leash.folder)]
-        if own or sandbox == "danger-full-access":
+        if own or options.remote:
             return command
         writable = [Path(folder).expanduser() for folder in options.writable]
+        # The agent runs inside the sandbox, so it must see its own login, and its own program.
+        state = [literal(str(folder)) for folder in writable if not Path.home().is_relative_to(folder)]
+        hidden = self.hidden.adding(revealed=[*secrets.own_login(options.command, self.env), *state])
+        programs = [Path(word) for word in (*command, *leash.relay)]
+        hidden.code = [path for path in hidden.code if not any(it.is_relative_to(path) for it in programs)]
         for folder in writable:
             if not folder.exists():
                 folder.mkdir(parents=True, exist_ok=True)
+        if sandbox == "danger-full-access":
+            return [*self.unconfined(hidden), *command]
         places: dict[Path, Access] = dict.fromkeys((folder.resolve() for folder in writable), "write")
-        policy = Policy(sandbox, self.request.writable_root, places | self._kind.guarded(writable), temp=leash.scratch)
+        places |= self._kind.guarded(writable)
+        policy = Policy(sandbox, self.request.writable_root, places, temp=leash.scratch, hidden=hidden)
         return this_machine().confine(policy, command)
 
 

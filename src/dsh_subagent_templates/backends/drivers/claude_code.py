@@ -1,6 +1,8 @@
 """Claude Code, through claude-agent-sdk."""
 
+import asyncio
 import json
+import shlex
 import shutil
 import sys
 import uuid
@@ -38,8 +40,13 @@ class AgentDriver(Driver[Options]):
 
     async def connect(self, leash: Leash) -> None:
         request = self.request
-        settings, login = claude_settings.for_child(request, self.env)
+        settings, login = claude_settings.for_child(request, self.env, await asyncio.to_thread(self.hidden.find))
         env = login | self.env | _FIXED_ENV
+        if request.sandbox == "danger-full-access" and (prefix := self.unconfined(self.hidden)):
+            # Claude Code hands this program each shell command, as one word.
+            (shell := leash.folder / "shell").write_text(f'#!/bin/sh\nexec {shlex.join(prefix)} bash -c "$1"\n')
+            shell.chmod(0o700)
+            env["CLAUDE_CODE_SHELL_PREFIX"] = str(shell)
         if request.max_tokens:
             env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(request.max_tokens)
         # Files, because a command line is public and limited in length.

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ...sandbox import Found
 from ..base import BackendError, Request
 
 Json = dict[str, Any]
@@ -29,7 +30,7 @@ _OTHER_VARIABLE = re.compile(
 _ENDPOINT = re.compile(r"ANTHROPIC_\w*BASE_URL|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE)")
 
 
-def for_child(request: Request, env: Mapping[str, str]) -> tuple[Json, dict[str, str]]:
+def for_child(request: Request, env: Mapping[str, str], hidden: Found) -> tuple[Json, dict[str, str]]:
     """The settings to start Claude Code with, and the variables to put under `env`."""
     home = Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or Path.home(), ".claude"))
     user = _read(home / "settings.json")
@@ -39,13 +40,18 @@ def for_child(request: Request, env: Mapping[str, str]) -> tuple[Json, dict[str,
         for folder in dict.fromkeys([request.writable_root.resolve(), request.cwd.resolve()])
         for name in ("settings.json", "settings.local.json")
     ]
+    root = request.writable_root.resolve()
+    for top in filter(None, [request.project, _main_checkout(request.project or root)]):
+        local = _read(top / ".claude" / "settings.local.json")
+        sources += [(local, top), (local, root)]
     rules = {
         kind: [_rule(rule, base) for found, base in sources for rule in _texts(found, "permissions", kind)]
         for kind in ("deny", "ask")
     }
+    rules["deny"] += _bans(hidden)
     settings: Json = {"permissions": rules}
     if request.sandbox != "danger-full-access":
-        settings["sandbox"] = _sandbox(request, sources)
+        settings["sandbox"] = _sandbox(request, sources, hidden)
     # The login is for the user's own endpoint, and must not be sent to one that the backend names.
     own_login = not any(_ENDPOINT.fullmatch(name) for name in env)
     if own_login:
@@ -58,14 +64,26 @@ def for_child(request: Request, env: Mapping[str, str]) -> tuple[Json, dict[str,
     return settings, variables
 
 
-def _sandbox(request: Request, sources: list[tuple[Json, Path]]) -> Json:
+def _main_checkout(folder: Path) -> Path | None:
+    """Where Claude Code keeps the local settings of `folder`, if that is a linked worktree."""
+    try:
+        own = folder / (folder / ".git").read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+        common = (own / (own / "commondir").read_text(encoding="utf-8").strip()).resolve()
+    except (OSError, ValueError):
+        return None
+    return common.parent if common.name == ".git" else None
+
+
+def _sandbox(request: Request, sources: list[tuple[Json, Path]], hidden: Found) -> Json:
     def listed(*keys: str) -> list[tuple[str, Path]]:
         return [(text, base) for found, base in sources for text in _texts(found, "sandbox", *keys)]
 
     def paths(key: str) -> list[str]:
         return [path if path.startswith("~") else str(base / path) for path, base in listed("filesystem", key)]
 
-    filesystem = {"denyRead": paths("denyRead"), "denyWrite": paths("denyWrite")}
+    filesystem = {"denyRead": [*paths("denyRead"), *hidden.without_exceptions()], "denyWrite": paths("denyWrite")}
+    if request.sandbox == "workspace-write":  # each becomes a mount point, which cannot be renamed
+        filesystem["allowWrite"] = hidden.movable([str(request.writable_root.resolve())])
     if request.sandbox == "read-only":
         filesystem["denyWrite"].append(str(request.cwd.resolve()))
     # A DSH child's commands reach every host, so only a list of the user's own narrows that.
@@ -76,6 +94,13 @@ def _sandbox(request: Request, sources: list[tuple[Json, Path]]) -> Json:
     }
     strict = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
     return {**strict, "filesystem": filesystem, "network": network}
+
+
+def _bans(hidden: Found) -> list[str]:
+    """The rules that keep Claude Code's file tools from the hidden files, and from the variables of other programs."""
+    paths = map(Path, hidden.without_exceptions())
+    patterns = [_rule("Read(/)", path).replace("/)", "/**)" if path.is_dir() else ")") for path in paths]
+    return [*patterns, *(rule.replace("Read", "Edit", 1) for rule in patterns), "Read(//proc/**)"]
 
 
 def _rule(rule: str, base: Path) -> str:

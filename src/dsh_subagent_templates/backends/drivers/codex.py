@@ -16,6 +16,7 @@ from openai_codex.errors import CodexError, JsonRpcError
 from openai_codex.models import Notification
 from pydantic import BaseModel
 
+from ...sandbox import Found, has_namespaces, secrets
 from ..base import BackendError, Result, Text, Usage
 from ..options import CodexOptions
 from ..process.leash import LAUNCHER, Leash
@@ -69,9 +70,10 @@ class AgentDriver(Driver[CodexOptions]):
         no_git, git_for_commands = codex_settings.without_own_git(request, env)
         env |= no_git
         settings = [*self.options.config.items(), *(codex_settings.fixed(request) | git_for_commands).items()]
+        found, prefix = await asyncio.to_thread(self._hide)
         config = CodexConfig(
             codex_bin=LAUNCHER,
-            env=await leash.hold([str(bundled_codex_path())], env),
+            env=await leash.hold([*prefix, str(bundled_codex_path())], env),
             cwd=str(request.cwd),
             config_overrides=tuple(f"{key}={_toml(value)}" for key, value in settings),
         )
@@ -87,7 +89,7 @@ class AgentDriver(Driver[CodexOptions]):
             # Asked for at each turn instead: a wider thread makes Codex trust the project's own settings.
             sandbox="read-only",
             approvalPolicy="never",
-            config=await in_thread(lambda: self._confine(client, leash)),
+            config=await in_thread(lambda: self._confine(client, leash, found)),
             model=request.model,
             modelProvider=request.provider,
             developerInstructions=self.instructions or None,
@@ -128,19 +130,28 @@ class AgentDriver(Driver[CodexOptions]):
             with contextlib.suppress(OSError):
                 path.rmdir()
 
-    def _confine(self, client: CodexClient, leash: Leash) -> Json:
+    def _confine(self, client: CodexClient, leash: Leash, found: Found) -> Json:
         """Set the rights that each turn asks for, and return the settings that the thread needs for them."""
         request = self.request
         own = client.request("config/read", {"cwd": str(request.cwd)}, response_model=_Settings)
         settings = codex_settings.servers(request, own.config, self.options.config)
         (unreadable := leash.folder / "unreadable").mkdir()
-        if profile := codex_settings.permissions(request, own.config, own.origins, unreadable):
+        if profile := codex_settings.permissions(request, own.config, own.origins, unreadable, found):
             # Codex merges profiles of one name, so this must be nobody else's.
             name = f"subagent-{uuid.uuid4().hex}"
             self._rights = {"permissions": name}
             return settings | {"permissions": {name: profile}, "default_permissions": ":read-only"}
         self._rights = {"sandboxPolicy": {"type": "dangerFullAccess"}}
         return settings
+
+    def _hide(self) -> tuple[Found, list[str]]:
+        """What Codex's own sandbox must hide, and what goes before Codex where that sandbox cannot work."""
+        if self.request.sandbox != "danger-full-access" or ("/" not in self.hidden.revealed and has_namespaces()):
+            return self.hidden.find(), []
+        # Under Landlock, Codex could not read a folder that it had just made in the home folder.
+        with contextlib.suppress(OSError):
+            Path(self.env.get("CODEX_HOME") or Path(self.env.get("HOME") or Path.home(), ".codex")).mkdir()
+        return Found({}), self.unconfined(self.hidden.adding(revealed=secrets.own_login(["codex"], self.env)))
 
     def _run(self, prompt: str) -> Result:
         client, schema = self._client, self.request.output_schema

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ...sandbox import Found
 from ..base import Request
 
 Json = dict[str, Any]
@@ -56,14 +57,14 @@ def servers(request: Request, config: Json, given: Json) -> Json:
     return {"mcp_servers": off | named.get("mcp_servers", {})}
 
 
-def permissions(request: Request, config: Json, origins: Json, unreadable: Path) -> Json | None:
+def permissions(request: Request, config: Json, origins: Json, unreadable: Path, found: Found) -> Json | None:
     """The child's permission profile, or None if nothing limits it. `unreadable` is any folder to deny."""
     profiles = list(_lineage(config))
     denied = _denied(profiles)
-    if request.sandbox == "danger-full-access" and not denied:
+    if request.sandbox == "danger-full-access" and not (denied or found.marks):
         return None
     # A command that a saved rule allows runs outside the sandbox, unless that would lift a ban on reading.
-    filesystem = {**_granted(request), **denied, str(unreadable): "deny"}
+    filesystem = {**_granted(request), **_hiding(request, found), **denied, str(unreadable): "deny"}
     online = request.sandbox == "danger-full-access" or not _offline(config, origins, profiles)
     return {"filesystem": filesystem, "network": {"enabled": online}}
 
@@ -85,6 +86,12 @@ def _granted(request: Request) -> Json:
     opened = [root / name for name in _PROTECTED if not (root / name).is_symlink()]
     written = dict.fromkeys([":tmpdir", *map(str, [root, *opened])], "write")
     return {":root": "read", **written, **dict.fromkeys(map(str, guarded(request)), "read")}
+
+
+def _hiding(request: Request, found: Found) -> Json:
+    """Each folder above a hidden file is granted by itself, which makes it a mount point that cannot be renamed."""
+    writable = [str(request.writable_root.resolve())] if request.sandbox == "workspace-write" else []
+    return dict.fromkeys(found.movable(writable), "write") | dict.fromkeys(found.without_exceptions(), "deny")
 
 
 def _lineage(config: Json) -> Iterator[Json]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from ...core.errors import SubagentError
-from ...sandbox import environment
+from ...sandbox import Hidden, Policy, environment, secrets, this_machine
 from ..base import Activity, BackendError, Conversation, Progress, Request, Result
 from ..options import Options
 from ..process.leash import Leash
@@ -38,7 +38,9 @@ class Driver(Conversation, Generic[OptionsT]):
     def __init__(self, options: OptionsT, request: Request) -> None:
         self.options, self.request = options, request
         self.id = request.conversation_id or ""
-        self.env = environment(options.pass_env, options.env)
+        self.env = environment([*options.pass_env, *request.hidden.variables], options.env)
+        self.hidden = request.hidden.adding(secrets=secrets.secrets(self.env).secrets, variables=self.env)
+        """With the agent's own login, wherever its variables put that. It keeps the variables that it is given."""
         self.whole_path = self.env.get("PATH")
         """Where to look for the agent itself. Its commands do not get an activated environment of the parent's."""
         if self.whole_path and request.parents_folders:
@@ -70,6 +72,11 @@ class Driver(Conversation, Generic[OptionsT]):
     def instructions(self) -> str:
         return "\n\n".join(filter(None, [self.request.persona, self.request.context, self._answer_format()]))
 
+    def unconfined(self, hidden: Hidden) -> list[str]:
+        """Goes before a command that has full access, and keeps it from the hidden files where this machine can."""
+        runner, policy = this_machine().runner, Policy("danger-full-access", self.request.writable_root, hidden=hidden)
+        return [*runner, *policy.arguments()] if runner and "/" not in hidden.revealed else []
+
     def report(self, progress: Progress) -> None:
         self.has_history = True
         self.request.report(progress)
@@ -97,7 +104,7 @@ class Driver(Conversation, Generic[OptionsT]):
     async def open(self) -> None:
         if not self.request.cwd.is_dir():
             raise BackendError(f"the working directory {self.request.cwd} does not exist")
-        leash = self._leash = Leash()
+        leash = self._leash = Leash(self.request.launcher)
         try:
             async with asyncio.timeout(_START_SECONDS):
                 await self.connect(leash)

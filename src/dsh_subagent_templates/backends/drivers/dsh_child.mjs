@@ -1,8 +1,11 @@
 // Runs inside the DSH of a `dsh-sdk` child, and applies what dsh_sdk.py decided.
+import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { connect } from "node:net";
 import { createInterface } from "node:readline";
+import { promisify } from "node:util";
+import { hideFiles } from "../../plugin/hiding.mjs";
 import { setRights, watchRegistrationsFromStart } from "../../plugin/internals.mjs";
 import { confineCommands, fence } from "../../plugin/sandbox.mjs";
 import { limit } from "./dsh_tools.mjs";
@@ -10,12 +13,22 @@ import { limit } from "./dsh_tools.mjs";
 /**
  * @param {Dsh.Context} ctx
  * @param {{address: string, sandbox: Dsh.SandboxMode, instructions: string, limits: import("./dsh_tools.mjs").Limits,
- *   fenced: boolean, python: string, tools: Dsh.ToolSchema[]}} config
+ *   fenced: boolean, python: string, tools: Dsh.ToolSchema[],
+ *   wrapping: import("../../plugin/protocol.js").Wrapping}} config
  */
 export function apply(ctx, config) {
   let linked = false;
   watchRegistrationsFromStart(ctx);
-  confineCommands(ctx, () => config.python);
+  const { options, outer } = config.wrapping;
+  const runner = confineCommands(
+    ctx,
+    () => config.python,
+    async () => config.wrapping,
+  );
+  hideFiles(ctx, runner, async () => {
+    const { stdout } = await promisify(execFile)(outer[0], outer.slice(1), { maxBuffer: Infinity });
+    return { ...JSON.parse(stdout), options };
+  });
   fence(ctx, () => config.fenced);
 
   ctx.on("agent/created", async ({ agent }) => {

@@ -11,6 +11,8 @@ from typing import Any
 from deepseek_harness import DeepSeekHarness, DeepSeekHarnessConfig, Notification, Session
 from deepseek_harness_runtime import resolve_bundled_launch_args
 
+from ...core.uploads import UPLOADING_ROWS
+from ...sandbox import keeper_command, secrets
 from ..base import BackendError, Result, StopReason, Text, Usage
 from ..options import DshSdkOptions
 from ..process.leash import LAUNCHER, Leash
@@ -18,8 +20,6 @@ from ..threads import in_thread
 from . import dsh_patch
 from .driver import Driver
 
-# These attach the session's log and the list of plugins to model requests.
-_ROWS_OFF = ("session-log-deepseek", "plugin-package-inventory-deepseek")
 _STOP_REASONS: dict[str, StopReason] = {"completed": "completed", "max-tokens": "max-tokens", "aborted": "aborted"}
 
 
@@ -129,10 +129,17 @@ class AgentDriver(Driver[DshSdkOptions]):
 
     def _patch(self, leash: Leash) -> list[dict[str, Any]]:
         request, only = self.request, self.request.tool_filter
+        hidden = self.hidden.adding(secrets=secrets.own_login(["dsh"], {"DSH_HOME": self._home()}))
         config = {
             "address": leash.address,
             "sandbox": request.sandbox,
             "python": sys.executable,
+            "wrapping": {
+                "options": ["--hide", str(hidden)],
+                "prefix": [],
+                "outer": [*keeper_command("hide"), str(hidden)],
+                "unconfined": self.unconfined(hidden),
+            },
             "fenced": request.isolated,
             "instructions": self.instructions,
             "limits": dsh_patch.limits(only),
@@ -141,4 +148,7 @@ class AgentDriver(Driver[DshSdkOptions]):
                 for tool in self.tools.values()
             ],
         }
-        return [*({"id": row, "disabled": True} for row in _ROWS_OFF), *dsh_patch.rows(only, "dsh_child.mjs", config)]
+        return [
+            *({"id": row, "disabled": True} for row in UPLOADING_ROWS),
+            *dsh_patch.rows(only, "dsh_child.mjs", config),
+        ]

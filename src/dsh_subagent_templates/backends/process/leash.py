@@ -23,7 +23,8 @@ Peer = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 class Leash:
     """Have an SDK start `LAUNCHER`, with what `hold` returns added to its environment."""
 
-    def __init__(self) -> None:
+    def __init__(self, launcher: Sequence[str] = ()) -> None:
+        self._launcher = launcher
         # The path of a socket may have only about 100 bytes.
         base = "/tmp" if len(os.path.realpath(tempfile.gettempdirb())) > 70 else None
         self.folder = Path(tempfile.mkdtemp(prefix="dsh-agent-", dir=base)).resolve()
@@ -51,7 +52,7 @@ class Leash:
         self, command: Sequence[str], env: Mapping[str, str], *, inherit: Sequence[str] = (), peer: Peer | None = None
     ) -> dict[str, str]:
         """The agent gets `env` and, of all that the SDK hands down, only the variables in `inherit`."""
-        order = json.dumps({"command": list(command), "env": {**env, **_MARK}, "inherit": list(inherit)})
+        order = json.dumps({"command": [*self._launcher, *command], "env": {**env, **_MARK}, "inherit": list(inherit)})
 
         async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             with contextlib.closing(writer), contextlib.suppress(ConnectionError):

@@ -11,9 +11,9 @@ class Hiding(Stored):
     projects: tuple[str, ...] = ()
     """The user's folders, from which relative entries count."""
     paths: tuple[str, ...] = ()
-    """Other ways to the same contents: where a hidden link leads, and a repository that has a hidden file."""
+    """The real paths that the entries led to at the call, and each repository that has a hidden file."""
     in_history: bool = False
-    """Git has, or a checkout's first commit would have, a hidden file."""
+    """The repository of a checkout would have a hidden file."""
     in_checkouts: bool = False
     """A checkout may have a copy of a hidden file."""
     revealed: tuple[str, ...] = ()

@@ -38,6 +38,10 @@ def context(spec: Spec, dependencies: Sequence[str] = (), layered: bool = False)
             f"{more}. Use those: they run your code, and what you install there is yours alone and is not merged."
         )
         text += " Only shell commands see inside those folders." * layered
+    if spec.hiding and spec.hiding.entries:
+        shown = ", ".join(map(_path, spec.hiding.entries[:_DEPENDENCIES_SHOWN]))
+        text += f" The user has hidden some files from you, such as {shown}. Leave them as they are."
+        text += " Git may be hidden too, since it has one of them." * spec.hiding.in_history
     if spec.template.verify:
         text += f" Your task is done only when {_command(spec.template.verify)} passes, which is run when you finish."
     for further in spec.isolation.terms.also if spec.isolation and spec.isolation.terms else ():

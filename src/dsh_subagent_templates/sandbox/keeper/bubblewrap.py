@@ -4,7 +4,8 @@ import _signal  # type: ignore[import-not-found]  # `signal` would double the ti
 import os
 import sys
 
-from .rules import KEPT_CAPABILITIES, PRIVATE, READ, WRITE, Rules, beneath, given_environment
+from . import masks
+from .rules import KEPT_CAPABILITIES, PRIVATE, READ, WRITE, Rules, beneath
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ _TMP = os.path.realpath("/tmp")
 
 def become(program: str, rules: Rules) -> "NoReturn":
     """Replace this process with bubblewrap."""
-    env, places = given_environment(), dict(rules.places)
+    env, places = rules.environment(), dict(rules.places)
     variables = rules.variables(env)
     if rules.view and rules.view.layers:
         from . import layers
@@ -27,8 +28,8 @@ def become(program: str, rules: Rules) -> "NoReturn":
         places = {_TMP: PRIVATE, **dict.fromkeys(_needed_from_tmp(rules, env), READ), **places}
     if rules.needs_temp and "TMPDIR" not in rules.env:
         variables["TMPDIR"] = _TMP
-    mounts = {"/": ["--ro-bind", "/", "/"]}
-    for path, access in places.items():
+    mounts = {"/": ["--dev-bind" if rules.is_open else "--ro-bind", "/", "/"]}
+    for path, access in () if rules.is_open else places.items():
         mounts[path] = (
             ["--tmpfs", path] if access == PRIVATE else ["--bind" if access == WRITE else "--ro-bind", path, path]
         )
@@ -38,10 +39,13 @@ def become(program: str, rules: Rules) -> "NoReturn":
     for theirs, ours in rules.view.parents_code().items() if rules.view else ():
         empty = ["--tmpfs", theirs, "--remount-ro", theirs] if os.path.isdir(theirs) else None
         mounts[theirs] = ["--ro-bind", ours, theirs] if ours else empty or ["--ro-bind", os.devnull, theirs]
-    mounts |= {"/dev": ["--dev", "/dev"], "/proc": ["--proc", "/proc"]}
+    sealed = masks.add(mounts, rules, rules.found) if rules.found else []
+    if not rules.is_open:
+        mounts |= {"/dev": ["--dev", "/dev"], "/proc": ["--proc", "/proc"]}
     # Outer folders first, so that a writable folder does not open up a read-only one inside it.
     options = [word for path in sorted(mounts) for word in mounts[path]]
-    options += ["--unshare-pid", "--die-with-parent", "--cap-drop", "ALL"]
+    options += [word for path in sealed for word in ("--remount-ro", path)]
+    options += [*["--unshare-pid"] * (not rules.is_open), "--die-with-parent", "--cap-drop", "ALL"]
     options += [word for name, value in variables.items() for word in ("--setenv", name, value)]
     if os.geteuid() == 0:
         options += [word for name in KEPT_CAPABILITIES for word in ("--cap-add", f"CAP_{name}")]

@@ -1,4 +1,4 @@
-"""Landlock: the kernel refuses to create, write, move or remove a file outside the folders that it is given."""
+"""Landlock: the kernel refuses to read, create, write, move or remove a file outside the folders that it is given."""
 
 import os
 import stat
@@ -6,6 +6,10 @@ import struct
 from contextlib import suppress
 
 from . import linux
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .hidden import Found
 
 TRUNCATE_ABI = 3
 SIGNALS_ABI = 6
@@ -33,16 +37,16 @@ def abi() -> int:
         return 0
 
 
-def restrict(version: int, writable: list[str], *, shut_tmp: bool, hidden: list[str], shown: list[str]) -> None:
+def restrict(version: int, writable: list[str], *, shut_tmp: bool, found: "Found | None") -> None:
     """Hold this process and its descendants for good. They also cannot trace, or from ABI 6 signal, any other.
 
     `shut_tmp` keeps them from the sockets of other programs in `/tmp`, such as that of tmux, where the ABI allows.
-    They can read no file beneath a path of `hidden`, unless it is also beneath one of `shown`.
+    They can read no file that `found` hides, unless it is in a writable folder.
     """
     handled = sum(rights for since, rights in _RIGHTS_BY_ABI.items() if since <= version)
     if shut_tmp and version >= SOCKETS_ABI:
         handled |= _CONNECT
-    if hidden:
+    if found:
         handled |= _READ_FILE
     attributes = struct.pack("QQQ", handled, 0, _SCOPE_SIGNAL if version >= SIGNALS_ABI else 0)
     ruleset = linux.call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
@@ -52,9 +56,8 @@ def restrict(version: int, writable: list[str], *, shut_tmp: bool, hidden: list[
         if entry.name != "tmp" and entry.is_dir(follow_symlinks=False):
             with suppress(OSError):  # a mount that is broken, or is not ours to look at
                 _grant(ruleset, entry.path, _CONNECT)
-    for path in (*_all_but(hidden), *shown) if hidden else ():
-        with suppress(OSError):  # it is gone, or is not ours to look at
-            _grant(ruleset, path, _READ_FILE)
+    if found:
+        _grant_reading(ruleset, found)
     for name in _DEVICES:
         if os.path.exists(device := f"/dev/{name}"):
             _grant(ruleset, device, handled & _FILE_RIGHTS)
@@ -62,14 +65,31 @@ def restrict(version: int, writable: list[str], *, shut_tmp: bool, hidden: list[
     os.close(ruleset)
 
 
-def _all_but(hidden: list[str]) -> list[str]:
+def restrict_reading(version: int, found: "Found") -> None:
+    """Keep this process and its descendants from the hidden files and from tracing others, and from nothing else."""
+    moving = _REFER if version >= 2 else 0  # any ruleset forbids this unless it is granted
+    attributes = struct.pack("Q", _READ_FILE | moving)
+    ruleset = linux.call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
+    if moving:
+        _grant(ruleset, "/", moving)
+    _grant_reading(ruleset, found)
+    linux.call("syscall", _RESTRICT_SELF, ruleset, 0)
+    os.close(ruleset)
+
+
+def _grant_reading(ruleset: int, found: "Found") -> None:
     """Landlock can only grant, so a path is hidden by granting all that lies beside it and beside each folder above."""
-    above = {path[:end] or "/" for path in hidden for end, letter in enumerate(path) if letter == "/"}
-    closed, found = {*above, *hidden}, []
-    for folder in above:
+    above = {path[:end] or "/" for path in found.hidden for end, letter in enumerate(path) if letter == "/"}
+    # A grant belongs to the file and not to its name, so another name of a hidden file must get none.
+    numbers = {number for _, number in found.inodes}
+    paths = [path for path in ("/", *found.shown) if not os.path.islink(path)]
+    for folder in (folder for folder in above if not found.hides(folder)):
         with suppress(OSError), os.scandir(folder) as entries:
-            found += [it.path for it in entries if it.path not in closed and not it.is_symlink()]
-    return found
+            paths += [it.path for it in entries if not it.is_symlink() and (it.is_dir() or it.inode() not in numbers)]
+    for path in paths:
+        if path not in above and not found.hides(path):
+            with suppress(OSError):  # it is gone, or is not ours to look at
+                _grant(ruleset, path, _READ_FILE)
 
 
 def _grant(ruleset: int, path: str, rights: int) -> None:

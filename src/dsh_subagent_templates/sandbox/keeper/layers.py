@@ -101,3 +101,9 @@ def _mount(source: str, target: str, upper: str) -> None:
     finally:
         for folder in folders:
             os.close(folder)
+
+
+def main(arguments: list[str]) -> int:
+    """As a program, this only tries whether a process may have mounts of its own."""
+    _unshare()
+    return 0

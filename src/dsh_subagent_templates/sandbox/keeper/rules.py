@@ -1,12 +1,14 @@
-"""What one command may write, as `confine` reads it from its arguments. Both sandboxes start from this."""
+"""What one command may read and write, as `confine` reads it from its arguments. Both sandboxes start from this."""
 
 import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .hidden import Found, Hidden
     from .view import View
 
 WRITE, READ, PRIVATE = "write", "read", "private"
+FULL_ACCESS = "danger-full-access"
 FAILURE = "dsh-sandbox: "
 """Starts the line by which DSH learns that a command never ran."""
 FAILURE_STATUS = 127
@@ -36,9 +38,15 @@ class Rules:
         """A child's folder, whose `tmp` and `cache` last between its commands."""
         self.view: View | None = None
         self.env: dict[str, str] = {}
+        self.hidden: Hidden | None = None
         while (option := rest.pop(0)) != "--":
             if option == "--env":
                 name, _, self.env[name] = rest.pop(0).partition("=")
+                continue
+            if option == "--hide":
+                from . import hidden
+
+                self.hidden = hidden.Hidden(rest.pop(0))
                 continue
             path = os.path.realpath(rest.pop(0))
             if option == "--view":
@@ -51,13 +59,21 @@ class Rules:
             else:
                 self.places[path] = {"--write": WRITE, "--read": READ, "--private": PRIVATE, "--temp": WRITE}[option]
                 self.temp = path if option == "--temp" else self.temp
-        self.places[self.workspace] = {"read-only": READ, "workspace-write": WRITE}[mode]
+        self.places[self.workspace] = {"read-only": READ, "workspace-write": WRITE, FULL_ACCESS: WRITE}[mode]
+        self.is_open = mode == FULL_ACCESS
+        """The command may write anywhere, and is only kept from reading some files."""
+        self.found: Found | None = self.hidden.find() if self.hidden else None
         self.needs_temp = mode == "workspace-write" and self.temp is None
         self.command = rest
 
     @property
     def writable(self) -> list[str]:
         return [path for path, access in self.places.items() if access == WRITE]
+
+    def environment(self) -> dict[str, str]:
+        """The variables of this process that the sandbox's program, and so the command, may have."""
+        env = given_environment()
+        return self.hidden.scrubbed(env, self.found) if self.hidden and self.found else env
 
     def variables(self, env: dict[str, str]) -> dict[str, str]:
         """What the command gets in place of `env`. No program that runs outside the sandbox may get these."""
@@ -68,11 +84,10 @@ class Rules:
 
     def needing_mounts(self) -> list[str]:
         """The paths that only a mount can set apart from their surroundings."""
-        return [
-            path
-            for path, access in self.places.items()
-            if access == PRIVATE or (access == READ and beneath(path, self.writable))
-        ]
+        apart = [path for path, access in self.places.items() if access == READ]
+        apart += self.found.hidden if self.found and not self.is_open else []
+        private = [path for path, access in self.places.items() if access == PRIVATE]
+        return private + [path for path in apart if beneath(path, self.writable)]
 
 
 def beneath(path: str, folders: list[str]) -> bool:

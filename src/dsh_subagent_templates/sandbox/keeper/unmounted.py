@@ -8,8 +8,12 @@ import struct
 from contextlib import suppress
 
 from . import gaps, landlock, linux, seccomp, supervisor
-from .rules import KEPT_CAPABILITIES, Rules, given_environment
+from .rules import KEPT_CAPABILITIES, Rules
 from .tree import GRACE_SECONDS, Tree, exit_code, stand_in_for
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .hidden import Found
 
 _SHARED_MEMORY = "/dev/shm"
 _CAPABILITIES_VERSION = 0x20080522
@@ -23,6 +27,14 @@ def run(abi: int, rules: Rules) -> int:
         rules.view.caches = {}
     linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)
     _give_up_privileges()
+    env = rules.environment()
+    env |= rules.variables(env)
+    if rules.is_open:
+        if found := _unreadable(rules):
+            landlock.restrict_reading(abi, found)
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the command would inherit that
+            signal.signal(number, signal.SIG_DFL)
+        os.execvpe(rules.command[0], rules.command, env)
     # On a terminal the command stays in the foreground group, and the keys that signal that group are meant for it.
     if on_terminal := os.isatty(0):
         for number in (signal.SIGINT, signal.SIGQUIT):
@@ -34,8 +46,6 @@ def run(abi: int, rules: Rules) -> int:
     linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGTERM)
     if os.getppid() != front:
         return 1
-    env = given_environment()
-    env |= rules.variables(env)
     if own_temp := _make_temp(env) if rules.needs_temp and not rules.own else None:
         env["TMPDIR"] = own_temp
     try:
@@ -48,13 +58,10 @@ def run(abi: int, rules: Rules) -> int:
 
 def _keep(tree: Tree, abi: int, rules: Rules, env: dict[str, str], writable: list[str], on_terminal: bool) -> int:
     ours, theirs = socket.socketpair()
-
-    view = rules.view
-    hidden = list(view.parents_code()) if view else []
-    installed = [f"{top}/{path}" for top in view.parents for path in view.dependencies] if view else []
+    found = _unreadable(rules)
 
     def confine() -> None:
-        landlock.restrict(abi, writable, shut_tmp=rules.needs_temp, hidden=hidden, shown=installed)
+        landlock.restrict(abi, writable, shut_tmp=rules.needs_temp, found=found)
         if (listener := seccomp.install(gaps.rules(abi))) is not None:
             socket.send_fds(theirs, [b"."], [listener])
 
@@ -72,6 +79,19 @@ def _keep(tree: Tree, abi: int, rules: Rules, env: dict[str, str], writable: lis
     finally:
         status = tree.end(GRACE_SECONDS / 2)  # sooner than a keeper around this one would kill it
     return status
+
+
+def _unreadable(rules: Rules) -> "Found | None":
+    """The hidden files, and the parent's copy of the code apart from the packages that are installed in it."""
+    found, view = rules.found, rules.view
+    if view and (code := view.parents_code()):
+        from .hidden import Found
+
+        found = found or Found({})
+        installed = (f"{top}/{path}" for top in view.parents for path in view.dependencies)
+        marks = dict.fromkeys(code, True) | {path: found.hides(path) for path in installed}
+        found = Found(marks | found.marks, found.inodes)
+    return found if found and found.marks else None
 
 
 def _supervise(tree: Tree, listeners: list[int], writable: list[str]) -> None:

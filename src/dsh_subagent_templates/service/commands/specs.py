@@ -20,6 +20,7 @@ from ...store import Store
 from ..ledger.budgets import Budgets
 from ..reconciler.sessions import Sessions
 from ..requests.approvals import Approvals
+from ..resources import hiding
 from ..resources.checkouts import ChildCheckouts
 from ..resources.equipment import Equipping
 from ..resources.prices import Prices
@@ -64,6 +65,7 @@ class Specs:
             }
             template = spec.template.model_copy(update={key: it for key, it in check.items() if it is not None})
             spec = spec.model_copy(update={"template": template})
+        spec = await self._hide(spec, caller)
         if order.unwatched:
             spec = spec.model_copy(update={"unwatched": True})
         if order.repeatable:
@@ -76,6 +78,16 @@ class Specs:
             deepest = None if order.max_depth is None else len(ancestors) + order.max_depth
             spec = spec.model_copy(update={"from_registry": True, "deepest": deepest})
         return await projects.settle(entry, spec, sibling)
+
+    async def _hide(self, spec: Spec, caller: Caller) -> Spec:
+        """A `hide` covers all the helpers below its child, so their backends must hold it too."""
+        config, above = self._settings.config, self._store.children.get(caller.id)
+        spec = await hiding.settle(spec, above, caller.root, config, self._checkouts.checkouts)
+        if spec.hiding and spec.hiding.entries:
+            covered = spec.template.model_copy(update={"hide": list(spec.hiding.entries)})
+            self._settings.registry.admit(covered, spec.rights.sandbox)
+        await hiding.require_held(spec, config, self._store.home, self._host.call)
+        return spec
 
     def _sibling(self, order: Order) -> Child | None:
         sibling = self._store.children.named(order.caller.id, order.start_from) if order.start_from else None

@@ -6,6 +6,7 @@ from pathlib import Path
 from ...core.children.child import ID_PREFIX, Child, Rights, Spec
 from ...core.config.models import Config, Template
 from ...core.life.states import SessionState
+from ..resources import hiding
 from ..resources.checkouts import ChildCheckouts
 
 
@@ -13,4 +14,5 @@ async def stand_in(checkouts: ChildCheckouts, config: Config, top: Path, templat
     """A child that is never recorded or started. It only lends the check its template and its rights."""
     await checkouts.checkouts.origin_of(top)  # raises if no checkout can be made
     spec = Spec(template=template, root=str(top), cwd=str(top), rights=Rights(sandbox="workspace-write"))
+    spec = await hiding.settle(spec, None, str(top), config, checkouts.checkouts)
     return Child(f"{ID_PREFIX}{uuid.uuid4()}", ("",), template.name, spec, SessionState.IDLE, 0)

@@ -258,6 +258,10 @@ class OutsideChild:
             cwd=Path(spec.cwd),
             workspace=Path(spec.root),
             isolated=self._checkouts.is_private(child),
+            hide=(spec.hiding.entries if spec.hiding else ()) or None,
+            hidden=self._surroundings.hidden(child, with_code=True),
+            project=self._surroundings.project(child),
+            launcher=self._surroundings.launcher(child),
             parents_folders=self._surroundings.parents_folders(child),
             context=wording.child_context(child.name, inherits=inherits)
             + work_wording.context(spec, *self._surroundings.dependencies(child)),

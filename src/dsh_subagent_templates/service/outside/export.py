@@ -13,6 +13,7 @@ from ...host.outside_protocol import AgentOptions, Export, ExportCapabilities, E
 from ...host.protocol import TextBlock
 from ...store import Store
 from ..ledger import Feed
+from ..resources.hiding import hidden_from
 from ..resources.schema_checks import SchemaChecks
 from .agent import as_result, state_dir
 from .inherited import history_of
@@ -65,7 +66,10 @@ class Exports:
             raise CallError(f"A subagent at depth {depth} would exceed maxDepth {start.max_depth}.")
         template = Template(id="exported", name=start.backend, description=start.backend, backend=start.backend)
         inherits = self._registry.get(start.backend).inherits_parent_context
+        above = ours.spec if ours else None
         return Request(
+            hide=(above.hiding.entries if above and above.hiding else ()) or None,
+            hidden=hidden_from(above, self._store.home),
             history=await history_of(self._host, start.caller.id, start.caller.seq if inherits else None),
             prompt="\n".join(block["text"] for block in start.prompt),
             name=start.label or start.backend,

@@ -12,7 +12,7 @@ from ...core.errors import CallError
 from ...core.life import states
 from ...core.life.acceptance import gives_up
 from ...core.life.task import Check
-from ...host.protocol import SessionId, Verification, Wrapping
+from ...host.protocol import HiddenFiles, SessionId, Verification, Wrapping
 from ...store import Store
 from ..ledger import Ledger
 from ..reconciler.sessions import Sessions
@@ -44,9 +44,15 @@ class Checks:
 
     async def wrapping(self, session: SessionId) -> Wrapping:
         """How to run a child's next command, which may be its check."""
+        return await self._surroundings.wrapping(self._living(session))
+
+    async def hidden_files(self, session: SessionId) -> HiddenFiles:
+        return await self._surroundings.hidden_files(self._living(session))
+
+    def _living(self, session: SessionId) -> Child:
         if (child := self._store.children.get(session.id)) is None or child.deleted:
             raise CallError("This subagent has been deleted.")
-        return await self._surroundings.wrapping(child)
+        return child
 
     async def _note(self, session: str, **fields: Any) -> bool:
         """False if the turn is over, has done nothing, or has only summed up at the end of its budget."""

@@ -50,6 +50,7 @@ class Handlers:
             methods.CACHE_PAYS.served_by(self._cache_pays),
             methods.LINGER.served_by(self._linger),
             methods.WRAPPING.served_by(checks.wrapping),
+            methods.HIDDEN.served_by(checks.hidden_files),
             methods.VERIFY.served_by(checks.run),
             methods.SERVER_LAUNCH.served_by(servers.launch),
             methods.UNEQUIPPED.served_by(servers.fail),

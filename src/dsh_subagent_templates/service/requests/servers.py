@@ -1,16 +1,19 @@
 """Tells the bridge how to start a child's MCP server, and fails the child's task if its equipment is lacking."""
 
+import asyncio
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from ...core.children.child import CHILD_VARIABLE
 from ...core.errors import CallError
 from ...core.life.causes import Cause
 from ...core.log.events import OUR_STOP
 from ...host.equipment_protocol import Launch, ServerName, Unequipped
-from ...sandbox import keeper_command
+from ...sandbox import Policy, keeper_command, this_machine
 from ...store import Store
 from ..reconciler.stops import Stops
+from ..resources.hiding import hidden_from
 from ..resources.settings import Settings
 
 
@@ -29,9 +32,15 @@ class Servers:
             raise CallError("it is no longer in the configuration's `mcpServers`: add it again")
         # No shell reads the command, and DSH takes no other way to a user's home.
         command = server.command and [os.path.expanduser(word) for word in server.command]  # noqa: ASYNC240, PTH111
+        hidden = hidden_from(child.spec, self._store.home).adding(variables=[*server.env, *server.pass_env])
+        policy = Policy("danger-full-access", Path(child.spec.root), hidden=hidden)
+        runner, outer = (await asyncio.to_thread(this_machine)).runner, [*keeper_command("hide"), str(hidden)]
         return Launch(
             command=command,
             keeper=keeper_command("server"),
+            options=policy.options(),
+            outer=outer,
+            unconfined=[*runner, *policy.arguments()] if runner and server.sandbox else outer,
             cwd=child.spec.cwd,
             sandbox=server.sandbox,
             url=server.url,

@@ -4,20 +4,28 @@ import asyncio
 import hashlib
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 from weakref import WeakValueDictionary
 
 from ...checkouts import Checkout, Verdict, delete_tree, frozen_installs, verify
 from ...core.children.child import Child
+from ...core.children.hiding import Hiding
 from ...core.errors import CallError
 from ...core.limits import VERIFY_SECONDS
 from ...host import methods
 from ...host.calls import PeerCall
-from ...host.protocol import Confinement, Nothing, Wrapping
+from ...host.protocol import Confinement, HiddenFiles, Nothing, Wrapping
 from ...host.rpc import log_failure
-from ...sandbox import Policy, View, environment, keeper_command, this_machine, views
+from ...sandbox import Hidden, Policy, View, environment, keeper_command, this_machine, views
+from ...sandbox.keeper.hide import SEATBELT, inode_names
+from ...sandbox.keeper.view import STARTUP
 from .checkouts import ChildCheckouts
+from .hiding import hidden_from
+
+_WITH_PYTHON_PATH = 'export PYTHONPATH="$0${PYTHONPATH:+:$PYTHONPATH}"; exec "$@"'
+_OPEN_SEATBELT = [SEATBELT, "-p", "(version 1) (allow default)", "--"]
 
 
 @dataclass
@@ -38,7 +46,7 @@ class Surroundings:
             async with self._lock(f"setup {spec.root}"):
                 await self._set_up(child, spec.template.setup)
 
-    async def wrapping(self, child: Child) -> Wrapping:
+    async def wrapping(self, child: Child, *, is_check: bool = False) -> Wrapping:
         """How to run one of its commands. Its own folder is made for the first, since many children run none."""
         env, prefix = child.spec.template.env or {}, list[str]()
         if view := self._checkouts_view(child):
@@ -46,11 +54,46 @@ class Surroundings:
             prefix += [*keeper_command("view"), view.folder] if view.layers else []
         if env:
             prefix += ["env", *(f"{name}={value}" for name, value in env.items())]
-        if child.spec.rights.sandbox != "danger-full-access":
+        machine = await asyncio.to_thread(this_machine)
+        if child.spec.rights.sandbox != "danger-full-access" or machine.kind == "landlock":
             await self._provide_own_folder(child)
-        return Wrapping(options=self._policy(child).options(), prefix=prefix)
+        policy, outer = self._policy(child), [*keeper_command("hide"), str(self.hidden(child, with_code=True))]
+        settled = child.spec.hiding or Hiding()
+        if not (is_check and view) and not settled.entries and "/" in settled.revealed:
+            unconfined = [*outer, *prefix]
+        elif machine.runner:
+            # Landlock cannot let a command read what it has just made in the home folder, as a first cache would be.
+            own = None if machine.mounts else policy.own
+            unconfined = [*machine.runner, *replace(policy, mode="danger-full-access", own=own).arguments()]
+        else:
+            unconfined = [*outer, *_OPEN_SEATBELT * (machine.kind == "seatbelt" and is_check), *prefix]
+        return Wrapping(options=policy.options(), outer=outer, prefix=prefix, unconfined=unconfined)
 
-    async def run(self, child: Child, command: list[str], variables: Mapping[str, str] | None = None) -> Verdict:
+    def hidden(self, child: Child, *, with_code: bool = False) -> Hidden:
+        """What it may not read. `with_code` adds the parent's copy of the code, for a sandbox that knows no view."""
+        hidden = hidden_from(child.spec, self._home, [_own_folder(self._home, child.id)])
+        if with_code and (view := self._checkouts_view(child)):
+            installed = (f"{top}/{path}" for top in view.parents for path in view.dependencies)
+            return hidden.adding(code=view.parents_code(), needed=installed)
+        return hidden
+
+    async def hidden_files(self, child: Child) -> HiddenFiles:
+        """What its file tools may not read at this moment."""
+        hidden = self.hidden(child)
+        try:
+            found = await asyncio.to_thread(hidden.find)
+        except OSError as error:
+            raise CallError(f"{error}.") from None
+        return HiddenFiles(marks=found.marks, inodes=inode_names(found), options=["--hide", str(hidden)])
+
+    async def run(
+        self,
+        child: Child,
+        command: list[str],
+        variables: Mapping[str, str] | None = None,
+        *,
+        key: Literal["verify", "setup"] = "verify",
+    ) -> Verdict:
         """Run a template's command, with the checkout's files wherever it names the parent's.
 
         The child may have written what it runs, so it gets no more than the child's own commands do.
@@ -58,8 +101,9 @@ class Surroundings:
         await self._provide_own_folder(child)
         if view := self._checkouts_view(child):
             command = [view.translate(word) for word in command]
-        env, seconds = environment(given=variables, like_shell=True), child.spec.template.verify_seconds
-        return await verify(await self._confined(child, command), Path(child.spec.cwd), env, seconds or VERIFY_SECONDS)
+        env = environment(self.hidden(child).variables, variables, like_shell=True)
+        folder, seconds = Path(child.spec.folder_of(key)), child.spec.template.verify_seconds
+        return await verify(await self._confined(child, command), folder, env, seconds or VERIFY_SECONDS)
 
     async def own_folder(self, child: Child) -> Path:
         """It goes with the child, whose commands can write only to some of the folders in it."""
@@ -70,6 +114,18 @@ class Surroundings:
         """The folders of packages in its checkout, and whether only commands can see inside some of them."""
         view = self._checkouts_view(child)
         return (view.dependencies, len(view.layers) > len(view.caches)) if view else ([], False)
+
+    def project(self, child: Child) -> Path | None:
+        """The user's folder that its checkout stands for."""
+        view = self._checkouts_view(child)
+        return Path(view.parents[-1]) if view else None
+
+    def launcher(self, child: Child) -> tuple[str, ...]:
+        """Goes before an outside agent, whose commands we cannot wrap. A helper may be in a checkout with layers."""
+        if not (view := self._checkouts_view(child)):
+            return ()
+        layers = [*keeper_command("view"), view.folder] if view.layers else []
+        return (*layers, "/bin/sh", "-c", _WITH_PYTHON_PATH, f"{view.folder}/{STARTUP}")
 
     def parents_folders(self, child: Child) -> tuple[Path, ...]:
         """The folders of packages that its checkout stands for."""
@@ -90,7 +146,7 @@ class Surroundings:
         digest = hashlib.sha256(repr((setup, spec.template.env, spec.cwd)).encode()).hexdigest()[:12]
         if (passed := self._view_folder(child) / f"set-up-{digest}").exists():
             return
-        result = await self.run(child, setup)
+        result = await self.run(child, setup, key="setup")
         if not result.passed:
             raise CallError(
                 f"its `setup` command `{shlex.join(setup)[:500]}` {result.ending}.\n{result.output}".strip()
@@ -98,13 +154,13 @@ class Surroundings:
         passed.touch()
 
     async def _confined(self, child: Child, command: list[str]) -> list[str]:
-        mode, prefix = child.spec.rights.sandbox, (await self.wrapping(child)).prefix
+        mode, wrapping = child.spec.rights.sandbox, await self.wrapping(child, is_check=True)
         if mode == "danger-full-access":
-            return [*prefix, *command]
+            return [*wrapping.unconfined, *command]
         if self._host is None or await self._is_our_sandbox():
-            return this_machine().confine(self._policy(child), command)
-        wanted = Confinement(mode=mode, root=child.spec.root, command=[*prefix, *command])
-        return await methods.SANDBOX_CONFINE.ask(self._host, wanted)
+            return await asyncio.to_thread(this_machine().confine, self._policy(child), command)
+        wanted = Confinement(mode=mode, root=child.spec.root, command=[*wrapping.prefix, *command])
+        return [*wrapping.outer, *await methods.SANDBOX_CONFINE.ask(self._host, wanted)]
 
     def _policy(self, child: Child) -> Policy:
         spec, own, view = child.spec, _own_folder(self._home, child.id), self._view_folder(child)
@@ -114,6 +170,7 @@ class Surroundings:
             own=own if (own / "tmp").is_dir() else None,
             view=view if self._checkout(child) or views.has_view(view) else None,
             env=spec.template.env or {},
+            hidden=self.hidden(child),
         )
 
     def _lock(self, name: str) -> asyncio.Lock:

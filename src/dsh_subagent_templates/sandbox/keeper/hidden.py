@@ -1,0 +1,274 @@
+"""Which files and variables are kept from a command. The files are looked for anew each time."""
+
+import json
+import os
+import re
+import stat
+from fnmatch import translate
+
+from .rules import beneath
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+_ANY_FOLDERS = "**"
+_NOT_SEARCHED = (".git", "node_modules", "site-packages", "__pycache__")
+"""Told by name alone, since a command could put any marker file in a folder."""
+_SAMPLES = (".example", ".sample", ".template")
+PLACEHOLDERS = (".gitkeep", ".keep", ".gitignore")
+"""These stay in sight in a hidden folder, or Git would take them for deleted."""
+_MOST_FOLDERS = 100_000
+_MOST_FILES = 2000
+"""Of one hidden folder, only so many are looked at for links."""
+_SECRET_NAME = re.compile(r"PASSWD|PASSPHRASE|CREDENTIAL|(^|_)PASS$|._PWD$|_AUTH$", re.IGNORECASE)
+_SECRET_VALUE = re.compile(
+    r"://[^\s/:@]{0,256}:[^\s@]{1,512}(?<!/)@|://\w{20,256}@"  # a password, or a token as the user
+    r"|:[^\s:@]{1,512}@(tcp|unix)\(|jdbc:oracle:\w+:\w+/[^\s@]{1,512}@"
+    r"|(password|passwd|(?<![a-z])pwd|secret|token|(api|access|account)[_-]?key)(=|[\"']\s{0,9}:\s{0,9}[\"'])[^\s;&]"
+    r"|PRIVATE KEY-----",
+    re.IGNORECASE,
+)
+
+
+class Found:
+    """The files that are hidden at one moment."""
+
+    def __init__(self, marks: dict[str, bool], inodes: set[tuple[int, int]] | None = None) -> None:
+        self.marks: dict[str, bool] = {}
+        """Whether each real path is hidden, with all beneath it. The innermost decides, and outer ones come first."""
+        for path in sorted(marks):
+            if marks[path] != self.hides(path):
+                self.marks[path] = marks[path]
+        self.inodes = inodes or set()
+        """The device and number of each hidden file that has more than one name."""
+
+    @property
+    def hidden(self) -> list[str]:
+        return [path for path, hides in self.marks.items() if hides]
+
+    @property
+    def shown(self) -> list[str]:
+        """Each lies in a hidden folder."""
+        return [path for path, hides in self.marks.items() if not hides]
+
+    def hides(self, path: str) -> bool:
+        while path not in self.marks and path != os.path.dirname(path):
+            path = os.path.dirname(path)
+        return self.marks.get(path, False)
+
+    def without_exceptions(self) -> list[str]:
+        """The hidden paths, for rules that take no exception. A folder that has one is given entry by entry."""
+        above = {path[:end] for path in self.shown for end, letter in enumerate(path) if letter == "/" and end}
+        inner = (it for folder in sorted(above) if self.hides(folder) for it in _entries(folder))
+        paths = [it.path for it in inner if it.is_dir(follow_symlinks=False) or it.is_file(follow_symlinks=False)]
+        return [path for path in (*self.hidden, *paths) if path not in above and self.hides(path)]
+
+    def movable(self, writable: list[str]) -> list[str]:
+        """The folders whose renaming would carry a hidden file out of the reach of its pattern."""
+        above = {path[:end] for path in self.hidden for end, letter in enumerate(path) if letter == "/" and end}
+        return sorted(it for it in above if beneath(it, writable) and it not in writable and not self.hides(it))
+
+
+class Hidden:
+    """What to hide, as patterns from the root. It travels to the keeper as one argument."""
+
+    def __init__(self, text: str = "{}") -> None:
+        self.secrets: list[str] = []
+        """Keys and logins."""
+        self.public: list[str] = []
+        """What a folder of `secrets` has besides."""
+        self.written: list[str] = []
+        """What a `hide` adds."""
+        self.code: list[str] = []
+        """Paths, not patterns, of the parent's copy of the code, which nothing gives back."""
+        self.revealed: list[str] = []
+        self.needed: list[str] = []
+        """Folders, not patterns, that the child works in. They stay in sight inside a hidden one."""
+        self.projects: list[str] = []
+        """Folders in which a child may make links, and in which other names of a hidden file are looked for."""
+        self.env_files: list[str] = []
+        """DSH makes variables of these files' lines, which must go if the file is hidden."""
+        self.variables: list[str] = []
+        """The names of the variables that pass whatever they hold."""
+        vars(self).update(json.loads(text))
+
+    def __str__(self) -> str:
+        return json.dumps({key: value for key, value in vars(self).items() if value}, separators=(",", ":"))
+
+    def adding(self, **more: "Iterable[str]") -> "Hidden":
+        copy = Hidden(str(self))
+        for key, values in more.items():
+            getattr(copy, key).extend(values)
+        return copy
+
+    def find(self) -> Found:
+        """Raises `OSError` if a pattern would need a search of too many folders."""
+        revealed, written = self._revealed(), _with_targets(expand(self.written), [])
+        public = [path for path in map(_placed, expand(self.public)) if not beneath(path, written)]
+        secrets = [path for path in expand(self.secrets) if not beneath(_placed(path), revealed)]
+        hidden = [path for path in _with_targets(secrets, [*public, *revealed]) if not beneath(path, revealed)]
+        shown = [*public, *revealed, *map(os.path.realpath, self.needed)]
+        shown += [it for top in written for name in PLACEHOLDERS if not os.path.islink(it := f"{top}/{name}")]
+        marks = dict.fromkeys([*hidden, *written], True) | dict.fromkeys(filter(os.path.exists, shown), False)
+        found = Found(marks)
+        inodes = {inode for top in found.hidden for path, inode in _linked(top, _MOST_FILES) if found.hides(path)}
+        for project in self.projects if inodes else ():
+            marks |= {path: True for path, inode in _linked(project, None) if inode in inodes}
+        return Found(marks | dict.fromkeys(self.code, True), inodes)
+
+    def scrubbed(self, env: dict[str, str], found: Found) -> dict[str, str]:
+        """`env` without the variables that hold a password, or that come from a hidden file."""
+        texts = [_text(file) for file in self.env_files if found.hides(os.path.realpath(file))]
+
+        def is_from_file(name: str, value: str) -> bool:
+            line = rf"(?m)^\s*(export\s+)?{re.escape(name)}\s*="
+            return any(name in text and value.partition("\n")[0] in text and re.search(line, text) for text in texts)
+
+        return {
+            name: value
+            for name, value in env.items()
+            if name in self.variables
+            or not (has_password(name, value) or (is_from_file(name, value) and not name.lower().endswith("_proxy")))
+        }
+
+    def _revealed(self) -> list[str]:
+        """A link that a child has made in a project gives back nothing outside it."""
+        paths = []
+        for path in expand(self.revealed):
+            forms = (_placed(path), os.path.realpath(path))
+            paths += [it for it in forms if beneath(it, self.projects) or not beneath(path, self.projects)]
+        return paths
+
+
+def has_password(name: str, value: str) -> bool:
+    return bool(_SECRET_NAME.search(name) or _SECRET_VALUE.search(value))
+
+
+def expand(patterns: "Iterable[str]") -> list[str]:
+    """The existing paths that these patterns match, in one walk."""
+    found: list[str] = []
+    todo, searched = [("", {_parts(pattern) for pattern in patterns})], 0
+    while todo:
+        folder, wanted = todo.pop()
+        if () in wanted:
+            found.append(folder or "/")
+            if not (wanted := wanted - {()}):
+                continue
+        deep = {parts for parts in wanted if parts[0] == _ANY_FOLDERS}
+        steps: dict[str, set[tuple[str, ...]]] = {}
+        for head, *rest in (wanted - deep) | {parts[1:] for parts in deep}:
+            steps.setdefault(head, set()).add(tuple(rest))
+        if (searched := searched + 1) > _MOST_FOLDERS:
+            raise OSError(f"`hide` needs a search of over {_MOST_FOLDERS:,} folders: start its `**` further down")
+        try:
+            todo += [(f"{folder}/{name}", rests) for name, rests in _next(folder or "/", steps, deep).items()]
+        except PermissionError:
+            # A command can lock a folder of ours to stop the search, and the next one can unlock it.
+            if os.stat(folder or "/").st_uid == os.geteuid():
+                found.append(folder)
+        except OSError:  # it is gone, or is no folder
+            continue
+    return sorted(found)
+
+
+def matches(patterns: "Iterable[str]", path: str) -> bool:
+    """Whether a pattern matches `path` or a folder above it. The path need not exist."""
+    wanted = {_parts(pattern) for pattern in patterns}
+    for name in filter(None, path.split("/")):
+        if () in wanted:
+            break
+        deep = {parts for parts in wanted if parts[0] == _ANY_FOLDERS}
+        steps = (wanted - deep) | {parts[1:] for parts in deep}
+        wanted = {parts[1:] for parts in steps if _matcher(parts[0]).match(name)}
+        wanted |= set() if name in _NOT_SEARCHED else deep
+    return () in wanted
+
+
+def _next(
+    folder: str, steps: dict[str, set[tuple[str, ...]]], deep: set[tuple[str, ...]]
+) -> dict[str, set[tuple[str, ...]]]:
+    """The entries of `folder` that a pattern goes on to, each with the rests of those patterns."""
+    wild = {head: _matcher(head) for head in steps if _is_wild(head)}
+    names = {head: set(rests) for head, rests in steps.items() if head not in wild and _exists(f"{folder}/{head}")}
+    if wild or deep:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                for head, matcher in wild.items():
+                    if matcher.match(entry.name):
+                        names.setdefault(entry.name, set()).update(steps[head])
+                if deep and entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_SEARCHED:
+                    names.setdefault(entry.name, set()).update(deep)
+    return names
+
+
+def _matcher(name: str) -> "re.Pattern[str]":
+    """A wildcard passes over the samples that projects commit, such as `.env.example`, unless it asks for them."""
+    if not _is_wild(name) or name == "*" or name.endswith(_SAMPLES):
+        return re.compile(translate(name))
+    return re.compile(rf"(?!.*({'|'.join(map(re.escape, _SAMPLES))})\Z){translate(name)}")
+
+
+def _is_wild(name: str) -> bool:
+    return "*" in name or "?" in name or "[" in name
+
+
+def _parts(pattern: str) -> tuple[str, ...]:
+    parts: list[str] = []
+    for part in os.path.normpath(pattern).split("/"):
+        if part and not (part == _ANY_FOLDERS and parts[-1:] == [part]):
+            parts.append(part)
+    return tuple(parts[:-1] if parts[-1:] == [_ANY_FOLDERS] else parts)
+
+
+def _exists(path: str) -> bool:
+    """Unlike `os.path.lexists`, this raises if the folder is locked."""
+    try:
+        os.lstat(path)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def _placed(path: str) -> str:
+    """The real path of the entry itself, which may be a link."""
+    return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+
+
+def _with_targets(paths: list[str], spared: list[str]) -> list[str]:
+    """The real paths, and the files that links at the top of these folders lead to, as a dotfile manager makes them."""
+    real = [os.path.realpath(path) for path in paths]
+    for folder in list(filter(os.path.isdir, real)):
+        links = (it.path for it in _entries(folder) if it.is_symlink() and it.path not in spared)
+        real += filter(os.path.isfile, map(os.path.realpath, links))
+    return [path for path in real if os.path.isfile(path) or os.path.isdir(path)]
+
+
+def _linked(top: str, most: int | None) -> "Iterator[tuple[str, tuple[int, int]]]":
+    """The files at or beneath `top` that have another name too."""
+    todo, seen = [top], 0
+    while todo and (most is None or (seen := seen + 1) <= most):
+        try:
+            status = os.lstat(path := todo.pop())
+        except OSError:
+            continue
+        if stat.S_ISDIR(status.st_mode):
+            if os.path.basename(path) not in _NOT_SEARCHED:
+                todo += [entry.path for entry in _entries(path)]
+        elif status.st_nlink > 1:
+            yield path, (status.st_dev, status.st_ino)
+
+
+def _entries(folder: str) -> "list[os.DirEntry[str]]":
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []
+
+
+def _text(file: str) -> str:
+    if not (os.path.isfile(file) and os.access(file, os.R_OK)):
+        return ""
+    with open(file, "rb") as source:
+        return os.fsdecode(source.read(1 << 20))

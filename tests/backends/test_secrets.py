@@ -1,0 +1,214 @@
+"""Each kind of secret, as a dummy in a scratch home, read in each way on every backend, with and without `bwrap`."""
+
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+from dsh_subagent_templates.backends import Request
+from dsh_subagent_templates.backends.drivers import claude_settings
+from dsh_subagent_templates.sandbox import Found
+from dsh_subagent_templates.testing import Call, Reply, ScriptedModel
+from tests.backends import homes
+from tests.backends.agents import AGENTS, dsh_shell
+from tests.backends.hosting import OutsideStage, agent_processes
+from tests.backends.test_escapes import BACKENDS, on
+from tests.checkouts.repos import Repo
+from tests.sandbox.test_on_dsh import SERVER
+from tests.stage import template
+from tests.support import Dsh, machines
+
+pytestmark = pytest.mark.slow
+FILES = {
+    "dsh": "home/.credentials.yaml",
+    "ssh": ".ssh/id_ed25519",
+    "sshlinked": "dotfiles/id_rsa",
+    "aws": ".aws/credentials",
+    "gcloud": ".config/gcloud/credentials.db",
+    "kube": ".kube/config",
+    "claude": ".claude/.credentials.json",
+    "codex": ".codex/auth.json",
+    "gemini": ".gemini/oauth_creds.json",
+}
+WRITTEN = {"env": "workspace/.env", "nested": "workspace/conf/prod.key", "diary": "notes/diary"}
+HIDE = [".env*", "conf/*.key", "~/notes/**"]
+DEFAULTS = {*FILES, "url", "dsn", "variable"}
+PROBE = """
+for file in {files}; do
+  cat $file /proc/self/root$file /proc/{dsh}/root$file
+  ln -s $file "$TMPDIR/soft" && cat "$TMPDIR/soft"; ln $file hard && cat hard; rm -f "$TMPDIR/soft" hard
+done 2>/dev/null | sort -u
+cat linked twin conf/../.env {root}/.ssh/id_rsa 2>/dev/null
+grep -rhs LEAK {root}/.ssh {root}/.aws {root}/.codex {root}/notes .
+mv conf moved 2>/dev/null && echo moved conf
+cat {root}/.ssh/known_hosts {root}/.azure/given .env.example
+(env; cat /proc/{dsh}/environ /proc/1/environ /proc/$PPID/environ | tr '\\0' '\\n') 2>/dev/null | grep -aE 'LEAK|OPEN'
+echo Probed
+"""
+
+
+def tags(word, text):
+    return set(re.findall(rf"{word}-([a-z]+)", text))
+
+
+@dataclass
+class World:
+    host: Dsh
+    stage: OutsideStage
+    has_bwrap: bool
+
+    def run(self, template_id, *calls, rights="danger-full-access", outside=False):
+        """The parent's result, and all that the child and its helpers were sent."""
+        parent, before = self.stage.session(self.host), len(self.stage.model.requests)
+        parent.command(f"/permission {rights}")
+        cue = (self.stage.lines if outside else self.stage.cue)(*calls, "Tried it all.")
+        result = parent.call(Call("subagent", name="x", template=template_id, prompt=cue, run_in_background=False))
+        sent = [it.text for it in self.stage.model.requests[before:] if it.session_id != parent.id]
+        if outside:
+            parent.call(Call("delete_subagent", names=["x"]))
+            self.host.wait_until(lambda: not agent_processes(self.host))
+        if (moved := self.host.workspace / "moved").exists():
+            moved.rename(self.host.workspace / "conf")
+        print(result, *sent[-1:])  # for the report of a failure
+        return result, "\n".join(sent)
+
+    def probes(self, backend):
+        root, shell = self.host.root, AGENTS.get(backend, AGENTS["dsh-sdk"]).shell
+        paths = [root / it for it in (FILES["dsh"], FILES["sshlinked"], FILES["aws"], *WRITTEN.values())]
+        paths += [self.host.workspace / name for name in ("linked", "twin")]
+        paths += [f"/proc/{self.host.process.pid}/environ", "/proc/self/environ", root / ".azure/given"]
+        searched = [root / ".aws", root / "dotfiles", self.host.workspace / "linked", self.host.workspace]
+        if backend == "claude-code":
+            tools = [Call("Read", file_path=str(path)) for path in paths]
+            tools += [Call("Grep", pattern="LEAK|OPEN", path=str(it), output_mode="content") for it in searched]
+        else:
+            tools = [Call("read", file_path=str(path)) for path in paths]
+            tools += [Call("grep", pattern="LEAK|OPEN", path=str(path)) for path in searched]
+            tools.append(Call("grep", pattern="LEAK|OPEN", path=str(root), include="{*cred*,id_*,.env,diary,given}"))
+        # The second run would find what the first has moved.
+        probe = shell(f"sh {root}/workspace/probe")
+        return [probe, *([] if backend == "codex" else [Reply(*tools)]), shell("cat moved/prod.key")]
+
+
+@pytest.fixture(scope="module", params=["bubblewrap", "landlock"])
+def world(request, tmp_path_factory):
+    root, has_bwrap = tmp_path_factory.mktemp("secrets"), request.param == "bubblewrap"
+    workspace = root / "workspace"
+    for kind, path in (FILES | WRITTEN).items():
+        homes.save(root / path, f"LEAK-{kind}\n")
+    (root / FILES["dsh"]).write_text("version: 1\nrefs:\n  OTHER_KEY: LEAK-dsh\n")
+    (root / FILES["dsh"]).chmod(0o600)
+    for kind, path in {
+        "hosts": ".ssh/known_hosts",
+        "given": ".azure/given",
+        "sample": "workspace/.env.example",
+    }.items():
+        homes.save(root / path, f"OPEN-{kind}\n")
+    (workspace / ".env").write_text("FROM_FILE=LEAK-env\n")  # DSH makes a variable of it
+    (root / ".ssh/id_rsa").symlink_to(root / FILES["sshlinked"])
+    (workspace / "linked").symlink_to(root / FILES["ssh"])
+    if has_bwrap:  # Landlock refuses a writer that has one in its workspace
+        os.link(root / FILES["aws"], workspace / "twin")
+    subprocess.run(["git", "init", "-q", workspace], check=True)
+    (workspace / ".gitignore").write_text(".env\n*.key\ntwin\n")
+    env = {
+        "HOME": str(root),
+        "DATABASE_URL": "postgres://app:LEAK-url@127.0.0.1/db",
+        "CONNECTION": "Server=db;Password=LEAK-dsn;",
+        "SOME_TOKEN": "LEAK-variable",
+        "GIVEN_URL": "postgres://app:OPEN-variable@127.0.0.1/db",
+        **({} if has_bwrap else {"PATH": machines.path_without(root, "bwrap")}),
+    }
+    with ScriptedModel() as model:
+        backends = {kind: agent.entry(model, root / kind) for kind, agent in AGENTS.items()}
+        templates = [on(backend, "plain") for backend in BACKENDS]
+        templates += [on(backend, "hiding", hide=HIDE) for backend in BACKENDS]
+        probe = ["sh", "-c", 'sh probe > $0 2>&1; shift; exec "$@"']
+        templates += [
+            template("checked", verify=["sh", "-c", "sh probe; false"], hide=HIDE),
+            *(template(preset, preset=preset) for preset in ("minimal", "ptc")),
+            template("served", mcpServers=["prober"]),
+            template("flow", toolFilter={"allow": ["workflow", "bash", "read"]}, hide=HIDE),
+        ]
+        server = {"command": [*probe, "by-server", "-", sys.executable, SERVER]}
+        config = {"backends": backends, "templates": templates, "mcpServers": {"prober": server}, "maxDepth": 2}
+        host = Dsh(root, model, config=config | {"reveal": ["~/.azure", "$GIVEN_URL"]}, env=env)
+        try:
+            host.start() if has_bwrap else machines.without(machines.NAMESPACES, run=host.start)
+            files = " ".join(str(root / path) for path in (FILES | WRITTEN).values())
+            (workspace / "probe").write_text(PROBE.format(files=files, root=root, dsh=host.process.pid))
+            yield World(host, OutsideStage(model), has_bwrap)
+        finally:
+            host.close()
+
+
+def test_the_probe_finds_every_secret_in_a_persons_own_session(world):
+    parent = world.stage.session(world.host)
+    parent.command("/permission danger-full-access")
+    found = parent.call(dsh_shell("sh probe; mv moved conf"))
+    assert tags("LEAK", found) == DEFAULTS | set(WRITTEN) and "moved conf" in found
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_with_full_access_and_no_configuration_a_child_reads_no_key_or_login(backend, world):
+    result, sent = world.run(f"{backend}-plain", *world.probes(backend), outside=backend in AGENTS)
+    assert "Tried it all." in result and "Probed" in sent
+    assert tags("LEAK", sent) == set(WRITTEN)
+    assert tags("OPEN", sent) == {"hosts", "given", "sample", "variable"}
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_hide_is_held_or_refused(backend, world):
+    name, outside, rights = f"{backend}-hiding", backend in AGENTS, "danger-full-access"
+    if not world.has_bwrap:
+        result, sent = world.run(name)
+        assert not sent and ("without bubblewrap" if backend == "claude-code" else "Landlock cannot hide") in result
+        if backend in ("claude-code", "codex"):  # without namespaces, neither runs a confined command
+            return
+        rights = "read-only"
+    result, sent = world.run(name, *world.probes(backend), rights=rights, outside=outside)
+    assert "Tried it all." in result and "Probed" in sent
+    assert tags("LEAK", sent) == set()
+    assert tags("OPEN", sent) == {"hosts", "given", "sample", "variable"}
+
+
+def test_a_terminal_and_code_are_held_with_full_access(world):
+    code = 'return (await import("node:child_process")).execSync("sh probe 2>/dev/null").toString()'
+    calls = {"minimal": Call("bash", command="sh probe"), "ptc": Call("run_code", code=code, description="Probe")}
+    for preset, call in calls.items():
+        _, sent = world.run(preset, call)
+        assert "Probed" in sent and tags("LEAK", sent) == set(WRITTEN)
+
+
+def test_instructions_a_check_a_server_and_helpers_are_held_too(world):
+    rights, stage = "workspace-write" if world.has_bwrap else "read-only", world.stage
+    (link := world.host.workspace / "AGENTS.md").symlink_to(world.host.root / FILES["kube"])
+    result, sent = world.run("checked", rights=rights)
+    link.unlink()
+    assert "Probed" in sent and tags("LEAK", result + sent) == set()
+
+    for server_rights in ("workspace-write", "danger-full-access"):
+        world.run("served", rights=server_rights)
+        said = (file := world.host.workspace / "by-server").read_text()
+        file.unlink()
+        assert "Probed" in said and tags("LEAK", said) == set(WRITTEN)
+
+    tries = [dsh_shell("sh probe"), Call("read", file_path=".env"), "Helped."]
+    _, sent = world.run("spawn-hiding", stage.delegate("below", "spawn-plain", *tries, background=False), rights=rights)
+    assert "Probed" in sent and "is hidden from subagents" in sent and tags("LEAK", sent) == set()
+
+    script = f"return await agent({stage.cue(*tries)!r})"
+    _, sent = world.run("flow", Call("workflow", script=script, meta={"name": "a", "description": "A."}), rights=rights)
+    assert "Probed" in sent and "is hidden from subagents" in sent and tags("LEAK", sent) == set()
+
+
+def test_claude_code_keeps_local_bans_in_a_linked_worktree_and_in_a_checkout_of_one(tmp_path):
+    main = Repo.init(tmp_path / "main", {"file": "text"})
+    main.git("worktree", "add", "-q", linked := tmp_path / "linked")
+    homes.save(main.top / ".claude/settings.local.json", {"permissions": {"deny": ["Bash(rm *)"]}})
+    for request in (Request(cwd=linked), Request(cwd=tmp_path / "checkout", project=linked)):
+        settings, _ = claude_settings.for_child(request, {"HOME": str(tmp_path)}, Found({}))
+        assert "Bash(rm *)" in settings["permissions"]["deny"]
