@@ -121,6 +121,22 @@ def test_a_readonly_cursor_agent_cannot_write_even_from_its_shell(host):
     assert "ran" in second.results[0] and not (project.folder / "made.txt").exists()
 
 
+def test_the_guards_of_a_tools_settings_hold_in_the_child(host):
+    hooks = {"PreToolUse": [{"matcher": "Write", "hooks": [{"type": "command", "command": "exit 2"}]}]}
+    files = {
+        ".claude/settings.json": json.dumps({"hooks": hooks, "permissions": {"deny": ["Read(./.env)"]}}),
+        ".claude/agents/any.md": claude(name="guarded"),
+        ".opencode/agents/plain.md": opencode(),
+        ".env": "the-password",
+        "open.txt": "the-notes",
+    }
+    tries = [Call("read", file_path=".env"), Call("bash", command="cat .env open.txt", description="Reads."), "Done."]
+    for template, has_write in (("guarded", False), ("plain", True)):
+        _, (first, _, last) = Project(host, files).delegate(template, child=lambda request: tries[request.step])
+        assert ("write" in first.tools) == has_write
+        assert "the-notes" in last.text and "the-password" not in last.text
+
+
 def test_read_shows_an_imported_agent_a_picture(host):
     project = Project(host, {".claude/agents/any.md": claude("tools: Read", "viewer")})
     (project.folder / "dot.png").write_bytes(base64.b64decode(PICTURE))
