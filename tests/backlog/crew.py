@@ -12,7 +12,7 @@ from tests.stage import template
 COST = 0.001
 """Of each request."""
 PRICES = {"deepseek-official/deepseek-flash": {"input": 100, "output": 0}}
-_TOLD = {"conflict": "it conflicts with tasks", "combination": "combined with them", "repair": "GIVE UP:"}
+_TOLD = {"conflict": "it conflicts with tasks", "combination": "combined with them", "repair": "Your task is not done:"}
 
 
 def keep_both(file):
@@ -67,7 +67,7 @@ class Crew:
 
 
 def _told(request):
-    texts = [message.text for message in request.messages if message.role == "user" and message.text != request.prompt]
+    texts = [message.text for message in request.messages if message.role == "user"]
     return [kind for text in texts for kind, words in _TOLD.items() if words in text]
 
 
