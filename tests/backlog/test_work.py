@@ -202,12 +202,13 @@ def test_a_terminal_shows_each_task_and_a_signal_loses_nothing(command, crew):
 
 
 @pytest.mark.sampled
-async def test_a_providers_trouble_and_a_question_fail_no_task(start, crew):
+@pytest.mark.parametrize(("said", "status"), [("Insufficient Balance", 402), ("Forbidden", 403)])
+async def test_a_providers_trouble_and_a_question_fail_no_task(start, crew, said, status):
     tasks, is_paid = crew.add(adds("one"), adds("two")), False
 
     def before_reply(job, request):
         if not is_paid:
-            return Reply("Insufficient Balance", status=402)
+            return Reply(said, status=status)
         if job.id == "two" and "Nobody is here" not in request.text:
             return Reply("I wait.") if request.step else Call("ask_parent", question="Which one?")
         return None
@@ -216,7 +217,7 @@ async def test_a_providers_trouble_and_a_question_fail_no_task(start, crew):
     async with start(width=1) as agents:
         result = await agents.work(tasks)
         assert statuses(result) == {"one": "pending", "two": "pending"} and list(crew.asked) == ["one"]
-        assert "Insufficient Balance" in result.notes[0]
+        assert said in result.notes[0]
         is_paid = True
         assert statuses(await agents.work(tasks)) == {"one": "landed", "two": "landed"}
 

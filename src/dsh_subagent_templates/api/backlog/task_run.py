@@ -13,7 +13,7 @@ from ...core.children.child import Caller, Child
 from ...core.children.isolation import Terms
 from ...core.config.catalog import Entry
 from ...core.errors import CallError
-from ...core.life.causes import PROVIDER_TROUBLE
+from ...core.life.causes import PROVIDER_TROUBLE, UNEXPLAINED
 from ...core.wording import backlog_wording, work_wording
 from ...service.facade import BudgetSpent, Order, Service
 from ..answers import Answer
@@ -81,14 +81,19 @@ class TaskRun:
         await self._book.note(self._id, cause=None)
         while True:
             answer = await subagent.result()
-            if may_be_cut_off and (answer.outcome in _CUT_OFF or answer.cause_code in PROVIDER_TROUBLE):
+            if may_be_cut_off and (answer.outcome in _CUT_OFF or self._is_providers_fault(answer)):
                 may_be_cut_off = False
                 if not await _tell(subagent, wording.GO_ON if answer.outcome in _CUT_OFF else wording.ASK_AGAIN):
                     return await self._start_over()
             elif not answer.ok:
-                return _unfinished(answer)
+                return _unfinished(answer, by_provider=self._is_providers_fault(answer))
             elif ending := await self._hand_in(subagent, answer):
                 return ending
+
+    def _is_providers_fault(self, answer: Answer[Any]) -> bool:
+        """A 403 with no reason counts too. If it is about the key, it would fail every task of the backlog."""
+        last = self._service.views.last_answer(child) if (child := self._child()) else None
+        return answer.cause_code in PROVIDER_TROUBLE or bool(last and last.cause and UNEXPLAINED in last.cause.values)
 
     async def _start(self) -> Child:
         await self._shop.keeper.follow()
@@ -183,9 +188,9 @@ async def _tell(subagent: Subagent[Any], text: str) -> bool:
     return True
 
 
-def _unfinished(answer: Answer[Any]) -> Ending:
+def _unfinished(answer: Answer[Any], *, by_provider: bool = False) -> Ending:
     cause = answer.cause or f"it ended as `{answer.outcome}`"
-    if answer.cause_code in _CAPS or answer.cause_code in PROVIDER_TROUBLE:
+    if answer.cause_code in _CAPS or by_provider:
         return Ending("pending", f"{cause} is used up" if answer.cause_code in _CAPS[:2] else cause, halts=True)
     if answer.outcome == "interrupted":
         return Ending("pending", "it was stopped")
