@@ -6,8 +6,10 @@ import re
 import pytest
 from pydantic import BaseModel
 
-from dsh_subagent_templates import Subagents
+from dsh_subagent_templates import CallError, Subagents
 from dsh_subagent_templates.testing import Call
+from tests.backends.agents import AGENTS
+from tests.backends.hosting import outside
 from tests.checkouts.hosting import bash
 from tests.checkouts.repos import Repo
 from tests.mcp.client import configure, connected
@@ -124,3 +126,23 @@ async def test_a_program_follows_the_attempts_and_pays_for_none_twice(command, m
     ]
     assert answer.cost == 0.00006 and [it.cause_code for it in item.attempts] == ["gave-up", "check"]
     assert await program() == (answer, item) and len(model.requests) == paid and not answer.outdated
+
+
+@pytest.mark.sampled
+async def test_an_outside_agent_takes_over_only_if_it_can_keep_the_limits(command, model, tmp_path):
+    repo, agent = Repo.init(command.workspace, {"a.txt": "a\n"}), AGENTS["codex"]
+    first = {"isolation": "worktree", "verify": CHECK, "escalate": ["far"]}
+    templates = [template("cheap", **first), template("narrow", **first, toolFilter={"allow": ["read"]})]
+    config = {"templates": [*templates, outside("far", "codex", isolation="worktree")]}
+    config["backends"] = {"codex": agent.entry(model, tmp_path / "codex")}
+    replies = [agent.shell("touch good"), "Mended."]
+    model.script = lambda request: replies.pop(0) if request.provider == "codex" else GIVE_UP
+
+    async with Subagents(config=config, cwd=repo.top, home=command.home, env=command.env) as subagents:
+        with pytest.raises(CallError, match="`narrow` cannot escalate to `far`"):
+            await subagents.spawn("narrow", "Fix it.")
+        assert not model.requests
+        answer = await (await subagents.spawn("cheap", "Fix it.")).result()
+
+    assert answer.verified and [it.template for it in answer.attempts] == ["cheap", "far"]
+    assert "Attempt 1 gave up." in model.requests[-1].text

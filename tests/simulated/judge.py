@@ -122,11 +122,12 @@ class Judge:
 
     def _no_attempt_follows_a_stop(self, children, session):
         """A later attempt's prompt is ours, so it does not count as speaking to the child."""
-        for earlier in _escalation(children[session]).get("earlier", ()) if session in children else ():
-            if stopped_at := self._silenced.get(earlier, (None,))[0]:
-                spoken = (self._spoken[one] for id_ in (earlier, session) for one in _below(children, id_))
-                is_new = self._spoken[session] == self._began[session]
-                assert not is_new or sum(at > stopped_at for at in spoken) > 1, "an attempt after a stop"
+        if session in children and (earlier := _escalation(children[session]).get("earlier")):
+            attempts = (*earlier, session)
+            stopped_at = max(self._silenced.get(id_, (0,))[0] for id_ in attempts)
+            ours = {self._began[id_] for id_ in attempts[1:]}
+            spoken = {self._spoken[one] for id_ in attempts for one in _below(children, id_)} - ours
+            assert not stopped_at or max(spoken) > stopped_at, "an attempt after a stop"
 
     def _stop_all_holds(self, children, session):
         """Until somebody speaks in or below the session, no result that was still ours to send reaches it."""
