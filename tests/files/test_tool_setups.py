@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from dsh_subagent_templates.cli.trusting import grant
 from dsh_subagent_templates.core.children.scope import admits
 from dsh_subagent_templates.files.discovery import watch
 from tests.files.opencode_cases import CASES, PLAIN, PROJECT, TOOLS, USER, agent, settings
@@ -15,10 +16,13 @@ SERVERS = {"db": {"command": ["db"]}, "docs": {"command": ["docs"], "projects": 
 
 
 class Loaded:
-    def __init__(self, world, format, files, **config):
+    def __init__(self, world, format, files, *, trusted=False, **config):
         for path, content in files.items():
             world.write(path, content)
         catalog = world.catalog(world.project / "sub", importFrom=[format], **config)
+        if trusted:  # a project can then widen one of the user's agents
+            grant(world.home, catalog.project.site, catalog.project.asks)
+            catalog = world.catalog(world.project / "sub", importFrom=[format], **config)
         self.entries = catalog.entries
         self.templates = {id: entry.template.dump() for id, entry in catalog.entries.items()}
         self.problems = [(it.severity, str(it).replace(f"{world.root}/", "")) for it in catalog.problems]
@@ -33,7 +37,7 @@ class Loaded:
 @pytest.mark.parametrize("case", CASES)
 def test_an_opencode_agent_has_the_tools_that_opencode_gives_it(world, case):
     name, files, withheld = CASES[case]
-    loaded = Loaded(world, "opencode", files)
+    loaded = Loaded(world, "opencode", files, trusted=True)
     assert list(loaded.templates) == [name] and loaded.said("error") == loaded.said("warning") == ""
     assert {tool: loaded.has(name, tool) for tools in TOOLS.values() for tool in tools} == {
         tool: theirs not in withheld.split() for theirs, tools in TOOLS.items() for tool in tools
@@ -46,7 +50,7 @@ def test_each_key_of_an_opencode_agent_comes_from_the_last_definition_that_has_i
         f"{USER}/agents/a.md": markdown("description: New.\nvariant: high", "New prompt."),
         f"{PROJECT}/agents/a.md": markdown("maxSteps: 20", ""),
     }
-    loaded = Loaded(world, "opencode", files, modelAliases={"big": {"pool": "p"}})
+    loaded = Loaded(world, "opencode", files, trusted=True, modelAliases={"big": {"pool": "p"}})
     assert loaded.entries["a"].source == str(world.root / PROJECT / "agents/a.md")
     expected = {
         "description": "New.",

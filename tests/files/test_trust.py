@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
+from dsh_subagent_templates.core import limits
 from dsh_subagent_templates.core.children.checks import find_template
 from dsh_subagent_templates.core.config.models import Config, ProjectConfig, Route, Template
 from dsh_subagent_templates.core.config.validation import parse_config
@@ -18,7 +19,7 @@ from dsh_subagent_templates.files.schema import project_schema
 from dsh_subagent_templates.files.task_files import commands_in
 from dsh_subagent_templates.files.trust import require_trusted, trust_file
 from tests.checkouts.repos import Repo
-from tests.files.samples import claude, markdown, own
+from tests.files.samples import claude, markdown, opencode, own
 
 FILE = "project/.dsh/subagents.yaml"
 CHECKED = own("isolation: worktree\nverify: [make, test]")
@@ -318,6 +319,26 @@ def test_no_edit_puts_an_unchecked_coder_in_the_place_of_the_teams(world, files,
     assert REMEDY in refusal(world, "coder")
     trust(world)
     assert use(world, "coder").verify is None
+
+
+@pytest.mark.parametrize("change", [{"model": "a/dear"}, {"permission": {"edit": "allow"}}])
+def test_a_projects_settings_widen_or_reroute_the_users_imported_agent_only_by_trust(world, change):
+    world.configure("- id: subagent-templates\n  config: {importFrom: [opencode]}")
+    world.write("user/.config/opencode/agents/mine.md", opencode("permission: {edit: deny}"))
+    world.write("project/opencode.json", json.dumps({"permission": {"webfetch": "deny"}}))
+    assert {"edit", "web_fetch"} <= set(use(world, "mine", importFrom=["opencode"]).tool_filter.deny)
+    world.write("project/.opencode/opencode.json", json.dumps({"agent": {"mine": change}}))
+    assert REMEDY in refusal(world, "mine", importFrom=["opencode"])
+    trust(world)
+    assert use(world, "mine", importFrom=["opencode"])
+
+
+def test_a_flood_of_files_does_not_crowd_out_the_template_that_one_of_them_replaces(world, monkeypatch):
+    monkeypatch.setattr(limits, "TEMPLATES", 3)
+    world.write("home/agents/a0.md", own("sandbox: read-only"))
+    for number in range(5):
+        world.write(f"project/.dsh/agents/a{number}.md", own())
+    assert "`sandbox`" in refusal(world, "a0")
 
 
 def test_a_file_cannot_hide_the_tests_from_the_projects_check(world):

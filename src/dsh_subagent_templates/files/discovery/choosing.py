@@ -29,6 +29,8 @@ class Candidate:
     """Why it was refused or, if it has an entry, what it needs trust for."""
     name: str | None = None
     """For a project's file, its path from the project's top."""
+    is_part: bool = False
+    """It is the user's own part of an agent that the project's settings have changed."""
 
 
 @dataclass
@@ -111,6 +113,7 @@ class Chooser:
         if vouched is None:
             return []
         other = f"the starter `{entry.template.id}`" if vouched.source == STARTER else vouched.source
+        other = f"the agent of {other}, through this project's settings," if vouched.is_part else other
         if vouched.entry is None:
             return [f"would replace {other}, which cannot be read"]
         keys = widened_keys(entry.template, vouched.entry.template)
@@ -154,7 +157,7 @@ def _losers(id_: str, candidates: Sequence[Candidate], choice: Choice) -> list[P
     first, problems = candidates[0], list[Problem]()
     owner = "the configuration" if first.source == ROW else first.source
     for other in candidates[1:]:
-        if other.entry is None or (first.entry and _is_same(first.entry, other.entry)):
+        if other.entry is None or other.is_part or (first.entry and _is_same(first.entry, other.entry)):
             continue
         if other.source != STARTER:
             message = f"not used, because {owner} also has the id `{id_}`: rename one to use both"

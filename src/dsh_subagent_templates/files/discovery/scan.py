@@ -17,6 +17,7 @@ from ...core.errors import ConfigError, Problem
 from ...core.text import well_formed
 from ..formats.definition import Reading
 from ..formats.refusal import Refused, id_by_name
+from ..syntax.document import FileEntry
 from ..trust import read_trust, trust_file
 from .cache import FileCache
 from .choosing import Candidate, Choice, Chooser
@@ -76,13 +77,33 @@ class Scan:
             return replace(unconfigured, file=error.problems[0].file, trusted=False, fault=error.problems[0])
 
     def _read_places(self) -> None:
+        is_full = False
         for place in self.places:
-            for path, reading in self._readings(place):
-                if len(self._candidates) >= limits.TEMPLATES:
+            # Past the limit the user's files still count, or a project could crowd out the templates that it replaces.
+            for path, reading in self._readings(place) if place.trusted or not is_full else ():
+                if not is_full and (is_full := len(self._candidates) >= limits.TEMPLATES):
                     message = f"not read, nor any later file: the limit is {limits.TEMPLATES:,} templates"
                     self._problems.append(Problem(f"{message}, so remove some", file=well_formed(path)))
-                    return
-                self._add(place, well_formed(path), reading)
+                if is_full and not place.trusted:
+                    break
+                if not is_full or (reading.entry and reading.entry.template.id in self._candidates):
+                    self._add(place, well_formed(path), reading)
+        for place in self.places:
+            if place.trusted and place.merges and any(os.path.lexists(it.path) for it in place.layers if it.project):
+                self._add_unmerged(replace(place, layers=tuple(it for it in place.layers if it.trusted)))
+
+    def _add_unmerged(self, place: Place) -> None:
+        """Some tools merge a project's settings into the user's agent. That takes its place as another file would."""
+        for _, reading in self._readings(place):
+            if (own := reading.entry) is None:
+                continue
+            candidates = self._candidates.get(own.template.id, [])
+            found = [it for it in candidates if isinstance(it.entry, FileEntry) and it.entry.format == own.format]
+            if found and found[0].entry != own and not any(it.is_part for it in found):
+                merged = replace(found[0], name=found[0].name or own.source)
+                rest = [merged if it is found[0] else it for it in candidates if it is found[0] or it not in found]
+                rest.insert(rest.index(merged) + 1, Candidate(own.source, own, is_part=True))
+                candidates[:] = rest
 
     def _readings(self, place: Place) -> Iterator[tuple[str, Reading]]:
         files = [(place.path, None)] if place.is_settings else self._disk.files(place)
