@@ -115,7 +115,7 @@ def work(tasks: int, verify: list[str]) -> Figures:
     assert all(task.status == "landed" for task in result.tasks) and not result.notes, result
     used = resource.getrusage(resource.RUSAGE_SELF)
     return {
-        "Checks": started["check"] - tasks,  # each child also looks for the check's program
+        "Checks": started["check"],
         "Git processes for each task": started["git"] / tasks,
         "CPU of Python for each task (ms)": (used.ru_utime + used.ru_stime) / tasks * 1000,
         "Peak memory of Python (MiB)": used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / MIB,

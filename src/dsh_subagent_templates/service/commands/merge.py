@@ -13,7 +13,7 @@ from typing import IO
 from ...checkouts import Checkout, Unchecked, changed_since_seen
 from ...core import tool_names
 from ...core.backlog.records import BacklogRecord, TaskRecord
-from ...core.changes import Action, Change, CheckState, Glance, Landed, Merge, Undo, Waiting
+from ...core.changes import Action, CheckState, Glance, Landed, Merge, Undo, Waiting
 from ...core.children.child import Caller, Child
 from ...core.errors import CallError, StoreError
 from ...core.life import states
@@ -101,10 +101,6 @@ class Merging:
     async def open_diff(self, child: Child, *, binary: bool) -> IO[bytes]:
         checkout = self._checkout(child)
         return await checkout.open_diff(binary=binary) if checkout else io.BytesIO()
-
-    async def review(self, child: Child) -> tuple[list[Change], bytes]:
-        waiting, patch = await self.with_patch(child)
-        return list(waiting.changes), patch
 
     async def with_patch(self, child: Child) -> tuple[Waiting, bytes]:
         checkout = self._checkout(child)
