@@ -1,7 +1,8 @@
 """`work` against a plain shell script, and its memory and disk with ten times as many tasks.
 
 Both sides apply the same patches to toolz in checkouts of their own, four at a time, and run its tests on each patch
-and again on each commit whose files differ from those. The script is spared all that `work` does about failures.
+and again on each commit whose files differ from those. Each run starts from clean files, since what an
+earlier run has left could make it pass. The script is spared all that `work` does about failures.
 """
 
 import argparse
@@ -35,7 +36,7 @@ if [ "$1" != start ]; then git apply --index "$SCRATCH/patches/$1"; git commit -
 check
 own=$(git rev-parse HEAD)
 locked sh -c 'git rebase -q plain && git update-ref refs/heads/plain HEAD'
-if [ "$own" != "$(git rev-parse HEAD)" ]; then check; fi
+if [ "$own" != "$(git rev-parse HEAD)" ]; then git clean -qfdx; check; fi
 cd - > /dev/null
 locked git worktree remove --force "$tree"
 """
@@ -103,7 +104,7 @@ def work(tasks: int, verify: list[str]) -> Figures:
             started["git" if str(details[0]).endswith("/git") else "check" if "command" in details[1] else ""] += 1
 
     def sample() -> None:
-        while not over.wait(3):
+        while not over.wait(5):
             peaks["dsh"], peaks["disk"] = max(peaks["dsh"], dsh.memory_info().rss), max(peaks["disk"], size(*working))
 
     sys.addaudithook(count)

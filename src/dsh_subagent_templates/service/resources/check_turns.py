@@ -42,8 +42,10 @@ class Sharing:
         """Look out for a process in `folder` that serves a port, or uses a service of this machine."""
 
         async def watch() -> None:
+            pause = _CLOSE_WATCH_SECONDS if closely else _WATCH_SECONDS
             while self.on_alone and self.width > 1:
-                await asyncio.sleep(_CLOSE_WATCH_SECONDS if closely else _WATCH_SECONDS)
+                await asyncio.sleep(pause)
+                pause = min(pause * 1.1, _WATCH_SECONDS)  # each look reads every process of the machine
                 if port := await asyncio.to_thread(_port_in_use, folder):
                     self.go_alone(f"the check uses the port {port}")
 
