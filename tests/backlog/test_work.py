@@ -71,6 +71,7 @@ def test_a_mixed_backlog_ends_right_through_kills(scratch, model):
     assert 'behind0: it comes after "hopeless0", which failed' in report
 
 
+@pytest.mark.sampled
 async def test_tasks_that_meet_in_one_line_each_resolve_one_conflict(start, repo, crew):
     names, together = ["one", "two", "three"], threading.Barrier(3, timeout=120)
     tasks = crew.add(*(Job(name, f"echo {name} >> a.txt", keep_both("a.txt")) for name in names))
@@ -147,6 +148,7 @@ async def test_a_check_that_fails_at_the_start_lets_only_tasks_with_their_own_go
     assert "broken" not in repo.git("ls-tree", "work/tasks")
 
 
+@pytest.mark.sampled
 async def test_a_task_that_escalates_lands_once_with_the_cost_of_both_attempts(start, repo, crew):
     cheap = template("cheap", isolation="worktree", escalate=["coder"])
     tasks = crew.add(adds("hard", verify="test -e hard.txt", protect=[]))
