@@ -69,6 +69,7 @@ benchmark: $(VENV)/.dev
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.checkouts)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.dependencies)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.panel)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.review)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.settings)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.sandboxes)
 
