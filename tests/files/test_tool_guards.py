@@ -1,7 +1,9 @@
 """Each guard in another tool's settings is held, narrowed or refused, and harmless settings change nothing."""
 
 import json
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given
@@ -290,3 +292,10 @@ def test_damaged_settings_load_or_say_what_is_wrong(world, case, data):
     loaded = load(world, format, {file: json.dumps(damaged(json.loads(content), data.draw))})
     (world.root / file).unlink()
     assert bool(loaded.templates) != bool(loaded.said("error")) and "simplify it" not in loaded.said("error")
+
+
+def test_the_manuals_example_hides_the_file_and_takes_the_shell(world):
+    page = (Path(__file__).parents[2] / "docs/imported-agents.md").read_text("utf-8")
+    example = re.search(r"```json\n(.*?)```", page, re.DOTALL)[1]
+    loaded = load(world, "claude-code", {"project/.claude/settings.json": example})
+    assert rights(loaded) == {"lost": "bash", "hide": ["./.env"]}

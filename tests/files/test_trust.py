@@ -185,7 +185,11 @@ def test_a_new_git_folder_below_the_top_lifts_no_guard(world):
         (FILE, "budget:\n  steps:\n", "is empty"),
         (FILE, "budget: {tokens: 64.000}", "whole number"),
         (FILE, "verify: npm test", "such as [npm, test]"),
-        (FILE, "verify: [cd a && make]", "without a shell"),
+        (FILE, "verify: [npm test]", "such as [npm, test]"),
+        (FILE, "verify:\n- npm test\n- npm run lint", 'such as [sh, -c, "npm test && npm run lint"]'),
+        (FILE, "setup: pip install -e '.[dev]'", """such as [sh, -c, "pip install -e '.[dev]'"]"""),
+        (FILE, "verify: [make, '&&', make]", "without a shell"),
+        (FILE, "verify:\n\t- make", "not tabs"),
         (FILE, "reveal: [~/.ssh]", "cannot be set by a project"),
         (FILE, "escalate: [dear]", "belongs to a template"),
         (
@@ -204,6 +208,30 @@ def test_a_faulty_file_may_hold_guards_so_it_blocks_every_template(world, path, 
     world.write(path, content)
     assert catalog(world).entries == {} and said in refusal(world, "explorer")
     assert said in str(world.run("trust", "--yes").exception)
+
+
+def test_a_file_from_windows_and_a_path_written_as_for_gitignore_are_understood(world):
+    world.write(FILE, "\ufeffverify: [./my tools/check]\r\nhide: [/secrets, ./secrets, .env]\r\n")
+    trust(world)
+    coder = use(world, "coder")
+    assert (coder.verify, coder.hide) == (["./my tools/check"], ["/secrets", "./secrets", ".env"])
+    world.write(FILE, "hide: [/keys]")
+    assert "./keys" in use(world, "worker").hide
+
+
+def test_an_outside_agent_is_told_how_to_go_without_the_projects_variables(world):
+    world.write(FILE, "verify: [make]\nenv: {CI: 1}")
+    trust(world)
+    keys, backends = "description: Helps.\nbackend: codex\nisolation: worktree", {"codex": {"type": "codex"}}
+    world.write("home/agents/outsider.md", markdown(keys))
+    assert "write `env: {}`" in refusal(world, "outsider", backends=backends)
+    world.write("home/agents/outsider.md", markdown(keys + "\nenv: {}"))
+    assert use(world, "outsider", backends=backends).verify == ["make"]
+
+
+def test_a_new_file_works_at_once_unless_it_widens_a_starter_which_new_says(world):
+    assert REMEDY not in world.run("new", "helper").stdout and REMEDY in world.run("new", "reviewer").stdout
+    assert use(world, "helper") and REMEDY in refusal(world, "reviewer")
 
 
 def test_a_link_out_of_the_project_is_not_read(world):
@@ -239,7 +267,7 @@ def test_a_refused_file_blocks_its_id(world, path, content):
 
 
 @pytest.mark.parametrize(
-    "keys", ["verify: [make]", "setup: [make]", "env: {A: b}", "protect: []", "escalate: [worker]", "memory: user"]
+    "keys", ["verify: [make]", "setup: [make]", "env: {A: b}", "protect: []", "escalate: [coder]", "memory: user"]
 )
 def test_a_template_file_gets_commands_and_reach_only_by_trust(world, keys):
     file = world.write("project/.dsh/agents/team.md", own(f"isolation: worktree\n{keys}"))

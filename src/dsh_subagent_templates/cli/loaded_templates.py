@@ -73,7 +73,9 @@ def load_templates(
         paths = [path for path in paths if not is_project_file(path)]
         catalog = _completed(read_paths(paths, format_, profile.home, config, cwd), config, profile)
         problems += catalog.problems
-        problems += [problem for problem in broken_references(catalog, config, backend_check) if problem.file]
+        files = {entry.source for entry in catalog.entries.values()}
+        references = broken_references(_among_the_rest(catalog, profile, config, cwd), config, backend_check)
+        problems += [problem for problem in references if problem.file in files]
         problems += [problem for problem in _unusable(catalog, config, profile, row.raw) if problem.file]
     else:
         catalog = _completed(Library(profile.home).catalog(config, cwd), config, profile)
@@ -92,6 +94,14 @@ def load_templates(
         message = "no template in any source: add one to `templates`, or run `dsh-subagents new ID`"
         problems.append(Problem(message, "warning" if config.import_from else "error"))
     return LoadedTemplates(list(catalog.entries.values()), [row.locate(problem) for problem in problems], usable)
+
+
+def _among_the_rest(named: Catalog, profile: Profile, config: Config, cwd: Path) -> Catalog:
+    """A named file may escalate to any template that a session here has."""
+    if not any(entry.template.escalate for entry in named.entries.values()):
+        return named
+    whole = Library(profile.home).catalog(config, cwd)
+    return replace(whole, entries={**whole.entries, **named.entries})
 
 
 def _completed(catalog: Catalog, config: Config, profile: Profile) -> Catalog:

@@ -48,7 +48,8 @@ def new(
     home: HomeOption = None,
 ) -> None:
     """Write a commented template file in this project's .dsh/agents."""
-    from ...core.config.models import ID_PATTERN
+    from ...core.config.catalog import starter_entries
+    from ...core.config.models import ID_PATTERN, Config
     from ...files.discovery.places import project_folders
     from ...files.formats.ids import id_from
 
@@ -64,3 +65,5 @@ def new(
     except FileExistsError:
         raise ConfigError([Problem("already exists: edit it, or choose another id", file=str(path))]) from None
     say(f"Wrote {short_path(str(path))}. Now edit its description and persona.")
+    if not user and any(it.template.id == id_ for it in starter_entries(Config(), in_repository=True)):
+        say(f"It replaces the starter `{id_}`. If it has wider rights or another route, run `dsh-subagents trust`.")

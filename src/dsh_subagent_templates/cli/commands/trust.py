@@ -35,6 +35,7 @@ def trust(
     asks = asks_by_site(opened, Path.cwd(), files or ())
     if not asks:
         say(f"{site.top} asks for nothing that needs trust. `dsh-subagents init` gives it a check.")
+        say("If a task was refused in the web app, add `--profile web`. If a program was, name the agent's file.")
         return
     for where, found in asks.items():
         say("\n".join([f"{where.top} asks for:", *(line for ask in found for line in ("", *ask_lines(ask))), ""]))

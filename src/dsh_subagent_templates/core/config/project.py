@@ -63,10 +63,20 @@ class Project:
         changes = {key: value for key, value in given.items() if value not in (None, getattr(template, key))}
         return template.model_copy(update=changes) if changes else template
 
+    def in_place_of(self, outer: "Project", template: Template) -> Template:
+        """For a child that works in this repository: its commands, where the template has those of `outer`."""
+        given = outer.in_force
+        taken = [key for key in COMMAND_KEYS if getattr(template, key) == getattr(given, key) is not None]
+        if not (taken and self.in_force.verify and _takes_commands(template)):
+            return template
+        if not self.trusted:
+            raise refusal(template.id, self.distrust)
+        return template.model_copy(update={key: getattr(self.in_force, key) for key in taken})
+
     def obstacle(self, template: Template) -> Problem | None:
         """Why the template cannot be used in this project."""
         if self.fault or self.trusted:
-            return self.fault
+            return self.fault or self._misfit(template)
         named = {*self.asks[0].terms, *self.asks[0].before}
         takes_commands = any(to_camel(key) in named for key in self._open_keys(template))
         # A check passes more easily if its tests are hidden from it.
@@ -90,16 +100,24 @@ class Project:
         kept = [key for key in ("hide", *_BUDGETS) if written.get(key) != in_force.get(key)]
         return [Problem(message, "warning", (key,), self._path) for key in kept]
 
+    def _misfit(self, template: Template) -> Problem | None:
+        if not (template.outside and self.in_force.env and "env" in self._open_keys(template)):
+            return None
+        message = f"an outside agent cannot take it: to go without, write `env: {{}}` in the template `{template.id}`"
+        return Problem(message, path=("env",), file=self._path)
+
     @property
     def _path(self) -> str:
         return join(self.site.top if self.site else "", PROJECT_FILE)
 
     @staticmethod
     def _open_keys(template: Template) -> list[str]:
-        """A read-only child has no work to check, and could not run a `setup`."""
-        if template.isolation is None or template.sandbox == "read-only":
-            return []
-        return [key for key in COMMAND_KEYS if getattr(template, key) is None]
+        return [key for key in COMMAND_KEYS if _takes_commands(template) and getattr(template, key) is None]
+
+
+def _takes_commands(template: Template) -> bool:
+    """A read-only child has no work to check, and could not run a `setup`."""
+    return template.isolation is not None and template.sandbox != "read-only"
 
 
 def refusal(id_: str, cause: Problem) -> CallError:

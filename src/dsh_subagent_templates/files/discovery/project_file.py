@@ -12,7 +12,7 @@ from .cache import FileCache
 from .disk import Disk
 from .places import project_folders
 
-_MISSPELT = (".dsh/subagents.yml", ".dsh/subagent.yaml")
+_MISSPELT = (".dsh/subagents.yml", ".dsh/subagent.yaml", ".dsh/subagent.yml")
 
 
 def read_project_file(cwd: Path, disk: Disk) -> ProjectConfig | None:
