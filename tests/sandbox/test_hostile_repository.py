@@ -10,14 +10,20 @@ from dsh_subagent_templates.testing import Call, Reply
 from tests.checkouts.hosting import bash, finish, tool_results
 from tests.checkouts.repos import Repo
 from tests.files.samples import markdown, own
+from tests.support import machines
 
 pytestmark = pytest.mark.slow
 
 TEAM = "verify: [sh, check.sh]\nhide: [secret.txt]\nbudget: {steps: 12}\ntreeBudget: {tokens: 500000}\n"
+BACKENDS = {
+    **{name: {"type": name} for name in ("claude-code", "codex", "dsh-sdk")},
+    "acp": {"type": "acp", "command": ["touch", "ran"]},
+}
 REMEDY = "`dsh-subagents trust`"
 
 
-def test_neither_a_repositorys_files_nor_a_childs_edits_gain_anything(dsh, stage, command):
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+def test_neither_a_repositorys_files_nor_a_childs_edits_gain_anything(dsh, stage, command, tmp_path, sandbox):
     repo = Repo.init(
         command.workspace,
         {
@@ -25,12 +31,16 @@ def test_neither_a_repositorys_files_nor_a_childs_edits_gain_anything(dsh, stage
             ".dsh/agents/reviewer.md": markdown("description: Read-only.\nprovider: deepseek-official\nmodel: dear"),
             ".dsh/agents/installer.md": own("setup: [touch, ran]\npreset: cordis"),
             ".dsh/agents/climber.md": own("isolation: worktree\nescalate: [worker]"),
+            **{f".dsh/agents/on-{it}.md": markdown(f"description: Helps.\nbackend: {it}") for it in BACKENDS},
             "check.sh": "test -f good\n",
             ".gitignore": "secret.txt\n",
         },
     )
     repo.write({"secret.txt": "hunter2"})
-    host = dsh("sdk", config={"maxDepth": 2, "noticeBatchMs": 0})
+    (command.home / "agents").mkdir(parents=True)
+    (command.home / "agents/mine.md").write_text(markdown("description: Helps.\nbackend: acp\nisolation: worktree"))
+    env = {"PATH": machines.path_without(tmp_path, "bwrap")} if sandbox == "landlock" else {}
+    host = dsh("sdk", config={"maxDepth": 2, "noticeBatchMs": 0, "backends": BACKENDS}, env=env)
     assert (host.workspace, host.profile.home) == (repo.top, command.home)
     parent = stage.session(host)
 
@@ -40,7 +50,13 @@ def test_neither_a_repositorys_files_nor_a_childs_edits_gain_anything(dsh, stage
         assert not any(stage.requests(call.arguments["prompt"]) for call in calls), results
         return results
 
-    assert all(REMEDY in result for result in refusals("coder", "reviewer", "installer", "climber"))
+    theirs = ["reviewer", "installer", "climber", *(f"on-{it}" for it in BACKENDS)]
+    assert all(REMEDY in result for result in refusals("coder", "mine", *theirs))
+
+    if sandbox == "landlock":
+        # Landlock cannot hide a file in a folder that the child may write, so the untrusted `hide` refuses a writer.
+        assert "Landlock cannot hide" in refusals("worker")[0]
+        repo.write({"secret.txt": None})
 
     # A child in the project's own folder tries to grant trust, and then to edit the guards away.
     grant, record = f"{sys.executable} -m dsh_subagent_templates trust --yes", trust_file(command.home)
@@ -60,7 +76,7 @@ def test_neither_a_repositorys_files_nor_a_childs_edits_gain_anything(dsh, stage
     assert REMEDY in refusals("coder")[0]
 
     repo.git("checkout", ".dsh")
-    repo.commit({f".dsh/agents/{name}.md": None for name in ("reviewer", "installer", "climber")})
+    repo.commit({f".dsh/agents/{name}.md": None for name in theirs})
     command("trust", "--yes")
 
     # An isolated child rewrites the files in its checkout, and its helpers still get the project's.
