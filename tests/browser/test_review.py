@@ -328,3 +328,14 @@ def test_merging_conflicts_and_discarding_by_keyboard_alone(app, project):
     expect(app.row("explorer").locator(".sat-name")).to_be_focused()
     use(app.row("explorer"), "Open session")
     app.expect_session("explorer")
+
+
+@pytest.mark.sampled
+def test_the_bar_shows_a_projects_tree_budget_where_that_is_lower(app, project):
+    (project / ".dsh").mkdir()
+    (project / ".dsh/subagents.yaml").write_text("treeBudget: {cost: 0.25}")
+    app.plans["Save"] = ["Saved."]
+    app.start("Frugal", delegate("saver", "Save", "worker"), cwd=project)
+    app.open_panel()
+    meter = app.panel.get_by_role("meter", name="Tree budget")
+    expect(meter).to_have_attribute("aria-valuetext", re.compile(r" of \$0\.25$"))

@@ -9,6 +9,7 @@ from typing import get_args
 from ..core.children.child import Child
 from ..core.children.scope import may_delegate
 from ..core.children.usage import Spend, money
+from ..core.config.ceilings import lowest
 from ..core.life.states import SessionState
 from ..core.messages.message import Kind
 from ..service.facade import Service, Update
@@ -176,7 +177,8 @@ class FamilyFollower:
         return [id_ for id_ in renewed if self._children[id_].state is SessionState.PAUSED]
 
     def _budget(self) -> Iterator[Allowance]:
-        if limit := self._service.settings.config.tree_budget:
+        newest = next(reversed(self._children.values()), None)
+        if limit := lowest(self._service.settings.config.tree_budget, newest.spec.tree_budget if newest else None):
             spend = (tally := self._views.used_in_task(self._top)).below + tally.workflows
             if most := limit.cost:
                 yield Allowance(kind="cost", used=money(spend.dollars), limit=money(most), share=spend.dollars / most)
