@@ -58,13 +58,7 @@ class Specs:
         entry = projects.applied(entry)
         spec, sibling = await self._freeze(entry, caller, projects.tree_budget), self._sibling(order)
         spec = await place(self._checkouts.checkouts, id_, spec, caller, order.cwd, sibling, order.terms)
-        if sibling and spec.rights.sandbox != "read-only" and not spec.template.verify:
-            # Work that failed its check could otherwise be merged through a child that has none.
-            check = {
-                key: getattr(sibling.spec.template, key) for key in ("verify", "verify_seconds", "protect", "setup")
-            }
-            template = spec.template.model_copy(update={key: it for key, it in check.items() if it is not None})
-            spec = spec.model_copy(update={"template": template})
+        spec = projects.with_check_of(sibling, spec) if sibling else spec
         spec = await self._hide(spec, caller)
         if order.unwatched:
             spec = spec.model_copy(update={"unwatched": True})
