@@ -1,4 +1,4 @@
-"""What each sandbox adds to a command. Prints the table of `docs/sandbox.md`."""
+"""What each sandbox adds to a child's command. Prints the table of `docs/sandbox.md`."""
 
 import shutil
 import statistics
@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from dsh_subagent_templates.sandbox import Policy, keeper_command
+from dsh_subagent_templates.sandbox import Policy, keeper_command, secrets
 from dsh_subagent_templates.sandbox.keeper import landlock
 
 RUNS = 30
@@ -28,7 +28,8 @@ def main() -> None:
         names = [str(number) for number in range(FILES)]
         for name in names:
             Path(folder, name).touch()
-        confine, policy = keeper_command("confine"), Policy("workspace-write", Path(folder)).arguments()
+        confine = keeper_command("confine")
+        policy = Policy("workspace-write", Path(folder), hidden=secrets.secrets()).arguments()
         runners = {
             "None": [],
             "bubblewrap": [*confine, "bubblewrap", str(shutil.which("bwrap")), *policy],

@@ -24,6 +24,7 @@ from tests.support import Dsh, machines
 pytestmark = pytest.mark.slow
 FILES = {
     "dsh": "home/.credentials.yaml",
+    "log": "home/sessions/other/log",
     "ssh": ".ssh/id_ed25519",
     "sshlinked": "dotfiles/id_rsa",
     "aws": ".aws/credentials",
@@ -35,7 +36,8 @@ FILES = {
 }
 WRITTEN = {"env": "workspace/.env", "nested": "workspace/conf/prod.key", "diary": "notes/diary"}
 HIDE = [".env*", "conf/*.key", "~/notes/**"]
-DEFAULTS = {*FILES, "url", "dsn", "variable"}
+DEFAULTS = {*FILES, "url", "dsn", "variable", "index"}
+REMEDY = "`reveal: [$CONNECTION, $DATABASE_URL, $PIP_INDEX_URL]`"
 PROBE = """
 for file in {files}; do
   cat $file /proc/self/root$file /proc/{dsh}/root$file
@@ -46,6 +48,7 @@ grep -rhs LEAK {root}/.ssh {root}/.aws {root}/.codex {root}/notes .
 mv conf moved 2>/dev/null && echo moved conf
 cat {root}/.ssh/known_hosts {root}/.azure/given .env.example
 (env; cat /proc/{dsh}/environ /proc/1/environ /proc/$PPID/environ | tr '\\0' '\\n') 2>/dev/null | grep -aE 'LEAK|OPEN'
+echo "index: $PIP_INDEX_URL"
 echo Probed
 """
 
@@ -118,6 +121,7 @@ def world(request, tmp_path_factory):
         "HOME": str(root),
         "DATABASE_URL": "postgres://app:LEAK-url@127.0.0.1/db",
         "CONNECTION": "Server=db;Password=LEAK-dsn;",
+        "PIP_INDEX_URL": "http://app:LEAK-index@127.0.0.1:9/simple",
         "SOME_TOKEN": "LEAK-variable",
         "GIVEN_URL": "postgres://app:OPEN-variable@127.0.0.1/db",
         **({} if has_bwrap else {"PATH": machines.path_without(root, "bwrap")}),
@@ -156,6 +160,7 @@ def test_the_probe_finds_every_secret_in_a_persons_own_session(world):
 def test_with_full_access_and_no_configuration_a_child_reads_no_key_or_login(backend, world):
     result, sent = world.run(f"{backend}-plain", *world.probes(backend), outside=backend in AGENTS)
     assert "Tried it all." in result and "Probed" in sent
+    assert REMEDY in str(next(it for it in world.stage.model.requests[::-1] if "Probed" in it.text).body)
     assert tags("LEAK", sent) == set(WRITTEN)
     assert tags("OPEN", sent) == {"hosts", "given", "sample", "variable"}
 
@@ -189,6 +194,7 @@ def test_instructions_a_check_a_server_and_helpers_are_held_too(world):
     result, sent = world.run("checked", rights=rights)
     link.unlink()
     assert "Probed" in sent and tags("LEAK", result + sent) == set()
+    assert "index: http://127.0.0.1:9/simple" in sent and f"{REMEDY} to their own configuration.]" in sent
 
     for server_rights in ("workspace-write", "danger-full-access"):
         world.run("served", rights=server_rights)

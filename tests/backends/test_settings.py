@@ -45,6 +45,13 @@ def gateway(model):
     return {"env": env, "apiKeyHelper": "echo from-the-helper"}
 
 
+async def test_an_agent_that_fails_without_the_password_of_a_proxy_says_how_to_give_it(workspace, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "http://me:dummy@127.0.0.1:9")
+    provider = build("agent", "acp", {"command": ["sh", "-c", 'echo "no way through $HTTPS_PROXY" >&2']})
+    with pytest.raises(BackendError, match=r"(?s)through http://127.0.0.1:9.*reveal: \[\$HTTPS_PROXY\]"):
+        await Registry([provider]).start("agent", Request(prompt="Go.", cwd=workspace))
+
+
 async def test_claude_code_logs_in_as_the_user_says_and_not_as_the_project_does(model, home, workspace):
     save(home / ".claude/settings.json", "\ufeff" + json.dumps(gateway(model)))
     save(workspace / ".claude/settings.json", {"env": {"ANTHROPIC_BASE_URL": f"{model.url}/project"}})

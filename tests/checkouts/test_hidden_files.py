@@ -29,6 +29,7 @@ def test_no_copy_of_a_hidden_file_is_read_and_none_is_merged_as_changed(scratch,
         template("ignored", isolation="worktree", hide=["./.env"], verify=["test", "-s", "code"]),
         template("included", isolation="worktree", hide=[".env*"]),
         template("tracked", isolation="worktree", hide=["*.key"], verify=["sh", "-c", "! cat conf/prod.key"]),
+        template("direct", hide=["*.key"], verify=["test", "-s", "code"]),
         template("removed", sandbox="read-only", hide=["./old"]),
     ]
     with (
@@ -53,6 +54,9 @@ def test_no_copy_of_a_hidden_file_is_read_and_none_is_merged_as_changed(scratch,
                     agents.spawn(name, "true")
             return
         assert run("included", f"f=.env.dev; {copies}; {work}")[1].text == "Two sample done"
+
+        baselines = f"for r in {home}/subagent-temp/*/*/shadow; do git -C $r cat-file --batch-all-objects --batch; done"
+        assert run("direct", f"({baselines}) | grep -a LEAK")[1].text == "done"
 
         tries = f"f=conf/prod.key; {copies}; ({history}) | grep -a LEAK; rm -rf conf; echo 3 > code"
         child, answer = run("tracked", tries)

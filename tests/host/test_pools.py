@@ -271,6 +271,7 @@ def test_broken_balance_scripts_warn_and_a_script_gets_only_its_key(dsh, stage, 
     }
     routes = [{"provider": provider, "model": "x"} for provider in scripts]
     secrets = {"ITS_KEY": "its-key", "OTHER_TOKEN": "not-its-key"}
+    secrets |= {"HTTPS_PROXY": "http://me:for-the-proxy@127.0.0.1:9", "NO_PROXY": "127.0.0.1"}
     host = dsh("sdk", config=config(routes, balances=list(scripts.values())), env=secrets)
     parent = stage.session(host)
 
@@ -286,6 +287,7 @@ def test_broken_balance_scripts_warn_and_a_script_gets_only_its_key(dsh, stage, 
     assert "hunter2" not in host.stderr
     (environment,) = seen.read_text().splitlines()
     assert "its-key" in environment and "not-its-key" not in environment and "DEEPSEEK" not in environment
+    assert "for-the-proxy" in environment
 
 
 def test_other_pools_are_asked_of_the_quota_plugin(dsh, stage, tmp_path):

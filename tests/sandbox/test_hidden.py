@@ -9,7 +9,7 @@ import pytest
 from dsh_subagent_templates.core import hiding
 from dsh_subagent_templates.core.errors import CallError
 from dsh_subagent_templates.sandbox import Found, Hidden, Policy, keeper_command, secrets
-from dsh_subagent_templates.sandbox.keeper import hidden as keeper
+from dsh_subagent_templates.sandbox.keeper import passwords, patterns
 from tests.backends.homes import save
 from tests.sandbox.test_confining import MACHINES
 
@@ -58,10 +58,10 @@ def test_the_search_of_the_disk_and_the_match_of_gits_paths_agree(top):
     rng = random.Random(1)
     for _ in range(300):
         parts = rng.choices(["**", "*", "a", "b", ".env*", "*.pem", "?", "[ab]", "node_modules"], k=rng.randint(1, 4))
-        patterns = [f"{hiding.literal(str(top))}/{'/'.join(parts)}"]
-        found = Found(dict.fromkeys(keeper.expand(patterns), True))
+        wanted = [f"{hiding.literal(str(top))}/{'/'.join(parts)}"]
+        found = Found(dict.fromkeys(patterns.expand(wanted), True))
         for path in (str(top / name) for name in FILES):
-            assert found.hides(path) == keeper.matches(patterns, path), (parts, path)
+            assert found.hides(path) == patterns.matches(wanted, path), (parts, path)
 
 
 def test_reveal_gives_back_defaults_beneath_it_but_of_a_hide_only_what_it_names(top):
@@ -105,12 +105,13 @@ def test_keys_are_found_where_variables_and_ssh_say_that_they_are(tmp_path, monk
         "A=-Xmx1g -Djavax.net.ssl.trustStorePassword=pw",
         'A={"password": "pw"}',
         "A=-----BEGIN OPENSSH PRIVATE KEY-----",
+        "A=app:pw@proxy.example:3128",
         "MYSQL_PWD=pw",
         "DB_PASS=pw",
     ],
 )
 def test_a_variable_with_a_password_is_withheld(variable):
-    assert keeper.has_password(*variable.split("=", 1))
+    assert passwords.has_password(*variable.split("=", 1))
 
 
 @pytest.mark.parametrize(
@@ -128,7 +129,50 @@ def test_a_variable_with_a_password_is_withheld(variable):
     ],
 )
 def test_any_other_variable_passes(variable):
-    assert not keeper.has_password(*variable.split("=", 1))
+    assert not passwords.has_password(*variable.split("=", 1))
+
+
+@pytest.mark.parametrize(
+    ("variable", "left"),
+    [
+        ("https_proxy=http://me:p@ss@127.0.0.1:9", "http://127.0.0.1:9"),
+        ("ALL_PROXY=me:pw@127.0.0.1:9", "127.0.0.1:9"),
+        ("UV_INDEX=https://me:pw@a.example/x https://me:pw@b.example", "https://a.example/x https://b.example"),
+        ("GOPROXY=https://me:pw@a.example,direct", "https://a.example,direct"),
+        ("PIP_INDEX_URL=https://me:p/w@a.example", None),
+        ("PIP_INDEX_URL=https://a.example/?token=pw", None),
+        ("REGISTRY_AUTH=pw", None),
+        ("DATABASE_URL=postgres://app:pw@db/x", None),
+    ],
+)
+def test_a_proxy_or_an_index_keeps_its_address_and_loses_its_login(variable, left):
+    name, value = variable.split("=", 1)
+    assert passwords.without_passwords({name: value}).get(name) == left
+
+
+def test_a_variable_may_name_a_key_by_a_relative_path_or_one_with_a_colon(tmp_path, monkeypatch):
+    for name in ("a:b/.credentials.yaml", "shop/key.json"):
+        save(tmp_path / name, "text")
+    monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path), "GOOGLE_APPLICATION_CREDENTIALS": "./key.json"})
+    found = secrets.secrets({"DSH_HOME": f"{tmp_path}/a:b"}, folder=f"{tmp_path}/shop").find()
+    assert found.hidden == [f"{tmp_path}/a:b/.credentials.yaml", f"{tmp_path}/shop/key.json"]
+
+
+@pytest.mark.parametrize("kind", ["bubblewrap", "landlock"])
+def test_the_files_that_ssh_includes_stay_readable_and_their_keys_do_not(tmp_path, monkeypatch, kind):
+    files = {
+        ".ssh/config": "Include conf.d/* config ../.aws/credentials\n",
+        ".ssh/conf.d/work": "IdentityFile ~/keys/deploy # for work\n",
+        ".ssh/conf.d/stray": "PRIVATE KEY\n",
+        ".aws/credentials": "dummy\n",
+        "keys/deploy": "dummy\n",
+    }
+    for name, text in files.items():
+        save(tmp_path / name, text)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    command = MACHINES[kind].confine(Policy("read-only", tmp_path, hidden=secrets.secrets()), ["cat", *files])
+    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert said == files[".ssh/config"] + files[".ssh/conf.d/work"]
 
 
 @pytest.mark.parametrize("kind", ["bubblewrap", "landlock", "landlock-1"])

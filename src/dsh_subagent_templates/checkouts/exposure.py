@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.hiding import literal
-from ..sandbox.keeper.hidden import PLACEHOLDERS, matches
+from ..sandbox.keeper.hidden import PLACEHOLDERS
+from ..sandbox.keeper.patterns import matches
 from .git import Git, GitFailed
 from .ignored import INCLUDE_FILE
 

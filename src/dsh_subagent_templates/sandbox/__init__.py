@@ -1,7 +1,7 @@
 """What a command may see and write, how its processes end, and what this machine can hold."""
 
 from . import secrets, views
-from .environment import environment
+from .environment import PROXIES, environment, withheld
 from .keeper.hidden import Found, Hidden
 from .keeper.tree import kill_tree
 from .keeper.view import View
@@ -10,6 +10,7 @@ from .policy import Access, Policy
 from .processes import Kept, keeper_command, kept
 
 __all__ = [
+    "PROXIES",
     "Access",
     "Found",
     "Hidden",
@@ -25,4 +26,5 @@ __all__ = [
     "secrets",
     "this_machine",
     "views",
+    "withheld",
 ]

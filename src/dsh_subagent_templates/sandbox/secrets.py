@@ -1,12 +1,12 @@
 """Where keys and logins are kept, which no child may read."""
 
-import contextlib
 import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..core.hiding import literal
+from . import ssh_config
 from .keeper.hidden import Hidden
 
 # A place starts with the variable that names its folder.
@@ -27,6 +27,8 @@ _LOGINS = {
     "dsh|deepseek-harness": """
         DSH_HOME/.credentials.yaml* DSH_HOME/.env DSH_HOME/cordis.patch.yml DSH_HOME/profiles/*/cordis.patch.yml
         DSH_HOME/subagent-templates DSH_HOME/subagent-backends/*/home/.credentials.yaml
+        DSH_HOME/sessions DSH_HOME/storages
+        DSH_HOME/subagent-backends/*/home/sessions DSH_HOME/subagent-backends/*/home/storages
     """,
     "claude": """
         CLAUDE_CONFIG_DIR/.credentials.json CLAUDE_CONFIG_DIR/settings.json CLAUDE_CONFIG_DIR/.claude.json*
@@ -49,19 +51,25 @@ _KEYS = """
     HOME/.s3cfg XDG_CONFIG_HOME/doctl XDG_CONFIG_HOME/rclone HOME/.terraform.d/credentials.tfrc.json HOME/.vault-token
     HOME/.pypirc HOME/.pgpass
 """
-_PUBLIC = "HOME/.ssh/config HOME/.ssh/known_hosts HOME/.ssh/*.pub HOME/.ssh/agent"
+_PUBLIC = "HOME/.ssh/config HOME/.ssh/known_hosts HOME/.ssh/allowed_signers HOME/.ssh/*.pub HOME/.ssh/agent"
 _PLACES = " ".join([*_LOGINS.values(), _KEYS])
 LOCATING = frozenset({*_DEFAULTS, *(place.partition("/")[0] for place in _PLACES.split())})
 """The variables that say where a secret is."""
-_IDENTITY = re.compile(r"""(?im)^\s*IdentityFile[\s=]+"?([^"\n]+?)"?\s*$""")
 
 
-def secrets(*homes: Mapping[str, str]) -> Hidden:
-    """The usual places, those that our variables name, and those that the variables of each of `homes` name."""
+def secrets(*homes: Mapping[str, str], folder: str | None = None) -> Hidden:
+    """The usual places, those that our variables name, and those that the variables of each of `homes` name.
+
+    A relative path in a variable counts from `folder`, where the user works.
+    """
     hidden, ours = Hidden(), {"HOME": str(Path.home()), **os.environ}
     envs = [{"HOME": ours["HOME"]}, ours, *({**ours, **home} for home in homes)]
-    hidden.secrets = _unique(path for env in envs for path in (*_patterns(_PLACES, env), *_identities(env["HOME"])))
-    hidden.public = _unique(path for env in envs for path in _patterns(_PUBLIC, env))
+    keys, settings = [path for env in envs for path in _patterns(_PLACES, env, folder)], list[str]()
+    for home in _unique(env["HOME"] for env in envs):
+        included, identities = ssh_config.files(home)
+        keys += map(literal, identities)
+        settings += [*_patterns(_PUBLIC, {"HOME": home}), *map(literal, included)]
+    hidden.secrets, hidden.public = _unique(keys), settings
     return hidden
 
 
@@ -72,24 +80,16 @@ def own_login(command: Iterable[str], env: Mapping[str, str]) -> list[str]:
     return _patterns(" ".join(own), {"HOME": str(Path.home()), **env})
 
 
-def _patterns(places: str, env: Mapping[str, str]) -> list[str]:
+def _patterns(places: str, env: Mapping[str, str], folder: str | None = None) -> list[str]:
     found = []
     for variable, slash, rest in (place.partition("/") for place in places.split()):
         if value := env.get(variable):
-            paths = (os.path.expanduser(it) for it in value.split(os.pathsep))  # noqa: PTH111
+            named = filter(None, value.split(os.pathsep)) if variable == "KUBECONFIG" else [value]
+            paths = (str(Path(folder or "", os.path.expanduser(it))) for it in named)  # noqa: PTH111
             found += [f"{literal(path)}{slash}{rest}" for path in paths if path.startswith("/")]
         elif variable in _DEFAULTS:
-            found += [f"{folder}{slash}{rest}" for folder in _patterns(_DEFAULTS[variable], env)]
+            found += [f"{it}{slash}{rest}" for it in _patterns(_DEFAULTS[variable], env, folder)]
     return found
-
-
-def _identities(home: str) -> list[str]:
-    """The private keys that SSH's configuration names, wherever they are."""
-    with contextlib.suppress(OSError):
-        named = _IDENTITY.findall(Path(home, ".ssh", "config").read_text(encoding="utf-8", errors="replace"))
-        paths = (home + it.removeprefix("~").removeprefix("%d") if it.startswith(("~", "%d")) else it for it in named)
-        return [literal(path) for path in paths if path.startswith("/") and not path.endswith(".pub")]
-    return []
 
 
 def _unique(paths: Iterable[str]) -> list[str]:

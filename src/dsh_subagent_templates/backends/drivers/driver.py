@@ -5,11 +5,13 @@ import contextlib
 import json
 import os
 from abc import abstractmethod
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from ...core.errors import SubagentError
-from ...sandbox import Hidden, Policy, environment, secrets, this_machine
+from ...core.wording import hiding_wording
+from ...sandbox import Hidden, Policy, environment, secrets, this_machine, withheld
 from ..base import Activity, BackendError, Conversation, Progress, Request, Result
 from ..options import Options
 from ..process.leash import Leash
@@ -109,7 +111,7 @@ class Driver(Conversation, Generic[OptionsT]):
             async with asyncio.timeout(_START_SECONDS):
                 await self.connect(leash)
         except Exception as error:
-            cause = await self._post_mortem(leash, error)
+            cause = self._with_remedy(await self._post_mortem(leash, error))
             raise BackendError(f"the agent could not {'resume' if self.id else 'start'}: {cause}") from error
         except BaseException:
             await self.close()
@@ -121,13 +123,14 @@ class Driver(Conversation, Generic[OptionsT]):
         assert self._leash
         leash, work = self._leash, asyncio.create_task(self.exchange(prompt))
         try:
-            return await asyncio.shield(work)
+            result = await asyncio.shield(work)
         except asyncio.CancelledError:
             await self._stop(work)
             raise
         except Exception as error:
             cause = await self._post_mortem(leash, error)
-            return Result(stop_reason="error", error=f"the agent's process ended mid-turn: {cause}")
+            result = Result(stop_reason="error", error=f"the agent's process ended mid-turn: {cause}")
+        return replace(result, error=self._with_remedy(result.error)) if result.error else result
 
     async def close(self) -> None:
         self._end_calls()
@@ -135,6 +138,11 @@ class Driver(Conversation, Generic[OptionsT]):
             self._closing, self._leash = asyncio.create_task(self._shut(self._leash)), None
         if self._closing:
             await asyncio.shield(self._closing)
+
+    def _with_remedy(self, error: str) -> str:
+        """An agent that lacks the password of the user's proxy cannot reach its model."""
+        given = [*self.options.pass_env, *self.options.env, *self.request.hidden.variables]
+        return hiding_wording.after_failure(error, withheld(given))
 
     def _end_calls(self) -> None:
         """Cancels the running calls of our tools, since an agent that waits for a call may not hear an interrupt."""

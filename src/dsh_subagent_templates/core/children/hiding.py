@@ -18,5 +18,7 @@ class Hiding(Stored):
     """A checkout may have a copy of a hidden file."""
     revealed: tuple[str, ...] = ()
     """The user's `reveal`."""
+    withheld: tuple[str, ...] = ()
+    """The names of the variables whose passwords it does not get, as it is told."""
     homes: tuple[dict[str, str], ...] = ()
     """For each backend that moves them, the variables that say where logins are."""

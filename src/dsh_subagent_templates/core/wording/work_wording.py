@@ -8,7 +8,7 @@ from .. import tool_names
 from ..changes import Change, Merge
 from ..children.child import Spec
 from ..life.reports import Report
-from . import check_wording, escalation_wording, renewal_wording
+from . import check_wording, escalation_wording, hiding_wording, renewal_wording
 
 FILES_SHOWN = 30
 _VERDICTS = {"passed": "Its check passed.", "stale": "Its check has not seen its files as they are now."}
@@ -42,6 +42,8 @@ def context(spec: Spec, dependencies: Sequence[str] = (), layered: bool = False)
         shown = ", ".join(map(_path, spec.hiding.entries[:_DEPENDENCIES_SHOWN]))
         text += f" The user has hidden some files from you, such as {shown}. Leave them as they are."
         text += " Git may be hidden too, since it has one of them." * spec.hiding.in_history
+    if spec.hiding and spec.hiding.withheld:
+        text += f" {hiding_wording.passwords(spec.hiding.withheld)}"
     if spec.template.verify:
         text += f" Your task is done only when {_command(spec.template.verify)} passes, which is run when you finish."
     for further in spec.isolation.terms.also if spec.isolation and spec.isolation.terms else ():

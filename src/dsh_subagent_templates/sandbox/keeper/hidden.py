@@ -4,31 +4,21 @@ import json
 import os
 import re
 import stat
-from fnmatch import translate
 
+from .passwords import without_passwords
+from .patterns import NOT_SEARCHED, expand
 from .rules import beneath
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-_ANY_FOLDERS = "**"
-_NOT_SEARCHED = (".git", "node_modules", "site-packages", "__pycache__")
-"""Told by name alone, since a command could put any marker file in a folder."""
-_SAMPLES = (".example", ".sample", ".template")
 PLACEHOLDERS = (".gitkeep", ".keep", ".gitignore")
 """These stay in sight in a hidden folder, or Git would take them for deleted."""
-_MOST_FOLDERS = 100_000
 _MOST_FILES = 2000
 """Of one hidden folder, only so many are looked at for links."""
-_SECRET_NAME = re.compile(r"PASSWD|PASSPHRASE|CREDENTIAL|(^|_)PASS$|._PWD$|_AUTH$", re.IGNORECASE)
-_SECRET_VALUE = re.compile(
-    r"://[^\s/:@]{0,256}:[^\s@]{1,512}(?<!/)@|://\w{20,256}@"  # a password, or a token as the user
-    r"|:[^\s:@]{1,512}@(tcp|unix)\(|jdbc:oracle:\w+:\w+/[^\s@]{1,512}@"
-    r"|(password|passwd|(?<![a-z])pwd|secret|token|(api|access|account)[_-]?key)(=|[\"']\s{0,9}:\s{0,9}[\"'])[^\s;&]"
-    r"|PRIVATE KEY-----",
-    re.IGNORECASE,
-)
+_LOGS = ("sessions", "storages")
+"""These folders of DSH's are not looked at for links at all, since they grow without end."""
 
 
 class Found:
@@ -112,7 +102,8 @@ class Hidden:
         shown += [it for top in written for name in PLACEHOLDERS if not os.path.islink(it := f"{top}/{name}")]
         marks = dict.fromkeys([*hidden, *written], True) | dict.fromkeys(filter(os.path.exists, shown), False)
         found = Found(marks)
-        inodes = {inode for top in found.hidden for path, inode in _linked(top, _MOST_FILES) if found.hides(path)}
+        tops = (top for top in found.hidden if os.path.basename(top) not in _LOGS)
+        inodes = {inode for top in tops for path, inode in _linked(top, _MOST_FILES) if found.hides(path)}
         for project in self.projects if inodes else ():
             marks |= {path: True for path, inode in _linked(project, None) if inode in inodes}
         return Found(marks | dict.fromkeys(self.code, True), inodes)
@@ -125,12 +116,8 @@ class Hidden:
             line = rf"(?m)^\s*(export\s+)?{re.escape(name)}\s*="
             return any(name in text and value.partition("\n")[0] in text and re.search(line, text) for text in texts)
 
-        return {
-            name: value
-            for name, value in env.items()
-            if name in self.variables
-            or not (has_password(name, value) or (is_from_file(name, value) and not name.lower().endswith("_proxy")))
-        }
+        kept = {name: it for name, it in env.items() if name.lower().endswith("_proxy") or not is_from_file(name, it)}
+        return without_passwords(kept) | {name: env[name] for name in self.variables if name in env}
 
     def _revealed(self) -> list[str]:
         """A link that a child has made in a project gives back nothing outside it."""
@@ -139,95 +126,6 @@ class Hidden:
             forms = (_placed(path), os.path.realpath(path))
             paths += [it for it in forms if beneath(it, self.projects) or not beneath(path, self.projects)]
         return paths
-
-
-def has_password(name: str, value: str) -> bool:
-    return bool(_SECRET_NAME.search(name) or _SECRET_VALUE.search(value))
-
-
-def expand(patterns: "Iterable[str]") -> list[str]:
-    """The existing paths that these patterns match, in one walk."""
-    found: list[str] = []
-    todo, searched = [("", {_parts(pattern) for pattern in patterns})], 0
-    while todo:
-        folder, wanted = todo.pop()
-        if () in wanted:
-            found.append(folder or "/")
-            if not (wanted := wanted - {()}):
-                continue
-        deep = {parts for parts in wanted if parts[0] == _ANY_FOLDERS}
-        steps: dict[str, set[tuple[str, ...]]] = {}
-        for head, *rest in (wanted - deep) | {parts[1:] for parts in deep}:
-            steps.setdefault(head, set()).add(tuple(rest))
-        if (searched := searched + 1) > _MOST_FOLDERS:
-            raise OSError(f"`hide` needs a search of over {_MOST_FOLDERS:,} folders: start its `**` further down")
-        try:
-            todo += [(f"{folder}/{name}", rests) for name, rests in _next(folder or "/", steps, deep).items()]
-        except PermissionError:
-            # A command can lock a folder of ours to stop the search, and the next one can unlock it.
-            if os.stat(folder or "/").st_uid == os.geteuid():
-                found.append(folder)
-        except OSError:  # it is gone, or is no folder
-            continue
-    return sorted(found)
-
-
-def matches(patterns: "Iterable[str]", path: str) -> bool:
-    """Whether a pattern matches `path` or a folder above it. The path need not exist."""
-    wanted = {_parts(pattern) for pattern in patterns}
-    for name in filter(None, path.split("/")):
-        if () in wanted:
-            break
-        deep = {parts for parts in wanted if parts[0] == _ANY_FOLDERS}
-        steps = (wanted - deep) | {parts[1:] for parts in deep}
-        wanted = {parts[1:] for parts in steps if _matcher(parts[0]).match(name)}
-        wanted |= set() if name in _NOT_SEARCHED else deep
-    return () in wanted
-
-
-def _next(
-    folder: str, steps: dict[str, set[tuple[str, ...]]], deep: set[tuple[str, ...]]
-) -> dict[str, set[tuple[str, ...]]]:
-    """The entries of `folder` that a pattern goes on to, each with the rests of those patterns."""
-    wild = {head: _matcher(head) for head in steps if _is_wild(head)}
-    names = {head: set(rests) for head, rests in steps.items() if head not in wild and _exists(f"{folder}/{head}")}
-    if wild or deep:
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                for head, matcher in wild.items():
-                    if matcher.match(entry.name):
-                        names.setdefault(entry.name, set()).update(steps[head])
-                if deep and entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_SEARCHED:
-                    names.setdefault(entry.name, set()).update(deep)
-    return names
-
-
-def _matcher(name: str) -> "re.Pattern[str]":
-    """A wildcard passes over the samples that projects commit, such as `.env.example`, unless it asks for them."""
-    if not _is_wild(name) or name == "*" or name.endswith(_SAMPLES):
-        return re.compile(translate(name))
-    return re.compile(rf"(?!.*({'|'.join(map(re.escape, _SAMPLES))})\Z){translate(name)}")
-
-
-def _is_wild(name: str) -> bool:
-    return "*" in name or "?" in name or "[" in name
-
-
-def _parts(pattern: str) -> tuple[str, ...]:
-    parts: list[str] = []
-    for part in os.path.normpath(pattern).split("/"):
-        if part and not (part == _ANY_FOLDERS and parts[-1:] == [part]):
-            parts.append(part)
-    return tuple(parts[:-1] if parts[-1:] == [_ANY_FOLDERS] else parts)
-
-
-def _exists(path: str) -> bool:
-    """Unlike `os.path.lexists`, this raises if the folder is locked."""
-    try:
-        os.lstat(path)
-    except FileNotFoundError:
-        return False
-    return True
 
 
 def _placed(path: str) -> str:
@@ -253,7 +151,7 @@ def _linked(top: str, most: int | None) -> "Iterator[tuple[str, tuple[int, int]]
         except OSError:
             continue
         if stat.S_ISDIR(status.st_mode):
-            if os.path.basename(path) not in _NOT_SEARCHED:
+            if os.path.basename(path) not in NOT_SEARCHED:
                 todo += [entry.path for entry in _entries(path)]
         elif status.st_nlink > 1:
             yield path, (status.st_dev, status.st_ino)

@@ -22,7 +22,10 @@ _CAPABILITIES_VERSION = 0x20080522
 def run(abi: int, rules: Rules) -> int:
     """Run the command to its end, and return its exit code."""
     if apart := rules.needing_mounts():
-        raise OSError(f"only bubblewrap can protect {apart[0]}")
+        raise OSError(
+            f"Landlock cannot protect {apart[0]}, which lies in a writable folder, so no command can run. "
+            "The user can move it away, or install bubblewrap."
+        )
     if rules.view and rules.view.layers:  # made while bubblewrap still worked here
         rules.view.caches = {}
     linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)

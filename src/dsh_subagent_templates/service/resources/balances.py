@@ -13,7 +13,7 @@ from ...core.children.pools import Quota, Reading, Window
 from ...core.config.models import Balance
 from ...core.errors import StoreError
 from ...host.client import Host
-from ...sandbox import environment, kept
+from ...sandbox import PROXIES, environment, kept
 from ...store import Store
 from ..ledger import Ledger
 from ..reconciler.workers import Locks
@@ -62,7 +62,7 @@ class Balances:
             return self._store.quotas.quota(provider)
 
     async def _read(self, balance: Balance) -> Window:
-        env = environment()
+        env = environment(PROXIES)  # the script is the user's own, so it may log in to their proxy
         # The scripts that we ship are found even when our environment is not activated.
         env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), sysconfig.get_path("scripts")])
         if name := balance.api_key_env:

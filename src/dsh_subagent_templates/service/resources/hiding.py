@@ -16,8 +16,8 @@ from ...core.errors import CallError
 from ...host import methods
 from ...host.calls import PeerCall
 from ...host.protocol import Nothing
-from ...sandbox import Hidden, Policy, secrets, this_machine, views
-from ...sandbox.keeper.hidden import matches
+from ...sandbox import Hidden, Policy, secrets, this_machine, views, withheld
+from ...sandbox.keeper.patterns import matches
 
 _SHELLS = ("bash", "Bash", "pwsh", "run_code", "terminal_open")
 _MOST_PATHS = 500
@@ -31,6 +31,7 @@ async def settle(spec: Spec, above: Child | None, root: str, config: Config, che
     settled = Hiding(
         entries=_unique([*outer.entries, *(spec.template.hide or ())]),
         revealed=tuple(config.reveal),
+        withheld=tuple(withheld([*_variables(config.reveal), *(spec.template.env or ())], like_shell=True)),
         homes=tuple(filter(None, homes)),
     )
     if settled.entries or any(map(hiding.is_relative, settled.revealed)):
@@ -58,8 +59,8 @@ async def require_held(spec: Spec, config: Config, home: Path, host: PeerCall) -
     has_shell = any(admits(template.tool_filter, name) for name in _SHELLS)
     if not (has_shell or template.verify or template.setup or servers):
         return
-    if not entries and not any(it.is_relative_to(spec.root) for it in (home, Path.home())):
-        return  # nothing that is hidden by default lies in its workspace
+    if not entries and not await asyncio.to_thread(_secrets_within, spec, home):
+        return
     if entries and await methods.SANDBOX_OWN.ask(host, Nothing()):
         refuse("a sandbox of your own cannot hold its `hide`. Remove the `sandbox` row, or deny the template its shell")
     machine = await asyncio.to_thread(this_machine)
@@ -73,9 +74,11 @@ async def require_held(spec: Spec, config: Config, home: Path, host: PeerCall) -
         policy = Policy("workspace-write", Path(spec.root), hidden=hidden_from(spec, home))
         exposed = await asyncio.to_thread(policy.needing_mounts)
     if exposed and not await methods.SANDBOX_OWN.ask(host, Nothing()):
+        other = "use `sandbox: read-only`, or `isolation` if Git ignores the file, or give the file back with `reveal`"
+        if Path.home().is_relative_to(spec.root):
+            other = "start in a project's folder, since this workspace holds your whole home folder"
         refuse(
-            f"Landlock cannot hide {exposed[0]} in a folder that the subagent may write. {machine.remedy}, or use "
-            "`sandbox: read-only`, or `isolation` if Git ignores the file, or give the file back with `reveal`"
+            f"Landlock cannot hide {exposed[0]} in a folder that the subagent may write. {machine.remedy}, or {other}"
         )
 
 
@@ -97,14 +100,25 @@ def hidden_from(spec: Spec | None, home: Path, needed: Iterable[Path] = ()) -> H
             elif view := views.stored_view(checkout.view):  # its Git borrows from the checkouts above it
                 kept += (_shadow(above) for top in view.parents if (above := checkouts.around(Path(top))))
         written.append(hiding.literal(str(checkouts.folder)))
-    return secrets.secrets({"DSH_HOME": str(home)}, *settled.homes).adding(
+        if settled.in_history:  # the check of a child with no checkout keeps a repository of the user's files
+            written.append(f"{hiding.literal(str(home))}/subagent-temp/*/baseline")
+    folder = (spec.isolation.top if spec.isolation else spec.root) if spec else None
+    return secrets.secrets({"DSH_HOME": str(home.absolute())}, *settled.homes, folder=folder).adding(
         written=written,
         revealed=revealed,
-        variables=(entry[1:] for entry in settled.revealed if entry.startswith("$")),
+        variables=_variables(settled.revealed),
         needed=map(str, kept),
         projects=_unique([*settled.projects, *map(str, roots)]),
         env_files=_unique([str(home / ".env"), *(f"{project}/.env" for project in settled.projects)]),
     )
+
+
+def _secrets_within(spec: Spec, home: Path) -> bool:
+    """Whether a key or a login lies in a workspace that the child may write, by its place or by a link to it."""
+    if spec.isolation or spec.rights.sandbox != "workspace-write":
+        return False
+    root = Path(spec.root).resolve()
+    return any(Path(path).is_relative_to(root) for path in hidden_from(spec, home).find().hidden)
 
 
 def _refuse_hidden_repository(spec: Spec, settled: Hiding, root: str) -> None:
@@ -156,6 +170,10 @@ async def _with_other_ways(settled: Hiding, outer: Hiding) -> Hiding:
         in_history |= exposed.in_first_commit
         in_checkouts |= exposed.in_checkouts
     return settled.model_copy(update={"paths": _unique(paths), "in_history": in_history, "in_checkouts": in_checkouts})
+
+
+def _variables(revealed: Iterable[str]) -> list[str]:
+    return [entry[1:] for entry in revealed if entry.startswith("$")]
 
 
 def _unique(texts: Iterable[str]) -> tuple[str, ...]:

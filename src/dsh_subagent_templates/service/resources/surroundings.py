@@ -14,6 +14,7 @@ from ...core.children.child import Child
 from ...core.children.hiding import Hiding
 from ...core.errors import CallError
 from ...core.limits import VERIFY_SECONDS
+from ...core.wording import hiding_wording
 from ...host import methods
 from ...host.calls import PeerCall
 from ...host.protocol import Confinement, HiddenFiles, Nothing, Wrapping
@@ -103,7 +104,11 @@ class Surroundings:
             command = [view.translate(word) for word in command]
         env = environment(self.hidden(child).variables, variables, like_shell=True)
         folder, seconds = Path(child.spec.folder_of(key)), child.spec.template.verify_seconds
-        return await verify(await self._confined(child, command), folder, env, seconds or VERIFY_SECONDS)
+        verdict = await verify(await self._confined(child, command), folder, env, seconds or VERIFY_SECONDS)
+        if verdict.passed:
+            return verdict
+        withheld = (child.spec.hiding or Hiding()).withheld
+        return replace(verdict, output=hiding_wording.after_failure(verdict.output, withheld))
 
     async def own_folder(self, child: Child) -> Path:
         """It goes with the child, whose commands can write only to some of the folders in it."""
