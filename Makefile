@@ -8,11 +8,12 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 demo: $(VENV)/.product
 	@$(BIN)/dsh-subagents demo
 
+# Three at a time keep two cores busy, since a test often waits.
 test: programs $(VENV)/.dev node_modules/.dev
-	$(BIN)/pytest -n 2 --dist loadfile --share=$(shell git rev-list --count HEAD 2>/dev/null || echo 0) $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --share=$(shell git rev-list --count HEAD 2>/dev/null || echo 0) $(ARGS)
 
 test-all: programs $(VENV)/.dev node_modules/.dev
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 # Needs no agent, browser or other program.
 test-fast: $(VENV)/.dev
