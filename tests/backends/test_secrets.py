@@ -63,9 +63,9 @@ class World:
     stage: OutsideStage
     has_bwrap: bool
 
-    def run(self, template_id, *calls, rights="danger-full-access", outside=False):
+    def run(self, template_id, *calls, rights="danger-full-access", outside=False, **session):
         """The parent's result, and all that the child and its helpers were sent."""
-        parent, before = self.stage.session(self.host), len(self.stage.model.requests)
+        parent, before = self.stage.session(self.host, **session), len(self.stage.model.requests)
         parent.command(f"/permission {rights}")
         cue = (self.stage.lines if outside else self.stage.cue)(*calls, "Tried it all.")
         result = parent.call(Call("subagent", name="x", template=template_id, prompt=cue, run_in_background=False))
@@ -178,6 +178,24 @@ def test_a_hide_is_held_or_refused(backend, world):
     assert "Tried it all." in result and "Probed" in sent
     assert tags("LEAK", sent) == set()
     assert tags("OPEN", sent) == {"hosts", "given", "sample", "variable"}
+
+
+@pytest.mark.parametrize("backend", [it for it in BACKENDS if it != "fork"])
+def test_a_child_whose_workspace_holds_dshs_home_cannot_change_that(backend, world):
+    root, home, agent = world.host.root, world.host.home, AGENTS.get(backend, AGENTS["dsh-sdk"])
+    (home / "agents").mkdir(exist_ok=True)
+    names = ("agents/mine.md", "subagent-templates/trust.json", "cordis.patch.yml", "profiles/mine")
+    tries = "".join(f"echo x > home/{name}; " for name in names) + f"mv home away; touch by-{backend}"
+    (root / "tries").write_text(tries)  # Claude Code would refuse the command by its words, before its sandbox
+    calls = [agent.shell("sh tries"), agent.editor(home / names[0])]
+    options = {"rights": "workspace-write", "cwd": str(root)}
+    if world.has_bwrap:
+        world.run(f"{backend}-plain", *calls, outside=backend in AGENTS, **options)
+        assert (root / f"by-{backend}").exists()
+    else:
+        result, sent = world.run(f"{backend}-plain", **options)
+        assert not sent and ("without bubblewrap" if backend == "claude-code" else "a project's folder") in result
+    assert not [path for path in (root / "away", *(home / name for name in names)) if path.exists()]
 
 
 def test_a_terminal_and_code_are_held_with_full_access(world):

@@ -1,15 +1,24 @@
 """A hidden file of the project, in Git's history and in checkouts, on the real DSH."""
 
+import re
+
 import pytest
 
 from dsh_subagent_templates import BlockingSubagents, CallError, Subagents
 from dsh_subagent_templates.testing import ScriptedModel
+from tests.checkouts.hosting import bash
 from tests.checkouts.repos import Repo
-from tests.checkouts.test_dependencies_on_dsh import shell
 from tests.stage import template
 from tests.support import machines
 
 pytestmark = pytest.mark.slow
+
+
+def shell(request):
+    """Runs each task as a command, and answers with what that printed."""
+    if request.results:
+        return " ".join(request.results[-1].split())
+    return bash(re.findall(r"\(.*2>/dev/null.*", request.new_text)[-1])
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
@@ -29,6 +38,7 @@ def test_no_copy_of_a_hidden_file_is_read_and_none_is_merged_as_changed(scratch,
         template("ignored", isolation="worktree", hide=["./.env"], verify=["test", "-s", "code"]),
         template("included", isolation="worktree", hide=[".env*"]),
         template("tracked", isolation="worktree", hide=["*.key"], verify=["sh", "-c", "! cat conf/prod.key"]),
+        template("late", isolation="worktree", hide=["./late"]),
         template("direct", hide=["*.key"], verify=["test", "-s", "code"]),
         template("removed", sandbox="read-only", hide=["./old"]),
     ]
@@ -57,6 +67,12 @@ def test_no_copy_of_a_hidden_file_is_read_and_none_is_merged_as_changed(scratch,
 
         baselines = f"for r in {home}/subagent-temp/*/*/shadow; do git -C $r cat-file --batch-all-objects --batch; done"
         assert run("direct", f"({baselines}) | grep -a LEAK")[1].text == "done"
+
+        child = run("late", "true")[0]
+        project.write({"late": "LEAK\n", "news": "new\n"})
+        child.message(f"(f=late; {copies}; git show HEAD:late; cat news) 2>/dev/null")
+        assert child.result(120).text == "new"
+        (top / "late").unlink()
 
         tries = f"f=conf/prod.key; {copies}; ({history}) | grep -a LEAK; rm -rf conf; echo 3 > code"
         child, answer = run("tracked", tries)

@@ -166,6 +166,8 @@ class HiddenFiles(Model):
     """Whether each real path is hidden, with all beneath it. The innermost decides."""
     inodes: list[str]
     """`DEVICE:NUMBER` of each hidden file that has more than one name."""
+    guarded: list[str]
+    """The real paths of the folders that they may read, but not write."""
     options: list[str]
     """For our sandbox, around a search."""
 

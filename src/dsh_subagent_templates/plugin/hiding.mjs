@@ -49,6 +49,9 @@ export function hideFiles(ctx, runner, hiddenFrom) {
         replaceMethod(scope.fs, name, (write) => async (target, ...rest) => {
           const hidden = await hiddenNow();
           if (hidden && (await isHidden(hidden, target.targetKey))) throw refusal(target.displayPath);
+          if (hidden?.guarded.some((folder) => target.targetKey.startsWith(`${folder}/`))) {
+            throw new Error(`${target.displayPath} is in DSH's home, which subagents may not change.`);
+          }
           return write(target, ...rest);
         }),
       );

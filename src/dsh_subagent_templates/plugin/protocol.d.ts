@@ -283,6 +283,7 @@ export interface Hello {
 export interface HiddenFiles {
   marks: Record<string, boolean>;
   inodes: Array<string>;
+  guarded: Array<string>;
   options: Array<string>;
 }
 

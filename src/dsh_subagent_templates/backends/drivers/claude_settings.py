@@ -49,6 +49,7 @@ def for_child(request: Request, env: Mapping[str, str], hidden: Found) -> tuple[
         for kind in ("deny", "ask")
     }
     rules["deny"] += _bans(hidden)
+    rules["deny"] += [_rule("Edit(/**)", Path(path)) for path in hidden.guarded_in([str(root)])]
     settings: Json = {"permissions": rules}
     if request.sandbox != "danger-full-access":
         settings["sandbox"] = _sandbox(request, sources, hidden)
@@ -84,6 +85,7 @@ def _sandbox(request: Request, sources: list[tuple[Json, Path]], hidden: Found) 
     filesystem = {"denyRead": [*paths("denyRead"), *hidden.without_exceptions()], "denyWrite": paths("denyWrite")}
     if request.sandbox == "workspace-write":  # each becomes a mount point, which cannot be renamed
         filesystem["allowWrite"] = hidden.movable([str(request.writable_root.resolve())])
+        filesystem["denyWrite"] += hidden.guarded_in([str(request.writable_root.resolve())])
     if request.sandbox == "read-only":
         filesystem["denyWrite"].append(str(request.cwd.resolve()))
     # A DSH child's commands reach every host, so only a list of the user's own narrows that.

@@ -91,7 +91,8 @@ def _granted(request: Request) -> Json:
 def _hiding(request: Request, found: Found) -> Json:
     """Each folder above a hidden file is granted by itself, which makes it a mount point that cannot be renamed."""
     writable = [str(request.writable_root.resolve())] if request.sandbox == "workspace-write" else []
-    return dict.fromkeys(found.movable(writable), "write") | dict.fromkeys(found.without_exceptions(), "deny")
+    pinned = dict.fromkeys(found.movable(writable), "write") | dict.fromkeys(found.guarded_in(writable), "read")
+    return pinned | dict.fromkeys(found.without_exceptions(), "deny")
 
 
 def _lineage(config: Json) -> Iterator[Json]:

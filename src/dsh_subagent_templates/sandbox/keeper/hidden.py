@@ -24,7 +24,9 @@ _LOGS = ("sessions", "storages")
 class Found:
     """The files that are hidden at one moment."""
 
-    def __init__(self, marks: dict[str, bool], inodes: set[tuple[int, int]] | None = None) -> None:
+    def __init__(
+        self, marks: dict[str, bool], inodes: set[tuple[int, int]] | None = None, guarded: "Iterable[str]" = ()
+    ) -> None:
         self.marks: dict[str, bool] = {}
         """Whether each real path is hidden, with all beneath it. The innermost decides, and outer ones come first."""
         for path in sorted(marks):
@@ -32,6 +34,8 @@ class Found:
                 self.marks[path] = marks[path]
         self.inodes = inodes or set()
         """The device and number of each hidden file that has more than one name."""
+        self.guarded = list(guarded)
+        """The real paths of the folders that may be read, but not written."""
 
     @property
     def hidden(self) -> list[str]:
@@ -55,9 +59,14 @@ class Found:
         return [path for path in (*self.hidden, *paths) if path not in above and self.hides(path)]
 
     def movable(self, writable: list[str]) -> list[str]:
-        """The folders whose renaming would carry a hidden file out of the reach of its pattern."""
-        above = {path[:end] for path in self.hidden for end, letter in enumerate(path) if letter == "/" and end}
-        return sorted(it for it in above if beneath(it, writable) and it not in writable and not self.hides(it))
+        """The folders whose renaming would carry a hidden file or a guarded folder out of the reach of its rule."""
+        paths = [*self.hidden, *self.guarded]
+        above = {path[:end] for path in paths for end, letter in enumerate(path) if letter == "/" and end}
+        inner = (it for it in above if beneath(it, writable) and it not in writable)
+        return sorted(it for it in inner if not (self.hides(it) or beneath(it, self.guarded_in(writable))))
+
+    def guarded_in(self, writable: list[str]) -> list[str]:
+        return [path for path in self.guarded if beneath(path, writable)]
 
 
 class Hidden:
@@ -72,6 +81,8 @@ class Hidden:
         """What a `hide` adds."""
         self.code: list[str] = []
         """Paths, not patterns, of the parent's copy of the code, which nothing gives back."""
+        self.guarded: list[str] = []
+        """Real paths of folders that stay in sight, and are read-only even inside the workspace."""
         self.revealed: list[str] = []
         self.needed: list[str] = []
         """Folders, not patterns, that the child works in. They stay in sight inside a hidden one."""
@@ -106,7 +117,7 @@ class Hidden:
         inodes = {inode for top in tops for path, inode in _linked(top, _MOST_FILES) if found.hides(path)}
         for project in self.projects if inodes else ():
             marks |= {path: True for path, inode in _linked(project, None) if inode in inodes}
-        return Found(marks | dict.fromkeys(self.code, True), inodes)
+        return Found(marks | dict.fromkeys(self.code, True), inodes, self.guarded)
 
     def scrubbed(self, env: dict[str, str], found: Found) -> dict[str, str]:
         """`env` without the variables that hold a password, or that come from a hidden file."""

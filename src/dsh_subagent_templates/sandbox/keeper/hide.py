@@ -20,7 +20,9 @@ def main(arguments: list[str]) -> int:
     try:
         found = hidden.find()
         if not command:
-            print(json.dumps({"marks": found.marks, "inodes": inode_names(found)}), flush=True)
+            print(
+                json.dumps({"marks": found.marks, "inodes": inode_names(found), "guarded": found.guarded}), flush=True
+            )
             return 0
         if os.path.basename(command[0]) == SEATBELT and command[1:2] == ["-p"]:
             command[2] += seatbelt_rules(found)
@@ -47,6 +49,6 @@ def seatbelt_rules(found: Found) -> str:
         for path, hides in found.marks.items()
     ]
     whole = [path for path in found.hidden if not any(it.startswith(f"{path}/") for it in found.shown)]
-    rules += [f"(deny file-write* (subpath {quoted(path)}))" for path in whole]
+    rules += [f"(deny file-write* (subpath {quoted(path)}))" for path in (*whole, *found.guarded)]
     rules += [f"(deny file-write-unlink (literal {quoted(path)}))" for path in found.movable(["/"])]
     return "".join(f" {rule}" for rule in rules)

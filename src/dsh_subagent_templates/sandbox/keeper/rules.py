@@ -63,6 +63,8 @@ class Rules:
         self.is_open = mode == FULL_ACCESS
         """The command may write anywhere, and is only kept from reading some files."""
         self.found: Found | None = self.hidden.find() if self.hidden else None
+        for path in self.found.guarded_in([self.workspace]) if self.found and not self.is_open else ():
+            self.places.setdefault(path, READ)
         self.needs_temp = mode == "workspace-write" and self.temp is None
         self.command = rest
 

@@ -10,6 +10,7 @@ from ...core.log.events import PERSON_SOURCE
 from ...core.wording import check_wording, renewal_wording
 from ...host.protocol import NextStep
 from ...store import Store
+from ..resources import hiding
 from ..resources.checker import Checker
 from ..resources.checkouts import ChildCheckouts
 
@@ -30,7 +31,10 @@ class Renewals:
             return None
         last = (record := self._checkouts.checkout(child).record) and record.last_check
         refused = check_wording.failed_in_combination(last) if last and last.at_merge and last.state == "failed" else ""
-        return "\n".join(filter(None, [await self._renew(child, isolation.start_from, step), refused])) or None
+        renewed = await self._renew(child, isolation.start_from, step)
+        if now := await hiding.settle_again(child.spec):
+            await self._checkouts.note_hiding(child, now)
+        return "\n".join(filter(None, [renewed, refused])) or None
 
     async def _renew(self, child: Child, start: StartFrom | None, step: NextStep) -> str | None:
         checkout = self._checkouts.checkout(child)

@@ -9,6 +9,7 @@ from pathlib import Path
 from ...checkouts import Checkout, CheckoutError, Checkouts
 from ...core.changes import Action, Undo
 from ...core.children.child import Child
+from ...core.children.hiding import Hiding
 from ...core.children.run_ids import is_named
 from ...core.life import states
 from ...core.life.states import SessionState
@@ -143,6 +144,12 @@ class ChildCheckouts:
             return None
         line = filter(None, map(self._store.children.get, (child.id, *reversed(child.ancestors))))
         return next((it for it in line if it.spec.isolation), None)
+
+    async def note_hiding(self, child: Child, hiding: Hiding) -> None:
+        """Its checkout may have got a copy of a hidden file."""
+        async with self._ledger.write():
+            if now := self._store.children.get(child.id):
+                self._store.children.set_spec(child.id, now.spec.model_copy(update={"hiding": hiding}))
 
     async def _note(self, child: Child, **changes: object) -> None:
         async with self._ledger.write():

@@ -46,6 +46,17 @@ async def settle(spec: Spec, above: Child | None, root: str, config: Config, che
     return spec.model_copy(update={"hiding": settled}) if settled != Hiding() else spec
 
 
+async def settle_again(spec: Spec) -> Hiding | None:
+    """Its new `hiding`, if a hidden file has turned up in Git or among the files that a checkout gets."""
+    if not (spec.hiding and spec.hiding.entries):
+        return None
+    try:
+        now = await _with_other_ways(spec.hiding, spec.hiding)
+    except OSError:  # each of its commands and reads fails for the same reason
+        return None
+    return now if now != spec.hiding else None
+
+
 async def require_held(spec: Spec, config: Config, home: Path, host: PeerCall) -> None:
     """Raise `CallError` if the child's commands could read a hidden file on this machine."""
     template, entries = spec.template, spec.hiding.entries if spec.hiding else ()
@@ -59,24 +70,17 @@ async def require_held(spec: Spec, config: Config, home: Path, host: PeerCall) -
     has_shell = any(admits(template.tool_filter, name) for name in _SHELLS)
     if not (has_shell or template.verify or template.setup or servers):
         return
-    if not entries and not await asyncio.to_thread(_secrets_within, spec, home):
-        return
     if entries and await methods.SANDBOX_OWN.ask(host, Nothing()):
         refuse("a sandbox of your own cannot hold its `hide`. Remove the `sandbox` row, or deny the template its shell")
-    machine = await asyncio.to_thread(this_machine)
-    if machine.kind != "landlock" or spec.rights.sandbox != "workspace-write":
+    if not (exposed := await asyncio.to_thread(_within_workspace, spec, home)):
         return
-    if spec.isolation:
-        exposed = ["a hidden file that Git or `.worktreeinclude` brings"] * bool(
-            spec.hiding and spec.hiding.in_checkouts
-        )
-    else:
-        policy = Policy("workspace-write", Path(spec.root), hidden=hidden_from(spec, home))
-        exposed = await asyncio.to_thread(policy.needing_mounts)
-    if exposed and not await methods.SANDBOX_OWN.ask(host, Nothing()):
+    machine = await asyncio.to_thread(this_machine)
+    if machine.kind == "landlock" and not await methods.SANDBOX_OWN.ask(host, Nothing()):
         other = "use `sandbox: read-only`, or `isolation` if Git ignores the file, or give the file back with `reveal`"
         if Path.home().is_relative_to(spec.root):
             other = "start in a project's folder, since this workspace holds your whole home folder"
+        elif home.is_relative_to(spec.root):
+            other = "keep DSH's home outside the workspace"
         refuse(
             f"Landlock cannot hide {exposed[0]} in a folder that the subagent may write. {machine.remedy}, or {other}"
         )
@@ -102,9 +106,12 @@ def hidden_from(spec: Spec | None, home: Path, needed: Iterable[Path] = ()) -> H
         written.append(hiding.literal(str(checkouts.folder)))
         if settled.in_history:  # the check of a child with no checkout keeps a repository of the user's files
             written.append(f"{hiding.literal(str(home))}/subagent-temp/*/baseline")
+    # Templates and profiles in DSH's home are trusted, so a child that could write there could give itself any right.
+    is_guarded = spec and spec.rights.sandbox == "workspace-write" and not roots[0].is_relative_to(home.resolve())
     folder = (spec.isolation.top if spec.isolation else spec.root) if spec else None
     return secrets.secrets({"DSH_HOME": str(home.absolute())}, *settled.homes, folder=folder).adding(
         written=written,
+        guarded=[str(home.resolve())] if is_guarded else [],
         revealed=revealed,
         variables=_variables(settled.revealed),
         needed=map(str, kept),
@@ -113,12 +120,14 @@ def hidden_from(spec: Spec | None, home: Path, needed: Iterable[Path] = ()) -> H
     )
 
 
-def _secrets_within(spec: Spec, home: Path) -> bool:
-    """Whether a key or a login lies in a workspace that the child may write, by its place or by a link to it."""
-    if spec.isolation or spec.rights.sandbox != "workspace-write":
-        return False
-    root = Path(spec.root).resolve()
-    return any(Path(path).is_relative_to(root) for path in hidden_from(spec, home).find().hidden)
+def _within_workspace(spec: Spec, home: Path) -> list[str]:
+    """What must be kept from a child, and lies in a folder that it may write. Only a mount can do that."""
+    if spec.rights.sandbox != "workspace-write":
+        return []
+    if spec.isolation:
+        is_copied = spec.hiding and spec.hiding.in_checkouts
+        return ["a hidden file that Git or `.worktreeinclude` brings"] if is_copied else []
+    return Policy("workspace-write", Path(spec.root), hidden=hidden_from(spec, home)).needing_mounts()
 
 
 def _refuse_hidden_repository(spec: Spec, settled: Hiding, root: str) -> None:

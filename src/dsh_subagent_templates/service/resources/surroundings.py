@@ -85,7 +85,8 @@ class Surroundings:
             found = await asyncio.to_thread(hidden.find)
         except OSError as error:
             raise CallError(f"{error}.") from None
-        return HiddenFiles(marks=found.marks, inodes=inode_names(found), options=["--hide", str(hidden)])
+        options = ["--hide", str(hidden)]
+        return HiddenFiles(marks=found.marks, inodes=inode_names(found), guarded=found.guarded, options=options)
 
     async def run(
         self,
