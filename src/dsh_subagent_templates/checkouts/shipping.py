@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import AsyncIterator
 
+from ..core import commit_text
 from . import commit_points, signing
 from .combining import combine
 from .counting import Work
@@ -147,7 +148,8 @@ async def commit_work(bench: Workbench, work: Work, parent: str | None, message:
         )
     destination = await Destination.of(bench, parent)
     differences = await bench.shadow.differences(work.delta.base, work.delta.tree)
-    text = "\n\n".join(filter(None, [message.strip(), *work.messages])) or "Work of a subagent"
+    own = map(commit_text.inert if bench.record.follows else commit_text.printable, work.messages)
+    text = "\n\n".join(filter(None, [message.strip(), *own])) or "Work of a subagent"
     commit = await destination.commit(parent, differences, f"{text}\n", _now(), pick=True)
     if destination.left_out:
         raise CheckoutError(

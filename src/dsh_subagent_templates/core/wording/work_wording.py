@@ -4,7 +4,7 @@ import json
 import shlex
 from collections.abc import Sequence
 
-from .. import tool_names
+from .. import commit_text, tool_names
 from ..changes import Change, Merge
 from ..children.child import Spec
 from ..life.reports import Report
@@ -85,6 +85,7 @@ def ignored(paths: Sequence[str]) -> list[str]:
 
 def commit_message(task: str, answer: str) -> str:
     """For the commit of a child's work: the start of its task as the subject, and its answer as the body."""
+    task, answer = commit_text.printable(task), commit_text.inert(answer)
     first, _, rest = task.strip().partition("\n")
     first = " ".join(first.split())
     subject = first if len(first) <= _SUBJECT_CHARS else f"{first[: _SUBJECT_CHARS - 3].rstrip()}..."
