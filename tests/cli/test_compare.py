@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from dsh_subagent_templates.testing import Reply
 from tests.checkouts.hosting import bash
 from tests.checkouts.repos import Repo
 from tests.mcp.client import configure
@@ -82,6 +83,22 @@ def test_more_repeats_and_an_edited_template_pay_only_for_what_is_new(command, m
 
     assert [(it["attempts"], it["cost"]) for it in result["templates"]] == [(2, 0.00008), (2, 0.00008)]
     assert len({request.session_id for request in model.requests}) == 2 + 3
+
+
+@pytest.mark.sampled
+def test_a_403_counts_against_no_template_and_prune_clears_an_unfinished_comparison(command, model, repo):
+    repo.commit({"tasks.md": "- refused\n- easy\n"})
+    model.script = lambda it: Reply("Forbidden", status=403) if it.prompt == "refused" and it.step else solve(it)
+
+    ended = command(*COMPARE, "--json", status=1)
+
+    result = json.loads(ended.stdout)
+    assert [(it["passed"], it["attempts"]) for it in result["templates"]] == [(1, 1), (1, 1)]
+    assert result["pending"] == 2 and 'the task "refused" was refused' in ended.stderr
+    assert len(list(command.home.glob("subagent-checkouts/*/record.json"))) == 2
+    assert "Removed 1 run" in command("prune", "--older-than", "0s").stdout
+    assert not list(command.home.glob("subagent-checkouts/*/record.json"))
+    assert repo.git("for-each-ref", "refs/subagents") == ""
 
 
 @pytest.mark.parametrize(

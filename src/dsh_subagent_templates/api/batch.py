@@ -15,20 +15,18 @@ from ..core.children import checks
 from ..core.children.child import Caller, is_outdated
 from ..core.config.catalog import Entry
 from ..core.errors import CallError, SubagentError
-from ..core.life.causes import PROVIDER_TROUBLE, UNEXPLAINED
-from ..core.life.reports import Report
+from ..core.life.causes import PROVIDER_TROUBLE
 from ..core.text import well_formed
 from ..service.facade import BudgetSpent, Order
 from .answers import Answer
 from .batch_input import Item
 from .batch_progress import Bar
+from .forbidden import Forbidden, is_forbidden
 from .mailbox import Mailbox, digest, numbered
 from .runtime import Runtime
 from .subagent import Subagent
 
 _LABEL_CHARS = 200
-_FORBIDDEN_IN_A_ROW = 5
-"""So many items with an unexplained 403, and no answer between them, show that the items are not its cause."""
 _OUTDATED = "%s of the answers come from an earlier form of the template. Another `run_id` asks for them again."
 _log = logging.getLogger(__name__)
 Ended = tuple[Any, Answer[Any]]
@@ -55,8 +53,7 @@ class Batch:
         """Of the children at work."""
         self._trouble: Answer[Any] | None = None
         """The failure that has paused the batch."""
-        self._forbidden: set[str] = set()
-        """The items that got an unexplained 403 since the last new answer."""
+        self._forbidden = Forbidden()
         self._outdated = 0
         self._proven = self._closed = False
 
@@ -126,8 +123,7 @@ class Batch:
                     cause=str(refusal),
                     cause_code="pool" if refusal.code == "pool" else "start",
                 )
-            is_forbidden = stem in self._forbidden and len(self._forbidden) >= _FORBIDDEN_IN_A_ROW
-            if answer.cause_code in PROVIDER_TROUBLE or is_forbidden:
+            if answer.cause_code in PROVIDER_TROUBLE or self._forbidden.halts(stem):
                 await self._pause(answer)
             if answer.ok or self._trouble:
                 break
@@ -164,14 +160,11 @@ class Batch:
             self._proven = True
             outdated = self._mailbox.is_durable and is_outdated(child.spec, entry.template, caller)
             subagent = Subagent[Any](self._runtime, child, self._output, caller, outdated=outdated)
-            if last and (last.code in PROVIDER_TROUBLE or _is_unexplained(last)) and not self._trouble:
+            if last and (last.code in PROVIDER_TROUBLE or is_forbidden(last)) and not self._trouble:
                 await subagent.message(wording.ASK_AGAIN)  # an earlier start got no answer, only the provider's error
             answer = await subagent.result()
-            # What an earlier start already met says nothing of the provider now, and must not pause every start.
-            if last is None and answer.ok:
-                self._forbidden.clear()
-            elif last is None and _is_unexplained(service.views.last_answer(child)):
-                self._forbidden.add(stem)
+            if last is None:
+                self._forbidden.see(stem, service.views.last_answer(child))
             return answer
         finally:
             self._names.discard(name)
@@ -179,10 +172,6 @@ class Batch:
 
 class _Paused(Exception):
     """The batch was paused while this item waited to be started."""
-
-
-def _is_unexplained(report: Report | None) -> bool:
-    return bool(report and report.cause and UNEXPLAINED in report.cause.values)
 
 
 def _after(earlier: Answer[Any], answer: Answer[Any]) -> Answer[Any]:

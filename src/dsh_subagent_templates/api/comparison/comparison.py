@@ -20,15 +20,14 @@ from ...core.life.causes import PROVIDER_TROUBLE, TASK_FAILURES
 from ...core.life.reports import Outcome, Report
 from ...core.life.states import SessionState
 from ...service.facade import BudgetSpent, Order
+from ..forbidden import Forbidden, is_forbidden
 from ..mailbox import Mailbox
 from ..runtime import Runtime
 from ..subagent import Subagent
 from .plan import REFUSAL, Planned, Planner
 
 _CAPS = ("budget.shared", "budget.tree")
-_GOES_ON = {"interrupted": wording.GO_ON, "restart": wording.GO_ON} | dict.fromkeys(PROVIDER_TROUBLE, wording.ASK_AGAIN)
-_UNDECIDED = {*_CAPS, *_GOES_ON, "no-price", "start", "gone", "unfollowed"}
-"""Endings that say nothing about the template."""
+_NEVER_RAN = ("no-price", "start", "gone", "unfollowed")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +61,9 @@ class Comparison:
         self._mailbox = Mailbox(runtime, lambda _: None, self._run, renews=True)
         self._commit, self._plan, self._finished = "", list[Planned](), dict[str, Trial]()
         self._halt: str | None = None
+        self._forbidden = Forbidden()
+        self._passed_over: str | None = None
+        """Why a trial is left unfinished although the others go on."""
 
     def result(self) -> ComparisonResult | None:
         """So far. It can be read after `run` has been cancelled, and is None if that had not got to the trials."""
@@ -74,7 +76,7 @@ class Comparison:
             findings=Findings.of(self._request.templates, trials),
             trials=trials,
             pending=len(self._plan) - len(trials),
-            halt=self._halt,
+            halt=self._halt or self._passed_over,
         )
 
     async def run(self) -> None:
@@ -122,14 +124,14 @@ class Comparison:
         views, wanted, unwanted = self._service.views, {it.order.name: it for it in self._plan}, []
         for child in views.children(self._run):
             planned, last = wanted.get(child.name), views.last_answer(child)
-            if last and last.code not in _UNDECIDED and not views.is_busy(child):
+            if last and _is_decided(last) and not views.is_busy(child):
                 await self._finish(planned, child, last)
             elif not planned or not (child.state is SessionState.PAUSED or self._can_go_on(child, last)):
                 unwanted.append(child.name)
         await self._delete(unwanted)
 
     def _can_go_on(self, child: Child, last: Report | None) -> bool:
-        return not child.ended and (self._service.views.is_busy(child) or bool(last and last.code in _GOES_ON))
+        return not child.ended and (self._service.views.is_busy(child) or bool(last and _request_to_go_on(last)))
 
     async def _work_through(self, left: Iterator[Planned]) -> None:
         while self._halt is None and (planned := next(left, None)):
@@ -149,7 +151,7 @@ class Comparison:
         child = earlier or await self._mailbox.start(order, planned.order.prompt)
         subagent = Subagent[Any](self._runtime, child, None, planned.order.caller)
         answer = await subagent.result()
-        if earlier and (request := _GOES_ON.get(answer.cause_code or "")):
+        if earlier and (request := _request_to_go_on(views.last_answer(child))):
             try:
                 await subagent.message(request)
             except CallError as refusal:
@@ -158,15 +160,25 @@ class Comparison:
                 await self._delete([child.name])
                 return await self._try(planned)
             answer = await subagent.result()
-        if answer.cause_code in _UNDECIDED or (last := views.last_answer(child)) is None:
-            cause = answer.cause or f"a trial ended as `{answer.outcome}`"
+        last = views.last_answer(child)
+        if not earlier:
+            self._forbidden.see(child.name, last)
+        if last and _is_decided(last):
+            return await self._finish(planned, views.child(child.id) or child, last)
+        cause = answer.cause or f"a trial ended as `{answer.outcome}`"
+        if is_forbidden(last) and not self._forbidden.halts(child.name):
+            self._passed_over = f"the task {wording.quote(planned.task)} was refused: {cause}"
+        else:
             self._halt = self._halt or (f"{cause} is used up" if answer.cause_code in _CAPS else cause)
-            return None
-        return await self._finish(planned, child, last.model_copy(update={"changes": answer.changes}))
+        return None
 
     async def _finish(self, planned: Planned | None, child: Child, report: Report) -> None:
         """Count the trial, if this call has it, and remove its checkout."""
         service = self._service
+        if report.changes is None and not report.code and child.spec.isolation and child.spec.isolation.made:
+            # Git was too slow for the report. Once the checkout is gone, nothing else could tell a later call.
+            report = report.model_copy(update={"changes": (await service.checkouts.waiting(child)).changes})
+            await service.backlogs.amend_report(child, report)
         if planned:
             view = service.views.overview(child)
             self._finished[child.name] = Trial(
@@ -193,6 +205,18 @@ class Comparison:
             deletion = await self._service.children.delete(self._run, names, key=str(uuid.uuid4()))
             for refusal in deletion.refused.values():
                 raise CallError(refusal)
+
+
+def _request_to_go_on(report: Report | None) -> str | None:
+    """What to tell a trial that ended so, if it can go on."""
+    if report is None or report.code in ("interrupted", "restart"):
+        return wording.GO_ON
+    return wording.ASK_AGAIN if report.code in PROVIDER_TROUBLE or is_forbidden(report) else None
+
+
+def _is_decided(report: Report) -> bool:
+    """Whether its ending says anything about the template."""
+    return not (report.code in (*_CAPS, *_NEVER_RAN) or _request_to_go_on(report))
 
 
 def _why_not_passed(report: Report) -> str | None:

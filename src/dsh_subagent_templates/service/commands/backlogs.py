@@ -11,6 +11,7 @@ from ...checkouts import Branch, Verdict
 from ...core.backlog.records import BacklogRecord, TaskRecord
 from ...core.children.child import Child, Spec
 from ...core.errors import CallError
+from ...core.life.reports import Report
 from ...core.life.states import SessionState
 from ...store import Store
 from ..ledger import Ledger
@@ -72,6 +73,11 @@ class Backlogs:
     async def put_answer(self, run: str, number: int, answer: str | None) -> None:
         async with self._ledger.write(durable=False):
             self._store.backlogs.put_answer(run, number, answer)
+
+    async def amend_report(self, child: Child, report: Report) -> None:
+        """Replace the child's last one."""
+        async with self._ledger.write() as writing:
+            self._store.tasks.put_report(child.id, report, writing.now)
 
     def share_checks(self, run: str, width: int, on_alone: Callable[[str], None] | None) -> None:
         """While the backlog is `reserved`, that many of its checks may run at once."""

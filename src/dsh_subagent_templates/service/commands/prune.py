@@ -58,6 +58,9 @@ class Pruning:
                 sessions = [session for top in tops for session in self._choose(top, undoable)]
                 if not self._dry_run:
                     store.runs.remove(sessions)
+            for checkout in map(self._checkouts.of, [] if self._dry_run else reversed(sessions)):
+                if checkout.record:  # only a trial of `compare` can still have one
+                    await checkout.erase()
             await remove_own_folders(store.home, [] if self._dry_run else sessions)
             await asyncio.sleep(_PAUSE_SECONDS)
         if not self._dry_run:
@@ -88,6 +91,8 @@ class Pruning:
         holders = {run.holder, *(child.holder for child in children)} - ({run.holder} if run.outcome else set())
         if any(map(self._processes.lives, holders)):
             return "open in a running DSH."
+        if children and store.children.is_in_trial(children[0]):
+            return None  # nobody could merge or discard the checkouts of a comparison that was never finished
         if any(child.spec.isolation and child.spec.isolation.keeps_files for child in children):
             return "a subagent still has a checkout. `dsh-subagents diff` lists it, to merge or discard."
         checkouts = [self._checkouts.of(child.id) for child in children if child.spec.isolation]
