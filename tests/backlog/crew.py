@@ -40,6 +40,14 @@ class Job:
         return {"id": self.id, "prompt": self.prompt, **self.keys}
 
 
+def adds(name, **keys):
+    return Job(name, f"echo {name} > {name}.txt", keys=keys)
+
+
+def statuses(result):
+    return {task.id: task.status for task in result.tasks}
+
+
 class Crew:
     def __init__(self, model, jobs=()):
         self.jobs, self.before_reply = {job.id: job for job in jobs}, lambda job, request: None

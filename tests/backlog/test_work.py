@@ -10,9 +10,9 @@ import threading
 
 import pytest
 
-from dsh_subagent_templates import CallError, ConfigError, Subagents
+from dsh_subagent_templates import CallError, ConfigError
 from dsh_subagent_templates.testing import Call, Reply
-from tests.backlog.crew import COST, Crew, Job, configuration, configure, keep_both
+from tests.backlog.crew import COST, Job, adds, configuration, configure, keep_both, statuses
 from tests.backlog.killed_backlog import KilledBacklog, stand_in
 from tests.backlog.test_task_files import GUIDE
 from tests.checkouts.hosting import bash
@@ -22,33 +22,10 @@ from tests.support.command import Command
 from tests.support.terminal import on_terminal
 
 pytestmark = pytest.mark.slow
-NOT_BROKEN = ["sh", "-c", "! cat broken 2>/dev/null"]
-
-
-def adds(name, **keys):
-    return Job(name, f"echo {name} > {name}.txt", keys=keys)
-
-
-def statuses(result):
-    return {task.id: task.status for task in result.tasks}
 
 
 def subjects(repo, branch):
     return repo.git("log", "--reverse", "--format=%s", f"main..{branch}").splitlines()
-
-
-@pytest.fixture
-def crew(model):
-    return Crew(model)
-
-
-@pytest.fixture
-def start(scratch, repo, model):
-    def start(verify=NOT_BROKEN, width=4, templates=(), **options):
-        config = configuration(verify, width, templates)
-        return Subagents(config=config, cwd=repo.top, home=scratch / "home", env=model.env, **options)
-
-    return start
 
 
 @pytest.fixture
@@ -204,13 +181,12 @@ def test_a_terminal_shows_each_task_and_a_signal_loses_nothing(command, crew):
 
 
 @pytest.mark.sampled
-@pytest.mark.parametrize(("said", "status"), [("Insufficient Balance", 402), ("Forbidden", 403)])
-async def test_a_providers_trouble_and_a_question_fail_no_task(start, crew, said, status):
-    tasks, is_paid = crew.add(adds("one"), adds("two")), False
+async def test_a_providers_trouble_and_a_question_fail_no_task(start, crew):
+    tasks, is_paid, said = crew.add(adds("one"), adds("two")), False, "Insufficient Balance"
 
     def before_reply(job, request):
         if not is_paid:
-            return Reply(said, status=status)
+            return Reply(said, status=402)
         if job.id == "two" and "Nobody is here" not in request.text:
             return Reply("I wait.") if request.step else Call("ask_parent", question="Which one?")
         return None

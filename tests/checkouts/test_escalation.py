@@ -146,3 +146,15 @@ async def test_an_outside_agent_takes_over_only_if_it_can_keep_the_limits(comman
 
     assert answer.verified and [it.template for it in answer.attempts] == ["cheap", "far"]
     assert "Attempt 1 gave up." in model.requests[-1].text
+
+
+async def test_a_later_attempt_cannot_read_what_the_first_one_hides(command, model):
+    repo = Repo.init(command.workspace, {"a.txt": "a\n", ".gitignore": "private\n"}).write({"private": "LEAK\n"})
+    cheap = template("cheap", persona="You are cheap.", isolation="worktree", hide=["./private"], escalate=["dear"])
+    model.script = by_persona(cheap=[GIVE_UP], dear=[bash(f"cat {repo.top}/private {repo.top}/a.txt"), "Read."])
+
+    async with Subagents([cheap, TEMPLATES[1]], cwd=repo.top, home=command.home, env=command.env) as subagents:
+        assert (await (await subagents.spawn("cheap", "Read it.")).result()).ok
+
+    [read] = asked(model, "dear")[-1].results
+    assert "a" in read.splitlines() and "LEAK" not in read

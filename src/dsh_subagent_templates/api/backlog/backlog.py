@@ -11,17 +11,17 @@ from pathlib import Path
 from ...checkouts import Branch
 from ...core.backlog.records import DONE
 from ...core.backlog.tasks import Task, slug
-from ...core.children import checks, run_ids
+from ...core.children import run_ids
 from ...core.children.child import Child
-from ...core.children.escalation import successors
 from ...core.config.catalog import Entry
 from ...core.errors import CallError, SubagentError
 from ...core.life import states
 from ...core.life.reports import Outcome
-from ...core.wording import backlog_wording, quote
+from ...core.wording import backlog_wording
+from ..forbidden import Forbidden
 from ..mailbox import Mailbox
 from ..runtime import Runtime
-from . import schedule
+from . import schedule, templates
 from .book import Book
 from .branch_keeper import REFUSAL, BranchKeeper
 from .claims import Claims
@@ -67,8 +67,16 @@ class Backlog:
 
     async def run(self) -> BacklogResult:
         request, backlogs = self._request, self._service.backlogs
-        entries, branch = await self._entries(), await backlogs.branch(self._cwd, request.branch)
+        catalog = await self._service.settings.catalog(str(self._cwd))
+        entries = templates.find_entries(catalog, self._tasks, request.template)
+        used = dict.fromkeys(task.template or request.template_id for task in self._tasks)
+        keyless = await templates.missing_keys(
+            self._service, templates.with_successors(catalog, map(entries.__getitem__, used))
+        )
+        branch = await backlogs.branch(self._cwd, request.branch)
         await branch.require_free(REFUSAL)
+        for id_, variable in keyless.items():
+            self._note(backlog_wording.no_key(id_, variable))
         async with backlogs.reserved(run := _run_of(branch), branch.name):
             await self._run(branch, entries, Book(self._service, run, self._tasks, request.on_task))
         result = self.result()
@@ -93,6 +101,7 @@ class Backlog:
                 await branch.require_signing(keeper.start)
             await maker.try_checks(left, keeper.start, run=not request.dry_run)
             left = self._block(book, maker.refusal)
+            replaced += self._renew_lapsed(book, maker, left)
         if request.dry_run:
             self._book = book
             return
@@ -101,7 +110,7 @@ class Backlog:
             await self._put_aside(book, replaced)
         self._book = book
         if left:
-            shop = Workshop(self._runtime, caller, branch.name, book, keeper, Claims())
+            shop = Workshop(self._runtime, caller, branch.name, book, keeper, Claims(), Forbidden())
 
             async def run(task: Task) -> Ending:
                 return await TaskRun(shop, task, entries[task.template or request.template_id], maker.terms(task)).run()
@@ -127,24 +136,12 @@ class Backlog:
                 with suppress(SubagentError):
                     await book.note(id_)  # with what its child had spent when it was stopped
 
-    async def _entries(self) -> dict[str, Entry]:
-        """The templates that the tasks use."""
-        catalog, request = await self._service.settings.catalog(str(self._cwd)), self._request
-        entries: dict[str, Entry] = {}
-        for task in self._tasks:
-            if (id_ := task.template or request.template_id) in entries:
-                continue
-            if id_ == request.template_id and isinstance(request.template, Entry):
-                entries[id_] = request.template
-                continue
-            try:
-                entries[id_] = checks.find_template(catalog, id_)
-            except CallError as error:
-                whose = f"The task {quote(task.id)} cannot start. " if task.template else ""
-                raise CallError(f"{whose}{error}", code=error.code, subject=error.subject) from None
-        for entry in entries.values():
-            successors(replace(entry, template=entry.template.model_copy(update={"isolation": "worktree"})), catalog)
-        return entries
+    def _renew_lapsed(self, book: Book, maker: TermsMaker, left: list[Task]) -> list[Child]:
+        """Start anew each task whose work would land without a check that it now has. Returns their old children."""
+        lapsed = [it.id for it in left if (child := book.child(book.records[it.id])) and maker.has_lapsed(it, child)]
+        if lapsed:
+            self._note(backlog_wording.begun_without(lapsed))
+        return [*filter(None, map(book.start_over, lapsed))]
 
     def _take_up(self, book: Book, task: Task) -> Child | None:
         """Decide whether a task is to be worked on in this call. Returns its old child if it needs a new one."""

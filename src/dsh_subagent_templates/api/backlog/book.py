@@ -24,8 +24,7 @@ class Book:
         self.run, self._service, self._tell = run, service, tell
         stored = service.backlogs.tasks(run)
         self._names = {record.name for record in stored}
-        self.inherited: dict[str, str | None] = {}
-        """The answers of tasks that another backlog has landed, until they are saved."""
+        self.unsaved_answers: dict[str, str | None] = {}
         found, numbers = match(tasks, stored), itertools.count(len(stored) + 1)
         self.records: dict[str, TaskRecord] = {}
         """By id, in the order of the list."""
@@ -42,9 +41,12 @@ class Book:
 
     def change(self, id_: str, **fields: Any) -> None:
         """In memory only. The attempts are brought up to date too."""
-        self.records[id_] = self.with_attempts(replace(self.records[id_], **fields))
+        old = self.records[id_]
+        self.records[id_] = new = self._with_attempts(replace(old, **fields))
+        if old.child and new.child != old.child:  # what the last attempt said and mended is not this one's
+            self.records[id_], self.unsaved_answers[id_] = replace(new, mends=0), None
 
-    def with_attempts(self, record: TaskRecord) -> TaskRecord:
+    def _with_attempts(self, record: TaskRecord) -> TaskRecord:
         if (child := self._service.views.named(self.run, record.name)) is None:
             return record
         attempts = {it.session_id: it for it in record.attempts}
@@ -63,11 +65,13 @@ class Book:
 
     async def save(self) -> None:
         await self._service.backlogs.put_tasks(self.run, [*self.dropped, *self.records.values()])
-        while self.inherited:
-            await self.note_answer(*self.inherited.popitem())
+        while self.unsaved_answers:
+            await self.note_answer(*self.unsaved_answers.popitem())
 
     async def note(self, id_: str, **fields: Any) -> None:
         self.change(id_, **fields)
+        if id_ in self.unsaved_answers:
+            await self.note_answer(id_, self.unsaved_answers.pop(id_))
         await self._service.backlogs.put_tasks(self.run, [self.records[id_]])
         if self._tell:
             self._tell(TaskResult.of(self.records[id_]))

@@ -115,7 +115,7 @@ class BranchKeeper:
             found = await self._branch.among([it.commit for it in theirs.values() if it.commit], self.start)
             for id_, record in ((id_, record) for id_, record in theirs.items() if record.commit in found):
                 book.change(id_, status="landed", commit=record.commit)
-                book.inherited[id_] = backlogs.answer(other.run, record.number)
+                book.unsaved_answers[id_] = backlogs.answer(other.run, record.number)
 
     def _commits(self, record: TaskRecord) -> list[str]:
         if record.commit:

@@ -13,10 +13,12 @@ from ...core.children.child import Caller, Child
 from ...core.children.isolation import Terms
 from ...core.config.catalog import Entry
 from ...core.errors import CallError
-from ...core.life.causes import PROVIDER_TROUBLE, UNEXPLAINED
+from ...core.life.causes import PROVIDER_TROUBLE
+from ...core.life.reports import Report
 from ...core.wording import backlog_wording, work_wording
 from ...service.facade import BudgetSpent, Order, Service
 from ..answers import Answer
+from ..forbidden import Forbidden, is_forbidden
 from ..runtime import Runtime
 from ..subagent import Subagent
 from .book import Book
@@ -48,6 +50,7 @@ class Workshop:
     book: Book
     keeper: BranchKeeper
     claims: Claims
+    forbidden: Forbidden
 
 
 class TaskRun:
@@ -76,28 +79,32 @@ class TaskRun:
 
     async def _work(self) -> Ending:
         child = self._child()
-        may_be_cut_off = child is not None
+        may_be_cut_off, is_new = child is not None, child is None
         subagent = Subagent[Any](self._shop.runtime, child or await self._start(), None, self._shop.caller)
         await self._book.note(self._id, cause=None)
         while True:
             answer = await subagent.result()
-            if may_be_cut_off and (answer.outcome in _CUT_OFF or self._is_providers_fault(answer)):
+            await self._book.note(self._id)  # another attempt may have taken the task over
+            last = self._last_report()
+            if is_new:
+                self._shop.forbidden.see(self._id, last)
+            by_provider = answer.cause_code in PROVIDER_TROUBLE or is_forbidden(last)
+            if may_be_cut_off and (answer.outcome in _CUT_OFF or by_provider):
                 may_be_cut_off = False
                 if not await _tell(subagent, wording.GO_ON if answer.outcome in _CUT_OFF else wording.ASK_AGAIN):
                     return await self._start_over()
+            elif is_forbidden(last):
+                return Ending("pending", answer.cause, halts=self._shop.forbidden.halts(self._id))
             elif not answer.ok:
-                return _unfinished(answer, by_provider=self._is_providers_fault(answer))
+                return _unfinished(answer)
             elif ending := await self._hand_in(subagent, answer):
                 return ending
 
-    def _is_providers_fault(self, answer: Answer[Any]) -> bool:
-        """A 403 with no reason counts too. If it is about the key, it would fail every task of the backlog."""
-        last = self._service.views.last_answer(child) if (child := self._child()) else None
-        return answer.cause_code in PROVIDER_TROUBLE or bool(last and last.cause and UNEXPLAINED in last.cause.values)
+    def _last_report(self) -> Report | None:
+        return self._service.views.last_answer(child) if (child := self._child()) else None
 
     async def _start(self) -> Child:
         await self._shop.keeper.follow()
-        await self._book.note_answer(self._id, None)
         answers = {id_: self._book.answer(id_) or "" for id_ in self._task.after}
         order = Order(
             caller=self._shop.caller,
@@ -135,8 +142,17 @@ class TaskRun:
             return await self._give_back(subagent, backlog_wording.FAILS_IN_COMBINATION, cause)
         if commit := merge.commit or await self._shop.keeper.landed(self._book.records[self._id]):
             return Ending("landed", commit=commit)
+        return self._without_commit(answer)
+
+    def _without_commit(self, answer: Answer[Any]) -> Ending:
+        """Only a task that never had changes, or whose changes the branch has already, is `unchanged`."""
+        marks = {mark.kind for mark in self._service.views.marks(child)} if (child := self._child()) else set()
+        if "discarded" in marks:
+            return Ending("failed", backlog_wording.DISCARDED)
         if answer.ignored and not answer.changes:
             return Ending("review", f"it made only files that Git ignores: {backlog_wording.listed(answer.ignored)}")
+        if "conflict" in marks and not answer.changes:
+            return Ending("failed", f"it dropped all its own changes to end a conflict. {answer.text[-1000:].strip()}")
         return Ending("unchanged")
 
     async def _merge(self, answer: Answer[Any], message: str) -> Merge:
@@ -188,9 +204,9 @@ async def _tell(subagent: Subagent[Any], text: str) -> bool:
     return True
 
 
-def _unfinished(answer: Answer[Any], *, by_provider: bool = False) -> Ending:
+def _unfinished(answer: Answer[Any]) -> Ending:
     cause = answer.cause or f"it ended as `{answer.outcome}`"
-    if answer.cause_code in _CAPS or by_provider:
+    if answer.cause_code in (*_CAPS, *PROVIDER_TROUBLE):
         return Ending("pending", f"{cause} is used up" if answer.cause_code in _CAPS[:2] else cause, halts=True)
     if answer.outcome == "interrupted":
         return Ending("pending", "it was stopped")

@@ -42,7 +42,9 @@ class TermsMaker:
             template = child.spec.template
             if not template.verify:
                 continue
-            if (same := repr((template.verify, template.setup, template.env, child.spec.rights))) not in tried:
+            if (
+                same := repr((template.verify, template.setup, template.env, template.hide, child.spec.rights))
+            ) not in tried:
                 tried[same] = await self._try(child, template.verify, commit) if run else None
             check = FurtherCheck(
                 verify=template.verify, protect=template.protect, from_top="verify" in child.spec.from_top
@@ -62,6 +64,12 @@ class TermsMaker:
         also = {repr(it.verify): it.model_copy(update=own) for it in passing if it.verify != verify}
         protect = protect if task.protect is None else task.protect
         return Terms(start=self._branch, verify=verify, protect=protect, also=tuple(also.values()))
+
+    def has_lapsed(self, task: Task, child: Child) -> bool:
+        """Whether the task's child lacks one of its checks. A child keeps those that it was started with."""
+        terms, old = self.terms(task), child.spec.isolation and child.spec.isolation.terms
+        held = [child.spec.template.verify, *(it.verify for it in (old.also if old else ()))]
+        return any(it not in held for it in filter(None, [terms.verify, *(it.verify for it in terms.also)]))
 
     def _checks_of(self, task: Task) -> list[_Check]:
         return [self._checks[id_] for id_ in dict.fromkeys([task.template, self._default]) if id_ in self._checks]

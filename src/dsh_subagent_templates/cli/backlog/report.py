@@ -17,7 +17,7 @@ from ..render.problems import counted
 
 _HEADINGS: dict[TaskStatus, str] = {
     "landed": "Landed",
-    "unchanged": "Needed no change",
+    "unchanged": "Changed nothing, for the reason that the log shows",
     "review": "Waiting for your review",
     "failed": "Failed",
     "blocked": "Blocked",

@@ -10,12 +10,16 @@ _ALL_ANSWERS_CHARS = 100_000
 _FILES_SHOWN = 20
 
 NOBODY_ANSWERS = "Nobody is here to answer questions. Decide by yourself, finish the task, and say what you assumed."
+NOT_LANDED = "Your work did not land:"
 FAILS_IN_COMBINATION = (
-    "Your work did not land: other tasks have landed meanwhile, and the check fails when yours is combined with them. "
+    f"{NOT_LANDED} other tasks have landed meanwhile, and the check fails when yours is combined with them. "
     "Your checkout now has their work too. Mend yours so that the check passes, and keep what they did."
 )
 UNCOMMITTED = "You have uncommitted work. It stays out: the tasks start from the last commit."
 DISCARDED = "its work was discarded, or merged somewhere else"
+
+UNDONE = "passes only because all the changes have been taken back"
+"""Follows the command of a check."""
 
 
 def prompt(task: str, answers: Mapping[str, str]) -> str:
@@ -29,7 +33,7 @@ def prompt(task: str, answers: Mapping[str, str]) -> str:
 
 def conflict(files: Sequence[str]) -> str:
     return (
-        f"Your work did not land: it conflicts with tasks that have landed meanwhile, in {listed(files)}. Your "
+        f"{NOT_LANDED} it conflicts with tasks that have landed meanwhile, in {listed(files)}. Your "
         "checkout now has their work too. Resolve the conflicts that are marked there, and any in MERGE_CONFLICTS.txt, "
         "so that both their changes and yours stay."
     )
@@ -43,6 +47,14 @@ def listed(names: Sequence[str], most: int = _FILES_SHOWN) -> str:
 def no_check(count: int, of: int) -> str:
     which = "The tasks have" if count == of else f"{count:,} of the tasks {'has' if count == 1 else 'have'}"
     return f"{which} no check, so the work lands untested. `dsh-subagents init` sets one up."
+
+
+def begun_without(ids: Sequence[str]) -> str:
+    return f"These tasks start anew, since they were begun without the check that now holds: {listed(ids, 5)}."
+
+
+def no_key(template: str, variable: str) -> str:
+    return f"Template `{template}` has no API key, so the backlog will stop when a task gets to it. Set {variable}."
 
 
 def fails_at_start(verify: Sequence[str], commit: str, ending: str) -> str:

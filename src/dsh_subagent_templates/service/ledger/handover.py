@@ -14,7 +14,7 @@ from ...core.life.reports import Report
 from ...core.life.states import SessionState, Trigger
 from ...core.life.step import Stop
 from ...core.messages.message import Kind, State
-from ...core.wording import escalation_wording
+from ...core.wording import ASK_AGAIN, GO_ON, backlog_wording, escalation_wording
 from ...store import Store
 
 if TYPE_CHECKING:
@@ -35,8 +35,12 @@ class Handover:
         return report.code in TASK_FAILURES or (report.code == "start" and bool(escalation.earlier))
 
     def rule_out(self, child: Child) -> None:
-        """Work has been accepted, and a fresh checkout would lack it. Follow-ups stay with this attempt."""
-        if (escalation := self._escalation(child)) and escalation.later:
+        """Work has been accepted, and a fresh checkout would lack it. Follow-ups stay with this attempt.
+
+        A backlog accepts work only by landing it, so its task is still handed over if the work cannot be made to fit.
+        """
+        terms = child.spec.isolation and child.spec.isolation.terms
+        if (escalation := self._escalation(child)) and escalation.later and not (terms and terms.branch):
             self._note(child, later=())
 
     def carry_out(self, id_: str) -> bool:
@@ -47,7 +51,9 @@ class Handover:
         stop = self._stop_in_force(child)
         if stop and not (stop.pauses and is_named(child.top)):
             return False
-        successor = self._replace(child, escalation_wording.whole_task([*filter(None, prompts)]))
+        first, *later = filter(None, prompts)
+        about_the_task = [it for it in later if not it.startswith((GO_ON, ASK_AGAIN, backlog_wording.NOT_LANDED))]
+        successor = self._replace(child, escalation_wording.whole_task([first, *about_the_task]))
         if stop:  # the next attempt begins when the run is taken up again
             self._writing.stop(successor.id, replace(stop, cut=True))
         return True

@@ -13,7 +13,7 @@ from ...core.changes import CheckResult
 from ...core.children import protection
 from ...core.children.child import Child
 from ...core.errors import CallError
-from ...core.wording import check_wording
+from ...core.wording import backlog_wording, check_wording
 from ...store import Store
 from .check_turns import Sharing, Turns
 from .checkouts import ChildCheckouts
@@ -65,11 +65,22 @@ class Checker:
 
         try:
             checked = await (check(0) if gave_up else self._in_turn(child, check))
+            if work and checked.state == "passed" and self._was_undone(child, work):
+                return CheckResult("failed", backlog_wording.UNDONE)
             if work:
                 await work.note(checked)
             return checked
         except CallError as error:
             return CheckResult("failed", f"could not be run. {error}", mendable=False)
+
+    def _was_undone(self, child: Child, work: Specimen) -> bool:
+        """Whether a backlog's task has dropped changes that failed, so that it would pass for one that needs none."""
+        terms = child.spec.isolation and child.spec.isolation.terms
+        if not (terms and terms.branch and work.delta.tree == work.delta.base):
+            return False
+        record = self._checkouts.checkout(child).record
+        checks = record.checks if record and not record.merges else {}
+        return any(it.state == "failed" for tree, it in checks.items() if tree != work.delta.tree)
 
     async def of_merge(self, child: Child, result: Specimen) -> CheckResult:
         """Check what a merge would give. Call it within `turn`."""
