@@ -79,7 +79,7 @@ async def test_every_layout_runs_the_childs_code_and_a_helpers_its_own(project, 
 
     waiting = await child.checkout.waiting()
     assert sorted(change.path for change in waiting.changes) == sorted([".gitignore", *layouts.SOURCES])
-    assert waiting.ignored == () and project.files() == before
+    assert waiting.ignored == (LIBRARY,) and project.files() == before
 
 
 async def test_no_way_in_from_outside_the_checkout_runs_the_parents_code(project, child_of, machine, scratch):

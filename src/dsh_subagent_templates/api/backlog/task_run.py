@@ -13,6 +13,7 @@ from ...core.children.child import Caller, Child
 from ...core.children.isolation import Terms
 from ...core.config.catalog import Entry
 from ...core.errors import CallError
+from ...core.life.acceptance import reason_for_giving_up
 from ...core.life.causes import PROVIDER_TROUBLE
 from ...core.life.reports import Report
 from ...core.wording import backlog_wording, work_wording
@@ -211,5 +212,5 @@ def _unfinished(answer: Answer[Any]) -> Ending:
     if answer.outcome == "interrupted":
         return Ending("pending", "it was stopped")
     if answer.cause_code == "gave-up":
-        return Ending("failed", f"it gave up. {answer.text[-1000:].strip()}")
+        return Ending("failed", f"it gave up: {reason_for_giving_up(answer.text)[:1000]}")
     return Ending("failed", f"it used up its {cause}" if answer.outcome == "budget" else cause)

@@ -100,5 +100,6 @@ def _say_what_is_next(profile: Profile, *, is_new: bool) -> None:
     if checked:
         template = "coder" if "coder" in checked else checked[0]
         say(f'Next: dsh-subagents run --template {template} "Describe a change here."')
+        say("Or, with a list of tasks: dsh-subagents work TODO.md")
     elif not catalog.project.waiting:
         say("None of your templates has `isolation: worktree`, so none has this check yet. Set `starters: true`.")

@@ -143,3 +143,7 @@ class Judge:
 def gives_up(turn: Turn) -> bool:
     """Whether the child has answered that its task cannot be done."""
     return bool(_GIVES_UP.search(turn.closing_text))
+
+
+def reason_for_giving_up(answer: str) -> str:
+    return _GIVES_UP.split(answer, 1)[-1].strip("* \n")
