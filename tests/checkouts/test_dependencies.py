@@ -154,11 +154,13 @@ async def test_a_link_in_place_of_a_folder_of_packages_gets_no_layer(project, ch
     assert (scratch / "elsewhere/app/node_modules/theirs").exists()
 
 
-async def test_a_removed_checkout_keeps_no_dependencies_and_gets_them_back(project, child_of, checkouts, machine):
+async def test_a_removed_checkout_keeps_only_edited_dependencies_and_gets_them_back(project, child_of, checkouts, machine):
     before, child = project.files(), await child_of(project.top)
     child.sh(f"{change_to(2)}; echo mine > {LIBRARY}")
     await child.checkout.discard()
-    assert not list(checkouts.folder.rglob("library.py")) and not list(checkouts.folder.rglob("node_modules"))
+    [edited] = checkouts.folder.rglob("library.py")
+    assert "edited-packages" in edited.parts and edited.read_text() == "mine\n"
+    assert not list(checkouts.folder.rglob("pyvenv.cfg")) and not list(checkouts.folder.rglob("node_modules"))
 
     await child.checkout.undo()
     await child.checkout.provide(layered=machine.mounts)

@@ -4,7 +4,7 @@ from dsh_subagent_templates.api.answers import from_report
 from dsh_subagent_templates.cli.records import status, tree
 from dsh_subagent_templates.cli.render.progress import Progress
 from dsh_subagent_templates.core.children.usage import money
-from dsh_subagent_templates.panel.rows import row_of
+from dsh_subagent_templates.panel.rows import Context, row_of
 from dsh_subagent_templates.tools import list_children
 
 AT_WORK = {"queued": {"queued"}, "working": {"working", "stalled", "provider", "stopping"}}
@@ -29,7 +29,7 @@ def compare(host):
             assert id_ not in of_run and logged[id_]["path"][-1].startswith("attempt-"), "a failed attempt is listed"
             continue
         log, run, shown, tool = logged[id_], of_run[id_], status._child(view), list_children._row(view)
-        row = row_of(views, view, 0, 0, "", [])
+        row = row_of(views, view, [], Context(0, 0, "", [], checkout=None, question=None, renewed=False))
         agree(id_, "outcome", log["outcome"], shown["outcome"])
         agree(
             id_,

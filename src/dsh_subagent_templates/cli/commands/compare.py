@@ -29,7 +29,7 @@ def compare(
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Have several templates do the same tasks, and show which is worth its price. Nothing lands."""
+    """Show which template is worth its price. Each does the same tasks, and nothing lands."""
     from ...api.backlog.reading import from_file
     from ...api.comparison.comparison import ComparisonRequest
     from ...api.comparison.plan import check_templates

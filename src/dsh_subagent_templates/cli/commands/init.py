@@ -28,7 +28,7 @@ def init(
     home: HomeOption = None,
     profile: ProfileOption = OWN_PROFILE,
 ) -> None:
-    """Find this project's test command, try it, and make it the check of every isolated subagent."""
+    """Make this project's tests the check of its subagents. It finds the command, and tries it first."""
     from ...core.config.models import PROJECT_FILE
     from ...core.config.project import Project
     from ...files.discovery.places import in_repository

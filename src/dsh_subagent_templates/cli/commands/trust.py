@@ -21,7 +21,7 @@ def trust(
     home: HomeOption = None,
     profile: ProfileOption = OWN_PROFILE,
 ) -> None:
-    """Show the commands and rights that this project asks for, and trust them."""
+    """Show what this project asks for, and trust it."""
     from ...files.discovery.sites import site_of
     from ...files.trust import change_trust
     from ..trusting import asks_by_site, confirm, grant, refuse_in_a_child

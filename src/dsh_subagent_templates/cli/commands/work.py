@@ -34,7 +34,7 @@ def work(
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Work through a list of tasks, and put each that passes its check on a branch. Run it again to go on."""
+    """Turn a list of tasks into a branch of checked commits. Run it again to go on."""
     from ...api.backlog import reading
     from ...api.backlog.backlog import BacklogRequest
     from ...api.program import Program
