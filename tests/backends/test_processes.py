@@ -93,7 +93,7 @@ def test_nothing_outlives_a_kill_of_python(kind, model, tmp_path, workspace):
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        (["no-such-agent"], "cannot run no-such-agent"),
+        (["no-such-agent"], "no-such-agent: No such file"),
         (["sh", "-c", "echo 'please log in' >&2; exit 3"], "please log in\nexit code 3"),
     ],
 )

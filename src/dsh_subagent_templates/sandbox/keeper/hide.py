@@ -28,7 +28,10 @@ def main(arguments: list[str]) -> int:
             command[2] += seatbelt_rules(found)
         for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores these, and the command would inherit that
             _signal.signal(number, _signal.SIG_DFL)
-        os.execvpe(command[0], command, hidden.scrubbed(given_environment(), found))
+        try:
+            os.execvpe(command[0], command, hidden.scrubbed(given_environment(), found))
+        except OSError as error:
+            raise OSError(f"cannot run {command[0]}: {error.strerror}") from None
     except OSError as error:
         print(f"{FAILURE}{error}", file=sys.stderr, flush=True)
         return FAILURE_STATUS
