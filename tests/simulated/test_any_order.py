@@ -73,8 +73,8 @@ def test_it_notices_when_a_failed_attempt_is_not_counted(simulation, tmp_path, m
     assert any(re.search("the attempts|cost of an attempt", found) for found in complaints(tmp_path, ESCALATING))
 
 
-def complaints(home, templates=TEMPLATES):
-    for seed in range(SEQUENCES):
+def complaints(home, templates=TEMPLATES, first=0):
+    for seed in (*range(first, SEQUENCES), *range(first)):
         try:
             Chaos(home, seed, templates).play()
         except AssertionError as broken:
@@ -128,9 +128,13 @@ RULES = {
 }
 
 
+# Few sequences need these rules, so the search starts at one that does.
+FIRST_SEEDS = {"a repair renews nothing": 417, "results wait after Stop all": 654}
+
+
 @pytest.mark.parametrize("rule", RULES)
 def test_it_notices_when_a_rule_is_taken_out(simulation, tmp_path, monkeypatch, rule):
     take_out, complaint = RULES[rule]
     take_out(monkeypatch)
 
-    assert any(re.search(complaint, found) for found in complaints(tmp_path))
+    assert any(re.search(complaint, found) for found in complaints(tmp_path, first=FIRST_SEEDS.get(rule, 0)))
