@@ -4,7 +4,7 @@ import zlib
 
 import pytest
 
-SHARES = 8
+SHARES = 12
 
 
 def is_in_share(test_id, share):

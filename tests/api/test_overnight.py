@@ -123,6 +123,7 @@ async def test_a_batch_pauses_for_its_provider_and_the_next_start_asks_again(scr
     assert asked["Item 0"] == asked["Item 1"] == asked["Item 19"] == 1
 
 
+@pytest.mark.sampled
 async def test_a_403_fails_its_item_alone_unless_every_item_gets_one(scratch, shared_model):
     prompts, blocked = [f"Item {n}" for n in range(16)], Reply("<html>Request blocked.</html>", status=403)
 

@@ -62,6 +62,7 @@ def delegate(backend, prompt="Work."):
     return Call("subagent", name=backend, template=backend, prompt=prompt, run_in_background=False)
 
 
+@pytest.mark.sampled
 def test_each_delegation_fires_one_start_and_one_end(subagents, shared_model):
     calls = [delegate("spawn"), delegate("fork", "Fail."), delegate("stranger")]
 

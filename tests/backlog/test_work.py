@@ -64,6 +64,7 @@ async def test_tasks_that_meet_in_one_line_each_resolve_one_conflict(start, repo
     assert kept == [] and repo.git("for-each-ref", "refs/subagents") == ""
 
 
+@pytest.mark.sampled
 async def test_it_goes_on_after_edits_and_notices_what_others_do_to_the_branch(start, repo, crew):
     first, bad, behind = adds("first"), Job("bad", "touch broken", answer="GIVE UP: no."), adds("behind", after="bad")
     tasks = crew.add(first, bad, behind)

@@ -30,6 +30,7 @@ def host(shared_dsh):
     return shared_dsh(config=CONFIG, rows=ROWS, env=env)
 
 
+@pytest.mark.sampled
 def test_a_card_is_live_during_the_call_and_stays_when_the_turn_folds(app):
     gate = Gate("Forty-two.")
     app.plans["Think"] = [gate]

@@ -49,6 +49,7 @@ def host(shared_dsh, tmp_path_factory):
     return host.start()
 
 
+@pytest.mark.sampled
 def test_new_keys_of_every_kind_get_their_controls(app):
     sidecar, settings = app.host.wait_until(lambda: app.host.sidecar_pid), SettingsPage(app)
     settings.begin({"templates": [template("one", tags=["a"])], "colours": {"sky": "blue"}}, "One")

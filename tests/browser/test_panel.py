@@ -165,6 +165,7 @@ def test_queued_children_and_undelivered_messages_say_why(app):
     expect(app.row("three")).to_contain_text("Idle")
 
 
+@pytest.mark.sampled
 def test_a_row_shows_what_its_child_asks_and_takes_the_answer(app):
     wider = {"sandbox_permissions": "workspace-write", "justification": "To save the notes."}
     risky = Call("bash", description="Run it", **wider, command="echo x > notes.txt")
@@ -397,6 +398,7 @@ def test_starting_by_hand(app):
     expect(app.panel.locator(".sat-name")).to_have_text(["my helper", "fixed"])
 
 
+@pytest.mark.sampled
 def test_a_session_that_the_slash_command_began_is_listed_under_that_command(app):
     gate = Gate()
     app.plans["Get going"] = [gate]

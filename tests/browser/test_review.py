@@ -233,6 +233,7 @@ def test_children_that_the_trees_budget_stopped_all_go_on_with_one_click(app):
     expect(app.panel.get_by_role("button", name="Continue all")).to_have_count(0)
 
 
+@pytest.mark.sampled
 def test_merging_conflicts_and_discarding_by_keyboard_alone(app, project):
     rival = CACHE.replace("report:{", "{tenant.name}/{")
     resolved = CACHE.replace("report:{", "{tenant.name}/{tenant.id}:{")

@@ -149,6 +149,7 @@ ODD = (
 )
 
 
+@pytest.mark.sampled
 def test_a_new_session_reviews_the_work_of_earlier_ones_by_keyboard(app, project):
     begin(
         app,
@@ -173,9 +174,16 @@ def test_a_new_session_reviews_the_work_of_earlier_ones_by_keyboard(app, project
     expect(page.get_by_role("button", name=re.compile(r"^\d+ subagents"))).to_have_count(0)
     chip = page.get_by_role("button", name="5 to review")
     expect(chip).to_be_visible()
-    page.locator("[data-composer-input]").focus()
-    keys.type("/subagents")
-    expect(page.get_by_role("option", name=re.compile("Subagents panel · 5 to review"))).to_be_visible()
+    composer = page.locator("[data-composer-input]")
+    option = page.get_by_role("option", name=re.compile("Subagents panel · 5 to review"))
+
+    def is_offered():
+        if not composer.inner_text().strip():  # DSH empties the box once the new session has loaded
+            composer.focus()
+            keys.type("/subagents")
+        return option.is_visible()
+
+    app.host.wait_until(is_offered)
     keys.press("Enter")
     expect(app.panel).to_contain_text("No subagents in this session")
 

@@ -155,6 +155,7 @@ budget: {steps: 40}
 """
 
 
+@pytest.mark.sampled
 def test_a_project_shows_its_settings_its_trust_and_what_is_wrong_with_its_files(app, settings, tmp_path):
     subprocess.run(["git", "init", "-q", project := tmp_path / "shop"], check=True)
     (agents := project / ".claude" / "agents").mkdir(parents=True)
@@ -190,6 +191,7 @@ def test_a_project_shows_its_settings_its_trust_and_what_is_wrong_with_its_files
     file.write_text(PROJECT)
 
 
+@pytest.mark.sampled
 def test_the_keys_for_checks_are_set_and_escalate_follows_a_renaming(app, settings):
     isolated = [template(id, isolation="worktree") for id in ("fast", "strong", "s")]
     settings.begin({"templates": isolated}, "Fast", "Strong", "S")
@@ -216,6 +218,7 @@ def test_the_keys_for_checks_are_set_and_escalate_follows_a_renaming(app, settin
     expect(settings.root.get_by_role("alert").first).to_contain_text("smart is still used by Fast")
 
 
+@pytest.mark.sampled
 def test_budgets_checks_and_equipment_are_saved_and_used(app, settings):
     settings.begin(templates("able"), "Able")
     press(settings.tab("Backends").get_by_role("region", name="MCP servers"), "Add")

@@ -77,6 +77,7 @@ def test_a_chat_gets_one_report_and_the_failed_work_can_be_had_back(command, mod
     assert any("bad" in str(it["changes"]) for it in json.loads(command("diff", "--json").stdout))
 
 
+@pytest.mark.sampled
 def test_an_mcp_client_gets_one_result(command, model):
     repo = Repo.init(command.workspace, {"a.txt": "a\n"})
     configure(command, **CONFIG)
@@ -98,6 +99,7 @@ class Count(BaseModel):
     n: int
 
 
+@pytest.mark.sampled
 async def test_a_program_follows_the_attempts_and_pays_for_none_twice(command, model):
     repo = Repo.init(command.workspace, {"a.txt": "a\n"})
     model.script = by_persona(

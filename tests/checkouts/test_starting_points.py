@@ -33,6 +33,7 @@ def offers_start_from(parent):
     return "start_from" in json.dumps(parent.next_request().body["tools"])
 
 
+@pytest.mark.sampled
 def test_a_reviewer_reads_a_coders_work_and_a_successor_goes_on_with_it(parent, repo):
     finish(parent, "helper", "plain", "Done.")
     assert not offers_start_from(parent)

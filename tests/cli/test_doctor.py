@@ -33,6 +33,7 @@ def test_a_sound_profile_passes_without_a_model_request(command, model, profile)
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_the_host_is_asked_about_routes_keys_presets_and_tools(command, model):
     def template(id_, **keys):
         return {"id": id_, "name": id_, "description": id_, **keys}
@@ -55,6 +56,7 @@ def test_the_host_is_asked_about_routes_keys_presets_and_tools(command, model):
     assert "already has list_subagents," in clash and "preset `ptc`" in ptc_clash and "`nope`" in no_preset
 
 
+@pytest.mark.sampled
 def test_a_broken_install_names_the_command_that_mends_it(command):
     remedy = "run `dsh-subagents install --profile web`"
     assert errors(command("doctor", "--profile", "web", status=1)) == [

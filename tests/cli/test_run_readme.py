@@ -29,6 +29,7 @@ def steady(text):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_the_readmes_show_a_capped_run_and_its_log(command, model):
     model.script = script
     steps = re.findall(r"^\$ dsh-subagents (.*)\n((?:(?!\$ ).*\n)*)", SESSION, re.MULTILINE)

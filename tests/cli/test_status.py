@@ -23,6 +23,7 @@ def test_a_damaged_database_is_named_and_left_alone(command):
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_children_messages_usage_and_pools_show_while_dsh_runs_and_after(command, dsh, model):
     def script(request):
         if request.provider == "a":

@@ -37,6 +37,7 @@ def test_messages_cross_between_processes_once(dsh, stage):
     assert parent.call(Call("delete_subagent", names=["one"])) == 'Deleted: "one".'
 
 
+@pytest.mark.sampled
 def test_a_turn_begun_in_a_process_that_dies_frees_its_slot(dsh, stage):
     first = dsh(config=CONFIG | {"maxActiveSubagents": 1})
     parent, gate = stage.session(first), Gate()

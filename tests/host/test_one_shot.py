@@ -69,6 +69,7 @@ def test_headless_waits_although_python_missed_a_step(dsh, stage):
     assert host.wait() == 0 and host.stdout == "the end\n"
 
 
+@pytest.mark.sampled
 def test_the_sdks_run_waits_for_the_whole_tree(dsh, stage, monkeypatch):
     host = dsh("sdk", config=CONFIG, start=False)
     monkeypatch.setattr("os.environ", host.env)

@@ -290,6 +290,7 @@ def test_broken_balance_scripts_warn_and_a_script_gets_only_its_key(dsh, stage, 
     assert "for-the-proxy" in environment
 
 
+@pytest.mark.sampled
 def test_other_pools_are_asked_of_the_quota_plugin(dsh, stage, tmp_path):
     record = tmp_path / "record.jsonl"
     row = {"id": "quota", "name": str(Path(__file__).with_name("quota_retry.mjs")), "config": {"record": str(record)}}

@@ -39,6 +39,7 @@ def stage(model):
     stage.close()
 
 
+@pytest.mark.sampled
 def test_a_whole_tree_adds_up_to_the_token_through_two_kills(dsh, stage, model, command, tmp_path):
     config = {
         "templates": [

@@ -252,6 +252,7 @@ def test_after_a_compaction_a_parent_is_told_once_who_still_works(parent):
     assert parent.next_request().text.count(note) == 1 and parent.next_request().text.count(note) == 1
 
 
+@pytest.mark.sampled
 def test_a_stall_is_told_once_and_stops_nothing(dsh, model):
     with closing(Stage(model)) as stage:
         parent = stage.session(dsh(config={**CONFIG, "stallSeconds": 2}))

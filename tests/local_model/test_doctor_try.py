@@ -25,6 +25,7 @@ ANSWERS = {
 
 
 @pytest.mark.slow
+@pytest.mark.sampled
 def test_each_route_in_use_gets_one_small_request_and_a_verdict(command, model):
     used = list(ANSWERS)[1:]
     templates = [{"id": it, "name": it, "description": it, "provider": "a", "model": it} for it in used]

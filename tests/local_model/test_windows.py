@@ -70,6 +70,7 @@ def answer_in_web(host, text):
     return host.log(session, "assistant/message")[-1]["data"]["message"]["content"][0]["text"]
 
 
+@pytest.mark.sampled
 def test_a_child_on_a_16k_window_reads_ten_times_that_much_under_run(command, model):
     add_local(command, model, WINDOW)
     write_book(command.workspace)
