@@ -32,6 +32,7 @@ def host(shared_dsh):
     return shared_dsh(config=CONFIG, rows=ROWS, env={"PYTHONPATH": str(Path(__file__).parents[2])})
 
 
+@pytest.mark.sampled
 def test_rows_follow_their_children_live(app):
     gate = Gate(Reply("Found 3 faults.", input_tokens=1200, output_tokens=300))
     app.plans["Look"] = [gate]

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -178,10 +179,12 @@ def test_a_new_session_reviews_the_work_of_earlier_ones_by_keyboard(app, project
     option = page.get_by_role("option", name=re.compile("Subagents panel · 5 to review"))
 
     def is_offered():
-        if not composer.inner_text().strip():  # DSH empties the box once the new session has loaded
-            composer.focus()
-            keys.type("/subagents")
-        return option.is_visible()
+        """DSH empties the box once the new session has loaded, and words its menu only as that opens."""
+        composer.fill("")
+        keys.type("/subagents")
+        with suppress(AssertionError):
+            expect(option).to_be_visible(timeout=3000)
+            return True
 
     app.host.wait_until(is_offered)
     keys.press("Enter")

@@ -57,6 +57,7 @@ def second_tab(app, browser):
     return other
 
 
+@pytest.mark.sampled
 def test_a_save_changes_only_what_was_edited_and_the_next_delegation_uses_it(app, settings):
     settings.begin(BY_HAND, "One", "Two")
     before, sidecar = settings.text, app.host.sidecar_pid

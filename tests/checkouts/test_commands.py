@@ -117,9 +117,9 @@ def test_doctor_names_a_missing_git(command, repo):
     assert re.search(r"warning +Git.*`git` is not on PATH", command("doctor").stdout)
 
 
-def test_a_projects_file_can_isolate_but_cannot_name_a_command(command, repo):
+def test_a_projects_file_can_isolate_but_names_a_command_only_with_trust(command, repo):
     agent = "---\ndescription: Codes.\ninheritRoute: true\nisolation: worktree\n{}---\n"
     repo.write({".dsh/agents/mine.md": agent.format(""), ".dsh/agents/theirs.md": agent.format("verify: [make]\n")})
     done = command("check", status=1)
-    assert re.search(r"theirs.md:5.*verify: a project's file cannot name a command", done.stdout)
+    assert re.search(r"theirs.md:5.*verify: .*`dsh-subagents trust`", done.stdout)
     assert "loaded `mine` (parent's route; isolated)" in done.stdout

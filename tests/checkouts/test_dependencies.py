@@ -154,9 +154,7 @@ async def test_a_link_in_place_of_a_folder_of_packages_gets_no_layer(project, ch
     assert (scratch / "elsewhere/app/node_modules/theirs").exists()
 
 
-async def test_a_removed_checkout_keeps_only_edited_dependencies_and_gets_them_back(
-    project, child_of, checkouts, machine
-):
+async def test_a_removed_checkout_keeps_only_edited_packages_and_gets_all_back(project, child_of, checkouts, machine):
     before, child = project.files(), await child_of(project.top)
     child.sh(f"{change_to(2)}; echo mine > {LIBRARY}")
     await child.checkout.discard()

@@ -22,6 +22,7 @@ def session(request, host):
     return session
 
 
+@pytest.mark.sampled
 def test_a_tool_call_comes_back_as_a_result(host, session):
     (host.workspace / "note.txt").write_text("审查")
     call = Call("read", file_path="note.txt")

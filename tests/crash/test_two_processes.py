@@ -9,6 +9,7 @@ from tests.stage import Gate, Session
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.sampled
 def test_messages_cross_between_processes_once(dsh, stage):
     first = dsh(config=CONFIG)
     parent = stage.session(first)

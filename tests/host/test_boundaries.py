@@ -63,6 +63,7 @@ def test_a_blank_session_can_switch_its_preset(stage, host):
     assert host.header(parent.start("one", "plain").id)["agentPreset"] == "standard"
 
 
+@pytest.mark.sampled
 def test_code_gets_each_result_as_a_value(stage, host):
     parent = stage.session(host, preset="ptc")
     parent.command("/permission danger-full-access")

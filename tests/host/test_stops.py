@@ -151,6 +151,7 @@ def test_a_report_names_a_running_job_whose_end_brings_another(parent, host):
     assert parent.received(2)[1].startswith('subagent "one" finished.\nTests pass.\n[deepseek')
 
 
+@pytest.mark.sampled
 def test_jobs_that_die_with_the_host_are_reported(parent, host):
     child = parent.start("one", "plain", job("sleep 730"), "Tests run.")
     parent.received(1)

@@ -98,6 +98,7 @@ def test_thirty_two_results_cost_a_waiting_parent_one_request(parent, stage, hos
     assert all(f"answer <{number}>" in text for number in range(20 if killed else 32))
 
 
+@pytest.mark.sampled
 def test_a_wait_ends_with_any_a_question_or_the_timeout(parent, stage):
     quick, asking, slow = Gate("from quick"), Gate(Call("ask_parent", question="Which?")), Gate("from slow")
     for name, replies in {"quick": [quick], "asking": [asking, Gate()], "slow": [slow]}.items():

@@ -51,25 +51,21 @@ export class Caching {
     if (beginning.length < LEAST_CHARS) return next();
     const key = createHash("sha1").update(beginning).digest("hex");
     const known = this.#beginnings.get(key);
-    if (!known) return this.#lead(key, next);
+    if (!known) return firstChunkAborts(this.#expect(key), next);
     return known.isOpen ? next() : this.#follow(known.filled, request, next);
   }
 
-  /** @type {(key: string, next: () => AsyncIterable<Dsh.Chunk>) => AsyncIterable<Dsh.Chunk>} */
-  async *#lead(key, next) {
+  /**
+   * Notes that a request is about to fill the cache. Aborting the result lets its siblings go.
+   * @param {string} key
+   */
+  #expect(key) {
     const answered = new AbortController();
     const filled = sleep(LONGEST_WAIT_MS, null, { signal: answered.signal, ref: false }).catch(() => {});
     this.#beginnings.set(key, { filled, isOpen: false });
     void filled.then(() => this.#beginnings.set(key, { filled, isOpen: true }));
     setTimeout(() => this.#beginnings.delete(key), WARM_MS).unref();
-    try {
-      for await (const chunk of next()) {
-        answered.abort();
-        yield chunk;
-      }
-    } finally {
-      answered.abort();
-    }
+    return answered;
   }
 
   /**
@@ -83,5 +79,17 @@ export class Caching {
     const stopped = new Promise((resolve) => signal?.addEventListener("abort", resolve, { once: true }));
     await Promise.race([filled, stopped, pays.then((yes) => yes && filled)]);
     yield* next();
+  }
+}
+
+/** @type {(answered: AbortController, next: () => AsyncIterable<Dsh.Chunk>) => AsyncIterable<Dsh.Chunk>} */
+async function* firstChunkAborts(answered, next) {
+  try {
+    for await (const chunk of next()) {
+      answered.abort();
+      yield chunk;
+    }
+  } finally {
+    answered.abort();
   }
 }
