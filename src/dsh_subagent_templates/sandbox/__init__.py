@@ -1,6 +1,6 @@
 """What a command may see and write, how its processes end, and what this machine can hold."""
 
-from . import secrets, views
+from . import secrets, spills, views
 from .environment import PROXIES, environment, withheld
 from .keeper.hidden import Found, Hidden
 from .keeper.tree import kill_tree
@@ -24,6 +24,7 @@ __all__ = [
     "kept",
     "kill_tree",
     "secrets",
+    "spills",
     "this_machine",
     "views",
     "withheld",

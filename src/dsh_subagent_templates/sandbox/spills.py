@@ -1,0 +1,65 @@
+"""Where DSH keeps the tool output that is too long for a model. A child may read only its own."""
+
+import hashlib
+import os
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from ..core.hiding import literal
+
+_ROOT = re.compile(r"dsh-(spill|subprocess|workspace-changes)-\w{6}")
+_SNAPSHOTS = "dsh-workspace-changes-"
+_MOST_ROOTS = 500
+"""Each is a mount and a part of a command line. The newest are hidden."""
+_PAUSE_PER_SECOND = 100
+"""So that a crowded temporary folder takes at most a hundredth of the time."""
+_listed: dict[str, tuple[float, list[str]]] = {}
+
+
+def folder(home: Path) -> Path:
+    """The one that `plugin/cordis.patch.yml` sets. It lies among our records, which are hidden."""
+    return home / "subagent-templates" / "spills"
+
+
+def own(home: Path, session: str) -> list[str]:
+    """The patterns of one session's folder, as `plugin/spills.mjs` names it. The user's row may keep DSH's default."""
+    name = f"session-{hashlib.sha256(session.encode()).hexdigest()[:12]}"
+    paths = [folder(home.absolute()) / name, *filter(Path.exists, (Path(root, name) for root in of_others()))]
+    return [literal(str(path)) for path in paths]
+
+
+def of_others() -> list[str]:
+    """The folders in which a DSH that lacks this plugin has left output."""
+    return [root for root in _roots() if not Path(root).name.startswith(_SNAPSHOTS)]
+
+
+def snapshots() -> list[str]:
+    """The folders in which DSH's web app keeps copies of a workspace's files."""
+    return [root for root in _roots() if Path(root).name.startswith(_SNAPSHOTS)]
+
+
+def _roots() -> list[str]:
+    temp, began = _temporary_folder(), time.monotonic()
+    if temp not in _listed or _listed[temp][0] <= began:
+        roots = [root for _, root in sorted(_used_roots(temp), reverse=True)[:_MOST_ROOTS]]
+        _listed[temp] = (began + (time.monotonic() - began) * _PAUSE_PER_SECOND, sorted(roots))
+    return _listed[temp][1]
+
+
+def _temporary_folder() -> str:
+    """As Node finds it."""
+    return os.path.realpath(next(filter(None, map(os.environ.get, ("TMPDIR", "TMP", "TEMP"))), "/tmp"))
+
+
+def _used_roots(temp: str, *, deep: bool = True) -> list[tuple[float, str]]:
+    found = []
+    with suppress(OSError), os.scandir(temp) as entries:
+        for entry in entries:
+            if deep and entry.name.startswith("dsh-agent-"):  # an ACP agent has its `TMPDIR` there
+                found += _used_roots(f"{entry.path}/tmp", deep=False)
+            elif _ROOT.fullmatch(entry.name) and entry.is_dir(follow_symlinks=False):
+                with suppress(OSError):  # it is gone, or is another user's
+                    found += [(entry.stat().st_mtime, entry.path)] * any(Path(entry.path).iterdir())
+    return found
