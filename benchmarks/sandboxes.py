@@ -1,4 +1,4 @@
-"""What each sandbox adds to a child's command. Prints the table of `docs/sandbox.md`."""
+"""What each sandbox adds to a child's command. Prints a table of `docs/performance.md`."""
 
 import shutil
 import statistics

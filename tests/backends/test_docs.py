@@ -33,7 +33,7 @@ def examples(tmp_path, monkeypatch):
 
 def test_every_configuration_is_valid():
     documents = [YAML(typ="safe").load(text) for _, text in blocks("backends", "yaml")]
-    assert len(documents) == 4
+    assert len(documents) == 5
     for document in documents:
         config = parse_config(document[0]["config"] if isinstance(document, list) else document)
         assert config.backends and Registry().problems(config) == []

@@ -254,8 +254,9 @@ async def test_a_provider_needs_a_dsh_and_a_directory_that_it_may_write_to(tmp_p
 @pytest.mark.slow
 @pytest.mark.sampled
 def test_the_manuals_example_runs_on_dshs_own_acp_provider(dsh, stage, model, tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "other-plugins.md").read_text(encoding="utf-8")
-    (example,) = re.findall(r"^```yaml\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    page = (Path(__file__).parents[2] / "docs" / "backends.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"^```yaml\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    (example,) = (block for block in blocks if "dsh-provider" in block)
     env = {**model.env, "DSH_HOME": str(tmp_path / "their-home"), "DSH_PERMISSION_MODE": "read-only"}
     agent = {"providerName": "their-agent", "command": str(bundled_runtime_path()), "args": ["--profile", "acp"]}
     row = {"id": "acp", "name": DSH_ACP_PLUGIN, "config": agent | {"env": env}}

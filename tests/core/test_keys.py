@@ -16,7 +16,7 @@ from dsh_subagent_templates.panel.settings.showing import declared
 from dsh_subagent_templates.profile.install import bundle_files
 
 PAGE = Path(dsh_subagent_templates.__file__).parent / "plugin/client/settings"
-MANUAL = (Path(__file__).parents[2] / "docs" / "settings.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs" / "web.md").read_text("utf-8")
 
 
 def with_inner(keys, prefix=""):
@@ -35,7 +35,7 @@ def test_a_key_can_be_set_on_the_page_in_both_languages_or_the_manual_says_why_n
     assert key.about.label, "give it a label"
     assert key.about.zh[0] and bool(key.about.zh[1]) == bool(key.about.help), "give it `zh=(label, help)`"
     assert set(key.about.choices) <= {"", *key.choices, *(key.item.choices if key.item else ())}
-    exceptions = re.findall(r"^\| (.*?) \|", MANUAL.partition("## What the page cannot set")[2], re.MULTILINE)
+    exceptions = re.findall(r"^\| (.*?) \|", MANUAL.split("### What the page cannot set")[1], re.MULTILINE)
     assert shown.secret == any(f"`{key.name}`" in cell for cell in exceptions)
 
 

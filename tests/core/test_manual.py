@@ -1,4 +1,4 @@
-"""The manual's configuration examples are valid, and its tables and links match the product."""
+"""The manual's configuration examples are valid, and its tables match the product."""
 
 import re
 from pathlib import Path
@@ -24,7 +24,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "README.zh.md", "docs/configuration.md", "docs/pools.md"])
+@pytest.mark.parametrize("page", ["docs/configuration.md", "docs/pools.md"])
 def test_the_rows_are_valid(page):
     rows = [row for block in blocks(page, "yaml") for row in YAML(typ="safe").load(block)]
     assert rows and all(row["id"] == "subagent-templates" and parse_config(row["config"]).templates for row in rows)
@@ -53,9 +53,10 @@ def test_the_tools_page_shows_what_a_model_reads():
 
 
 def test_the_state_table_is_the_one_in_the_code():
+    table = PAGES["docs/architecture.md"].split("## A message's life")[1].split("\n## ")[0]
     for state in State:
         moves = {f"{signal} → `{to}`" for (at, signal), to in TRANSITIONS.items() if at is state}
-        [row] = (line for line in PAGES["docs/guarantees.md"].splitlines() if line.startswith(f"| `{state}` |"))
+        [row] = (line for line in table.splitlines() if line.startswith(f"| `{state}` |"))
         assert set(row.split("|")[-2].strip().split("; ")) == (moves or {"final"})
 
 

@@ -16,7 +16,7 @@ from dsh_subagent_templates.testing import Call
 from tests.files.samples import claude
 from tests.local_model.servers import dead_address, llama_cpp_list, serve_pages
 
-PAGE = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
 URL = "http://127.0.0.1:8080/v1"
 
 
@@ -27,8 +27,8 @@ def add():
         yield ("models", "add", "local", "--base-url", url, "--model", "qwen3")
 
 
-def block(kind):
-    return re.search(rf"^```{kind}\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)[1]
+def block(kind, page="models.md"):
+    return re.search(rf"^```{kind}\n(.*?)^```", (DOCS / page).read_text("utf-8"), re.MULTILINE | re.DOTALL)[1]
 
 
 def rows(file):
@@ -63,7 +63,7 @@ def test_the_manuals_two_lines_work_from_an_empty_home_with_no_key(keyless, mode
     assert "Heard:" in ran.stdout and "One file." in ran.stdout
     assert [(request.provider, request.model) for request in model.requests] == [("local", "qwen3")] * 3
     written = Profile(keyless.home).patch_file.read_text().replace(f"{model.url}/local/v1", URL)
-    assert YAML(typ="safe").load(written) == YAML(typ="safe").load(block("yaml"))
+    assert YAML(typ="safe").load(written) == YAML(typ="safe").load(block("yaml", "cli.md"))
 
     # DeepSeek's prices change with the hour.
     shown, printed = (re.sub(r" [\d.]+", " N", it).split() for it in (block("console"), keyless("models").stdout))
