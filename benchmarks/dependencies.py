@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from dsh_subagent_templates.checkouts import Checkouts
+from dsh_subagent_templates.sandbox import View
 
 from .checkouts import FILES, SAMPLES, Subject, make_repository, worktree
 from .sampling import Figures, compare
@@ -30,6 +31,8 @@ async def checkout(top: Path, folder: Path, *, layered: bool) -> None:
     made = Checkouts(folder).of("child")
     await made.create(top)
     await made.provide(layered=layered)
+    if layered and View(str(made.view)).copied:
+        raise SystemExit("Layers do not work on this machine: they need bubblewrap and Linux 5.11 or later.")
 
 
 def megabytes(*folders: Path) -> float:
@@ -37,26 +40,35 @@ def megabytes(*folders: Path) -> float:
     return int(listing.split()[-2]) * 1024 / 1e6
 
 
+def cpu_seconds() -> float:
+    """Ours and that of all the processes that we have waited for."""
+    return sum(os.times()[:4])
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         top = Path(scratch, "repository")
         make_repository(top)
         install(top)
+        size = megabytes(top / "node_modules")
 
         def sample(subject: Subject) -> Figures:
             folder = Path(scratch, f"sample-{next(_numbers)}")
             os.sync()
-            start = time.perf_counter()
+            start, cpu = time.perf_counter(), cpu_seconds()
             asyncio.run(asyncio.wait_for(subject(top, folder), None))
-            took = (time.perf_counter() - start) * 1000
+            figures = {"Ready, ms": (time.perf_counter() - start) * 1000, "CPU, ms": (cpu_seconds() - cpu) * 1000}
             ours = [*folder.glob("*/view"), *folder.glob("*/checkout/node_modules")]
-            return {"Ready, ms": took, "Disk for dependencies, MB": megabytes(*ours) if ours else 0}
+            disk = megabytes(*ours) if ours else 0
+            return figures | {"Disk for dependencies, MB": disk, "That as a share of their size, %": disk / size * 100}
 
-        print(f"{FILES:,} files, and {DEPENDENCY_FILES:,} of dependencies in {megabytes(top / 'node_modules'):.0f} MB")
+        print(f"{FILES:,} files, and {DEPENDENCY_FILES:,} of dependencies in {size:.0f} MB")
+        print(f"Medians and quartiles of {SAMPLES} runs after one to warm up, on {os.cpu_count()} cores")
         for name, layered in {"With layers": True, "With copies": False}.items():
             print(f"\n| | `git worktree add` | {name} | Ratio |\n|---|---|---|---|")
             for row in compare((worktree, functools.partial(checkout, layered=layered)), sample, SAMPLES, warm_up=1):
                 print(row, flush=True)
+            print(f"\nLoad average: {os.getloadavg()[0]:.1f}")
 
 
 if __name__ == "__main__":

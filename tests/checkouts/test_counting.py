@@ -161,6 +161,7 @@ async def test_a_cherry_pick_is_seen_where_its_ref_is_not_a_file(repo, start):
     checkout, child = await start(repo)
     child.write({"new.txt": "new\n"})
     repo.write({".git/packed-refs": f"{repo.git('rev-parse', 'HEAD')} CHERRY_PICK_HEAD\n"})
+    (repo.top / ".git/reftable").mkdir()
     with pytest.raises(CheckoutError, match="git cherry-pick --abort"):
         await checkout.merge()
 

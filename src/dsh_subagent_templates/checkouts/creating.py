@@ -1,11 +1,13 @@
 """Fills a new checkout with what the parent sees."""
 
 import os
+from collections.abc import Awaitable
 from dataclasses import replace
 
-from . import commit_points, commits, ignored, own_repository
+from . import commit_points, commits, dependencies, ignored, own_repository
 from .disk import in_thread
 from .git import quoted
+from .overlapping import both
 from .record import Record
 from .rewrite import exclusive
 from .shadow import NOBODY, SETTINGS, exempt, furnish
@@ -18,20 +20,22 @@ async def fill(bench: Workbench) -> Record:
     The parent's uncommitted work becomes a commit in the checkout. So the child's `git diff` shows its own work alone,
     and its `git reset --hard` does not turn into a change that would wipe out the parent's.
     """
-    shadow, head = bench.shadow, bench.head
-    if head:
-        await bench.origin.git.run("update-ref", bench.pin, head)
+    if bench.head:
+        await bench.origin.git.run("update-ref", bench.pin, bench.head)
     commit_points.reached("history-pinned")
     await make_shadow(bench)
     tree = await (_read_commit(bench) if bench.record.follows else read_parent(bench))
-    is_clean = head and tree == await shadow.tree_of(head)
-    start = head if head and is_clean else await shadow.commit(tree, head, own_repository.START_MESSAGE)
-    if start != head:
-        await bench.hold(tree)
-    record = await write_files(bench, start, tree)
+    record = await write_files(bench, tree, _first_commit(bench, tree))
     if bench.origin.git_dir:
         record = record.but(history=replace(record.history, secrets=await _secrets(bench)))
     return record
+
+
+async def _first_commit(bench: Workbench, tree: str) -> str:
+    if bench.head and tree == await bench.shadow.tree_of(bench.head):
+        return bench.head
+    await bench.hold(tree)
+    return await bench.shadow.commit(tree, bench.head, own_repository.START_MESSAGE)
 
 
 async def make_shadow(bench: Workbench) -> None:
@@ -69,11 +73,17 @@ async def _read_commit(bench: Workbench) -> str:
     return files.tree
 
 
-async def write_files(bench: Workbench, start: str, tree: str) -> Record:
-    """Make the checkout's files and repository, on the commit `start`."""
-    await bench.shadow.init(bench.layout.root, bench.origin.object_format)
-    await bench.child.git.run("read-tree", "--reset", "-u", tree)
-    await ignored.copy_included(bench)
+async def write_files(bench: Workbench, tree: str, committing: Awaitable[str]) -> Record:
+    """Make the checkout's files and repository. `committing` gives its commit while the files are written."""
+
+    async def write() -> list[str]:
+        await bench.shadow.init(bench.layout.root, bench.origin.object_format)
+        await bench.child.git.run("read-tree", "--reset", "-u", tree)
+        return [file.name for file in bench.layout.root.iterdir()]
+
+    code, (start, entries) = await both(write(), both(committing, ignored.of_parent(bench)))
+    await ignored.copy_included(bench, entries)
+    dependencies.note_survey(bench.layout, code, entries)
     await in_thread(own_repository.set_up, bench, start)
     (bench.layout.root / bench.origin.subfolder).mkdir(parents=True, exist_ok=True)
     return bench.record.but(phase="ready", start=start, base=tree)

@@ -1,6 +1,7 @@
 """Gives a checkout the packages that are installed in its parent's files: as layers if it can, or else as copies."""
 
 import contextlib
+import json
 import os
 import re
 import subprocess
@@ -29,15 +30,30 @@ async def provide(layout: Layout, *, layered: bool) -> None:
     with explained("The project's dependencies could not be put in the checkout"):
         async with opened(layout) as bench:
             if bench and bench.record.phase == "ready" and not views.has_view(layout.view):
-                options = ("--others", "--ignored", "--exclude-standard", "--directory")
-                paths = await bench.parent.git.fields("ls-files", *options)
+                code, paths = await _survey(bench)
                 await ignored.copy(bench, [path for path in paths if Path(path).name == _GENERATED])
-                code = await bench.shadow.git.fields("ls-tree", "--name-only", bench.record.base)
                 await in_thread(_make_view, bench, code, [path.removesuffix("/") for path in paths], layered)
+
+
+def note_survey(layout: Layout, code: list[str], ignored_paths: list[str]) -> None:
+    """Spare `provide` from asking Git for the names at the checkout's top, and for what the parent ignores."""
+    layout.survey.write_text(json.dumps([code, ignored_paths]))
+
+
+async def _survey(bench: Workbench) -> tuple[list[str], list[str]]:
+    try:
+        code, paths = json.loads(bench.layout.survey.read_bytes())
+    except (FileNotFoundError, ValueError):  # a crash may have cut it off
+        return await bench.shadow.git.fields("ls-tree", "--name-only", bench.record.base), await ignored.of_parent(
+            bench
+        )
+    bench.layout.survey.unlink()
+    return code, paths
 
 
 def drop(layout: Layout) -> None:
     """Delete all that `provide` made, with what the child has installed there."""
+    layout.survey.unlink(missing_ok=True)
     if view := views.stored_view(layout.view):
         for folder in (layout.root / path for path in view.copied):
             if folder.parent.resolve() == folder.parent:

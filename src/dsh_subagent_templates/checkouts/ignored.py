@@ -25,9 +25,17 @@ _TOOL_SUFFIXES = (".pyc", ".o", ".class", ".egg-info", ".tsbuildinfo", ".DS_Stor
 _BUILD_FOLDERS = {"build", "dist", "target", "coverage", "htmlcov"}
 
 
-async def copy_included(bench: Workbench) -> None:
-    """Give the child the ignored files that it needs, such as `.env`. Those that it has stay as they are."""
-    await copy(bench, await _wanted(bench))
+async def of_parent(bench: Workbench) -> list[str]:
+    """The parent's ignored files, and its ignored folders with a final `/`."""
+    return await bench.parent.git.fields("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+
+
+async def copy_included(bench: Workbench, entries: list[str] | None = None) -> None:
+    """Give the child the ignored files that it needs, such as `.env`. Those that it has stay as they are.
+
+    `entries` is what `of_parent` has just said.
+    """
+    await copy(bench, await _wanted(bench, entries))
 
 
 async def copy(bench: Workbench, paths: list[str]) -> None:
@@ -73,8 +81,8 @@ def _stored(bench: Workbench) -> dict[str, str]:
     return dict(json.loads(file.read_bytes())) if file.exists() else {}
 
 
-async def _wanted(bench: Workbench) -> list[str]:
-    top, paths = bench.origin.top, await instructions.ignored(bench)
+async def _wanted(bench: Workbench, entries: list[str] | None = None) -> list[str]:
+    top, paths = bench.origin.top, instructions.among(await of_parent(bench) if entries is None else entries)
     if (top / INCLUDE_FILE).is_file():
         paths += await bench.parent.git.fields("ls-files", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
     return await in_thread(lambda: list(_files_among(top, paths, bench.layout.journals)))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .disk import is_folder
 from .git import CheckoutError, Git, GitFailed, require_git
+from .overlapping import both
 
 # Settings that say how files are read and merged, and who commits. None of them names a program.
 _SETTINGS = (
@@ -79,7 +80,7 @@ class Origin:
     async def require_calm(self) -> None:
         """Aborting an unfinished operation resets the files, and would take merged work with it."""
         found = [marker for marker in _UNFINISHED if ((self.git_dir or self.top / ".git") / marker).exists()]
-        if self.git_dir and not found:
+        if self.git_dir and not found and (self.repository / "reftable").exists():
             # These are refs, and a reftable has no file for a ref.
             refs = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
             answers = await Git(self.top).text("cat-file", "--batch-check", stdin="\n".join([*refs, ""]).encode())
@@ -162,19 +163,22 @@ async def existing_branches(top: Path, names: Sequence[str]) -> list[str]:
 async def read_history(origin: Origin, start: str | None = None) -> History:
     """As the user's `HEAD` has it, or with `start`, a commit or the full name of a branch, in its place."""
     git = Git(origin.top)
-    listing = await git.text(
-        "for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags", "refs/remotes"
+    listing, entries = await both(
+        git.text("for-each-ref", "--format=%(HEAD)%(refname) %(objectname)", "refs/heads", "refs/tags", "refs/remotes"),
+        git.fields("config", "--get-regexp", f"{_SETTINGS}|{_REMOTES}|{_SIGNS}", ok=(0, 1)),
     )
-    refs = dict(line.split(" ") for line in listing.split("\n") if line)
-    head = refs.get(start or "") or await git.resolve(f"{start}^{{commit}}" if start else "HEAD")
+    lines = listing.split("\n")
+    refs = dict(line[1:].split(" ") for line in lines if line)
+    # No line is marked on a detached `HEAD`, or before a branch's first commit.
+    current = next((line[1:].partition(" ")[0] for line in lines if line.startswith("*")), None)
+    head = refs.get(start or current or "") or await git.resolve(f"{start}^{{commit}}" if start else "HEAD")
     if start and not head:
         raise CheckoutError(f"The repository at {origin.top} has no {short_name(start)} to start from.")
-    entries = await git.fields("config", "--get-regexp", f"{_SETTINGS}|{_REMOTES}|{_SIGNS}", ok=(0, 1))
     found = {key: value if has_value else "true" for key, has_value, value in (it.partition("\n") for it in entries)}
     signs = found.pop("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
     return History(
         head,
-        start if start in refs else await origin.branch(),
+        start if start in refs else current or await origin.branch(),
         refs,
         {key: value for key, value in found.items() if not key.startswith("remote.")},
         remotes=_remotes(git, {key: value for key, value in found.items() if key.startswith("remote.")}),

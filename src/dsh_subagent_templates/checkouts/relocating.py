@@ -16,7 +16,7 @@ _SITE = "lib/*/site-packages"
 _RECORDS = f"{_SITE}/*.dist-info/direct_url.json"
 _EDITABLES = ("*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py", "_*_editable*.py")
 _IN_VENV = ("pyvenv.cfg", "bin/*", _RECORDS, *(f"{_SITE}/{name}" for name in _EDITABLES))
-_IN_NODE_MODULES = ("*", "@*/*", ".bin/*", ".pnpm/node_modules/*", ".pnpm/node_modules/@*/*")
+_IN_NODE_MODULES = ("@*", ".bin", ".pnpm/node_modules", ".pnpm/node_modules/@*")
 
 
 def relocate(view: View, path: str, source: Path, target: Path) -> None:
@@ -48,10 +48,22 @@ def frozen_installs(view: View) -> Iterator[str]:
 
 def _candidates(folder: Path) -> list[Path]:
     """None is reached through a link."""
-    patterns = _IN_VENV if (folder / "pyvenv.cfg").exists() else _IN_NODE_MODULES
-    files = {file for pattern in patterns for file in folder.glob(pattern)}
+    if (folder / "pyvenv.cfg").exists():
+        files = {file for pattern in _IN_VENV for file in folder.glob(pattern)}
+    else:
+        files = {file for pattern in _IN_NODE_MODULES for inner in folder.glob(pattern) for file in _non_folders(inner)}
+        files.update(_non_folders(folder))
     plain = {it for it in {file.parent for file in files} if it.resolve() == folder.resolve() / it.relative_to(folder)}
     return sorted(file for file in files if file.parent in plain)
+
+
+def _non_folders(folder: Path) -> list[Path]:
+    """The files and links in a folder. Its other entries, the packages, are many and cost no system call this way."""
+    try:
+        with os.scandir(folder) as entries:
+            return [Path(entry.path) for entry in entries if not entry.is_dir(follow_symlinks=False)]
+    except OSError:
+        return []
 
 
 def _moved_link(view: View, place: Path, link: str) -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 from .disk import in_thread
 from .git import GitFailed, is_under, joined
 from .origin import History
+from .overlapping import both
 from .shadow import SUBMODULE, Shadow, configured, set_entries
 
 
@@ -40,10 +41,14 @@ class Files:
                 copy = self._index if file.name == "index" else self._index.with_name(file.name)
                 await in_thread(_copy_with_time, file, copy)
         # We run no filter, so a file that has one, as with LFS, is taken as it is on disk.
-        filtered = set(await self.git.fields("ls-files", "--", ":(exclude,attr:!filter)"))
+        listing = both(
+            self.git.fields("ls-files", "--", ":(exclude,attr:!filter)"), self.git.fields("ls-files", "--stage", "-v")
+        )
+        with_filter, lines = await listing
+        filtered = set(with_filter)
         doubtful: dict[str, str | None] = {}
         submodules = []
-        for line in await self.git.fields("ls-files", "--stage", "-v"):
+        for line in lines if filtered else (it for it in lines if not it.startswith(("H 100", "H 120"))):
             summary, path = line.split("\t", 1)
             # Any tag but H is a conflict, or a file that Git was told not to look at.
             if not summary.startswith("H 1") or SUBMODULE in summary[:8] or path in filtered:

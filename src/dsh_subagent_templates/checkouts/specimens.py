@@ -2,9 +2,11 @@
 
 import contextlib
 import os
+import shutil
 import time
 from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ..core.changes import CheckResult
 from . import creating
@@ -95,13 +97,15 @@ class Specimen:
         bench = Workbench(copy, record, lock)
         await creating.make_shadow(bench)
         exempt(bench.shadow.folder, record.history.nested)
-        await source.shadow.copy_objects(
-            await source.shadow.objects_beyond(bench.head, (base, tree)), bench.shadow.objects
-        )
+        await in_thread(_share_objects, source.shadow.objects, bench.shadow.objects)
         await bench.parent.git.run("read-tree", base)
-        before = await bench.shadow.commit(base, bench.head, "Before the change\n")
-        start = await bench.shadow.commit(tree, before, "The change\n")
-        bench.save(await creating.write_files(bench, start, tree))
+
+        async def commit() -> str:
+            is_head = bench.head and await bench.shadow.tree_of(bench.head) == base
+            before = bench.head if is_head else await bench.shadow.commit(base, bench.head, "Before the change\n")
+            return await bench.shadow.commit(tree, before, "The change\n")
+
+        bench.save(await creating.write_files(bench, tree, commit()))
 
     @contextlib.asynccontextmanager
     async def _open(self) -> AsyncIterator[Workbench]:
@@ -110,6 +114,16 @@ class Specimen:
                 if bench is None:
                     raise CheckoutError("The files to check are gone: the work was discarded or deleted.")
                 yield bench
+
+
+def _share_objects(source: Path, target: Path) -> None:
+    """Give one shadow the objects that another has of its own. Git never changes such a file, so links are safe."""
+    for file in (*source.glob("??/*"), *source.glob("pack/pack-*")):
+        (copy := target / file.relative_to(source)).parent.mkdir(exist_ok=True)
+        try:
+            copy.hardlink_to(file)
+        except OSError:  # the file system has no hard links
+            shutil.copyfile(file, copy)
 
 
 class Unchecked(Exception):

@@ -46,6 +46,11 @@ class Layout:
         return self.folder / "included.json"
 
     @property
+    def survey(self) -> Path:
+        """What the making of the checkout found out for `dependencies.provide`, until that has used it."""
+        return self.folder / "survey.json"
+
+    @property
     def glance(self) -> Path:
         return self.folder / "glance.json"
 
