@@ -19,7 +19,7 @@ from ...host import methods
 from ...host.calls import PeerCall
 from ...host.protocol import Confinement, HiddenFiles, Nothing, Wrapping
 from ...host.rpc import log_failure
-from ...sandbox import Hidden, Policy, View, environment, keeper_command, this_machine, views
+from ...sandbox import Hidden, Policy, View, environment, keeper_command, spills, this_machine, views
 from ...sandbox.keeper.hide import SEATBELT, inode_names
 from ...sandbox.keeper.view import STARTUP
 from .checkouts import ChildCheckouts
@@ -73,6 +73,7 @@ class Surroundings:
     def hidden(self, child: Child, *, with_code: bool = False) -> Hidden:
         """What it may not read. `with_code` adds the parent's copy of the code, for a sandbox that knows no view."""
         hidden = hidden_from(child.spec, self._home, [_own_folder(self._home, child.id)])
+        hidden.public += spills.own(self._home, child.id)
         if with_code and (view := self._checkouts_view(child)):
             installed = (f"{top}/{path}" for top in view.parents for path in view.dependencies)
             return hidden.adding(code=view.parents_code(), needed=installed)
@@ -132,6 +133,11 @@ class Surroundings:
             return ()
         layers = [*keeper_command("view"), view.folder] if view.layers else []
         return (*layers, "/bin/sh", "-c", _WITH_PYTHON_PATH, f"{view.folder}/{STARTUP}")
+
+    def variables(self, child: Child) -> dict[str, str]:
+        """Its template's `env`, with the checkout's files wherever that names the parent's."""
+        view = self._checkouts_view(child)
+        return {name: view.translate(it) if view else it for name, it in (child.spec.template.env or {}).items()}
 
     def parents_folders(self, child: Child) -> tuple[Path, ...]:
         """The folders of packages that its checkout stands for."""
