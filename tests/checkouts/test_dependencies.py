@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from dsh_subagent_templates.checkouts import Checkout, frozen_installs
+from dsh_subagent_templates.checkouts import Checkout, installed_copies
 from dsh_subagent_templates.sandbox import Machine, Policy, View, views
 from tests.checkouts import layouts
 from tests.checkouts.layouts import COMMANDS, SITE, change_to
@@ -108,7 +108,12 @@ async def test_a_copy_of_the_code_in_an_environment_outside_the_project_is_refus
             f"{name}-1.dist-info/direct_url.json": json.dumps({"url": origin.as_uri(), "dir_info": {}}),
         }
         Repo(scratch / "conda" / SITE).write(files)
+    project.write({"pyproject.toml": '[project]\nname = "the-shop"\n'})
+    Repo(scratch / "conda" / SITE).write({"till.py": "N = 1\n", "the_shop-1.egg-info/top_level.txt": "till\n"})
     child, python = await child_of(project.top), f"{scratch}/conda/bin/python -c"
+    assert "pip install -e ." in " ".join(child.sh(f"{python} 'import till'", works=False))
+    (scratch / "conda/pipx_metadata.json").touch()
+    assert child.sh(f"{python} 'import till; print(till.N)'") == ["1"]
     assert child.sh(f"{change_to(2)}; {python} 'import mapped, other; print(mapped.N, other.N)'") == ["2", "1"]
     assert "pip install -e ." in " ".join(child.sh(f"{python} 'import shop'", works=False))
 
@@ -175,9 +180,46 @@ async def test_an_installed_copy_of_the_parents_code_is_noticed_until_it_is_repl
     project.write({record: json.dumps({"url": project.top.as_uri(), "dir_info": {}})})
     child = await child_of(project.top)
     view = View(str(child.checkout.view))
-    assert list(frozen_installs(view)) == ["shop in .venv"]
+    assert list(installed_copies(view)) == [("shop", ".venv")]
     child.sh(f"rm -r {Path(record).parent}")
-    assert list(frozen_installs(view)) == []
+    assert list(installed_copies(view)) == []
+
+
+async def test_a_copy_is_noticed_whatever_installed_it(project, child_of):
+    npm_lock = {"packages": {"node_modules/by-npm": {"resolved": "file:libs/by-npm"}, "node_modules/released": {}}}
+    node = {
+        "by-npm": "node_modules/by-npm",
+        "by-yarn": "node_modules/by-yarn",
+        "by-pnpm": "node_modules/.pnpm/by-pnpm@file+libs+by-pnpm/node_modules/by-pnpm",
+        "by-manifest": "node_modules/alias",
+        "released": "node_modules/released",
+    }
+    python = {
+        "by_conda": "by_conda-1.dist-info/RECORD",
+        "by_setup": "by_setup-1-py3.egg/EGG-INFO/PKG-INFO",
+        "by_distro": "by_distro-1.egg-info/PKG-INFO",
+    }
+    project.write(
+        {
+            "package.json": json.dumps({"dependencies": {"alias": "file:libs/by-manifest", "core": "workspace:*"}}),
+            "packages/core/package.json": '{"name": "core"}',
+            "node_modules/.package-lock.json": json.dumps(npm_lock),
+            "node_modules/.yarn-integrity": '{"topLevelPatterns": ["by-yarn@file:libs/by-yarn", "released@^1"]}',
+            **{f"{it}/package.json": f'{{"name": "{name}"}}' for name in node for it in (node[name], f"libs/{name}")},
+            "libs/by_conda/pyproject.toml": '[project]\nname = "By.Conda"\n',
+            "libs/by_setup/setup.py": "setup(\n    name='by-setup',\n)\n",
+            "libs/by_distro/setup.cfg": "[metadata]\nname = by-distro\n",
+            **{f".venv/{SITE}/{path}": "code/__init__.py,,\n" for path in python.values()},
+            "pyproject.toml": '[tool.poetry]\nname = "shop"\n',
+            f".venv/{SITE}/shop-1.dist-info/RECORD": "shop.pth,,\n",  # editable, as an old Poetry leaves it
+        }
+    )
+    child = await child_of(project.top)
+    view, changed = View(str(child.checkout.view)), [f"libs/{name}/deep/code" for name in (*node, *python)]
+    assert list(installed_copies(view, ["packages/core/index.js"])) == []
+    assert {name for name, _ in installed_copies(view, changed)} == {*node, *python} - {"released"}
+    child.sh("rm -r node_modules/{by-npm,.pnpm}; mkdir node_modules/.pnpm; cp -r libs/by-npm node_modules")
+    assert {name for name, _ in installed_copies(view, changed)} == {"by-yarn", "by-manifest", *python}
 
 
 @pytest.mark.parametrize(

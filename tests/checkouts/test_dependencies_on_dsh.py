@@ -12,6 +12,7 @@ from tests.backends.hosting import outside
 from tests.checkouts import layouts
 from tests.checkouts.hosting import bash
 from tests.checkouts.layouts import COMMANDS, SITE, change_to
+from tests.checkouts.repos import Repo
 from tests.stage import template
 from tests.support import machines
 
@@ -81,6 +82,30 @@ def test_commands_and_checks_run_the_childs_code(scratch, monkeypatch, sandbox):
             unsure = agents.spawn("lenient", "true").result(120)
             assert unsure.verified is False and "pip install -e ." in unsure.cause
     assert not list(home.glob("subagent-temp/*/tmp"))
+
+
+@pytest.mark.parametrize("has_landlock", [True, False])
+def test_in_a_sandbox_of_the_users_own_the_parents_code_is_shut_or_the_child_refused(dsh, stage, has_landlock):
+    runner = ["sh", "-c", 'until [ "$1" = -- ]; do shift; done; shift; exec "$@"', "-"]
+    rows = [{"id": "sandbox", "config": {"runnerCommand": runner, "runnerFailureSignatures": ["mine: "]}}]
+    checks = {"coder": ["grep", "good", "n"], "stubborn": ["sh", "test.sh"]}
+    config = {"templates": [template(name, isolation="worktree", verify=it) for name, it in checks.items()]}
+    lacking = [] if has_landlock else [machines.NAMESPACES, machines.LANDLOCK]
+    host = machines.without(*lacking, run=lambda: dsh("sdk", config=config, rows=rows))
+    Repo.init(host.workspace, {"n": "good\n", "test.sh": f"grep good {host.workspace}/n\n"})
+    parent = stage.session(host)
+
+    def finish(name, command):
+        replies = [bash(command), *[lambda request: request.results[0] if request.results else "GIVE UP: no"] * 2]
+        return parent.call(stage.delegate(name, name, *replies, background=False))
+
+    report = finish("coder", "echo better >> n; sh test.sh")
+    if has_landlock:
+        assert "Permission denied" in report and "passed" in report
+        finish("stubborn", "echo bad > n")
+        assert "Permission denied" in stage.model.requests[-2].new_text
+    else:
+        assert "reveal: [/]" in report and {it.session_id for it in stage.model.requests} == {parent.id}
 
 
 def test_an_outside_agent_runs_its_own_code_and_not_an_activated_environment(scratch, monkeypatch):

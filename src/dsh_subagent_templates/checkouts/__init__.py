@@ -15,9 +15,10 @@ from .counting import changed_since_seen
 from .disk import delete_tree
 from .git import CheckoutError, require_git
 from .home import Checkouts
+from .installed_copies import installed_copies
 from .origin import existing_branches
 from .proposals import Proposal
-from .relocating import frozen_installs
+from .set_ups import SetUps, Site
 from .specimens import Specimen, Unchecked
 from .verify import Verdict, verify
 
@@ -27,13 +28,15 @@ __all__ = [
     "CheckoutError",
     "Checkouts",
     "Proposal",
+    "SetUps",
+    "Site",
     "Specimen",
     "Unchecked",
     "Verdict",
     "changed_since_seen",
     "delete_tree",
     "existing_branches",
-    "frozen_installs",
+    "installed_copies",
     "require_git",
     "verify",
 ]

@@ -13,6 +13,7 @@ from . import ignored
 from .beneath import UNREACHABLE, spot
 from .disk import delete_tree, in_thread, is_folder
 from .git import CheckoutError, explained
+from .installed_copies import python_names
 from .relocating import relocate
 from .workbench import Layout, Workbench, opened
 
@@ -87,7 +88,8 @@ def _make_view(bench: Workbench, code: list[str], ignored_paths: list[str], laye
     _link_siblings(view, layout)
     if layered:
         views.layer_caches(view, map(Path, view.parents))
-    views.write_python_startup(view)
+    users = Path(view.parents[-1])
+    views.write_python_startup(view, python_names({users, users / bench.origin.subfolder}))
     view.save()
 
 

@@ -3,13 +3,11 @@
 Installers write such paths in few places, so the bulk of the folder is never read.
 """
 
-import json
 import os
-from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from ..sandbox import View
+from ..sandbox.keeper.python_startup import is_copy_by_record
 
 _TEXT_BYTES = 1 << 20
 _SITE = "lib/*/site-packages"
@@ -31,19 +29,6 @@ def relocate(view: View, path: str, source: Path, target: Path) -> None:
             if "\0" not in text and (moved := view.translate(text)) != text:
                 _vacated(target / inner).write_bytes(os.fsencode(moved))
                 (target / inner).chmod(status.st_mode & 0o777)
-
-
-def frozen_installs(view: View) -> Iterator[str]:
-    """The packages that commands see as a copy of the parent's code, as `pip install .` leaves one."""
-    layers = {target: (Path(source), Path(view.upper(number))) for number, (source, target) in enumerate(view.layers)}
-    for path in view.dependencies:
-        folder = Path(view.root, path)
-        source, upper = layers.get(str(folder), (folder, None))
-        for file in source.glob(_RECORDS):
-            # Uninstalling or replacing a package leaves an entry for its records in the upper folder.
-            is_replaced = upper and os.path.lexists(upper / file.parent.relative_to(source))
-            if not is_replaced and _is_frozen(view, file):
-                yield f"{file.parent.name.partition('-')[0]} in {path}"
 
 
 def _candidates(folder: Path) -> list[Path]:
@@ -74,15 +59,8 @@ def _moved_link(view: View, place: Path, link: str) -> str:
 
 
 def _is_frozen(view: View, file: Path) -> bool:
-    if file.name != "direct_url.json" or not file.is_file():
-        return False
-    try:
-        with file.open("rb") as source:
-            record = json.loads(source.read(_TEXT_BYTES))
-        origin = Path(unquote(urlsplit(record["url"]).path))
-        return not record["dir_info"].get("editable") and any(map(origin.is_relative_to, view.parents))
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):  # not installed from a folder
-        return False
+    """The record of a copy of the parent's code must go on saying so."""
+    return file.name == "direct_url.json" and is_copy_by_record(str(file.parent), view.parents)
 
 
 def _vacated(file: Path) -> Path:

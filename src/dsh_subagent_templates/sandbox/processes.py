@@ -13,7 +13,9 @@ from typing import Literal
 _END_SECONDS = 15
 
 
-def keeper_command(program: Literal["agent", "command", "confine", "hide", "layers", "server", "view"]) -> list[str]:
+def keeper_command(
+    program: Literal["agent", "command", "confine", "guard", "hide", "layers", "server", "view"],
+) -> list[str]:
     """The start of a command line that runs this module of `keeper/`."""
     return [sys.executable, "-I", "-S", str(Path(__file__).with_name("keep.py")), program]
 

@@ -9,11 +9,18 @@ from pathlib import Path
 from .keeper.view import FILE, STARTUP, View
 from .machine import this_machine
 from .policy import Policy
+from .processes import keeper_command
 
 _TRIAL_SECONDS = 30
 # Tools read what they have downloaded there, and a child that has no layers would otherwise find it gone.
 _DOWNLOADS = ("ms-playwright", "puppeteer", "Cypress", "huggingface", "torch", "node")
 _POETRY = "pypoetry/virtualenvs"
+# A container may have neither our Python nor the parent's files. `$0` is their folder, and `$7` the refusal.
+_GUARD = """
+if test -x "$1" && test -r "$4" && test -r "$6/view.json"; then exec "$@"; fi
+if test -n "$7" && test -e "$0"; then printf '%s\\n' "$7" >&2; exit 127; fi
+shift 7; exec "$@"
+"""
 _layerable: dict[tuple[object, ...], bool] = {}
 
 
@@ -58,11 +65,21 @@ def layer_caches(view: View, apart: Iterable[Path]) -> None:
             paths.append(cache)
 
 
-def write_python_startup(view: View) -> None:
+def write_python_startup(view: View, projects: list[str]) -> None:
+    """`projects` are the names under which the checkout's own code may be installed."""
     (folder := Path(view.folder, STARTUP)).mkdir()
     source = (Path(__file__).parent / "keeper" / "python_startup.py").read_text(encoding="utf-8")
-    call = f"start({view.root!a}, {view.parents!a}, {view.code!a})"
+    call = f"start({view.root!a}, {view.parents!a}, {view.code!a}, {projects!a})"
     (folder / "sitecustomize.py").write_text(f"{source}\n\n{call}\n", encoding="utf-8")
+
+
+def guard(view: View, refusal: str) -> list[str]:
+    """Goes before a command inside a sandbox that is not ours, and keeps it from the parent's copy of the code.
+
+    Where that cannot be done, a `refusal` that is not empty is printed in place of running the command.
+    """
+    top = view.parents[0] if len(view.parents) == 1 else "/"
+    return ["/bin/sh", "-c", _GUARD, top, *keeper_command("guard"), view.folder, refusal]
 
 
 def make_own_folder(folder: Path, *, in_checkout: bool) -> None:

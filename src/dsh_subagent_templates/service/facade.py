@@ -192,6 +192,7 @@ class Service:
             outside.close,
             scheduler.close,
             schemas.close,
+            surroundings.close,
         )
 
     @classmethod

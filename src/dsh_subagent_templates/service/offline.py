@@ -57,6 +57,7 @@ async def try_check(home: Path, config: Config, top: Path, template: Template) -
             return await Checker(store, checkouts, surroundings).try_out(child)
         finally:
             await surroundings.release(child)
+            await surroundings.close()
 
 
 @asynccontextmanager
@@ -67,8 +68,11 @@ async def open_checkouts(home: Path) -> AsyncIterator[Merging]:
     async with _opened(home) as (store, ledger, processes):
         checkouts = ChildCheckouts(store, ledger)
         await checkouts.checkouts.recover()
-        checker = Checker(store, checkouts, Surroundings(store.home, None, checkouts))
-        yield Merging(store, ledger, processes, checkouts, checker)
+        surroundings = Surroundings(store.home, None, checkouts)
+        try:
+            yield Merging(store, ledger, processes, checkouts, Checker(store, checkouts, surroundings))
+        finally:
+            await surroundings.close()
 
 
 @asynccontextmanager

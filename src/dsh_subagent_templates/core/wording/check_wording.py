@@ -9,6 +9,11 @@ from .causes import quote
 OWN_PACKAGES = "(the packages that it installed)"
 """Stands among the files of an `edited` verdict."""
 HOW_TO_GIVE_UP = "If the task cannot be done honestly, answer `GIVE UP:` and the reason. That is better than a trick."
+PARENT_IN_REACH = (
+    "nothing here can keep a check from your own copy of the code, so it could pass without running the subagent's. "
+    "Use bubblewrap or Landlock (Linux 5.13 or later), and let a sandbox of your own read this plugin's Python and "
+    "DSH's home. If your tests name no full path in your project, you can set `reveal: [/]` instead."
+)
 _SHOWN = 10
 
 
@@ -20,10 +25,11 @@ def cannot_start(program: str, *, isolated: bool) -> str:
     )
 
 
-def frozen_install(package: str) -> str:
+def installed_copy(package: str, folder: str) -> str:
+    way = "as a link (a workspace, or `link:`)" if "node_modules" in folder else "as editable (`pip install -e .`)"
     return (
-        f"may have run a copy of `{package}` that is installed in the project's environment, and not the changed code. "
-        "Install it as editable (`pip install -e .`) in the project, or in the template's `setup`"
+        f"may have run a copy of `{package[:200]}` that is installed in {folder}, and not the changed code. "
+        f"Install it {way} in the project, or install it again in the template's `setup`"
     )
 
 

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 import shlex
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -152,19 +152,19 @@ class Checker:
 
     async def _judge(self, child: Child, work: Specimen | None, lane: int = 0) -> CheckResult:
         changed = await work.changed() if work else []
-        variables, edited = _variables(child, changed), list[str]()
+        edited = list[str]()
         if work and child.spec.isolation:
-            verdict = await self._in_copy(child, work, variables, lane=lane)
+            verdict = await self._in_copy(child, work, changed, lane=lane)
             if not verdict.passed and protection.manifests(changed):
-                verdict = await self._in_copy(child, work, variables, own_packages=True, lane=lane)
+                verdict = await self._in_copy(child, work, changed, own_packages=True, lane=lane)
                 edited.append(check_wording.OWN_PACKAGES)
         else:
-            verdict = await self._run(child, variables)
+            verdict = await self._run(child, changed)
         if not verdict.passed:
             return CheckResult("failed", verdict.ending, verdict.output)
         if work and (judges := await self._all_judges(child, work, changed)):
             original = await self._in_copy(
-                child, await work.without(judges), variables, own_packages=bool(edited), lane=lane
+                child, await work.without(judges), changed, own_packages=bool(edited), lane=lane
             )
             edited += [] if original.passed else judges
         return CheckResult("edited", edited=tuple(edited)) if edited else CheckResult("passed")
@@ -195,7 +195,7 @@ class Checker:
         self,
         child: Child,
         files: Specimen,
-        variables: Mapping[str, str] | None = None,
+        changed: Sequence[str] = (),
         *,
         own_packages: bool = False,
         lane: int = 0,
@@ -208,29 +208,29 @@ class Checker:
         try:
             async with copy.holding(files, own_packages=own_packages):
                 try:
-                    await self._surroundings.acquire(runner)
+                    await self._surroundings.acquire(runner, is_clean_copy=True)
                 except CheckoutError:
                     raise
                 except CallError as error:  # the change may have broken the template's `setup`
                     return Verdict(False, "could not be run", str(error))
-                verdict = await self._run_all(runner, variables or _variables(child, []))
+                verdict = await self._run_all(runner, changed)
         finally:
             await self._surroundings.release(runner)
         top = child.spec.root if child.spec.isolation else files.origin.top
         return replace(verdict, output=verdict.output.replace(str(copy.root), str(top)))
 
-    async def _run_all(self, child: Child, variables: Mapping[str, str]) -> Verdict:
-        verdict = await self._run(child, variables)
+    async def _run_all(self, child: Child, changed: Sequence[str]) -> Verdict:
+        verdict = await self._run(child, changed)
         for further in _further(child) if verdict.passed else ():
-            if not (found := await self._run(further, variables)).passed:
+            if not (found := await self._run(further, changed)).passed:
                 command = shlex.join(further.spec.template.verify or [])[:500]
                 return replace(found, ending=f"passed, but `{command}` {found.ending}")
         return verdict
 
-    async def _run(self, child: Child, variables: Mapping[str, str]) -> Verdict:
-        verdict = await self._surroundings.run(child, child.spec.template.verify or [], variables)
-        if verdict.passed and (package := await self._surroundings.frozen_install(child)):
-            return Verdict(False, check_wording.frozen_install(package))
+    async def _run(self, child: Child, changed: Sequence[str]) -> Verdict:
+        verdict = await self._surroundings.run(child, child.spec.template.verify or [], _variables(child, changed))
+        if verdict.passed and (copy := await self._surroundings.installed_copy(child, changed)):
+            return Verdict(False, check_wording.installed_copy(*copy))
         return verdict
 
     def _copy(self, child: Child, lane: int) -> Checkout:
@@ -259,7 +259,7 @@ def _further(child: Child) -> list[Child]:
     return found
 
 
-def _variables(child: Child, changed: list[str]) -> dict[str, str]:
+def _variables(child: Child, changed: Sequence[str]) -> dict[str, str]:
     """A list that is too long for a variable is left out, since a part of it would mislead."""
     files = "\n".join(changed)
     fits = len(os.fsencode(files)) <= _VARIABLE_BYTES

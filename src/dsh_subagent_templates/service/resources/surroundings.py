@@ -1,20 +1,22 @@
 """What a child's commands have around them: a temporary folder, caches, variables, and a checkout's dependencies."""
 
 import asyncio
+import functools
 import hashlib
 import shlex
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 from weakref import WeakValueDictionary
 
-from ...checkouts import Checkout, Verdict, delete_tree, frozen_installs, verify
+from ...checkouts import Checkout, SetUps, Site, Verdict, delete_tree, installed_copies, verify
 from ...core.children.child import Child
 from ...core.children.hiding import Hiding
 from ...core.errors import CallError
 from ...core.limits import VERIFY_SECONDS
-from ...core.wording import hiding_wording
+from ...core.wording import check_wording, hiding_wording
 from ...host import methods
 from ...host.calls import PeerCall
 from ...host.protocol import Confinement, HiddenFiles, Nothing, Wrapping
@@ -37,15 +39,25 @@ class Surroundings:
     _checkouts: ChildCheckouts
     _locks: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
-    async def acquire(self, child: Child) -> None:
-        """After its checkout, and before its first request. Safe to repeat."""
-        spec = child.spec
+    def __post_init__(self) -> None:
+        self._set_ups = SetUps(self._checkouts.checkouts.folder / "set-ups")
+
+    async def close(self) -> None:
+        await self._set_ups.close()
+
+    async def acquire(self, child: Child, *, is_clean_copy: bool = False) -> None:
+        """After its checkout, and before its first request. Safe to repeat.
+
+        `is_clean_copy` says that it stands for a check. Only there is a result of `setup` kept for others.
+        """
+        spec, site = child.spec, None
         if (checkout := self._checkout(child)) and not views.has_view(checkout.view):
             is_confined = spec.rights.sandbox != "danger-full-access" and not spec.template.outside
             await checkout.provide(layered=is_confined and await self._is_our_sandbox())
+            site = await self._site(child) if spec.template.setup else None
         if spec.template.setup:
             async with self._lock(f"setup {spec.root}"):
-                await self._set_up(child, spec.template.setup)
+                await self._set_up(child, spec.template.setup, site, is_clean_copy)
 
     async def wrapping(self, child: Child, *, is_check: bool = False) -> Wrapping:
         """How to run one of its commands. Its own folder is made for the first, since many children run none."""
@@ -60,7 +72,12 @@ class Surroundings:
             await self._provide_own_folder(child)
         policy, outer = self._policy(child), [*keeper_command("hide"), str(self.hidden(child, with_code=True))]
         settled = child.spec.hiding or Hiding()
-        if not (is_check and view) and not settled.entries and "/" in settled.revealed:
+        is_open = "/" in settled.revealed
+        # DSH's own sandbox on macOS gets its rules from `outer`.
+        if view and (sys.platform == "linux" or await self._is_users_sandbox()) and (is_check or not is_open):
+            must_hold = is_check and child.spec.template.verify and not is_open
+            prefix += views.guard(view, check_wording.PARENT_IN_REACH if must_hold else "")
+        if not (is_check and view) and not settled.entries and is_open:
             unconfined = [*outer, *prefix]
         elif machine.runner:
             # Landlock cannot let a command read what it has just made in the home folder, as a first cache would be.
@@ -109,6 +126,8 @@ class Surroundings:
         verdict = await verify(await self._confined(child, command), folder, env, seconds or VERIFY_SECONDS)
         if verdict.passed:
             return verdict
+        if view and verdict.output.endswith(check_wording.PARENT_IN_REACH):
+            raise CallError(check_wording.PARENT_IN_REACH)
         withheld = (child.spec.hiding or Hiding()).withheld
         return replace(verdict, output=hiding_wording.after_failure(verdict.output, withheld))
 
@@ -144,21 +163,36 @@ class Surroundings:
         view = self._checkouts_view(child)
         return tuple(Path(top, path) for top in view.parents for path in view.dependencies) if view else ()
 
-    async def frozen_install(self, child: Child) -> str | None:
+    async def installed_copy(self, child: Child, changed: Iterable[str]) -> tuple[str, str] | None:
         """An installed copy of the parent's code, which a check may have run in place of the child's."""
         view = self._checkouts_view(child)
-        return await asyncio.to_thread(lambda: next(frozen_installs(view), None)) if view else None
+        return await asyncio.to_thread(lambda: next(installed_copies(view, changed), None)) if view else None
 
     async def release(self, *children: Child) -> None:
         await remove_own_folders(self._home, [child.id for child in children])
 
-    async def _set_up(self, child: Child, setup: list[str]) -> None:
-        """Runs `setup`, unless it has passed in this checkout or, without one, for this child."""
+    async def _site(self, child: Child) -> Site | None:
+        """A new checkout, if all that `setup` can write there is known, and its packages are the user's own."""
+        spec, view = child.spec, self._checkouts_view(child)
+        if not view or len(view.parents) > 1 or spec.rights.sandbox != "workspace-write":
+            return None
+        if not await self._is_our_sandbox():
+            return None
+        folder = Path(spec.folder_of("setup")).relative_to(spec.root)
+        terms = (spec.template.setup, spec.template.env, folder, spec.hiding, environment(like_shell=True))
+        return Site(view, await self.own_folder(child), repr(terms))
+
+    async def _set_up(self, child: Child, setup: list[str], site: Site | None, is_clean_copy: bool) -> None:
+        """Runs `setup`, unless it has passed in this checkout or, without one, for this child, or can be reused."""
         spec = child.spec
         digest = hashlib.sha256(repr((setup, spec.template.env, spec.cwd)).encode()).hexdigest()[:12]
         if (passed := self._view_folder(child) / f"set-up-{digest}").exists():
             return
-        result = await self.run(child, setup, key="setup")
+        if site and await self._set_ups.reuse(site, for_check=is_clean_copy):
+            passed.touch()
+            return
+        run = functools.partial(self.run, child, setup, key="setup")
+        result = await (self._set_ups.record(site, run) if site and is_clean_copy else run())
         if not result.passed:
             raise CallError(
                 f"its `setup` command `{shlex.join(setup)[:500]}` {result.ending}.\n{result.output}".strip()
@@ -221,7 +255,10 @@ class Surroundings:
 
     async def _is_our_sandbox(self) -> bool:
         machine = await asyncio.to_thread(this_machine)
-        return bool(machine.runner) and not (self._host and await methods.SANDBOX_OWN.ask(self._host, Nothing()))
+        return bool(machine.runner) and not await self._is_users_sandbox()
+
+    async def _is_users_sandbox(self) -> bool:
+        return bool(self._host and await methods.SANDBOX_OWN.ask(self._host, Nothing()))
 
 
 async def remove_own_folders(home: Path, children: Iterable[str]) -> None:
