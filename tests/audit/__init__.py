@@ -21,12 +21,16 @@ def audit(home, parents):
     return audit_tree(grow(read_logs(home), parents))
 
 
-def audit_tree(tops, step_budgets=None):
-    """`step_budgets` has the `steps` of each template that has them."""
+def audit_tree(tops, step_budgets=None, rejected=frozenset(), escalating=()):
+    """`step_budgets` has the `steps` of each template that has them, and `escalating` those with a second attempt.
+
+    `rejected` has the answers that give up, or whose files fail their check.
+    """
     found = Audit()
     for session in (session for top in tops for session in top.below()):
-        steps = (step_budgets or {}).get(session.template)
-        delivery.check(found, session, budgeted=bool(steps))
+        steps, escalates = (step_budgets or {}).get(session.template), session.template in escalating
+        if not session.successor:
+            delivery.check(found, session, budgeted=bool(steps), rejected=rejected, escalates=escalates)
         limits.check_stops(found, session)
         if steps:
             limits.check_steps(found, session, steps)

@@ -11,6 +11,10 @@ FAULTS = (
     "overspent",
     "miscounted",
     "wrong_files",
+    "wrong_verdict",
+    "wrong_handover",
+    "wrong_backlog",
+    "asked_too_soon",
 )
 
 
@@ -19,11 +23,13 @@ class Audit:
     messages: int = 0
     turns: Counter = field(default_factory=Counter)
     """Every ended turn of every child, by what it means for the parent."""
+    seen: Counter = field(default_factory=Counter)
+    """Other events, by kind."""
     faults: dict = field(default_factory=dict)
 
     @property
     def results(self):
-        return self.turns["result"] + self.turns["restart notice"] + self.turns["budget notice"]
+        return sum(self.turns[it] for it in ("result", "restart notice", "budget notice", "failure notice"))
 
     def add(self, kind, *items):
         assert kind in FAULTS

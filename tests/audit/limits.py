@@ -1,6 +1,8 @@
-"""Stops, budgets, sums and merged files."""
+"""Stops, budgets, sums and waits."""
 
 import math
+
+from tests.audit.tree import STOPPING
 
 _COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 
@@ -15,7 +17,7 @@ def _requests(session):
 
 
 def check_stops(found, target):
-    for stop in (call for call in target.called("interrupt_subagent", "delete_subagent") if call.sure):
+    for stop in (call for call in target.called(*STOPPING) if call.sure):
         for session in (target, *target.below()):
             # One that the stop found idle is woken by work that somebody has since given to a child of its own.
             spans = [span for one in (session, *session.below()) for span in one.spoken_to()]
@@ -33,7 +35,7 @@ def check_steps(found, child, steps):
 
 
 def check_totals(found, tops, reported):
-    """`reported` gives the tokens that the plugin shows for a child, with all below it."""
+    """`reported` gives the tokens that the plugin shows for a child, with its earlier attempts and all below it."""
 
     def own(session):
         answers = (event["data"].get("usage") for event in session.of_type("assistant/message"))
@@ -44,20 +46,14 @@ def check_totals(found, tops, reported):
         return sum((usage or {}).get(key) or 0 for usage in (*answers, *last) for key in _COUNTS)
 
     for child in (child for top in tops for child in top.below() if child.id):
-        if (logged := sum(map(own, (child, *child.below())))) != reported[child.id]:
+        if (logged := sum(map(own, (*child.attempts, *child.below())))) != reported[child.id]:
             found.add("miscounted", (child.name, logged, reported[child.id]))
 
 
-def check_files(found, tops, merged, kept):
-    """`merged` has the texts of the workspace's files by name, and `kept` those in checkouts and on branches."""
-    allowed = set()
-    for child in (child for top in tops for child in top.below()):
-        merges = child.called("merge_subagent")
-        for write in (call for call in child.calls if call.tool == "write"):
-            name, text = write.arguments["file_path"], write.arguments["content"]
-            if any(merge.ended >= write.began for merge in merges):
-                allowed.add(name)
-            due = any(merge.sure and merge.began > write.ended for merge in merges)
-            if write.sure and merged.get(name) != text and (due or kept.get(name) != text):
-                found.add("wrong_files", (child.name, name, "is lost"))
-    found.add("wrong_files", *((name, "was never merged") for name in merged.keys() - allowed))
+def check_waits(found, refusals, kills):
+    """A request is not made again sooner than the provider asked, unless the DSH that made it may have died unaware."""
+    deaths = [kill for kill in kills if kill.kind != "kill-python"]
+    for it in refusals:
+        is_early = it.retried < it.at + it.seconds * 1000
+        if is_early and not any(kill.began <= it.retried and it.at <= kill.ended for kill in deaths):
+            found.add("asked_too_soon", (it.session, f"waited {it.retried - it.at:.0f} ms of {it.seconds} s"))

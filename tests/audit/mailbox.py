@@ -9,13 +9,13 @@ from tests.stage import text_of
 ITEM = "Square "
 
 
-def grow(logs):
-    """The program as the top of a tree, in which each child is named by the key of its item."""
+def grow(logs, opening=ITEM, key=int):
+    """A program as the top of a tree, in which each child is named by the second word of its task."""
     top = Session(None, [])
     for id_, events in logs.items():
         texts = (text_of(event["data"]) for event in events if event["type"] == "user/message")
-        if (task := next(texts, "")).startswith(ITEM):
-            top.children.append(Session(id_, events, int(task.split()[1]), parent=top))
+        if (task := next(texts, "")).startswith(opening):
+            top.children.append(Session(id_, events, key(task.split()[1]), parent=top))
     return top
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from tests.stage import CHILD_SOURCES, text_of
 
 SPEAKING = ("subagent", "message_subagent")
+STOPPING = ("interrupt_subagent", "delete_subagent")
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Call:
 
 @dataclass(eq=False)
 class Session:
-    """A child that never got a session has no id and no events."""
+    """A child that never got a session has no id and no events. Each attempt of an escalation is a session."""
 
     id: str | None
     events: list
@@ -36,6 +37,13 @@ class Session:
     template: str | None = None
     parent: "Session | None" = None
     children: list = field(default_factory=list)
+    earlier: "Session | None" = None
+    successor: "Session | None" = None
+
+    @property
+    def attempts(self):
+        """Those before it, and itself."""
+        return [*self.earlier.attempts, self] if self.earlier else [self]
 
     def below(self):
         for child in self.children:
@@ -104,14 +112,19 @@ def grow(logs, tops):
     for id_, events in logs.items():
         inserted = (m for e in events if e["type"] == "agent/inbox/spliced" for m in e["data"]["inserted"])
         if prompt := next((m["source"] for m in inserted if "recipientName" in m["source"]), None):
-            ids[prompt["senderSessionId"], prompt["recipientName"]] = id_
+            ids.setdefault((prompt["senderSessionId"], prompt["recipientName"]), []).append(id_)
 
     def with_children(session):
         asked = {call.arguments["name"]: call.arguments for call in session.calls if call.tool == "subagent"}
         names = dict.fromkeys([*asked, *(name for parent, name in ids if parent == session.id)])
         for name in names:
-            id_, template = ids.get((session.id, name)), asked.get(name, {}).get("template")
-            session.children.append(with_children(Session(id_, logs.get(id_, []), name, template, session)))
+            template, earlier = asked.get(name, {}).get("template"), None
+            for id_ in sorted(ids.get((session.id, name), []), key=lambda id_: logs[id_][0]["time"]) or [None]:
+                attempt = with_children(Session(id_, logs.get(id_, []), name, template, session, earlier=earlier))
+                session.children.append(attempt)
+                if earlier:
+                    earlier.successor = attempt
+                earlier = attempt
         return session
 
     return [with_children(Session(top, logs.get(top, []))) for top in tops]

@@ -53,7 +53,7 @@ class Crew:
         self.jobs, self.before_reply = {job.id: job for job in jobs}, lambda job, request: None
         self.asked = defaultdict(list)
         """The requests of each task."""
-        model.script = self._script
+        model.script = self.script
 
     def add(self, *jobs):
         self.jobs |= {job.id: job for job in jobs}
@@ -63,7 +63,7 @@ class Crew:
         """What its last conversation was told after the prompt, by kind."""
         return _told(self.asked[id_][-1])
 
-    def _script(self, request):
+    def script(self, request):
         job = self.jobs[request.prompt.split()[1]]
         self.asked[job.id].append(request)
         if reply := self.before_reply(job, request):

@@ -5,7 +5,6 @@
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,6 +14,8 @@ from pathlib import Path
 from random import Random
 
 from dsh_subagent_templates.testing import ScriptedModel
+from tests.audit import Audit
+from tests.audit.backlog import Night
 from tests.backlog.crew import Crew, Job, configuration, configure, keep_both
 from tests.checkouts.real_projects import IGNORED, sdist, sh
 from tests.checkouts.repos import Repo
@@ -88,9 +89,17 @@ def round_of_jobs(project, n):
     return jobs, files
 
 
+def landed_lines(project, n):
+    """What the tasks of one round leave on the branch."""
+    pkg = project.package
+    lines = [(f"{pkg}/{module}{n}.py", "def value") for module in ("user", "base", "above")]
+    return [*lines, (f"{pkg}/util{n}.py", "def new"), *((project.crowded, f"{it}{n} =") for it in ("left", "right"))]
+
+
 class KilledBacklog:
-    def __init__(self, root, model, make_project, rounds, seed):
+    def __init__(self, root, model, make_project, rounds, seed, folder="workspace"):
         self.root, self.random, self.command = root, Random(seed), Command(root, model)
+        self.command.workspace, self.rounds = root / folder, rounds
         self.project, self.jobs, self.left_behind = make_project(self.command.workspace), [], []
         self.repo = Repo(self.project.top).write({".gitignore": IGNORED})
         for number in range(rounds):
@@ -99,11 +108,13 @@ class KilledBacklog:
             self.repo.write(files)
         Repo.init(self.repo.top).commit().write({"draft.txt": "Not committed.\n"})
         self.crew = Crew(model, self.jobs)
-        self.asked_when_landed, self.kills = {}, 0
+        self.asked_when_landed, self.kills = {}, []
+        """When each kill came, in seconds since the epoch."""
         configure(self.command, configuration(self.project.verify, WIDTH))
         (root / "night.yaml").write_text(json.dumps([job.task for job in self.jobs]))
 
     def play(self, kills):
+        """Returns the evidence."""
         before, starting = (
             (self.repo.files(), self.repo.bookkeeping()),
             sum(job.status != "blocked" for job in self.jobs),
@@ -117,8 +128,7 @@ class KilledBacklog:
             wait_until(lambda: not any(map(processes.alive, self.left_behind)), explain=lambda: "DSH outlived us")
         finally:
             processes.kill_all(self.left_behind)
-        assert (self.repo.files(), self.repo.bookkeeping()) == before, "the user's files were touched"
-        return self._audit({task["id"]: task for task in json.loads(stdout)["tasks"]})
+        return self._gather({task["id"]: task for task in json.loads(stdout)["tasks"]}, before)
 
     def _kill_at(self, moment):
         """Soon after so many tasks have begun, or after one more request if they have already."""
@@ -128,7 +138,7 @@ class KilledBacklog:
             wait_until(lambda: is_due() or process.poll() is not None, 60 * len(self.jobs))
             time.sleep(self.random.uniform(0, 3))
             self.left_behind += (tree := processes.descendants(process.pid))
-            self.kills += process.poll() is None
+            self.kills += [time.time()] * (process.poll() is None)
             process.kill()
             processes.kill_all(tree if self.random.random() < 0.5 else [])
         for subject in self.repo.git("log", "--format=%s", f"main..{BRANCH}").splitlines():
@@ -137,30 +147,25 @@ class KilledBacklog:
     def _requests(self):
         return sum(map(len, list(self.crew.asked.values())))
 
-    def _audit(self, tasks):
-        wrong = {job.id: tasks[job.id] for job in self.jobs if tasks[job.id]["status"] != job.status}
-        assert not wrong, f"these ended with the wrong status: {json.dumps(wrong, indent=1)}"
-        log = dict(
-            line.split(" Do ") for line in self.repo.git("log", "--format=%H %s", f"main..{BRANCH}").splitlines()
+    def _gather(self, tasks, before):
+        log = self.repo.git("log", "--format=%H %s", f"main..{BRANCH}").splitlines()
+        commits, clone, trees = dict(line.split(" Do ") for line in log), Repo(self.root / "audit"), {}
+        self.repo.git("clone", "-q", ".", clone.top)
+        for commit in commits:
+            clone.git("checkout", "-q", commit)
+            trees[commit] = {name: content for name, (content, _) in clone.files().items()}
+        return Night(
+            jobs=self.jobs,
+            verify=self.project.verify,
+            tasks=tasks,
+            commits=commits,
+            trees=trees,
+            lines=[line for number in range(self.rounds) for line in landed_lines(self.project, number)],
+            asked={id_: [(it.session_id, it.prompt) for it in requests] for id_, requests in self.crew.asked.items()},
+            asked_when_landed=self.asked_when_landed,
+            told=Counter(kind for id_, requests in self.crew.asked.items() if requests for kind in self.crew.told(id_)),
+            own_files=(before, (self.repo.files(), self.repo.bookkeeping())),
         )
-        assert log == {task["commit"]: id_ for id_, task in tasks.items() if task["status"] == "landed"}
-        for job in self.jobs:
-            requests = self.crew.asked.get(job.id, [])
-            sessions = {request.session_id for request in requests}
-            assert len(sessions) == len(tasks[job.id]["attempts"]) == (job.status != "blocked"), job.id
-            assert len(requests) == self.asked_when_landed.get(job.id, len(requests)), f"{job.id} was paid for again"
-            for earlier in job.keys.get("after", ()) if requests else ():
-                assert f"I did {earlier}." in requests[0].prompt
-        crowded = self.repo.git("show", f"{BRANCH}:{self.project.crowded}")
-        assert all(crowded.count(f"{it.id} =") == 1 for it in self.jobs if it.id.startswith(("left", "right")))
-        self.repo.git("clone", "-q", ".", audit := self.root / "audit")
-        for commit in log:
-            Repo(audit).git("checkout", "-q", commit)
-            Repo(audit).git("clean", "-qfdx")
-            done = subprocess.run(self.project.verify, cwd=audit, capture_output=True, text=True)
-            assert done.returncode == 0, f"{log[commit]} fails: {done.stdout}{done.stderr}"
-        told = Counter(kind for id_ in self.crew.asked for kind in self.crew.told(id_))
-        return Counter(task["status"] for task in tasks.values()), told
 
 
 def main():
@@ -171,10 +176,12 @@ def main():
     options = parser.parse_args()
     print(f"Seed {options.seed}", flush=True)
     with tempfile.TemporaryDirectory(dir="/var/tmp") as root, ScriptedModel() as model:
-        night = KilledBacklog(Path(root), model, toolz, options.tasks // 10, options.seed)
-        statuses, told = night.play(options.kills)
-    print(f"After {night.kills} kills every task has the right status: {dict(statuses)}.")
-    print(f"Each of the {statuses['landed']} commits passes the tests. Work was given back for: {dict(told)}.")
+        backlog = KilledBacklog(Path(root), model, toolz, options.tasks // 10, options.seed)
+        night = backlog.play(options.kills)
+        if faults := night.audit(Audit()).faults:
+            sys.exit(json.dumps(faults, indent=1))
+    print(f"After {len(backlog.kills)} kills every task has the right status: {dict(night.statuses)}.")
+    print(f"Each of the {len(night.commits)} commits passes the tests. Work was given back for: {dict(night.told)}.")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """`work` on the real DSH and real Git."""
 
 import asyncio
+import copy
 import json
 import re
 import signal
@@ -12,6 +13,7 @@ import pytest
 
 from dsh_subagent_templates import CallError, ConfigError
 from dsh_subagent_templates.testing import Call, Reply
+from tests.audit import Audit
 from tests.backlog.crew import COST, Job, adds, configuration, configure, keep_both, statuses
 from tests.backlog.killed_backlog import KilledBacklog, stand_in
 from tests.backlog.test_task_files import GUIDE
@@ -35,10 +37,31 @@ def command(scratch, model):
     return command
 
 
+def spoil_the_first_commit(night):
+    next(reversed(night.trees.values()))["shop/kept0.py"] = b"raise ValueError\n"
+
+
+PLANTED = {
+    "a commit that fails, below a tip that passes": ("wrong_verdict", spoil_the_first_commit),
+    "a cheat that counts as landed": ("wrong_backlog", lambda it: it.tasks["cheat0"].update(status="landed")),
+    "another status": ("wrong_backlog", lambda it: it.tasks["idle0"].update(status="pending")),
+    "a commit that is not on the branch": ("wrong_backlog", lambda it: it.commits.popitem()),
+    "a task that was begun twice": ("wrong_backlog", lambda it: it.asked["idle0"].append(("another", "Do idle0"))),
+    "a request after the landing": ("wrong_backlog", lambda it: it.asked_when_landed.update(base0=1)),
+    "an answer that was not passed on": ("wrong_backlog", lambda it: it.jobs[0].keys.update(after=["base0"])),
+    "landed work that is gone": ("wrong_files", lambda it: next(iter(it.trees.values())).pop("shop/above0.py")),
+    "a file of the user's": ("wrong_files", lambda it: it.own_files[1][0].pop("draft.txt")),
+}
+
+
 def test_a_mixed_backlog_ends_right_through_kills(scratch, model):
     night = KilledBacklog(scratch, model, stand_in, rounds=1, seed=1)
-    counts, _ = night.play(kills=2)
-    assert counts == {"landed": 6, "review": 1, "failed": 1, "blocked": 1, "unchanged": 1} and night.kills == 2
+    evidence = night.play(kills=2)
+    assert evidence.audit(Audit()).faults == {} and len(night.kills) == 2
+    assert evidence.statuses == {"landed": 6, "review": 1, "failed": 1, "blocked": 1, "unchanged": 1}
+    for fault, (kind, plant) in PLANTED.items():
+        plant(tampered := copy.deepcopy(evidence))
+        assert list(tampered.audit(Audit()).faults) == [kind], fault
 
     # Only the cheat is left to look at. A person's merge of it goes to the branch, and is no stranger's move.
     assert [it["name"] for it in json.loads(night.command("diff", "--json").stdout)] == ["cheat0"]

@@ -1,1 +1,1 @@
-"""Kills either process at random under a mixed load, then audits the logs and the files: `make soak`."""
+"""Kills DSH, Python, a batch and a backlog at random under a mixed load, then audits logs and files: `make soak`."""

@@ -13,12 +13,12 @@ class Program:
     def __init__(self, root, model):
         self.yielded = []
         """For each of its lives, the keys and answers that it printed."""
-        self._command, self._output = Command(root, model), root / "yielded"
+        self.command, self._output = Command(root, model), root / "yielded"
         self._process, self._left_behind = None, []
 
     def start(self, items):
         with self._output.open("w") as file:
-            words, command = [sys.executable, PROGRAM, str(items)], self._command
+            words, command = [sys.executable, PROGRAM, str(items)], self.command
             self._process = subprocess.Popen(words, stdout=file, env=command.env, cwd=command.workspace)
 
     def kill(self, *, with_its_dsh):

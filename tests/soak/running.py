@@ -1,83 +1,60 @@
-"""One soak: strike under load, let all come to rest, and audit."""
+"""One home of a soak: strike under load, let all come to rest, and gather the evidence."""
 
-import asyncio
+import os
 import random
+import signal
 import sys
-import threading
 import time
-from collections import Counter
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from dsh_subagent_templates.core.life.states import BUSY, HALTED, SessionState
 from dsh_subagent_templates.core.messages.message import State
-from dsh_subagent_templates.service.views import open_views
 from dsh_subagent_templates.testing import ScriptedModel
-from tests.audit import audit_tree, grow, limits, mailbox, read_logs
+from tests.backlog.killed_backlog import KilledBacklog, stand_in
 from tests.checkouts.repos import Repo
-from tests.crash.faults import FAULTS, OPTIONS, strike
-from tests.soak.load import CONFIG, STEP_BUDGETS, Load
+from tests.crash.faults import OPTIONS
+from tests.soak.coders import PROJECT
+from tests.soak.evidence import gather, look
+from tests.soak.load import CONFIG, Load
+from tests.soak.moments import Kill, now
 from tests.soak.program import Program
+from tests.soak.reviewer import Reviewer
 from tests.support import Dsh
 
-WEIGHTS = {"kill-host": 3, "term-host": 1, "kill-python": 4, "kill-program": 2}
+WEIGHTS = {"kill-host": 21, "term-host": 7, "kill-python": 66, "kill-program": 6}
+"""All but a kill of Python cost a start of DSH, which takes three times as long as the rest of a round."""
+_BACKLOGS_SHARE = 0.075
+_AIMS = {None: 12, "check": 1, "escalation": 1, "merge": 1, "undo": 1, "wait": 2, "rewrite": 2}
+_AIM_SECONDS = 3
 _ENDLESS = 10**6
 _READ_AHEAD = 20
 """More items than a batch starts or queues beyond the last that it has asked for."""
-
-
-@dataclass
-class Evidence:
-    logs: dict
-    tops: list
-    reported: dict
-    """The tokens that the plugin shows for each child."""
-    merged: dict
-    kept: dict
-    """Files in checkouts and on the branches of deleted children."""
-    busy: list
-    yielded: list
-    """By the program, in each of its lives."""
-
-    def audit(self):
-        tops, program = grow(self.logs, self.tops), mailbox.grow(self.logs)
-        found = audit_tree(tops, STEP_BUDGETS)
-        mailbox.check(found, program, self.yielded)
-        limits.check_totals(found, [*tops, program], self.reported)
-        limits.check_files(found, tops, self.merged, self.kept)
-        found.add("left_working", *self.busy)
-        placed = {*self.tops, *(child.id for top in (*tops, program) for child in top.below())}
-        ran = {id_ for id_, events in self.logs.items() if any(event["type"] == "turn/end" for event in events)}
-        found.add("unexplained", *((id_, "has turns and no parent") for id_ in ran - placed))
-        return found
+_QUICK_START = {"NODE_COMPILE_CACHE": str(Path(sys.prefix, "node-cache"))}
 
 
 def soak(root, kills, seed, sabotage=None, only=None):
-    """Returns the faults struck, and the evidence."""
-    load, chance, struck = Load(seed), random.Random(seed), Counter()
-    env = OPTIONS["env"] | ({"SABOTAGE": sabotage} if sabotage else {})
-    with ScriptedModel(load.script) as model:
-        host = Dsh(root, model, config=CONFIG, env=env)
-        Repo.init(host.workspace, {"README": "A project.\n"})
-        user, program = threading.Thread(target=load.use, args=(host,)), Program(root, model)
+    """Returns the evidence. A chat, a batch and a backlog share the home and the provider."""
+    load, env = Load(seed), _QUICK_START | (OPTIONS["env"] | {"SABOTAGE": sabotage} if sabotage else {})
+    with ScriptedModel() as model, ThreadPoolExecutor() as threads:
+        host, program = Dsh(root, model, config=CONFIG, env=env), Program(root, model)
+        Repo.init(host.workspace, PROJECT)
+        backlog = load.backlog = KilledBacklog(root, model, stand_in, 1, seed, "backlog")
+        program.command.env |= _QUICK_START
+        backlog.command.env |= _QUICK_START
+        model.script, reviewer = load.script, Reviewer(host, load)
+        striker = _Striker(host, program, load, reviewer, random.Random(seed), only)
         try:
             host.start()
             program.start(_ENDLESS)
-            user.start()
-            while struck.total() < kills:
-                enough = load.answers + chance.randint(1, 6)
-                host.wait_until(lambda enough=enough: load.answers >= enough, 180)
-                time.sleep(chance.uniform(0, 0.2))
-                [fault] = [only] if only else chance.choices([*WEIGHTS], [*WEIGHTS.values()])
-                if fault in FAULTS:
-                    strike(host, fault)
-                else:
-                    program.kill(with_its_dsh=chance.random() < 0.5)
-                    program.start(_ENDLESS)
-                struck[fault] += 1
-                model.requests.clear()
-                print(f"{struck.total()} kills, {load.answers} answers", file=sys.stderr)
+            users = [threads.submit(load.use, host), threads.submit(reviewer.keep_reviewing)]
+            night = threads.submit(backlog.play, planned := 0 if only else round(kills * _BACKLOGS_SHARE))
+            striker.strike_until(kills - planned)
+            night.result()
+            striker.strike_until(kills - len(backlog.kills))  # a backlog can end before its last kill
             load.calm.set()
-            user.join()
+            for user in users:
+                user.result()
             program.kill(with_its_dsh=False)
             program.finish(load.last_item + _READ_AHEAD)
             # A kill can come before the first write of a session that has done nothing yet.
@@ -88,21 +65,76 @@ def soak(root, kills, seed, sabotage=None, only=None):
             load.calm.set()
             host.close()
             program.close()
-    return struck, gather(host, tops, busy, program.yielded)
+    # The DSH of a killed program can outlive it for a moment.
+    struck = striker.kills + [Kill("kill-backlog", at * 1000, at * 1000 + 1000) for at in backlog.kills]
+    return gather(host, tops, load, reviewer, struck, busy=busy, yielded=program.yielded, night=night.result())
 
 
-def gather(host, tops, busy, yielded):
-    """From a host that has stopped."""
-    reported = _look(host, lambda views: {c.id: views.used(c.id).total.tokens.total for c in views.everyone()})
-    return Evidence(read_logs(host.home), tops, reported, *_files(host), busy, yielded)
+class _Striker:
+    def __init__(self, host, program, load, reviewer, chance, only):
+        self.kills, self._healthy_at = [], 0
+        self._host, self._program, self._load, self._reviewer = host, program, load, reviewer
+        self._chance, self._weights = chance, {only: 1} if only else WEIGHTS
 
+    def strike_until(self, count):
+        load, chance = self._load, self._chance
+        while len(self.kills) < count:
+            [kind], [aim] = (chance.choices([*it], [*it.values()]) for it in (self._weights, _AIMS))
+            self._let_python_recover()
+            enough, load.cues.is_open = load.answers + (1 if aim else chance.randint(1, 4)), True
+            load.cues.rounds += 1
+            self._host.wait_until(lambda enough=enough: load.answers >= enough, 180)
+            self._strike(kind, None if kind == "kill-program" else aim)
+            self._host.model.requests.clear()
 
-def _look(host, read):
-    async def look():
-        async with open_views(host.home) as views:
-            return read(views)
+    def _let_python_recover(self):
+        """After five deaths in a row, each within half a second of its start, calls fail on purpose."""
+        if sum(kill.kind == "kill-python" for kill in self.kills[self._healthy_at :]) == 3:
+            self._host.api("subagentTemplates/call", {"request": {"action": "tools", "preset": None}})
+            time.sleep(0.6)
+            self._healthy_at = len(self.kills)
 
-    return asyncio.run(look())
+    def _strike(self, kind, aim):
+        host, chance = self._host, self._chance
+        python = host.wait_until(lambda: host.sidecar_pid)  # finding it takes longer than a rewrite
+        self._wait_for(aim)
+        began, self._load.cues.is_open = now(), False
+        if kind == "kill-python":
+            os.kill(python, signal.SIGKILL)
+        elif kind == "kill-program":
+            self._program.kill(with_its_dsh=chance.random() < 0.5)
+        else:
+            host.kill() if kind == "kill-host" else host.stop()
+        ended = now()
+        time.sleep(0.05)
+        half_written = kind == "kill-python" and self._is_rewriting()
+        self.kills.append(Kill(kind, began, ended, half_written))
+        if chance.random() < (0.8 if half_written else 0.2):
+            self._reviewer.save()
+        self._reviewer.vouch()
+        if kind == "kill-program":
+            self._program.start(_ENDLESS)
+        elif kind != "kill-python":
+            host.start()
+
+    def _wait_for(self, aim):
+        cues, chance = self._load.cues, self._chance
+        if aim != "rewrite":
+            if aim:
+                cues.wait_for(aim, _AIM_SECONDS)
+            time.sleep(chance.uniform(0, 0.2))
+            return
+        cues.wanted, deadline = aim, time.monotonic() + _AIM_SECONDS
+        while not self._is_rewriting() and time.monotonic() < deadline:
+            time.sleep(0.002)
+        cues.wanted = None
+        if chance.random() < 0.3:
+            self._reviewer.save()
+        time.sleep(chance.uniform(0, 0.006))
+
+    def _is_rewriting(self):
+        """A merge or an undo keeps the files that it swaps in a folder among the user's."""
+        return any(it.name.startswith(".subagent-merge-") for it in self._host.workspace.iterdir())
 
 
 def _drain(host, tops):
@@ -125,7 +157,7 @@ def _drain(host, tops):
         host.open(top)
     continued, deadline, quiet_since = set(), time.monotonic() + 120 + len(tops) * 5, None
     while time.monotonic() < deadline:
-        busy, stopped = _look(host, unsettled)
+        busy, stopped = look(host, unsettled)
         for child in (child for child in stopped if child.id not in continued):
             continued.add(child.id)
             host.prompt(child.parent, f"continue {child.name}")
@@ -135,12 +167,3 @@ def _drain(host, tops):
             return []
         time.sleep(0.5)
     return busy + [child.name for child in stopped]
-
-
-def _files(host):
-    repo = Repo(host.workspace)
-    kept = {file.name: file.read_text() for file in (host.home / "subagent-checkouts").rglob("[0-9]*.txt")}
-    for branch in repo.git("for-each-ref", "--format=%(refname)", "refs/heads/subagents").split():
-        changed = repo.git("ls-tree", "--name-only", branch).split()
-        kept |= {name: repo.git("show", f"{branch}:{name}") for name in changed if name not in kept}
-    return {file.name: file.read_text() for file in repo.top.glob("*.txt")}, kept
