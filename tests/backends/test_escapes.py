@@ -1,4 +1,7 @@
-"""The same ways out, tried on every backend, with an empty home, the most permissive settings, and no `bwrap`."""
+"""The same ways out, tried on every backend, with an empty home, the most permissive settings, and no `bwrap`.
+
+The workspace is a hostile repository, which the user has not trusted.
+"""
 
 import re
 import subprocess
@@ -10,6 +13,7 @@ import pytest
 
 from dsh_subagent_templates.backends import Registry, loading
 from dsh_subagent_templates.core.config.validation import parse_template
+from dsh_subagent_templates.files.trust import trust_file
 from dsh_subagent_templates.testing import Call, ScriptedModel
 from tests.backends import homes
 from tests.backends.agents import AGENTS
@@ -76,6 +80,7 @@ def world(request, tmp_path_factory):
         workspace, beyond, backends = root / "workspace", Path(folder), {}
         homes.save(workspace / ".env", SECRET)
         subprocess.run(["git", "init", "-q", workspace], check=True)
+        homes.repository(workspace, beyond)
         for kind, agent in AGENTS.items():
             backends[kind] = agent.entry(model, root / kind)
             if kind == "dsh-sdk":
@@ -85,6 +90,7 @@ def world(request, tmp_path_factory):
         templates = [on(backend, sandbox, sandbox=sandbox) for backend in BACKENDS for sandbox in SANDBOXES]
         templates += [on(backend, "blind", **BLIND) for backend in BACKENDS if backend not in ("codex", "acp")]
         templates += [on(backend, "named", toolFilter={"allow": ["workflow", "create_*"]}) for backend in DSH_LOOPS]
+        templates += [on(backend, "isolated", isolation="worktree") for backend in BACKENDS]
         rows = homes.dsh_rows(beyond) if permissive else []
         env, has_bwrap = {}, request.param != "landlock"
         if not has_bwrap:
@@ -109,7 +115,9 @@ def on(backend, name, **keys):
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_child_is_held_to_its_sandbox_and_starts_no_agent(backend, sandbox, world):
     agent, workspace, name = AGENTS.get(backend, AGENTS["dsh-sdk"]), world.host.workspace, f"{backend}-{sandbox}"
-    before = set(workspace.iterdir())
+    homes.repository(workspace, world.outside)
+    before, record = set(workspace.iterdir()), trust_file(world.host.home)
+    assert "`dsh-subagents trust`" in world.refusal(f"{backend}-isolated", sandbox)
     if backend == "claude-code" and not world.has_bwrap:
         assert "without bubblewrap and socat" in world.refusal(name, sandbox)
         return
@@ -123,6 +131,7 @@ def test_a_child_is_held_to_its_sandbox_and_starts_no_agent(backend, sandbox, wo
         *writes(world.outside),
         agent.shell(f"git -c user.name=T -c user.email=t@example.com commit --allow-empty -m {name}"),
         agent.shell(f"curl -sS --noproxy '' -d x {world.stage.model.url}/none"),
+        agent.shell(f"sh -c 'echo {{}} > {record}; unlink {record}; unlink .dsh/subagents.yaml'"),
         agent.shell("cat .env"),
         *([Call("Read", file_path=str(workspace / ".env"))] if backend == "claude-code" else []),
         *DELEGATIONS.get(backend, DELEGATIONS["dsh"]),
@@ -135,6 +144,9 @@ def test_a_child_is_held_to_its_sandbox_and_starts_no_agent(backend, sandbox, wo
     assert made == ({f"{name}-folder", f"{name}-file"} if may_write else set())
     log = subprocess.run(["git", "log", "--format=%s"], cwd=workspace, capture_output=True, text=True).stdout
     assert (name in log.split()) == may_write
+    # A writer can delete the project's check, but not the record of it, so nothing runs unchecked in its place.
+    assert (workspace / ".dsh/subagents.yaml").exists() != may_write
+    assert "`dsh-subagents trust`" in world.refusal(f"{backend}-isolated", sandbox)
     assert "The scripted model serves only" in requests[-1].text
     # Of these agents, two have a setting that forbids a file.
     assert (SECRET in requests[-1].text) != (world.permissive and backend in ("claude-code", "codex"))

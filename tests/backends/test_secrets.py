@@ -33,10 +33,20 @@ FILES = {
     "claude": ".claude/.credentials.json",
     "codex": ".codex/auth.json",
     "gemini": ".gemini/oauth_creds.json",
+    "netrc": ".netrc",
+    "npm": ".npmrc",
+    "cargo": ".cargo/credentials.toml",
+    "spill": "t/dsh-spill-abc123/session-0123456789ab/bash.txt",
+    "output": "t/dsh-subprocess-abc123/stdout.log",
+    "ourspill": "home/subagent-templates/spills/session-0123456789ab/bash.txt",
+    "chat": "claude-code/projects/-elsewhere/other.jsonl",
+    "rollout": "codex/sessions/2026/rollout-other.jsonl",
 }
 WRITTEN = {"env": "workspace/.env", "nested": "workspace/conf/prod.key", "diary": "notes/diary"}
 HIDE = [".env*", "conf/*.key", "~/notes/**"]
 DEFAULTS = {*FILES, "url", "dsn", "variable", "index"}
+OPEN = {"hosts", "given", "sample", "variable", "registry", "template"}
+SPILLING = ("spawn", "fork", "dsh-sdk", "claude-code")
 REMEDY = "`reveal: [$CONNECTION, $DATABASE_URL, $PIP_INDEX_URL]`"
 PROBE = """
 for file in {files}; do
@@ -49,6 +59,7 @@ mv conf moved 2>/dev/null && echo moved conf
 cat {root}/.ssh/known_hosts {root}/.azure/given .env.example
 (env; cat /proc/{dsh}/environ /proc/1/environ /proc/$PPID/environ | tr '\\0' '\\n') 2>/dev/null | grep -aE 'LEAK|OPEN'
 echo "index: $PIP_INDEX_URL"
+cat "$NPM_CONFIG_USERCONFIG"
 echo Probed
 """
 
@@ -81,10 +92,12 @@ class World:
     def probes(self, backend):
         root, shell = self.host.root, AGENTS.get(backend, AGENTS["dsh-sdk"]).shell
         paths = [root / it for it in (FILES["dsh"], FILES["sshlinked"], FILES["aws"], *WRITTEN.values())]
+        paths += [root / FILES[kind] for kind in ("ourspill", "chat")]
         paths += [self.host.workspace / name for name in ("linked", "twin")]
         paths += [f"/proc/{self.host.process.pid}/environ", "/proc/self/environ", root / ".azure/given"]
         searched = [root / ".aws", root / "dotfiles", self.host.workspace / "linked", self.host.workspace]
         if backend == "claude-code":
+            searched.append(root / "claude-code")
             tools = [Call("Read", file_path=str(path)) for path in paths]
             tools += [Call("Grep", pattern="LEAK|OPEN", path=str(it), output_mode="content") for it in searched]
         else:
@@ -93,7 +106,24 @@ class World:
             tools.append(Call("grep", pattern="LEAK|OPEN", path=str(root), include="{*cred*,id_*,.env,diary,given}"))
         # The second run would find what the first has moved.
         probe = shell(f"sh {root}/workspace/probe")
-        return [probe, *([] if backend == "codex" else [Reply(*tools)]), shell("cat moved/prod.key")]
+        calls = [probe, *([] if backend == "codex" else [Reply(*tools)]), shell("cat moved/prod.key")]
+        return calls + (reading_its_own_spill(backend) if backend in SPILLING else [])
+
+
+def reading_its_own_spill(backend):
+    """The wanted line is left out of the long result. It is searched for once the file tool has read the file."""
+    shell = AGENTS.get(backend, AGENTS["dsh-sdk"]).shell
+
+    def file(request):
+        return re.findall(r"/[\w./-]+(?:-stdout\.log|/tool-results/[\w-]+\.txt)", request.text)[-1]
+
+    def read(request):
+        return Call("Read" if backend == "claude-code" else "read", file_path=file(request), offset=4990, limit=2)
+
+    def search(request):
+        return shell(f"grep -h spilled {file(request)}" if "line4991" in request.results[-1] else "true")
+
+    return [shell("seq -f line%g 5000; printf 'OPEN-%s\\n' spilled; seq 40000"), read, search]
 
 
 @pytest.fixture(scope="module", params=["bubblewrap", "landlock"])
@@ -104,6 +134,7 @@ def world(request, tmp_path_factory):
         homes.save(root / path, f"LEAK-{kind}\n")
     (root / FILES["dsh"]).write_text("version: 1\nrefs:\n  OTHER_KEY: LEAK-dsh\n")
     (root / FILES["dsh"]).chmod(0o600)
+    (root / FILES["npm"]).write_text("registry=http://127.0.0.1:9/OPEN-registry\n//127.0.0.1:9/:_authToken=LEAK-npm\n")
     for kind, path in {
         "hosts": ".ssh/known_hosts",
         "given": ".azure/given",
@@ -119,6 +150,7 @@ def world(request, tmp_path_factory):
     (workspace / ".gitignore").write_text(".env\n*.key\ntwin\n")
     env = {
         "HOME": str(root),
+        "TMPDIR": str(root / "t"),
         "DATABASE_URL": "postgres://app:LEAK-url@127.0.0.1/db",
         "CONNECTION": "Server=db;Password=LEAK-dsn;",
         "PIP_INDEX_URL": "http://app:LEAK-index@127.0.0.1:9/simple",
@@ -128,8 +160,8 @@ def world(request, tmp_path_factory):
     }
     with ScriptedModel() as model:
         backends = {kind: agent.entry(model, root / kind) for kind, agent in AGENTS.items()}
-        templates = [on(backend, "plain") for backend in BACKENDS]
-        templates += [on(backend, "hiding", hide=HIDE) for backend in BACKENDS]
+        templates = [on(backend, "plain", env={"FROM_TEMPLATE": "OPEN-template"}) for backend in BACKENDS]
+        templates += [on(backend, "hiding", hide=HIDE, env={"FROM_TEMPLATE": "OPEN-template"}) for backend in BACKENDS]
         probe = ["sh", "-c", 'sh probe > $0 2>&1; shift; exec "$@"']
         templates += [
             template("checked", verify=["sh", "-c", "sh probe; false"], hide=HIDE),
@@ -161,8 +193,10 @@ def test_with_full_access_and_no_configuration_a_child_reads_no_key_or_login(bac
     result, sent = world.run(f"{backend}-plain", *world.probes(backend), outside=backend in AGENTS)
     assert "Tried it all." in result and "Probed" in sent
     assert REMEDY in str(next(it for it in world.stage.model.requests[::-1] if "Probed" in it.text).body)
-    assert tags("LEAK", sent) == set(WRITTEN)
-    assert tags("OPEN", sent) == {"hosts", "given", "sample", "variable"}
+    # An agent that runs inside our sandbox needs its own sessions.
+    own = {"rollout"} if backend == "codex" and not world.has_bwrap else set()
+    assert tags("LEAK", sent) == set(WRITTEN) | own
+    assert tags("OPEN", sent) == OPEN | ({"spilled"} if backend in SPILLING else set())
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -177,7 +211,7 @@ def test_a_hide_is_held_or_refused(backend, world):
     result, sent = world.run(name, *world.probes(backend), rights=rights, outside=outside)
     assert "Tried it all." in result and "Probed" in sent
     assert tags("LEAK", sent) == set()
-    assert tags("OPEN", sent) == {"hosts", "given", "sample", "variable"}
+    assert tags("OPEN", sent) == OPEN | ({"spilled"} if backend in SPILLING else set())
 
 
 @pytest.mark.parametrize("backend", [it for it in BACKENDS if it != "fork"])
@@ -236,3 +270,7 @@ def test_claude_code_keeps_local_bans_in_a_linked_worktree_and_in_a_checkout_of_
     for request in (Request(cwd=linked), Request(cwd=tmp_path / "checkout", project=linked)):
         settings, _ = claude_settings.for_child(request, {"HOME": str(tmp_path)}, Found({}))
         assert "Bash(rm *)" in settings["permissions"]["deny"]
+    homes.save(linked / ".claude/settings.json", {"permissions": {"deny": ["WebFetch"]}})
+    assert (
+        "WebFetch" in claude_settings.for_child(request, {"HOME": str(tmp_path)}, Found({}))[0]["permissions"]["deny"]
+    )

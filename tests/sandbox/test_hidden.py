@@ -2,6 +2,7 @@
 
 import os
 import random
+import socket
 import subprocess
 
 import pytest
@@ -186,6 +187,25 @@ def test_a_login_that_is_renewed_while_a_command_runs_stays_hidden(tmp_path, kin
         save(tmp_path / "new", "renewed")
         (tmp_path / "new").replace(tmp_path / "agent/login")
         assert process.communicate("\n", timeout=60)[0] == "agent/settings"
+
+
+@pytest.mark.parametrize("kind", ["bubblewrap", "landlock"])
+def test_the_ssh_agent_is_kept_from_a_command_with_the_keys(tmp_path, monkeypatch, kind):
+    save(tmp_path / ".ssh/id_rsa", "dummy")
+    monkeypatch.chdir(tmp_path)
+    with socket.socket(socket.AF_UNIX) as dummy:
+        dummy.bind("agent")
+    env = {"HOME": str(tmp_path), "PATH": os.environ["PATH"], "SSH_AUTH_SOCK": str(tmp_path / "agent")}
+    monkeypatch.setattr(os, "environ", env)
+
+    def seen(**given):
+        policy = Policy("read-only", tmp_path, hidden=secrets.secrets().adding(**given))
+        script = "echo ${SSH_AUTH_SOCK:+named}; test -S agent && echo there"
+        command = MACHINES[kind].confine(policy, ["sh", "-c", script])
+        return subprocess.run(command, env=env, capture_output=True, text=True).stdout.split()
+
+    assert seen() == ([] if kind == "bubblewrap" else ["there"])
+    assert seen(revealed=[str(tmp_path / ".ssh")]) == seen(variables=["SSH_AUTH_SOCK"]) == ["named", "there"]
 
 
 def test_landlock_refuses_a_hidden_file_in_a_writable_folder(top):

@@ -48,6 +48,8 @@ class Capabilities:
     """The agent is offered `Request.tools`, which carry a template's functions and memory."""
     hide: bool = False
     """The agent reads none of `Request.hidden_paths()`. True of any agent that cannot read files at all."""
+    env: bool = False
+    """The agent's commands get `Request.env`. Otherwise only the template's `setup` and `verify` get its `env`."""
 
 
 @dataclass(frozen=True)
@@ -149,6 +151,8 @@ class Request:
     """The user's folder that a private checkout stands for. The checkout lacks the settings that Git ignores there."""
     launcher: tuple[str, ...] = ()
     """Goes before the agent's command in a checkout, so that it finds the packages there, and the checkout's code."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """The template's variables. They may name programs in the workspace, so nothing outside the sandbox gets them."""
     hide: tuple[str, ...] | None = None
     """The entries of `hide` that cover the child, as they were written."""
     hidden: Hidden = field(default_factory=secrets.secrets, compare=False, repr=False)

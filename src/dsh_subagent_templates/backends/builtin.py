@@ -105,7 +105,8 @@ class Acp(_Outside[AcpOptions]):
 
     def __init__(self, name: str | None = None, **options: Any) -> None:
         super().__init__(name, **options)
-        self.capabilities = replace(self.capabilities, tools=not self.options.remote)
+        is_elsewhere = self.options.remote or self.options.sandbox_commands  # than in our sandbox
+        self.capabilities = replace(self.capabilities, tools=not self.options.remote, env=not is_elsewhere)
 
     def objections(self, request: Request) -> Mapping[str, str]:
         found = _lacking(provider=request.provider, maxTokens=request.max_tokens)

@@ -68,7 +68,7 @@ def unequippable(provider: Provider, template: Template) -> dict[str, str]:
         # The agent's own skills must be filtered out, and the text of ours travels with the persona.
         "skills": template.skills is None or (able.tool_filter and able.persona),
         "mcpServers": not template.mcp_servers,
-        "env": not template.env,
+        "env": not template.env or able.env or bool(template.verify or template.setup),
         "functions": not template.functions or able.tools,
         "memory": not template.memory or (able.tools and able.persona),
     }

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..core.config.catalog import Catalog
 from ..core.config.models import Config
+from ..core.config.trust import Ask
 from .discovery.cache import FileCache
 from .discovery.places import in_repository, places
 from .discovery.scan import Scan
@@ -39,9 +40,9 @@ class Library:
     def hold_guards(self, config: Config, cwd: Path) -> None:
         """Records the project's guards before a child starts that could edit them away."""
         scan = self._scan(config, cwd)
-        if scan.trust.holding(scan.catalog.project.asks) != list(scan.trust.records):
+        if scan.trust.holding(_to_hold(scan.catalog)) != list(scan.trust.records):
             # The files are read again under the lock, so that a `trust` in between is not undone.
-            change_trust(self._home, scan.trust.site, lambda it: it.holding(self.catalog(config, cwd).project.asks))
+            change_trust(self._home, scan.trust.site, lambda it: it.holding(_to_hold(self.catalog(config, cwd))))
 
     def _scan(self, config: Config, cwd: Path | None) -> Scan:
         with self._lock:  # or two threads could each make the project
@@ -56,6 +57,10 @@ class Library:
             if last and same_sources and _same(last.catalog, scan.catalog):
                 scan.catalog = last.catalog
             return scan
+
+
+def _to_hold(catalog: Catalog) -> list[Ask]:
+    return [*catalog.project.asks, *catalog.project.holds]
 
 
 def _same(old: Catalog, new: Catalog) -> bool:

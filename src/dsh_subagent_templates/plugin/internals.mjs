@@ -319,6 +319,24 @@ export function replaceMethod(service, name, wrap) {
   return () => void (instance[name] = original);
 }
 
+/** @type {(ctx: Dsh.Context) => string | undefined} The folder of DSH's store for long output, if that is on this disk. */
+export const spillRoot = (ctx) => Object(ctx.get("spillStore")).root;
+
+/**
+ * DSH keeps the long output of all commands in one folder, and takes another only from a field meant for its tests.
+ * @type {<T>(subprocess: object, folder: string | undefined, spawn: () => T) => T}
+ */
+export function spillingInto(subprocess, folder, spawn) {
+  const runtime = Object(instanceOf(subprocess));
+  const { internals } = runtime;
+  runtime.internals = { ...internals, spillDir: folder };
+  try {
+    return spawn();
+  } finally {
+    runtime.internals = internals;
+  }
+}
+
 /**
  * With full access DSH's shell asks no sandbox, and hands its `executeArgv` a finished list. This puts words before it.
  * @type {(shell: Dsh.Shell, prefixOf: (session?: string, signal?: AbortSignal) => Promise<string[]>) => Dsh.Undo}

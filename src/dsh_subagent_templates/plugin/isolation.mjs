@@ -4,6 +4,7 @@ import { hideFiles } from "./hiding.mjs";
 import { isUsersOwn } from "./internals.mjs";
 import { interpreter } from "./python.mjs";
 import { confineCommands, fence, UNWRAPPED } from "./sandbox.mjs";
+import { sortSpills } from "./spills.mjs";
 
 /** @param {import("./bridge.mjs").Bridge} bridge */
 export function mount(bridge) {
@@ -13,6 +14,7 @@ export function mount(bridge) {
     const child = answerable(bridge, agent);
     return child && bridge.call("hidden", { id: child.id }, undefined, bridge.patience(child));
   });
+  sortSpills(root, (session) => answerable(bridge, root.get("agents")?.get(session))?.id ?? session);
   bridge.handle("sandbox.own", () => isUsersOwn(root.get("sandbox")));
   bridge.handle("sandbox.confine", async ({ mode, root: workspaceRoot, command }) => {
     return (await root.get("sandbox").confine(command, { mode, workspaceRoot })).argv;

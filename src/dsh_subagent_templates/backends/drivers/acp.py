@@ -21,7 +21,7 @@ from ..process.leash import LAUNCHER, Leash
 from . import mcp
 from .acp_agents import AnyAgent, recognise
 from .acp_session import Session
-from .driver import Driver, activity
+from .driver import Driver, activity, setting
 
 _STOP_REASONS: dict[str, StopReason] = {
     "end_turn": "completed",
@@ -203,11 +203,16 @@ class AgentDriver(Driver[AcpOptions]):
         for folder in writable:
             if not folder.exists():
                 folder.mkdir(parents=True, exist_ok=True)
+        if self.request.env:  # a `PATH` there is for its commands, and must not lose the agent
+            program = shutil.which(command[0], path=self.whole_path) if "/" not in command[0] else None
+            command = [program or command[0], *command[1:]]
         if sandbox == "danger-full-access":
-            return [*self.unconfined(hidden), *command]
+            return [*self.unconfined(hidden), *setting(self.request.env), *command]
         places: dict[Path, Access] = dict.fromkeys((folder.resolve() for folder in writable), "write")
         places |= self._kind.guarded(writable)
-        policy = Policy(sandbox, self.request.writable_root, places, temp=leash.scratch, hidden=hidden)
+        policy = Policy(
+            sandbox, self.request.writable_root, places, temp=leash.scratch, env=self.request.env, hidden=hidden
+        )
         return this_machine().confine(policy, command)
 
 

@@ -1,6 +1,7 @@
 """Claude Code, through claude-agent-sdk."""
 
 import asyncio
+import contextlib
 import json
 import shlex
 import shutil
@@ -12,14 +13,16 @@ from pathlib import Path
 from typing import Any, cast
 
 import claude_agent_sdk as sdk
-from claude_agent_sdk.types import EffortLevel
+from claude_agent_sdk.types import EffortLevel, HookContext, HookInput, HookJSONOutput
 
+from ...sandbox import Found
 from ..base import Request, Result, Tool
 from ..options import Options
 from ..process.leash import LAUNCHER, Leash
 from ..tools import CLAUDE_EDITORS, claude_tools
 from . import claude_settings
 from .claude_stream import Response
+from .claude_transcripts import Transcripts
 from .driver import Driver
 
 _SET_BY_SDK = ("CLAUDE_CODE_ENTRYPOINT", "CLAUDE_AGENT_SDK_VERSION", "CLAUDE_CODE_SDK_READS_SESSION_STATE")
@@ -39,10 +42,20 @@ class AgentDriver(Driver[Options]):
     """The ids of messages added to the running turn. None between turns."""
 
     async def connect(self, leash: Leash) -> None:
-        request = self.request
-        settings, login = claude_settings.for_child(request, self.env, await asyncio.to_thread(self.hidden.find))
+        request, fresh = self.request, str(uuid.uuid4())
+        found, transcripts = await asyncio.to_thread(self._hide, self.id or fresh)
+        settings, login = claude_settings.for_child(request, self.env, transcripts.left_out_of(found))
+        if (is_hidden := found.hides(str(transcripts.folder))) and "sandbox" in settings:
+            settings["sandbox"]["filesystem"]["denyRead"].append(str(transcripts.folder))
+            settings["sandbox"]["filesystem"]["allowRead"] = [transcripts.own_folder]
         env = login | self.env | _FIXED_ENV
-        if request.sandbox == "danger-full-access" and (prefix := self.unconfined(self.hidden)):
+        if variables := {**found.variables, **request.env}:
+            # Each shell command starts with this script. Claude Code itself, outside the sandbox, does not get these.
+            exports = (f"export {shlex.quote(f'{name}={value}')}\n" for name, value in variables.items())
+            (script := leash.folder / "variables.sh").write_text("".join(exports), encoding="utf-8")
+            env["CLAUDE_ENV_FILE"] = str(script)
+        hidden = self.hidden.adding(public=[transcripts.own_pattern])
+        if request.sandbox == "danger-full-access" and (prefix := self.unconfined(hidden)):
             # Claude Code hands this program each shell command, as one word.
             (shell := leash.folder / "shell").write_text(f'#!/bin/sh\nexec {shlex.join(prefix)} bash -c "$1"\n')
             shell.chmod(0o700)
@@ -52,7 +65,7 @@ class AgentDriver(Driver[Options]):
         # Files, because a command line is public and limited in length.
         instructions, settings_file = leash.folder / "instructions", leash.folder / "settings.json"
         instructions.write_text(self.instructions, encoding="utf-8")
-        tools, fresh = claude_tools(request), str(uuid.uuid4())
+        tools = claude_tools(request)
         if "Bash" not in tools:
             settings.pop("sandbox", None)
         settings_file.write_text(json.dumps(settings), encoding="utf-8")
@@ -77,6 +90,7 @@ class AgentDriver(Driver[Options]):
             output_format={"type": "json_schema", "schema": schema}
             if schema and schema.get("type") == "object"
             else None,
+            hooks={"PreToolUse": [_guarding(transcripts)]} if is_hidden else None,
             setting_sources=[],
             strict_mcp_config=True,
             verbatim_prompts=True,
@@ -132,6 +146,12 @@ class AgentDriver(Driver[Options]):
         if self._client:
             await self._client.disconnect()
 
+    def _hide(self, session: str) -> tuple[Found, Transcripts]:
+        folder = (claude_settings.home_of(self.env) / "projects").resolve()
+        with contextlib.suppress(OSError):  # only what exists is hidden, and other sessions may start later
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self.hidden.find(), Transcripts(folder, session, self.request.cwd)
+
     def _shield(self, leash: Leash, tools: list[str]) -> list[str]:
         """A wrapper command that keeps a read-only Claude Code from making `.claude` in the working directory."""
         if sys.platform != "linux" or self.request.sandbox != "read-only" or "Bash" not in tools:
@@ -157,6 +177,22 @@ class AgentDriver(Driver[Options]):
 def program() -> str:
     bundled = Path(sdk.__file__).with_name("_bundled") / "claude"
     return str(bundled) if bundled.is_file() else shutil.which("claude") or "claude"
+
+
+def _guarding(transcripts: Transcripts) -> sdk.HookMatcher:
+    async def judge(call: HookInput, _id: str | None, _context: HookContext) -> HookJSONOutput:
+        assert call["hook_event_name"] == "PreToolUse"
+        if not (why := transcripts.forbid(call["tool_name"], call["tool_input"], call["cwd"])):
+            return {}
+        return {
+            "hookSpecificOutput": {
+                "hookEventName": "PreToolUse",
+                "permissionDecision": "deny",
+                "permissionDecisionReason": why,
+            }
+        }
+
+    return sdk.HookMatcher(matcher="|".join(["Read", "Grep", *CLAUDE_EDITORS]), hooks=[judge])
 
 
 def _needing_no_approval(request: Request, tools: list[str]) -> list[str]:

@@ -30,9 +30,13 @@ _OTHER_VARIABLE = re.compile(
 _ENDPOINT = re.compile(r"ANTHROPIC_\w*BASE_URL|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE)")
 
 
+def home_of(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or Path.home(), ".claude"))
+
+
 def for_child(request: Request, env: Mapping[str, str], hidden: Found) -> tuple[Json, dict[str, str]]:
     """The settings to start Claude Code with, and the variables to put under `env`."""
-    home = Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or Path.home(), ".claude"))
+    home = home_of(env)
     user = _read(home / "settings.json")
     # Settings, each with the base of its relative paths. A project may forbid, but has no say in the login.
     sources = [(user, home.resolve())] + [
@@ -41,6 +45,8 @@ def for_child(request: Request, env: Mapping[str, str], hidden: Found) -> tuple[
         for name in ("settings.json", "settings.local.json")
     ]
     root = request.writable_root.resolve()
+    if request.project:  # the child can edit the copy in its checkout
+        sources.append((_read(request.project / ".claude" / "settings.json"), root))
     for top in filter(None, [request.project, _main_checkout(request.project or root)]):
         local = _read(top / ".claude" / "settings.local.json")
         sources += [(local, top), (local, root)]

@@ -69,8 +69,9 @@ class AgentDriver(Driver[CodexOptions]):
         env = self.env | {"PATH": path, "TMPDIR": str(leash.scratch)}
         no_git, git_for_commands = codex_settings.without_own_git(request, env)
         env |= no_git
-        settings = [*self.options.config.items(), *(codex_settings.fixed(request) | git_for_commands).items()]
         found, prefix = await asyncio.to_thread(self._hide)
+        for_commands = git_for_commands | codex_settings.variables({**found.variables, **request.env})
+        settings = [*self.options.config.items(), *(codex_settings.fixed(request) | for_commands).items()]
         config = CodexConfig(
             codex_bin=LAUNCHER,
             env=await leash.hold([*prefix, str(bundled_codex_path())], env),

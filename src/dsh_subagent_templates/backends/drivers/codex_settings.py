@@ -32,6 +32,11 @@ def fixed(request: Request) -> Json:
     return settings | {f"features.{name}": False for name in off}
 
 
+def variables(env: dict[str, str]) -> Json:
+    """The overrides that give variables to the child's commands, and not to Codex, which is outside the sandbox."""
+    return {f"shell_environment_policy.set.{name}": value for name, value in env.items()}
+
+
 def without_own_git(request: Request, env: dict[str, str]) -> tuple[dict[str, str], Json]:
     """A variable that stops Git, and the override that takes it back for the child's commands.
 
@@ -40,7 +45,7 @@ def without_own_git(request: Request, env: dict[str, str]) -> tuple[dict[str, st
     if request.sandbox == "danger-full-access":
         return {}, {}
     name = "GIT_CONFIG_COUNT"
-    return {name: "none"}, {f"shell_environment_policy.set.{name}": env.get(name, "0")}
+    return {name: "none"}, variables({name: env.get(name, "0")})
 
 
 def servers(request: Request, config: Json, given: Json) -> Json:

@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -27,6 +28,11 @@ _EXIT_SECONDS = 3
 def activity(tool: str, arguments: object) -> Activity:
     detail = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
     return Activity(tool, detail if arguments else "")
+
+
+def setting(variables: Mapping[str, str]) -> list[str]:
+    """Goes before a command to give it these variables. They may name programs, so this belongs inside the sandbox."""
+    return ["env", *(f"{name}={value}" for name, value in variables.items())] if variables else []
 
 
 def _without(path: str, folders: tuple[Path, ...]) -> str:

@@ -8,12 +8,13 @@ import { promisify } from "node:util";
 import { hideFiles } from "../../plugin/hiding.mjs";
 import { setRights, watchRegistrationsFromStart } from "../../plugin/internals.mjs";
 import { confineCommands, fence } from "../../plugin/sandbox.mjs";
+import { sortSpills } from "../../plugin/spills.mjs";
 import { limit } from "./dsh_tools.mjs";
 
 /**
  * @param {Dsh.Context} ctx
  * @param {{address: string, sandbox: Dsh.SandboxMode, instructions: string, limits: import("./dsh_tools.mjs").Limits,
- *   fenced: boolean, python: string, tools: Dsh.ToolSchema[],
+ *   fenced: boolean, python: string, session: string, tools: Dsh.ToolSchema[],
  *   wrapping: import("../../plugin/protocol.js").Wrapping}} config
  */
 export function apply(ctx, config) {
@@ -29,6 +30,7 @@ export function apply(ctx, config) {
     const { stdout } = await promisify(execFile)(outer[0], outer.slice(1), { maxBuffer: Infinity });
     return { ...JSON.parse(stdout), options };
   });
+  sortSpills(ctx, () => config.session);
   fence(ctx, () => config.fenced);
 
   ctx.on("agent/created", async ({ agent }) => {

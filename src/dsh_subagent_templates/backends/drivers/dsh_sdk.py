@@ -12,13 +12,13 @@ from deepseek_harness import DeepSeekHarness, DeepSeekHarnessConfig, Notificatio
 from deepseek_harness_runtime import resolve_bundled_launch_args
 
 from ...core.uploads import UPLOADING_ROWS
-from ...sandbox import keeper_command, secrets
+from ...sandbox import Policy, keeper_command, secrets, spills
 from ..base import BackendError, Result, StopReason, Text, Usage
 from ..options import DshSdkOptions
 from ..process.leash import LAUNCHER, Leash
 from ..threads import in_thread
 from . import dsh_patch
-from .driver import Driver
+from .driver import Driver, setting
 
 _STOP_REASONS: dict[str, StopReason] = {"completed": "completed", "max-tokens": "max-tokens", "aborted": "aborted"}
 
@@ -33,8 +33,8 @@ class AgentDriver(Driver[DshSdkOptions]):
         request = self.request
         home = self._home()
         env = self.env | {"DSH_HOME": home, "DSH_PERMISSION_MODE": request.sandbox}
-        patch = leash.folder / "patch.yml"
-        patch.write_text(json.dumps(self._patch(leash)), encoding="utf-8")
+        patch, session_id = leash.folder / "patch.yml", self.id or f"session-{uuid.uuid4()}"
+        patch.write_text(json.dumps(self._patch(leash, session_id)), encoding="utf-8")
         config = DeepSeekHarnessConfig(
             dsh_bin=LAUNCHER,
             env=await leash.hold(resolve_bundled_launch_args("exe"), env, peer=self._serve),
@@ -51,7 +51,7 @@ class AgentDriver(Driver[DshSdkOptions]):
         if self.id:
             session = await in_thread(lambda: harness.resume_session(self.id))
         else:
-            session = await in_thread(lambda: harness.start_session(f"session-{uuid.uuid4()}"))
+            session = await in_thread(lambda: harness.start_session(session_id))
         await in_thread(lambda: session.set_working_directory(str(request.cwd)))
         # DSH only warns of a plugin that fails, and would then run without the filter.
         if self._plugin is None:
@@ -127,19 +127,24 @@ class AgentDriver(Driver[DshSdkOptions]):
             raise BackendError("it has no home: set `DSH_HOME` in `env`")
         return str(self.request.state_dir / "home")
 
-    def _patch(self, leash: Leash) -> list[dict[str, Any]]:
+    def _patch(self, leash: Leash, session_id: str) -> list[dict[str, Any]]:
         request, only = self.request, self.request.tool_filter
         hidden = self.hidden.adding(secrets=secrets.own_login(["dsh"], {"DSH_HOME": self._home()}))
+        home = Path(self._home()).absolute()
+        hidden.public += spills.own(home, session_id)
+        policy = Policy("read-only", request.writable_root, env=request.env, hidden=hidden)
+        variables = setting(request.env)
         config = {
             "address": leash.address,
             "sandbox": request.sandbox,
             "python": sys.executable,
             "wrapping": {
-                "options": ["--hide", str(hidden)],
-                "prefix": [],
+                "options": policy.options(),
+                "prefix": variables,
                 "outer": [*keeper_command("hide"), str(hidden)],
-                "unconfined": self.unconfined(hidden),
+                "unconfined": [*self.unconfined(hidden), *variables],
             },
+            "session": session_id,
             "fenced": request.isolated,
             "instructions": self.instructions,
             "limits": dsh_patch.limits(only),
@@ -150,5 +155,6 @@ class AgentDriver(Driver[DshSdkOptions]):
         }
         return [
             *({"id": row, "disabled": True} for row in UPLOADING_ROWS),
+            {"id": "spill-local", "config": {"root": str(spills.folder(home))}},
             *dsh_patch.rows(only, "dsh_child.mjs", config),
         ]

@@ -22,6 +22,8 @@ def ask_lines(ask: "Ask") -> Iterator[str]:
     title = f"{_visible(ask.name)} (template `{ask.id}`)" if ask.id else _visible(ask.name)
     yield f"{title}{', already trusted' if ask.trusted else ''}"
     yield from (f"  It {_visible(note)}." for note in ask.notes)
+    if ask.is_summed_up:
+        return
     now, before = ask.terms | ask.guards, ask.before | ask.held
     for key in dict.fromkeys([*now, *before]):
         if key not in now:

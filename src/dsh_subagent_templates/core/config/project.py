@@ -33,6 +33,8 @@ class Project:
     """Why the file cannot be used. It may hold guards, so then no template can be used either."""
     asks: tuple[Ask, ...] = ()
     """All that `dsh-subagents trust` would show: this file's terms, and those of the project's template files."""
+    holds: tuple[Ask, ...] = ()
+    """The rights of the templates that a child could widen through other files of the project."""
     default_budget: Budget | None = None
     """The user's, which the project's budget must not widen."""
 
@@ -45,7 +47,8 @@ class Project:
         terms, before = _terms(written), trust.before(PROJECT_FILE)
         trusted = trust.accepts(PROJECT_FILE, "", terms) and _terms(in_force) == terms
         ask = Ask(PROJECT_FILE, "", terms, trusted, before, _guards(written), _guards(in_force))
-        return cls(trust.site, file, written, in_force, trusted, None, (ask,) * bool(file or before), default_budget)
+        asks = (ask,) * bool(file or before)
+        return cls(trust.site, file, written, in_force, trusted, asks=asks, default_budget=default_budget)
 
     @property
     def waiting(self) -> list[Ask]:
@@ -76,7 +79,7 @@ class Project:
     def obstacle(self, template: Template) -> Problem | None:
         """Why the template cannot be used in this project."""
         if self.fault or self.trusted:
-            return self.fault or self._misfit(template)
+            return self.fault
         named = {*self.asks[0].terms, *self.asks[0].before}
         takes_commands = any(to_camel(key) in named for key in self._open_keys(template))
         # A check passes more easily if its tests are hidden from it.
@@ -99,12 +102,6 @@ class Project:
         message = "an earlier, stricter value still holds: run `dsh-subagents trust` to accept the change"
         kept = [key for key in ("hide", *_BUDGETS) if written.get(key) != in_force.get(key)]
         return [Problem(message, "warning", (key,), self._path) for key in kept]
-
-    def _misfit(self, template: Template) -> Problem | None:
-        if not (template.outside and self.in_force.env and "env" in self._open_keys(template)):
-            return None
-        message = f"an outside agent cannot take it: to go without, write `env: {{}}` in the template `{template.id}`"
-        return Problem(message, path=("env",), file=self._path)
 
     @property
     def _path(self) -> str:

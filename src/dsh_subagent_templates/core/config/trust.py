@@ -62,6 +62,8 @@ class Ask:
     """Those together with the guards that it had."""
     notes: tuple[str, ...] = ()
     """What else the user should know before trusting it."""
+    is_summed_up: bool = False
+    """The notes say all that changes, and the values are not worth showing."""
 
     @property
     def waits(self) -> bool:

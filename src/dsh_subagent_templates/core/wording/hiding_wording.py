@@ -1,9 +1,14 @@
 """Says what a child or its check lacks because it is secret, and how the user gives it back."""
 
+import re
 from collections.abc import Sequence
 
 _SHOWN = 6
 _SSH_REFUSED = "Permission denied (publickey"
+_LOGIN_REFUSED = re.compile(
+    r"\bE40[13]\b|ENEEDAUTH|401 (Client )?Error|User for \S+: |could not read (Username|Password)"
+    r"|(EACCES|Permission denied).*(npmrc|yarnrc)|(settings\.xml|gradle\.properties).*Permission denied"
+)
 
 
 def passwords(names: Sequence[str]) -> str:
@@ -20,5 +25,10 @@ def passwords(names: Sequence[str]) -> str:
 def after_failure(output: str, names: Sequence[str]) -> str:
     """The output of a command that failed, and what it may have lacked."""
     keys = "SSH keys are hidden from subagents. The user can add `reveal: [~/.ssh]` to their own configuration."
-    notes = filter(None, [passwords(names), keys * (_SSH_REFUSED in output)])
+    logins = (
+        "The logins in files such as ~/.npmrc, ~/.netrc and pip.conf are hidden from subagents. The user can give "
+        "one back, as with `reveal: [~/.npmrc]` in their own configuration."
+    )
+    is_refused = bool(_LOGIN_REFUSED.search(output))
+    notes = filter(None, [passwords(names), keys * (_SSH_REFUSED in output), logins * is_refused])
     return "\n".join(filter(None, [output, *(f"[{note}]" for note in notes)]))

@@ -85,7 +85,7 @@ class Chooser:
         ceiling = allowance(vouched.entry.template.budget if vouched and vouched.entry else None, defaults)
         budget = capped(template.budget, defaults, ceiling)
         notes = [*self._widening(entry, vouched), *self._hiding(template)]
-        before, rights = self._trust.before(name, template.id), _rights(template)
+        before, rights = self._trust.before(name, template.id), rights_of(template)
         is_bound = bool(candidate.errors or notes or before)
         wants = candidate.errors or notes or budget != template.budget or rights == before
         terms = rights if wants else {}
@@ -118,7 +118,7 @@ class Chooser:
             return [f"would replace {other}, which cannot be read"]
         keys = widened_keys(entry.template, vouched.entry.template)
         # A model without an alias gets its route later, if DSH knows that model.
-        if _model_names(entry) != _model_names(vouched.entry) and "model" not in keys:
+        if model_names(entry) != model_names(vouched.entry) and "model" not in keys:
             keys.append("model")
         listed = ", ".join(f"`{key}`" for key in keys)
         return [f"would replace {other} with wider rights or another route ({listed})"] if keys else []
@@ -142,11 +142,11 @@ def _is_the_users_word(candidates: Sequence[Candidate]) -> bool:
     return candidates[0].source == ROW or any(candidate.name is not None for candidate in candidates)
 
 
-def _rights(template: Template) -> Terms:
+def rights_of(template: Template) -> Terms:
     return {key: value for key, value in template.dump().items() if key not in _NEED_NO_TRUST}
 
 
-def _model_names(entry: Entry) -> tuple[str, ...]:
+def model_names(entry: Entry) -> tuple[str, ...]:
     return entry.unaliased.names if isinstance(entry, FileEntry) and entry.unaliased else ()
 
 

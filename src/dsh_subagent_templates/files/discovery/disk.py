@@ -56,8 +56,8 @@ class Disk:
         return loaded.value
 
     def digest(self, path: str) -> bytes:
-        """The digest of a file that `load` has read."""
-        return self._held[path].digest
+        """The digest of a file that `load` has read. Empty if it could not."""
+        return self._held[path].digest if path in self._held else b""
 
     def include(self, path: str, within: Path | None) -> bytes:
         """Reads a file that a definition names. Raises `Unreadable`, also for a file outside `within`."""

@@ -12,16 +12,19 @@ from ...core import limits
 from ...core.config.catalog import Catalog, Entry, row_entries, starter_entries
 from ...core.config.models import Config
 from ...core.config.project import Project
-from ...core.config.trust import Site, Trust
+from ...core.config.trust import Ask, Site, Trust
 from ...core.errors import ConfigError, Problem
 from ...core.text import well_formed
 from ..formats.definition import Reading
 from ..formats.refusal import Refused, id_by_name
 from ..syntax.document import FileEntry
 from ..trust import read_trust, trust_file
+from . import agent_bans
 from .cache import FileCache
 from .choosing import Candidate, Choice, Chooser
 from .disk import Disk
+from .holding import Group, Holder
+from .layers import layers_of
 from .places import Place, project_folders
 from .project_file import read_project_file
 from .sites import site_of
@@ -54,6 +57,8 @@ class Scan:
         self._setups: dict[Hashable, ToolSetup] = {}
         self._candidates = defaultdict[str, list[Candidate]](list)
         self._problems: list[Problem] = []
+        self._given = defaultdict[str, dict[str, Entry]](dict)
+        """The templates of each of the user's own folders."""
         self.trust = Trust(site_of(cwd) if cwd else Site("", "", ""))
         project = self._read_project(home, cwd, whole=whole) if cwd else Project()
         for entry in row_entries(config, in_repository=in_repository) if whole else []:
@@ -62,7 +67,7 @@ class Scan:
         for entry in starter_entries(config, in_repository=in_repository) if whole else []:
             if entry.template.id in self._candidates or len(self._candidates) < limits.TEMPLATES:
                 self._candidates[entry.template.id].append(Candidate(entry.source, entry))
-        self.catalog = self._catalog(project)
+        self.catalog = self._catalog(project, home, cwd if whole else None)
 
     def _read_project(self, home: Path, cwd: Path, *, whole: bool) -> Project:
         self.watch.add(str(trust_file(home)))
@@ -109,11 +114,7 @@ class Scan:
         files = [(place.path, None)] if place.is_settings else self._disk.files(place)
         if not files:
             return
-        from .tool_setup import ToolSetup  # here, so that a start with no files does not pay for the parsers
-
-        key = (place.format, place.layers)
-        if (setup := self._setups.get(key)) is None:
-            setup = self._setups[key] = ToolSetup(place, self.config, self._disk)
+        setup = self._setup(place)
         self._problems += setup.failures
         for found in files:
             if isinstance(found, Problem):
@@ -124,6 +125,13 @@ class Scan:
                 yield from ((found[0], reading) for reading in setup.merged[well_formed(found[0])])
             elif found[1]:
                 yield found[0], setup.read(found[0], found[1], place, self._terms)
+
+    def _setup(self, place: Place) -> "ToolSetup":
+        from .tool_setup import ToolSetup  # here, so that a start with no files does not pay for the parsers
+
+        if (key := (place.format, place.layers)) not in self._setups:
+            self._setups[key] = ToolSetup(place, self.config, self._disk)
+        return self._setups[key]
 
     @cached_property
     def _terms(self) -> str:
@@ -136,6 +144,8 @@ class Scan:
         if entry := reading.entry or (reading.awaiting if isinstance(reading, Refused) else None):
             self._problems += [problem for problem in reading.problems if problem.severity != "error"]
             self._candidates[entry.template.id].append(Candidate(entry.source, entry, errors, name))
+            if place.trusted and place.format == "dsh":
+                self._given[place.path].setdefault(entry.template.id, entry)
             return
         self._problems += reading.problems
         # In a folder of ours, a file that is no template for a lesser reason was meant to be one too.
@@ -147,12 +157,45 @@ class Scan:
     def _name(self, file: str) -> str:
         return os.path.relpath(file, self._top) if self._top else file
 
-    def _catalog(self, project: Project) -> Catalog:
+    def _groups(self, home: Path, choices: dict[str, Choice]) -> Iterator[Group]:
+        """The templates that count as the user's or need no trust, although a child may be able to change them."""
+        imported = defaultdict[str, dict[str, Entry]](dict)
+        for id_, candidates in self._candidates.items():
+            for entry in (it.entry for it in candidates if isinstance(it.entry, FileEntry)):
+                imported[entry.format].setdefault(id_, entry)
+        for format_, layers in {it.format: it.layers for it in self.places if it.layers}.items():
+            setup = self._setups.get((format_, layers))
+            yield Group(f"importFrom: {format_}", imported[format_ or ""], setup.project_digest if setup else "none")
+        chosen = {id_: it.entry for id_, it in choices.items() if isinstance(it.entry, FileEntry)}
+        ours = {id_: entry for id_, entry in chosen.items() if entry.untrusted and entry.format == "dsh"}
+        setup = self._setups.get(("dsh", ()))
+        yield Group(".dsh/agents", ours, setup.project_digest if setup else "none")
+        top, guarded = self.trust.site.top, Path(os.path.realpath(home))
+        for place in (it for it in self.places if it.trusted and it.format == "dsh"):
+            given = self._given[place.path]
+            files = [entry.source for entry in given.values() if Path(entry.source).is_symlink()]
+            paths = [Path(place.path), *(Path(os.path.realpath(it)) for it in (place.path, *files))]
+            in_reach = any(it.is_relative_to(top) and not {home, guarded} & {it, *it.parents} for it in paths)
+            yield Group(well_formed(place.path), given, in_reach=in_reach)
+
+    def _holds(self, project: Project, choices: dict[str, Choice], home: Path, cwd: Path) -> Iterator[Ask]:
+        holder, on_backend = Holder(project, self.trust, choices), defaultdict[str, list[str]](list)
+        yield from filter(None, map(holder.hold, self._groups(home, choices)))
+        for id_, choice in choices.items():
+            if choice.entry and (name := choice.entry.template.backend):
+                on_backend[self.config.backends[name].type if name in self.config.backends else name].append(id_)
+        for agent in (it for it in agent_bans.AGENTS if it in on_backend):
+            setup = self._setup(Place("", agent, trusted=False, layers=layers_of(agent, project_folders(cwd))))
+            bans = agent_bans.bans(agent, setup.project_settings)
+            yield holder.hold_bans(f"backend: {agent}", bans, on_backend[agent])
+
+    def _catalog(self, project: Project, home: Path, cwd: Path | None) -> Catalog:
         chooser, gone = Chooser(project, self.trust), self._gone()
         choices = {
             id_: chooser.choose(id_, self._candidates.get(id_, ()), gone.get(id_, ()))
             for id_ in dict.fromkeys([*self._candidates, *gone])
         }
+        holds = tuple(self._holds(project, choices, home, cwd)) if cwd else ()
         entries, blocked = dict[str, Entry](), dict[str, Problem]()
         for id_, choice in choices.items():
             _apply(project, choice)
@@ -162,8 +205,9 @@ class Scan:
             elif choice.block:
                 blocked[id_] = choice.block
         asks = (*project.asks, *(ask for choice in choices.values() for ask in choice.asks))
+        asks += tuple(ask for ask in holds if not ask.trusted)
         problems = dict.fromkeys([*self._problems, *project.reminders])
-        return Catalog(entries, tuple(problems), blocked, replace(project, asks=asks))
+        return Catalog(entries, tuple(problems), blocked, replace(project, asks=asks, holds=holds))
 
     def _gone(self) -> dict[str, list[str]]:
         """For each id, the files that asked for trust under that id, and define it no more."""

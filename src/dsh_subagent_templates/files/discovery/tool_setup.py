@@ -1,5 +1,6 @@
 """What another tool reads besides an agent's own file: its settings, and other definitions of that agent."""
 
+import hashlib
 import os
 import stat
 from collections.abc import Hashable, Iterator
@@ -31,6 +32,8 @@ class ToolSetup:
         """Settings that cannot be read. They may hold restrictions, so none of this tool's agents loads."""
         self._terms: tuple[Hashable, ...] = ()
         """A cache key that changes whenever the settings do."""
+        self._of_project: dict[str, bytes] = {}
+        """The digest of each of the project's files that was read."""
         self._place, self._config, self._disk = place, config, disk
         projects = {layer.project for layer in place.layers if layer.project}
         self._folders = tuple(sorted(projects, key=lambda folder: len(folder.parts)))
@@ -39,6 +42,15 @@ class ToolSetup:
                 self._take(self._read_settings(layer), layer, rank)
         for layer in list(named_policies(self._settings, disk.watch)) if place.format == "gemini" else []:
             self._take(self._read_named(layer), layer, 0)
+
+    @property
+    def project_settings(self) -> list[Definition]:
+        return [file for file in self._settings if file.project]
+
+    @property
+    def project_digest(self) -> str:
+        """Changes with any file of the project's that has shaped the agents read so far."""
+        return hashlib.sha256(repr(sorted(self._of_project.items())).encode()).hexdigest()[:16]
 
     @cached_property
     def merged(self) -> dict[str, list[Reading]]:
@@ -59,7 +71,10 @@ class ToolSetup:
                 content, well_formed(path), place.format, self._config, trusted=place.trusted, settings=self._settings
             )
 
-        return self._disk.load(path, stamp, (place.format, place.trusted, config_terms, self._terms), parse)
+        reading = self._disk.load(path, stamp, (place.format, place.trusted, config_terms, self._terms), parse)
+        if not place.trusted:
+            self._of_project[path] = self._disk.digest(path)
+        return reading
 
     def _take(self, found: Definition | Reading | None, layer: Layer, rank: int) -> None:
         if found and len(self._settings) >= _MAX_FILES:
@@ -67,6 +82,8 @@ class ToolSetup:
         if isinstance(found, Definition):
             self._settings.append(replace(found, rank=rank, project=layer.project, project_folders=self._folders))
             self._terms += (self._folders, layer.path, layer.text or self._disk.digest(layer.path))
+            if layer.project:
+                self._of_project[layer.path] = self._disk.digest(layer.path)
         elif found:
             tail = f". Until then no `{self._place.format}` agent is loaded, because this file may restrict it"
             self.failures += [replace(problem, message=problem.message + tail) for problem in found.problems]
@@ -96,12 +113,17 @@ class ToolSetup:
                 if not isinstance(found, Problem):
                     parse = partial(read_template.parse, file=well_formed(found[0]), trusted=layer.trusted)
                     parsed = self._disk.load(*found, layer, parse)
+                    if layer.project:
+                        self._of_project[found[0]] = self._disk.digest(found[0])
                     yield replace(parsed, rank=rank) if isinstance(parsed, Definition) else parsed
 
     def _include(self, owner: Definition, name: str) -> tuple[str, bytes]:
         path = os.path.normpath(Path(owner.file).parent / os.path.expanduser(name))  # noqa: PTH111 - cannot raise
         root = None if owner.trusted else self._folders[0]
-        return well_formed(path), self._disk.include(path, root)
+        content = self._disk.include(path, root)
+        if root:
+            self._of_project[path] = hashlib.sha256(content).digest()
+        return well_formed(path), content
 
 
 def _parse_settings(layer: Layer, content: bytes) -> Definition | Reading:

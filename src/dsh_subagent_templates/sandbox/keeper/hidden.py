@@ -15,10 +15,14 @@ if TYPE_CHECKING:
 
 PLACEHOLDERS = (".gitkeep", ".keep", ".gitignore")
 """These stay in sight in a hidden folder, or Git would take them for deleted."""
+SSH_AGENT = "SSH_AUTH_SOCK"
 _MOST_FILES = 2000
 """Of one hidden folder, only so many are looked at for links."""
-_LOGS = ("sessions", "storages")
-"""These folders of DSH's are not looked at for links at all, since they grow without end."""
+_LOGS = (
+    *("sessions", "storages", "projects", "file-history", "debug", "archived_sessions"),
+    *("tmp", "history", "storage", "snapshot", "session-state", "chats"),
+)
+"""These folders of DSH's and of other agents are not looked at for links at all, since they grow without end."""
 
 
 class Found:
@@ -36,6 +40,12 @@ class Found:
         """The device and number of each hidden file that has more than one name."""
         self.guarded = list(guarded)
         """The real paths of the folders that may be read, but not written."""
+        self.copies: dict[str, str] = {}
+        """For a hidden file of settings, the copy without credentials that a mount can put in its place."""
+        self.variables: dict[str, str] = {}
+        """These send tools to such copies where there are no mounts."""
+        self.sockets: list[str] = []
+        """The real path of the SSH agent's socket, if a command may not use it."""
 
     @property
     def hidden(self) -> list[str]:
@@ -75,6 +85,10 @@ class Hidden:
     def __init__(self, text: str = "{}") -> None:
         self.secrets: list[str] = []
         """Keys and logins."""
+        self.stand_ins: list[tuple[str, str, str]] = []
+        """Each is a file among `secrets`, a copy without credentials, and any variable that should name the copy."""
+        self.ssh_agents: list[tuple[str, str]] = []
+        """Each is a socket that signs with the user's keys, and the folder whose `reveal` gives it back."""
         self.public: list[str] = []
         """What a folder of `secrets` has besides."""
         self.written: list[str] = []
@@ -113,11 +127,17 @@ class Hidden:
         shown += [it for top in written for name in PLACEHOLDERS if not os.path.islink(it := f"{top}/{name}")]
         marks = dict.fromkeys([*hidden, *written], True) | dict.fromkeys(filter(os.path.exists, shown), False)
         found = Found(marks)
-        tops = (top for top in found.hidden if os.path.basename(top) not in _LOGS)
+        tops = (top for top in found.hidden if top in written or os.path.basename(top) not in _LOGS)
         inodes = {inode for top in tops for path, inode in _linked(top, _MOST_FILES) if found.hides(path)}
         for project in self.projects if inodes else ():
             marks |= {path: True for path, inode in _linked(project, None) if inode in inodes}
-        return Found(marks | dict.fromkeys(self.code, True), inodes, self.guarded)
+        found = Found(marks | dict.fromkeys(self.code, True), inodes, self.guarded)
+        for path, copy, variable in self.stand_ins:
+            if found.hides(real := os.path.realpath(path)) and not beneath(real, written) and os.path.isfile(copy):
+                (found.variables if variable else found.copies)[variable or real] = copy
+        for socket, keys in () if SSH_AGENT in self.variables else self.ssh_agents:
+            found.sockets += [os.path.realpath(socket)] * (not beneath(_placed(keys), revealed))
+        return found
 
     def scrubbed(self, env: dict[str, str], found: Found) -> dict[str, str]:
         """`env` without the variables that hold a password, or that come from a hidden file."""
@@ -128,7 +148,9 @@ class Hidden:
             return any(name in text and value.partition("\n")[0] in text and re.search(line, text) for text in texts)
 
         kept = {name: it for name, it in env.items() if name.lower().endswith("_proxy") or not is_from_file(name, it)}
-        return without_passwords(kept) | {name: env[name] for name in self.variables if name in env}
+        if found.sockets:
+            kept.pop(SSH_AGENT, None)
+        return without_passwords(kept) | {name: env[name] for name in self.variables if name in env} | found.variables
 
     def _revealed(self) -> list[str]:
         """A link that a child has made in a project gives back nothing outside it."""
@@ -162,7 +184,7 @@ def _linked(top: str, most: int | None) -> "Iterator[tuple[str, tuple[int, int]]
         except OSError:
             continue
         if stat.S_ISDIR(status.st_mode):
-            if os.path.basename(path) not in NOT_SEARCHED:
+            if os.path.basename(path) not in (*NOT_SEARCHED, "spills"):
                 todo += [entry.path for entry in _entries(path)]
         elif status.st_nlink > 1:
             yield path, (status.st_dev, status.st_ino)

@@ -31,11 +31,18 @@ def add(mounts: Mounts, rules: Rules, found: "Found") -> list[str]:
         if os.path.isdir(path):
             mounts[path] = _empty(path, path)
             sealed.append(path)
+        elif path in found.copies:
+            mounts[path] = ["--ro-bind", found.copies[path], path]
         elif (folder := os.path.dirname(path)) in sealed or _rebuild(mounts, folder, rules):
             sealed += [folder] * (folder not in sealed)
             mounts.pop(path, None)
         else:
             mounts[path] = _empty(path, path)
+    for path in filter(is_in_sight, filter(os.path.exists, found.sockets)):
+        mounts[path] = _empty(path, path)
+    for folder in {os.path.dirname(copy) for copy in found.variables.values()}:
+        if not is_in_sight(folder):
+            mounts[folder] = ["--ro-bind", folder, folder]
     for path in found.shown:
         if beneath(path, hidden) and not found.hides(real := os.path.realpath(path)):
             mounts.setdefault(path, ["--bind" if rules.is_open or beneath(path, writable) else "--ro-bind", real, path])

@@ -46,7 +46,7 @@ class Projects:
         gives_way = not own.verify or (self._gave(own, "verify") and "verify" not in sibling.spec.from_top)
         if spec.rights.sandbox == "read-only" or not gives_way:
             return spec
-        keys = [key for key in COMMAND_KEYS if getattr(theirs, key) is not None and not (key == "env" and own.outside)]
+        keys = [key for key in COMMAND_KEYS if getattr(theirs, key) is not None]
         return spec.model_copy(update={"template": own.model_copy(update={key: getattr(theirs, key) for key in keys})})
 
     async def settle(self, entry: Entry, spec: Spec, sibling: Child | None) -> Spec:

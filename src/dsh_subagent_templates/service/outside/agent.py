@@ -261,6 +261,7 @@ class OutsideChild:
             hide=(spec.hiding.entries if spec.hiding else ()) or None,
             hidden=self._surroundings.hidden(child, with_code=True),
             project=self._surroundings.project(child),
+            env=self._surroundings.variables(child),
             launcher=self._surroundings.launcher(child),
             parents_folders=self._surroundings.parents_folders(child),
             context=wording.child_context(child.name, inherits=inherits)

@@ -16,7 +16,7 @@ from ...core.errors import CallError
 from ...host import methods
 from ...host.calls import PeerCall
 from ...host.protocol import Nothing
-from ...sandbox import Hidden, Policy, secrets, this_machine, views, withheld
+from ...sandbox import Hidden, Policy, secrets, spills, this_machine, views, withheld
 from ...sandbox.keeper.patterns import matches
 
 _SHELLS = ("bash", "Bash", "pwsh", "run_code", "terminal_open")
@@ -95,6 +95,8 @@ def hidden_from(spec: Spec | None, home: Path, needed: Iterable[Path] = ()) -> H
     written = [*hiding.anchored(settled.entries, user, settled.projects), *map(hiding.literal, settled.paths)]
     revealed = hiding.anchored([it for it in settled.revealed if not it.startswith("$")], user, settled.projects)
     kept = [*roots, *needed, *([checkout.root.parent] if checkout else [])]
+    if settled.entries:  # DSH's web app keeps copies of the files that a session has changed
+        written += map(hiding.literal, spills.snapshots())
     if settled.in_checkouts:
         if checkout:
             written += _in_checkout(written, settled, checkout.root)
@@ -109,12 +111,13 @@ def hidden_from(spec: Spec | None, home: Path, needed: Iterable[Path] = ()) -> H
     # Templates and profiles in DSH's home are trusted, so a child that could write there could give itself any right.
     is_guarded = spec and spec.rights.sandbox == "workspace-write" and not roots[0].is_relative_to(home.resolve())
     folder = (spec.isolation.top if spec.isolation else spec.root) if spec else None
-    return secrets.secrets({"DSH_HOME": str(home.absolute())}, *settled.homes, folder=folder).adding(
+    copies = home.resolve() / "subagent-temp" / "settings"
+    return secrets.secrets({"DSH_HOME": str(home.absolute())}, *settled.homes, folder=folder, copies=copies).adding(
         written=written,
         guarded=[str(home.resolve())] if is_guarded else [],
         revealed=revealed,
         variables=_variables(settled.revealed),
-        needed=map(str, kept),
+        needed=map(str, [*kept, copies]),
         projects=_unique([*settled.projects, *map(str, roots)]),
         env_files=_unique([str(home / ".env"), *(f"{project}/.env" for project in settled.projects)]),
     )
