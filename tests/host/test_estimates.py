@@ -78,6 +78,13 @@ def test_the_agents_of_a_top_sessions_workflow_keep_to_the_tree_budget(parent, s
     assert len(run_workflow(parent, stage, *(look(number, input_tokens=250_000) for number in range(9)))) == 2
 
 
+def test_they_keep_to_a_projects_tree_budget_too(host, stage, tmp_path):
+    (tmp_path / ".dsh").mkdir()
+    (tmp_path / ".dsh/subagents.yaml").write_text("treeBudget: {tokens: 100000}")
+    parent = stage.session(host, cwd=str(tmp_path))
+    assert len(run_workflow(parent, stage, *(look(number, input_tokens=60_000) for number in range(9)))) == 2
+
+
 def test_the_web_search_of_a_workflows_agent_counts(parent, stage):
     search = Reply(Call("web_search", queries=["anything"]), input_tokens=390_000)
 

@@ -7,7 +7,7 @@ from functools import reduce
 
 from ...core.children.usage import Spend
 from ...core.config.ceilings import lowest
-from ...core.config.models import Budget
+from ...core.config.models import Budget, TreeBudget
 from ...core.life.accounts import Tally
 from ...core.life.budget import Bound
 from ...core.life.causes import Cause
@@ -32,6 +32,7 @@ class Budgets:
     _cap: Budget | None = None
     _began_at: float | None = None
     _tops: set[str] = field(default_factory=set)
+    _for_workflows: dict[str, TreeBudget] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._ledger.bounds = self.over
@@ -39,6 +40,13 @@ class Budgets:
     def set_cap(self, cap: Budget | None) -> None:
         """For a program that started this DSH: the bound on all that it does."""
         self._cap = cap
+
+    def set_for_workflows(self, top: str, limit: TreeBudget | None) -> None:
+        """The project's `treeBudget`, for DSH's own subagents of that session. A child has it in its spec."""
+        if limit:
+            self._for_workflows[top] = limit
+        else:
+            self._for_workflows.pop(top, None)
 
     def add_top(self, session: str) -> None:
         self._tops.add(session)
@@ -129,7 +137,7 @@ class Budgets:
         if self._cap:
             yield Bound("program", top, self._cap, self._ledger.spent, self._elapsed())
         children = list(filter(None, map(self._store.children.get, line[1:])))
-        of_project = (child.spec.tree_budget for child in children)
+        of_project = [child.spec.tree_budget for child in children] or [self._for_workflows.get(top)]
         if tree and (limit := reduce(lowest, of_project, self._settings.config.tree_budget)):
             yield Bound("tree", top, limit, (used := self._in_task(top)).below + used.workflows)
         for child in children:

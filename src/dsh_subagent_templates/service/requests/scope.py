@@ -11,7 +11,7 @@ from ...core.children.child import OUTSIDE_PROVIDER, Child
 from ...core.children.omissions import omitted
 from ...core.children.scope import allowed_dsh_tools, child_filter, equipped_filter, filter_pattern, lent, may_delegate
 from ...core.config.catalog import Catalog
-from ...core.errors import StoreError
+from ...core.errors import CallError, StoreError
 from ...core.life.states import SessionState
 from ...core.wording import work_wording
 from ...host.protocol import NextRequest, Scope
@@ -67,7 +67,7 @@ class Scopes:
         if child and not child.deleted:
             await self._checkouts.acquire(child)  # a person's message does not wait for the reconciler
             await self._surroundings.acquire(child)
-        if request.owner and settings.config.tree_budget and not self._scheduler.concerns_us(request.owner):
+        if request.owner and self._store.children.get(request.owner) is None:
             await self._follow(request.owner, request.root or "")
         offered = settings.usable and not request.native and may_delegate(settings.config, child)
         catalog = await settings.catalog(request.root) if offered else None
@@ -131,9 +131,15 @@ class Scopes:
         return Role(request.id, child, equipment=self._equipping.tools(spec)), scope.model_copy(update=equipment)
 
     async def _follow(self, session: str, folder: str) -> None:
-        """A session that has never delegated starts a workflow, whose agents count against `treeBudget` too."""
-        async with self._ledger.write(durable=False) as writing:
-            self._store.runs.add(RunRecord(session, "session", "", folder, writing.now))
+        """The agents of a top session's workflow count against `treeBudget` too, even if it has never delegated."""
+        of_project = (await self._settings.catalog(folder)).project.in_force.tree_budget
+        self._budgets.set_for_workflows(session, of_project)
+        if of_project:
+            with contextlib.suppress(CallError):  # on a full disk, the budget still holds as it is written
+                await self._settings.hold_guards(folder)
+        if (of_project or self._settings.config.tree_budget) and not self._scheduler.concerns_us(session):
+            async with self._ledger.write(durable=False) as writing:
+                self._store.runs.add(RunRecord(session, "session", "", folder, writing.now))
 
     def _gate(self, request: NextRequest) -> Literal["light", "ask", "strict"]:
         """When the bridge must ask before a step. Most steps need no check, and asking would only delay them."""
