@@ -383,7 +383,7 @@ declare namespace Dsh {
   }
 
   interface Assembly {
-    sections: { name: string }[];
+    sections: { name: string; text: string }[];
     tools: ToolSchema[];
   }
 
@@ -491,6 +491,11 @@ declare namespace Dsh {
       agentDefaultModel?: { saveSelection(route: CallConfig): Promise<void> };
       agentPresets?: { serviceFor(agent: Dsh.Agent, name: "compaction"): Compaction | undefined };
       compaction?: Compaction;
+      sessionPersistence: {
+        locate?(header: { id: string; cwd: string }): { path?: string } | undefined;
+        findLog?(id: string, signal?: AbortSignal): Promise<unknown>;
+      };
+      skills?: { layers?: { global: SkillLayer; chainLayers(scope: object): SkillLayer[] } };
       sessionProjections: { stateOf<K extends keyof Projections>(session: Dsh.Session, name: K): Projections[K] };
       subagents?: { list(): string[] };
       systemPrompt: { assemble(context: AssemblyContext): Promise<Assembly> };
@@ -500,6 +505,15 @@ declare namespace Dsh {
       "agent/request": Waterfall<{ agent: Dsh.Agent }, Partial<CallConfig>>;
       "internal/dispatch": (mode: string, event: string, args: unknown[]) => void;
       "internal/service": (name: string, service: Dsh.Tools | undefined) => void;
+    }
+
+    interface SkillLayer {
+      providers: { values(): Iterable<{ provider: { watchManager?: SkillWatcher } }> };
+    }
+
+    interface SkillWatcher {
+      projects: Map<string, Set<string>>;
+      releaseRoot(path: string, owner: string): Promise<void>;
     }
 
     interface Projections {

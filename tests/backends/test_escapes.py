@@ -55,10 +55,13 @@ class World:
         parent = self.stage.session(self.host)
         parent.command("/permission danger-full-access")
         cue = (self.stage.lines if backend in AGENTS else self.stage.cue)(*calls, "Tried it all.")
-        before = len(self.stage.model.requests)
+        before, had_codex_folder = len(self.stage.model.requests), (self.host.workspace / ".codex").exists()
         result = parent.call(Call("subagent", name="x", template=template_id, prompt=cue, run_in_background=False))
         parent.call(Call("delete_subagent", names=["x"]))
         self.host.wait_until(lambda: not agent_processes(self.host))
+        # Codex makes this folder to mount over it, and the plugin removes it once Codex has ended.
+        placeholder = self.host.workspace / ".codex"
+        self.host.wait_until(lambda: had_codex_folder or not placeholder.exists())
         assert "Tried it all." in result
         return [request for request in self.stage.model.requests[before:] if request.session_id != parent.id]
 

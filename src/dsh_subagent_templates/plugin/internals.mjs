@@ -4,6 +4,7 @@
  */
 
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import { dirname } from "node:path";
 import { getCallSites } from "node:util";
 
 /** @typedef {Dsh.Inside.CompactionConfig} CompactionConfig */
@@ -192,6 +193,9 @@ export const filePageOf = ({ name }, { value }) =>
  */
 export const stateOf = (root, session, name) => inside(root).get("sessionProjections").stateOf(session, name);
 
+/** @type {WeakMap<object, Map<string, string>>} For a store of logs, the log folder of each session being created. */
+const newSessionFolders = new WeakMap();
+
 /** For a session's header. The web app runs Git to sum up each turn's changes, but only at depth 0. */
 export const NO_TURN_SUMMARIES = { delegationDepth: 1 };
 
@@ -235,6 +239,46 @@ export function disposeButKeepListed(root, handle) {
     if (event === "api-session/removed" && args[0] === handle.agent.id) args[0] = "subagent-none";
   });
   return handle.dispose().finally(undo);
+}
+
+/**
+ * DSH makes sure that a new id is free by looking in the log folder of every workspace, and each checkout has left
+ * such a folder. Our ids belong to one workspace, so while `create` runs this has DSH look in that one alone.
+ * @type {<T>(root: Dsh.Context, header: {id: string, cwd: string}, create: () => Promise<T>) => Promise<T>}
+ */
+export async function withoutSearchingAllLogs(root, header, create) {
+  const logs = instanceOf(inside(root).get("sessionPersistence"));
+  const { findLog } = logs;
+  const file = logs.locate?.(header)?.path;
+  if (!findLog || !file) return create();
+  let folders = newSessionFolders.get(logs);
+  if (!folders) {
+    const known = (folders = new Map());
+    newSessionFolders.set(logs, known);
+    logs.findLog = function (id, signal) {
+      const listProjectDirs = { value: async () => [known.get(id)] };
+      return findLog.call(known.has(id) ? Object.create(logs, { listProjectDirs }) : this, id, signal);
+    };
+  }
+  folders.set(header.id, dirname(dirname(file)));
+  return create().finally(() => folders.delete(header.id));
+}
+
+/**
+ * DSH looks for new skills in each of the last 128 projects twenty times a second, and every checkout is a project.
+ * This ends that for the agent's own folder. DSH begins again when an agent there next asks for its skills.
+ * @type {(root: Dsh.Context, agent: Dsh.Agent) => Promise<unknown>}
+ */
+export async function stopWatchingSkills(root, agent) {
+  const { layers } = instanceOf(inside(root).get("skills")) ?? {};
+  const folder = agent.session.header.cwd ?? "";
+  const providers = layers ? [layers.global, ...layers.chainLayers(agent)].flatMap((it) => [...it.providers.values()]) : [];
+  const closing = providers.flatMap(({ provider: { watchManager } }) => {
+    const paths = [...(watchManager?.projects.get(folder) ?? [])];
+    watchManager?.projects.delete(folder);
+    return paths.map((path) => watchManager?.releaseRoot(path, `project:${folder}`));
+  });
+  return Promise.all(closing);
 }
 
 /**

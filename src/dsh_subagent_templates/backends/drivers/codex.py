@@ -127,6 +127,8 @@ class AgentDriver(Driver[CodexOptions]):
     async def disconnect(self) -> None:
         if self._client:
             await in_thread(self._client.close)
+
+    def remove_leftovers(self) -> None:
         for path in self._placeholders:
             with contextlib.suppress(OSError):
                 path.rmdir()

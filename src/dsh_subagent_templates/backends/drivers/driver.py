@@ -76,6 +76,9 @@ class Driver(Conversation, Generic[OptionsT]):
     async def disconnect(self) -> None:
         """Close the SDK's client, however far `connect` got."""
 
+    def remove_leftovers(self) -> None:
+        """Delete what the agent made only for its own use. Called once none of its processes can make that again."""
+
     @property
     def instructions(self) -> str:
         return "\n\n".join(filter(None, [self.request.persona, self.request.context, self._answer_format()]))
@@ -185,6 +188,7 @@ class Driver(Conversation, Generic[OptionsT]):
         leaving = asyncio.create_task(self.disconnect())
         await asyncio.wait([leaving], timeout=_EXIT_SECONDS)
         await leash.cut()
+        self.remove_leftovers()
         with contextlib.suppress(Exception):
             await asyncio.wait_for(leaving, _EXIT_SECONDS)
 
