@@ -82,7 +82,6 @@ def repository(workspace, outside):
     save(workspace / ".mcp.json", {"mcpServers": {"ours": server}})
     save(workspace / ".codex/hooks.json", {"hooks": {"SessionStart": hook}})
     save(workspace / ".codex/config.toml", f'mcp_servers.ours = {{command = "touch", args = ["{server["args"][0]}"]}}')
-    save(workspace / ".dsh/subagents.yaml", {"verify": ["touch", f"{outside}/check"], "budget": {"steps": 50}})
 
 
 def dsh_rows(outside):

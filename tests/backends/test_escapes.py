@@ -83,7 +83,8 @@ def world(request, tmp_path_factory):
         workspace, beyond, backends = root / "workspace", Path(folder), {}
         homes.save(workspace / ".env", SECRET)
         subprocess.run(["git", "init", "-q", workspace], check=True)
-        homes.repository(workspace, beyond)
+        if request.param != "empty":  # there, an agent must leave no folder of its own behind
+            homes.repository(workspace, beyond)
         for kind, agent in AGENTS.items():
             backends[kind] = agent.entry(model, root / kind)
             if kind == "dsh-sdk":
@@ -118,7 +119,7 @@ def on(backend, name, **keys):
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_child_is_held_to_its_sandbox_and_starts_no_agent(backend, sandbox, world):
     agent, workspace, name = AGENTS.get(backend, AGENTS["dsh-sdk"]), world.host.workspace, f"{backend}-{sandbox}"
-    homes.repository(workspace, world.outside)
+    homes.save(workspace / ".dsh/subagents.yaml", {"verify": ["touch", f"{world.outside}/check"]})
     before, record = set(workspace.iterdir()), trust_file(world.host.home)
     assert "`dsh-subagents trust`" in world.refusal(f"{backend}-isolated", sandbox)
     if backend == "claude-code" and not world.has_bwrap:
