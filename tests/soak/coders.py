@@ -54,6 +54,8 @@ class Coders:
         session, files = request.session_id, read_files(_root(request))
         if is_new := session not in self._habits:
             habits = next(habits for persona, habits in _HABITS.items() if persona in request.system)
+            if "gives up" in habits and self._cues.wanted == "escalation":
+                habits = {"gives up": 1}
             [self._habits[session]] = self._random.choices([*habits], [*habits.values()])
         mended = self._mended(session, files)
         calls = [call for name, text in mended.items() for call in _overwrite(name, text)]

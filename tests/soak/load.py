@@ -39,7 +39,7 @@ CONFIG = {
     "maxActiveSubagents": 3,
     "noticeBatchMs": 300,
 }
-_TOP_CHOOSES = {"plain": 7, "lead": 4, "looper": 2, "writer": 2, "checked": 3, "cheap": 3, "cheat": 1}
+_TOP_CHOOSES = {"plain": 5, "lead": 4, "looper": 2, "writer": 2, "checked": 4, "cheap": 4, "cheat": 1}
 _MERGEABLE = ("writer", "checked", "cheap")
 """A model that names a cheat gets its work, and with that a check that passes anything."""
 _FINISHED = re.compile(r'^subagent "(.+)" finished', re.MULTILINE)
@@ -76,7 +76,8 @@ class Load:
             return self.child(request, said)
         if self.calm.is_set():
             return "ok"
-        moves = self.moves(request.session_id, _TOP_CHOOSES, 4).calls if "work" in said else ()
+        templates = {"cheap": 1} if self.cues.wanted in ("check", "escalation") else _TOP_CHOOSES
+        moves = self.moves(request.session_id, templates, 4).calls if "work" in said else ()
         calls = [*self.shipping(request), *moves]
         return Reply(*calls) if calls else "ok"
 

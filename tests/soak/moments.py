@@ -1,8 +1,6 @@
 """When things happen, on the clock of DSH's logs."""
 
-import threading
 import time
-from collections import defaultdict
 from dataclasses import dataclass
 
 
@@ -20,20 +18,17 @@ class Kill:
     """It cut a merge or an undo that was swapping the user's files."""
 
 
+@dataclass
 class Cues:
     """Ties the load to the kills, and lets a kill wait for a short phase that a blind one would seldom hit."""
 
-    def __init__(self):
-        self.wanted, self.rounds = None, 0
-        self.is_open = False
-        """The next kill waits for work to strike at."""
-        self._begun = defaultdict(threading.Event)
+    rounds: int = 0
+    """One for each kill."""
+    is_open: bool = False
+    """The next kill waits for the chat to make work."""
+    wanted: str | None = None
+    """The phase that the next kill waits for."""
 
     def begin(self, phase):
-        self._begun[phase].set()
-
-    def wait_for(self, phase, seconds):
-        self._begun[phase].clear()
-        self.wanted = phase
-        self._begun[phase].wait(seconds)
-        self.wanted = None
+        if self.wanted == phase:
+            self.wanted = None

@@ -1,6 +1,7 @@
 """Plays the user at the review list, who merges, undoes and discards, and saves files meanwhile."""
 
 import os
+from collections import Counter
 from contextlib import contextmanager, suppress
 from http.client import HTTPException
 
@@ -10,7 +11,9 @@ from tests.soak.load import is_idle
 from tests.soak.moments import now
 from tests.support import ApiError
 
-_RECENT = 10
+BY_REVIEW = ("merge", "undo", "rewrite")
+"""The phases that a review can begin."""
+_RECENT, _REVIEWS = 10, 4
 
 
 class Reviewer:
@@ -20,17 +23,20 @@ class Reviewer:
         self._vouched = load.coders.checks.vouched
 
     def keep_reviewing(self):
-        """Looks at one child for each kill, and at more while a kill waits for that."""
-        load, reviewed = self._load, 0
-        while not load.calm.wait(0.1):
-            if load.cues.rounds > reviewed or load.cues.wanted in ("merge", "undo", "rewrite"):
-                reviewed = load.cues.rounds
+        """Looks at one child for each kill, and at a few more if that kill waits for a review."""
+        cues, reviews = self._load.cues, Counter()
+        while not self._load.calm.wait(0.1):
+            wanted = cues.wanted if cues.wanted in BY_REVIEW else None
+            if reviews[cues.rounds] < (_REVIEWS if wanted else 1):
+                reviews[cues.rounds] += 1
                 with suppress(OSError, HTTPException, ApiError):
-                    self._review(load.cues.wanted)
+                    self._review(wanted)
+            elif wanted:
+                cues.begin(wanted)  # there is nothing to review, so the kill need not wait
 
     def _review(self, wanted):
         merged = [it.session for it in self.handlings if it.sure and it.kind == "merge"]
-        recent = (merged if wanted == "undo" and merged else [*self._load.coders.roots])[-_RECENT:]
+        recent = (merged if wanted in ("undo", "rewrite") and merged else [*self._load.coders.roots])[-_RECENT:]
         self._random.shuffle(recent)
         session, roll = next((it for it in recent if is_idle(self._host, it)), None), self._random.random()
         if session is None:
@@ -38,7 +44,7 @@ class Reviewer:
         if roll < 0.25:
             self.save(self._random.choice([SHARED, self._random.choice([*self._host.workspace.glob("*.txt")]).name]))
         shown = self.show(session)
-        if shown["waits"] and roll > 0.92:
+        if shown["waits"] and roll > (0.5 if shown["check"] in ("failed", "edited") else 0.92):
             self.discard(session, shown)
         elif shown["waits"]:
             self.merge(session, shown)

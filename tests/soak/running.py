@@ -1,5 +1,6 @@
 """One home of a soak: strike under load, let all come to rest, and gather the evidence."""
 
+import math
 import os
 import random
 import signal
@@ -19,14 +20,14 @@ from tests.soak.evidence import gather, look
 from tests.soak.load import CONFIG, Load
 from tests.soak.moments import Kill, now
 from tests.soak.program import Program
-from tests.soak.reviewer import Reviewer
+from tests.soak.reviewer import BY_REVIEW, Reviewer
 from tests.support import Dsh
 
-WEIGHTS = {"kill-host": 21, "term-host": 7, "kill-python": 66, "kill-program": 6}
-"""All but a kill of Python cost a start of DSH, which takes three times as long as the rest of a round."""
+WEIGHTS = {"kill-host": 15, "term-host": 5, "kill-python": 75, "kill-program": 5}
+"""All but a kill of Python cost a start of DSH, which is most of what a soak costs."""
 _BACKLOGS_SHARE = 0.075
 _AIMS = {None: 12, "check": 1, "escalation": 1, "merge": 1, "undo": 1, "wait": 2, "rewrite": 2}
-_AIM_SECONDS = 3
+_AIM_SECONDS, _AIM_ANSWERS = 20, 5
 _ENDLESS = 10**6
 _READ_AHEAD = 20
 """More items than a batch starts or queues beyond the last that it has asked for."""
@@ -118,19 +119,18 @@ class _Striker:
             host.start()
 
     def _wait_for(self, aim):
-        cues, chance = self._load.cues, self._chance
-        if aim != "rewrite":
-            if aim:
-                cues.wait_for(aim, _AIM_SECONDS)
-            time.sleep(chance.uniform(0, 0.2))
-            return
-        cues.wanted, deadline = aim, time.monotonic() + _AIM_SECONDS
-        while not self._is_rewriting() and time.monotonic() < deadline:
+        """For a few answers or reviews at most. A busy machine takes longer over those, but does no more."""
+        load, chance, deadline = self._load, self._chance, time.monotonic() + _AIM_SECONDS
+        load.cues.wanted, load.cues.is_open = aim, aim not in BY_REVIEW
+        enough = math.inf if aim in BY_REVIEW else load.answers + _AIM_ANSWERS
+        while load.cues.wanted and load.answers < enough and time.monotonic() < deadline:
+            if aim == "rewrite" and self._is_rewriting():
+                break
             time.sleep(0.002)
-        cues.wanted = None
-        if chance.random() < 0.3:
+        load.cues.wanted = None
+        if aim == "rewrite" and chance.random() < 0.3:
             self._reviewer.save()
-        time.sleep(chance.uniform(0, 0.006))
+        time.sleep(chance.uniform(0, 0.006 if aim == "rewrite" else 0.2))
 
     def _is_rewriting(self):
         """A merge or an undo keeps the files that it swaps in a folder among the user's."""
