@@ -7,9 +7,10 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from subprocess import DEVNULL, PIPE
+from subprocess import DEVNULL, PIPE, Popen
 from typing import IO
 
 from ..core.errors import CallError
@@ -19,6 +20,8 @@ OLDEST = (2, 38)  # for `merge-tree --write-tree`
 _SECONDS = 600
 _NO_PROGRAMS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
 _versions: dict[str, str] = {}
+_WAITERS = ThreadPoolExecutor(256, "git")
+"""A thread waits for each running Git. With asyncio's subprocesses, a short command costs us twice as much CPU time."""
 
 
 class CheckoutError(CallError):
@@ -51,9 +54,9 @@ class Git:
         ok: tuple[int, ...] = (0,),
     ) -> tuple[int, bytes]:
         """Returns the status and the output. What may be as large as a file goes through `into`, not our memory."""
-        starting = asyncio.ensure_future(
-            asyncio.create_subprocess_exec(
-                *(_program(), *_NO_PROGRAMS, *args),
+        try:
+            process = Popen(  # noqa: ASYNC220 (asyncio starts its own on the loop too)
+                [_program(), *_NO_PROGRAMS, *args],
                 stdin=(PIPE if stdin else DEVNULL) if isinstance(stdin, bytes) else stdin,
                 stdout=into or PIPE,
                 stderr=PIPE,
@@ -62,23 +65,21 @@ class Git:
                 pass_fds=self.locks,
                 start_new_session=True,
             )
-        )
-        try:
-            process = await asyncio.shield(starting)
-        except asyncio.CancelledError:
-            # asyncio would end only Git itself, and race its own watcher for the status.
-            with contextlib.suppress(OSError):
-                await _end(await starting)
-            raise
         except OSError as error:
             raise CheckoutError(f"Git cannot be run in {self.cwd}: {error.strerror}.") from None
+        given = stdin or None if isinstance(stdin, bytes) else None
+        ending = asyncio.wrap_future(_WAITERS.submit(process.communicate, given))
         try:
             async with asyncio.timeout(_SECONDS):
-                stdout, stderr = await process.communicate(stdin or None if isinstance(stdin, bytes) else None)
+                stdout, stderr = await asyncio.shield(ending)
         except TimeoutError:
             raise CheckoutError(f"`git {args[0]}` did not finish within {_SECONDS} s in {self.cwd}.") from None
         finally:
-            status = await _end(process)
+            if not ending.done():
+                if process.returncode is None:
+                    kill_tree(process.pid)
+                await asyncio.wait([ending])
+        status = process.returncode
         if status not in ok or (self.fatal_warning and self.fatal_warning in stderr):
             raise GitFailed(str(args[0]), stderr)
         return status, stdout or b""
@@ -99,12 +100,6 @@ class Git:
     async def contains(self, tip: str, commit: str) -> bool:
         """Whether `commit` is in the history of `tip`. One that Git has collected is not."""
         return (await self.run("merge-base", "--is-ancestor", commit, tip, ok=(0, 1, 128)))[0] == 0
-
-
-async def _end(process: asyncio.subprocess.Process) -> int:
-    if process.returncode is None:
-        kill_tree(process.pid)
-    return await process.wait()
 
 
 def joined(fields: Iterable[str]) -> bytes:

@@ -56,7 +56,7 @@ async def propose(bench: Workbench, branch: str, message: str, onto: str | None,
         return proposal
     await destination.publish(parent, commit, slug(branch))
     commit = await signing.as_configured(bench, commit, parent)
-    changed = await bench.shadow.differences(await bench.shadow.tree_of(parent), commit)
+    changed = await bench.shadow.differences(await bench.shadow.tree_of(parent), await bench.shadow.tree_of(commit))
     before, after = [(await commits.files_of(bench, it)).tree for it in (parent, commit)]
     result = Merge("merged", tuple(printable(it.path) for it in changed), commit)
     return replace(proposal, result=result, files=Specimen.of(bench, before, after), checked=checks.get(after))

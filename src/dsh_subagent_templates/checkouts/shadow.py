@@ -19,9 +19,10 @@ from .git import Git, is_under, printable, quoted
 
 SUBMODULE = "160000"
 T = TypeVar("T")
-_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+_IDS = re.compile("(?:(?:[0-9a-f]{40}|[0-9a-f]{64}) ?)+")
 _OUTLINE = re.compile(rf"(?<![^\0])(?={SUBMODULE}|[^\0]*[\t/]\.gitattributes\0)(\d+) \w+ (\w+)\t([^\0]*)")
 _REMEMBERED = 1000
+_REMEMBERED_DIFFERENCES = 50
 _LOOSE_OBJECTS = 100  # as in `git fetch`
 _SEALED = {
     "GIT_CONFIG_GLOBAL": os.devnull,
@@ -65,11 +66,12 @@ class Outline:
 # What an id names is the same in every repository and at any time, and asking Git costs a process.
 _trees: dict[str, str] = {}
 _outlines: dict[str, Outline] = {}
+_differences: dict[str, tuple[Difference, ...]] = {}
 _configs: dict[tuple[int, str], bytes] = {}
 
 
 def _remember(known: dict[str, T], name: str, value: T) -> T:
-    if _ID.fullmatch(name):
+    if _IDS.fullmatch(name):
         if len(known) >= _REMEMBERED:
             known.clear()
         known[name] = value
@@ -164,12 +166,16 @@ class Shadow:
     async def differences(self, old: str, new: str) -> list[Difference]:
         if old == new:
             return []
+        if known := _differences.get(pair := f"{old} {new}"):
+            return list(known)
         fields = await self.git.fields("diff-tree", "-r", "--no-renames", old, new)
         found = []
         for summary, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old_id, new_id, status = summary[1:].split()
             sides = None if status == "A" else f"{old_mode} {old_id}", None if status == "D" else f"{new_mode} {new_id}"
             found.append(Difference(path, *sides))
+        if len(found) <= _REMEMBERED_DIFFERENCES:
+            _remember(_differences, pair, tuple(found))
         return found
 
     async def changes(self, old: str, new: str) -> list[Change]:

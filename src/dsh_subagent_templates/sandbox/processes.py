@@ -43,6 +43,10 @@ async def kept(
     command: Sequence[str], cwd: Path, env: Mapping[str, str], *, stdout: int, stderr: int
 ) -> AsyncIterator[Kept]:
     """Run `command` with no input. Leaving the block ends it, with all that it started."""
+    confine = keeper_command("confine")
+    # The keeper's own fork sets up our sandbox, since one more start of Python would take as long as all the rest.
+    sandboxed = list(command[: len(confine)]) == confine
+    order = {"confine": command[len(confine) :]} if sandboxed else {"command": command, "env": dict(env)}
     ours, theirs = socket.socketpair()
     with theirs:
         reader, writer = await asyncio.open_unix_connection(sock=ours)
@@ -51,6 +55,7 @@ async def kept(
                 *keeper_command("command"),
                 str(theirs.fileno()),
                 cwd=cwd,
+                env=env if sandboxed else None,
                 stdin=DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
@@ -61,7 +66,7 @@ async def kept(
             writer.close()
             raise
     try:
-        writer.write(json.dumps({"command": list(command), "env": dict(env)}).encode() + b"\n")
+        writer.write(json.dumps(order).encode() + b"\n")
         yield Kept(keeper, reader)
     finally:
         writer.close()
