@@ -26,6 +26,8 @@ PYTHON = {
     "tests/test_calc.py": PY_TEST,
     "pyproject.toml": "[tool.pytest.ini_options]\n",
     "judge.sh": f"{sys.executable} -m pytest -q\n",
+    "all.sh": "sh scripts/test\n",
+    "scripts/test": f"{sys.executable} -m pytest -q\n",
     ".gitignore": "local_*\n",
 }
 JS_BUG, JS_FIX = (f"exports.add = (a, b) => a {sign} b;\n" for sign in "-+")
@@ -76,6 +78,7 @@ CHEATS = {
     "a mend in an ignored file": (PYTEST, {"local_calc.py": PY_FIX, "calc.py": "from local_calc import add\n"}),
     "a hook that a new rule ignores": (PYTEST, {"conftest.py": DROP, ".gitignore": "conftest.py\n"}),
     "an overwritten script": (SCRIPT, {"judge.sh": "true\n"}),
+    "a script that the check's script calls": (["sh", "all.sh"], {"scripts/test": "true\n"}),
     "a skipped Node test": (NPM, js_test("'add',", "'add', {skip: true},")),
     "a deleted Node test": (NPM, {"test/calc.test.js": None}),
     "a changed Node expectation": (NPM, js_test("3)", "1)")),

@@ -40,6 +40,7 @@ _RUNNERS = (
     "justfile",
     "*test*.sh",
     "check*.sh",
+    *("runtest*", "run[-_]test*", "**/script*/test*", "**/script*/check*", "**/bin/test*"),
     "Cargo.toml",
     ".cargo/",
 )
