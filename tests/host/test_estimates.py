@@ -3,7 +3,7 @@
 import pytest
 
 from dsh_subagent_templates.testing import Call, Reply
-from tests.stage import template
+from tests.stage import Gate, template
 
 pytestmark = pytest.mark.slow
 
@@ -12,6 +12,7 @@ TEMPLATES = [
     template("roomy", budget={"tokens": 250_000}, provider="a", model="x"),
     template("searcher", budget={"tokens": 10_000}, toolFilter={"allow": ["web_search"]}),
 ]
+TEMPLATES += [template("hurried", provider="a", model="x", budget={"seconds": 4})]
 CONFIG = {"templates": TEMPLATES, "noticeBatchMs": 0, "treeBudget": {"tokens": 400_000}}
 
 
@@ -58,6 +59,15 @@ def test_streams_that_break_count_at_the_size_of_the_request(parent, stage):
 
     (report,) = parent.received(1)
     assert "token budget of 250,000" in report and "; ~300," in report and len(stage.requests(child.prompt)) == 3
+
+
+def test_a_reply_that_is_cut_off_before_its_usage_comes_counts(parent, stage):
+    child = parent.start("one", "hurried", Gate(saying="So far so"))
+
+    (report,) = parent.received(1)
+    (request,) = stage.requests(child.prompt)
+    tokens = int(report.split("; ~")[1].split()[0].replace(",", ""))
+    assert "So far so" in report and request.size / 4 < tokens < request.size
 
 
 def test_the_request_behind_a_web_search_counts(parent, stage):

@@ -39,7 +39,7 @@ def charges_of(fold: Fold, kind: str, data: dict[str, Any], time: float) -> Iter
         # The tries that broke off were this very request, whose size is now known.
         short = sum(max(tokens.input - guess, 0) for guess in turn.broken_inputs)
         yield from [Charge(route, Tokens(input=short), time, "estimate")] if short else ()
-    elif not data.get("interrupted"):
+    else:
         yield Charge(route, tokens := _guess(data, data["message"]["content"]), time, "estimate")
     if kind == "assistant/message":
         turn.broken_inputs, fold.last_input = [], tokens.input or fold.last_input
@@ -63,7 +63,7 @@ def _of_failed_try(turn: Turn, route: str, data: dict[str, Any], time: float) ->
     if (tokens := tokens_of(next((it["usage"] for it in reversed(chunks) if it.get("usage")), {}))).total:
         turn.broken_inputs.append(tokens.input)
         yield Charge(route, tokens, time)
-    elif streamed and any(chunk.get("reason", {}).get("kind") == "error" for chunk in chunks):
+    elif streamed:
         tokens = _guess(data, "".join(streamed))
         turn.broken_inputs.append(tokens.input)
         yield Charge(route, tokens, time, "estimate")
