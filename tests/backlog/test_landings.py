@@ -11,7 +11,7 @@ from dsh_subagent_templates.core.changes import CheckResult, Merge
 from dsh_subagent_templates.core.errors import CallError
 from dsh_subagent_templates.service.commands.branch_queue import BranchQueues
 from dsh_subagent_templates.service.commands.landing import Landing
-from dsh_subagent_templates.service.resources.check_turns import Sharing
+from dsh_subagent_templates.service.resources.check_turns import Sharing, is_shared_service
 from dsh_subagent_templates.service.resources.checker import Checker
 from tests.checkouts.repos import edited
 from tests.checkouts.test_branches import filtered  # noqa: F401
@@ -158,6 +158,11 @@ else:
     found = await asyncio.gather(*(team.checker.of_work(child) for child, _ in hired))
 
     assert {it.state for it in found} == {"passed" if if_taken == "raise" else "failed"} and len(reasons) == 1
+
+
+def test_a_database_on_another_machine_counts_as_shared_and_a_website_does_not():
+    places = [("192.0.2.1", 5432), ("127.0.0.1", 443), ("192.0.2.1", 443), ("127.0.0.1", 40_000)]
+    assert [is_shared_service(*place) for place in places] == [True, True, False, False]
 
 
 @pytest.mark.parametrize("how", [{"branch": "night"}, {"commit": True}], ids=["branch", "commit"])

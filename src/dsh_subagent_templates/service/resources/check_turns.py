@@ -18,6 +18,7 @@ import psutil
 Reserve = Callable[[str], contextlib.AbstractAsyncContextManager[None]]
 _FIRST_PASSING_PORT = 32768
 """From here on a system hands out ports to whoever asks, so no database waits there."""
+_WEB_PORTS = (80, 443)
 _CLOSE_WATCH_SECONDS, _WATCH_SECONDS = 0.05, 2
 
 
@@ -39,7 +40,7 @@ class Sharing:
 
     @contextlib.asynccontextmanager
     async def watching(self, folder: Path, *, closely: bool = False) -> AsyncIterator[None]:
-        """Look out for a process in `folder` that serves a port, or uses a service of this machine."""
+        """Look out for a process in `folder` that serves a port, or uses a service such as a database."""
 
         async def watch() -> None:
             pause = _CLOSE_WATCH_SECONDS if closely else _WATCH_SECONDS
@@ -111,6 +112,11 @@ def _port_in_use(folder: Path) -> int | None:
             for it in process.net_connections("tcp") if Path(process.cwd()).is_relative_to(folder) else ():
                 if it.status == psutil.CONN_LISTEN:
                     return it.laddr.port
-                if it.raddr and it.raddr.port < _FIRST_PASSING_PORT and ipaddress.ip_address(it.raddr.ip).is_loopback:
+                if it.raddr and is_shared_service(it.raddr.ip, it.raddr.port):
                     return it.raddr.port
     return None
+
+
+def is_shared_service(address: str, port: int) -> bool:
+    """Whether checks could meet there. A website on another machine is taken for a source of packages."""
+    return port < _FIRST_PASSING_PORT and (port not in _WEB_PORTS or ipaddress.ip_address(address).is_loopback)
