@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import hashlib
 import os
 import shutil
 import stat
@@ -15,6 +16,10 @@ from .git import GitFailed, is_under, joined
 from .origin import History
 from .overlapping import both
 from .shadow import SUBMODULE, Shadow, configured, set_entries
+
+_REMEMBERED = 1000
+_last_trees: dict[Path, tuple[bytes | None, str]] = {}
+"""For each index, its digest at the last snapshot and the tree that it gave. Most snapshots find nothing new."""
 
 
 class Files:
@@ -62,14 +67,14 @@ class Files:
         """All that is tracked or not ignored. What `base` has counts as tracked, and `private` files as ignored."""
         paths = await self.git.fields("diff-files", "--name-only")
         if base:
-            paths += await self.git.fields("diff-index", "--cached", "--name-only", "--diff-filter=D", base)
+            paths += await self._lacking(base)
             paths += [path for path in await self._added_by_force() if path not in private]
         await self._read(paths)
         untracked = await self._untracked() + await self._renamed_in_case()
         for folder in self.nested:
             untracked += (await self._inside(folder))[0]
         await self._read([path for path in untracked if path not in private])
-        return await self.git.text("write-tree")
+        return await self._tree()
 
     async def reread(self, paths: Collection[str]) -> str:
         """The last snapshot with these paths read again, even if they are ignored or look unchanged."""
@@ -78,6 +83,25 @@ class Files:
         await set_entries(self.git, {path: entry for entry, path in entries if path in paths}, self._id_length)
         await self._read(paths)
         return await self.git.text("write-tree")
+
+    async def _tree(self) -> str:
+        if tree := await self._known_tree():
+            return tree
+        tree = await self.git.text("write-tree")
+        if len(_last_trees) >= _REMEMBERED:
+            _last_trees.clear()
+        _last_trees[self._index] = await in_thread(_digest, self._index), tree
+        return tree
+
+    async def _known_tree(self) -> str | None:
+        digest, tree = _last_trees.get(self._index, (None, None))
+        return tree if digest and digest == await in_thread(_digest, self._index) else None
+
+    async def _lacking(self, base: str) -> list[str]:
+        """The files of `base` that the index does not have."""
+        if tree := await self._known_tree():
+            return [it.path for it in await self._shadow.differences(base, tree) if it.new is None]
+        return await self.git.fields("diff-index", "--cached", "--name-only", "--diff-filter=D", base)
 
     async def _added_by_force(self) -> list[str]:
         """Ignored files in the folder's own index. Only their names are taken from it."""
@@ -144,6 +168,12 @@ class Files:
         if present:
             options = ("--add", "--remove", "--replace", "-z", "--stdin")
             await self.git.run("update-index", *options, stdin=joined(sorted(present)))
+
+
+def _digest(index: Path) -> bytes | None:
+    with contextlib.suppress(FileNotFoundError), index.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+    return None
 
 
 def _git_dir(top: Path) -> Path:
