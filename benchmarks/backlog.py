@@ -113,12 +113,14 @@ def work(tasks: int, verify: list[str]) -> Figures:
         threading.Thread(target=sample, daemon=True).start()
         result = subagents.work([f"Apply {number}" for number in range(tasks)])
         over.set()
+        host_seconds = sum(dsh.cpu_times()[:2])
     assert all(task.status == "landed" for task in result.tasks) and not result.notes, result
     used = resource.getrusage(resource.RUSAGE_SELF)
     return {
         "Checks": started["check"],
         "Git processes for each task": started["git"] / tasks,
         "CPU of Python for each task (ms)": (used.ru_utime + used.ru_stime) / tasks * 1000,
+        "CPU of DSH for each task (ms)": host_seconds / tasks * 1000,
         "Peak memory of Python (MiB)": used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / MIB,
         "Peak memory of DSH (MiB)": peaks["dsh"] / MIB,
         "Peak disk of checkouts (MiB)": peaks["disk"] / MIB,
