@@ -130,21 +130,23 @@ export class Sessions {
       const preset = presets && (wanted.preset ?? (await presets.resolve()).id);
       const seed = wanted.fork ? await this.#history(wanted.fork) : [];
       try {
-        const handle = await this.#root.get("agents").create({
-          sessionId: id,
-          meta: {
-            cwd: root,
-            ...(preset && { agentPreset: preset }),
-            ...(seed.length && { isSeeded: true }),
-            ...(!wanted.summarised && dsh.NO_TURN_SUMMARIES),
-          },
-          ...(seed.length && { seed, inheritedEventCount: seed.length }),
-          agentOptions: route,
-          setup: async (ctx, agent) => {
-            await presets?.mount(ctx, preset);
-            await this.#furnish(agent, wanted);
-          },
-        });
+        const create = () =>
+          this.#root.get("agents").create({
+            sessionId: id,
+            meta: {
+              cwd: root,
+              ...(preset && { agentPreset: preset }),
+              ...(seed.length && { isSeeded: true }),
+              ...(!wanted.summarised && dsh.NO_TURN_SUMMARIES),
+            },
+            ...(seed.length && { seed, inheritedEventCount: seed.length }),
+            agentOptions: route,
+            setup: async (ctx, agent) => {
+              await presets?.mount(ctx, preset);
+              await this.#furnish(agent, wanted);
+            },
+          });
+        const handle = await dsh.withoutSearchingAllLogs(this.#root, { id, cwd: root }, create);
         this.#handles.set(handle.agent, handle);
       } catch (error) {
         if (dsh.refusalOf(error) !== "exists") throw error;
@@ -295,6 +297,7 @@ export class Sessions {
     const below = agents.filter(({ session }) => session.header.parentSession === id);
     if ([agent.inbox.nextStep, agent.inbox.nextTurn, runningJobs(this.#root, id), below].some(({ length }) => length))
       return false;
+    this.#leaveFolder(agent);
     await dsh.disposeButKeepListed(this.#root, handle);
     return true;
   }
@@ -305,6 +308,17 @@ export class Sessions {
     agent?.cancel({ kind: "parent" });
     const workspaces = this.#root.get("workspaceRegistry");
     if (workspaces && (await this.#exists(id))) await workspaces.archiveSession(id, { stopActivity: true });
-    if (agent) await this.#handles.get(agent)?.dispose();
+    if (!agent) return;
+    this.#leaveFolder(agent);
+    await this.#handles.get(agent)?.dispose();
+  }
+
+  /** @param {Dsh.Agent} agent It is about to go. If it is the last in its folder, DSH need not watch that folder. */
+  #leaveFolder(agent) {
+    const folder = `${agent.session.header.cwd}/`;
+    const isInside = (/** @type {Dsh.Agent} */ other) =>
+      other.id !== agent.id && `${this.#root.get("workingDirectory").get(other.session)}/`.startsWith(folder);
+    if (this.#root.get("agents").list().some(isInside)) return;
+    dsh.stopWatchingSkills(this.#root, agent).catch(this.#bridge.warn);
   }
 }
