@@ -6,7 +6,7 @@ import pytest
 
 from dsh_subagent_templates.testing import Call
 from tests.stage import Gate, template
-from tests.support.prefix_cache import PrefixCache
+from tests.support.prefix_cache import PrefixCache, prompt_of
 
 pytestmark = pytest.mark.slow
 
@@ -78,7 +78,7 @@ def test_a_fork_on_another_model_carries_only_its_own_tools(shared_stage, host):
     assert "workflow" not in first.tools and PERSONA in first.system
 
 
-def test_most_siblings_wait_for_the_cache_and_their_list_is_said_once(shared_stage, host, cache):
+def test_siblings_wait_for_the_first_to_fill_the_cache_and_their_list_is_said_once(shared_stage, host, cache):
     parent = shared_stage.session(host)
     parent.start("earlier", "same-price")
     calls = [shared_stage.delegate(f"part {number}", "cheaper-cached") for number in range(8)]
@@ -88,9 +88,10 @@ def test_most_siblings_wait_for_the_cache_and_their_list_is_said_once(shared_sta
 
     firsts = [shared_stage.first_request(call.arguments["prompt"]) for call in calls]
     parent.received(9)
-    # On a busy machine the first token can take longer than siblings wait, and now and then a second one goes ahead.
+    assert len({prompt_of(request).partition(request.prompt)[0] for request in firsts}) == 1
+    # On a busy machine the first token can take longer than siblings wait.
     missed = [request for request in firsts if cache.share(request) < 0.8 and request.time - began < LONGEST_WAIT]
-    assert len(missed) <= 3, [(request.time - began, cache.share(request)) for request in firsts]
+    assert len(missed) <= 1, [(request.time - began, cache.share(request)) for request in firsts]
     assert ['"earlier"' in text for text in results] == [True] + [False] * 7
 
 

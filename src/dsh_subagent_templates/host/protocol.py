@@ -56,6 +56,13 @@ class SessionIds(Model):
     ids: list[str]
 
 
+class SharedBeginning(Model):
+    """The tools and the system prompt of a child's first request, which a sibling has just sent too."""
+
+    route: Route
+    characters: int
+
+
 class Attach(Model):
     id: str
     resumed: bool

@@ -3,17 +3,15 @@
 import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** No child waits longer than this for a sibling's first token. */
-const LONGEST_WAIT_MS = 3000;
-/** Providers keep an entry for five minutes or more. */
+/** Providers keep an entry for five minutes or more, so a beginning is forgotten before that. */
 const WARM_MS = 240_000;
-/** Providers cache nothing under 1,024 tokens. */
-const LEAST_CHARS = 4000;
+
+/** @typedef {{sentAt: number, answered: AbortSignal}} Filling The first request with some beginning. */
 
 export class Caching {
   /** @type {WeakMap<object, Dsh.RequestHeader | undefined>} Per fork, the last request in the log that it inherited. */
   #inherited = new WeakMap();
-  /** @type {Map<string, {filled: Promise<unknown>, isOpen: boolean}>} By the digest of route, tools and system prompt. */
+  /** @type {Map<string, Filling>} By the digest of route, tools and system prompt. */
   #beginnings = new Map();
   #bridge;
 
@@ -48,11 +46,10 @@ export class Caching {
     if (!agent || !this.#bridge.isChild(agent) || messages.some(({ role }) => role === "assistant")) return next();
     const system = messages.filter(({ role }) => role === "system").map(({ content }) => content);
     const beginning = JSON.stringify([provider, model, tools, system]);
-    if (beginning.length < LEAST_CHARS) return next();
     const key = createHash("sha1").update(beginning).digest("hex");
     const known = this.#beginnings.get(key);
     if (!known) return firstChunkAborts(this.#expect(key), next);
-    return known.isOpen ? next() : this.#follow(known.filled, request, next);
+    return known.answered.aborted ? next() : this.#follow(known, beginning.length, request, next);
   }
 
   /**
@@ -61,23 +58,25 @@ export class Caching {
    */
   #expect(key) {
     const answered = new AbortController();
-    const filled = sleep(LONGEST_WAIT_MS, null, { signal: answered.signal, ref: false }).catch(() => {});
-    this.#beginnings.set(key, { filled, isOpen: false });
-    void filled.then(() => this.#beginnings.set(key, { filled, isOpen: true }));
+    this.#beginnings.set(key, { sentAt: performance.now(), answered: answered.signal });
     setTimeout(() => this.#beginnings.delete(key), WARM_MS).unref();
     return answered;
   }
 
   /**
-   * @param {Promise<unknown>} filled
+   * @param {Filling} filling
+   * @param {number} characters The size of the beginning.
    * @param {Dsh.Request} request
    * @param {() => AsyncIterable<Dsh.Chunk>} next
    */
-  async *#follow(filled, { provider, model, signal }, next) {
-    // The call fails when the turn is stopped or Python is away, and then nothing is waited for.
-    const pays = this.#bridge.call("cache-pays", { provider, model }, signal).catch(() => false);
-    const stopped = new Promise((resolve) => signal?.addEventListener("abort", resolve, { once: true }));
-    await Promise.race([filled, stopped, pays.then((yes) => yes && filled)]);
+  async *#follow({ sentAt, answered }, characters, { provider, model, signal }, next) {
+    const over = AbortSignal.any([answered, ...(signal ? [signal] : [])]);
+    try {
+      const seconds = await this.#bridge.call("cache-wait", { route: { provider, model }, characters }, over);
+      await sleep(Math.max(0, sentAt + seconds * 1000 - performance.now()), null, { signal: over });
+    } catch {
+      // The first token has come, the turn is stopped, or Python is away. None of these is a reason to wait.
+    }
     yield* next();
   }
 }

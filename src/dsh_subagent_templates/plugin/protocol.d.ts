@@ -10,7 +10,7 @@ export interface PythonMethods {
   "admit": { params: NextStep; result: Admission };
   "native-usage": { params: NativeUsage; result: null };
   "request-error": { params: Failure; result: Advice };
-  "cache-pays": { params: Route; result: boolean };
+  "cache-wait": { params: SharedBeginning; result: number };
   "linger": { params: SessionId; result: null };
   "wrapping": { params: SessionId; result: Wrapping };
   "hidden": { params: SessionId; result: HiddenFiles };
@@ -521,6 +521,11 @@ export interface SessionId {
 
 export interface SessionIds {
   ids: Array<string>;
+}
+
+export interface SharedBeginning {
+  route: Route;
+  characters: number;
 }
 
 export interface Skill {

@@ -104,7 +104,7 @@ export class Scopes {
   }
 
   /** @type {Dsh.Events["system-prompt/assemble"]} */
-  async #assemble(_, context, next) {
+  async #assemble(collected, context, next) {
     const { agent } = context;
     if (!agent) return next();
     const changed = !this.#settled.has(context) && this.#refresh(agent, context.signal);
@@ -113,13 +113,22 @@ export class Scopes {
     if (goesOn) this.#bridge.link.hurry();
     const meanwhile = goesOn ? next() : undefined;
     await Promise.allSettled([changed, meanwhile]);
-    if (await changed) {
+    if ((await changed) || (!this.#settled.has(context) && this.#describesEvicted(agent, collected))) {
       const again = { ...context };
       this.#settled.add(again);
       return assembleAgain(this.#bridge.root, again);
     }
     const assembly = await (meanwhile ?? next());
     return this.#trim(agent, assembly);
+  }
+
+  /**
+   * Evicting a native tool takes it from all sessions, so a sibling may have done that since DSH collected this prompt.
+   * @type {(agent: Dsh.Agent, assembly: Dsh.Assembly) => boolean}
+   */
+  #describesEvicted(agent, { sections }) {
+    const evicted = this.#bridge.row === "on" ? Object.keys(this.#scopes.get(agent)?.evict ?? {}) : [];
+    return sections.some(({ name, text }) => text && evicted.some((tool) => name === `tool:${tool}`));
   }
 
   /** @type {(agent: Dsh.Agent, assembly: Dsh.Assembly) => Promise<Dsh.Assembly>} */

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...core.children.usage import Charge, Tokens
-from ...core.config.models import Route
 from ...core.errors import StoreError
 from ...host import methods
-from ...host.protocol import Attach, NextRequest, Scope, SessionId, SessionIds, ToolDefinition
+from ...host.protocol import Attach, NextRequest, Scope, SessionId, SessionIds, SharedBeginning, ToolDefinition
 from ...host.rpc import Handler
 from ...store import Store
 from ..ledger import Feed
@@ -24,6 +23,9 @@ from .servers import Servers
 
 Offer = Callable[[Role], list[ToolDefinition]]
 _RELOAD_SECONDS = 2
+_CACHE_WAIT_SECONDS = 3
+_LEAST_CACHED_CHARACTERS = 4000
+"""Providers cache nothing under 1,024 tokens."""
 
 
 @dataclass
@@ -47,7 +49,7 @@ class Handlers:
             methods.ADMIT.served_by(gate.admit),
             methods.NATIVE_USAGE.served_by(gate.book),
             methods.REQUEST_ERROR.served_by(gate.after_failure),
-            methods.CACHE_PAYS.served_by(self._cache_pays),
+            methods.CACHE_WAIT.served_by(self._cache_wait),
             methods.LINGER.served_by(self._linger),
             methods.WRAPPING.served_by(checks.wrapping),
             methods.HIDDEN.served_by(checks.hidden_files),
@@ -76,12 +78,12 @@ class Handlers:
     def _with_tools(self, role: Role, scope: Scope) -> Scope:
         return scope.model_copy(update={"tools": self._offer(role)})
 
-    async def _cache_pays(self, route: Route) -> bool:
-        """Whether cached input is cheaper there, so that a child should wait for a sibling to fill the cache."""
+    async def _cache_wait(self, beginning: SharedBeginning) -> float:
+        """For how many seconds after a sibling's request a child should wait for that request to fill the cache."""
         await self._prices.load()
         inputs = (Tokens(input=1000), Tokens(input=1000, cache_read=1000))
-        fresh, cached = (self._prices.cost(Charge(str(route), tokens, 0)) for tokens in inputs)
-        return (cached or 0) < (fresh or 0)
+        fresh, cached = (self._prices.cost(Charge(str(beginning.route), tokens, 0)) or 0 for tokens in inputs)
+        return _CACHE_WAIT_SECONDS if cached < fresh and beginning.characters >= _LEAST_CACHED_CHARACTERS else 0
 
     async def _archived(self, sessions: SessionIds) -> None:
         for session in sessions.ids:
