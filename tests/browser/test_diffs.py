@@ -52,10 +52,17 @@ def test_a_change_of_mode_alone_is_named():
         ("x", "x ", "x|·"),
         ("a b", "a\u00a0b", "a|⟨U+00A0⟩|b"),
         ("ab", "a\u200bb", "a|⟨U+200B⟩|b"),
+        ("a,", "a,\u3164", "a,|⟨U+3164⟩"),
+        ("''", "'\ufe01\U000e0100'", "'|⟨U+FE01⟩⟨U+E0100⟩|'"),
     ],
 )
 def test_what_draws_nothing_gets_a_sign(old, new, parts):
     assert shown(one_file(f"@@ -1 +1 @@\n-{old}\n+{new}\n".encode(), 1, 1))[1][2] == parts
+
+
+def test_what_draws_nothing_in_a_files_name_gets_a_sign_too():
+    [file] = diffs.diff_of([Change("notes\u202etxt.sh", 0, 0, "renamed", old_path="a\nb")], b"").files
+    assert (file.old_path, file.path) == ("a⟨U+000A⟩b", "notes⟨U+202E⟩txt.sh")
 
 
 TEXTS = st.lists(st.sampled_from(["a", "b", " ", "\t", "\r", "\n", "\r\n", "\u200b", "\\", "-"]), max_size=12).map(

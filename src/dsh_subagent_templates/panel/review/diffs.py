@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import groupby, pairwise
 from typing import Literal
 
@@ -23,6 +23,8 @@ _TYPES: dict[bytes, FileType] = {b"100755": "executable", b"120000": "link", b"1
 _BLANKS = {" ": "·", "\t": "→"}
 _UNSEEN = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 """Unicode's categories of characters that draw nothing, or that turn the text around them."""
+_IGNORABLE = re.compile(r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0000-\U000e0fff]")
+"""Fillers and variation selectors. They draw nothing either, though their categories are of letters and marks."""
 
 
 @dataclass
@@ -68,12 +70,16 @@ def _file(change: Change, head: bytes, hunks: list[list[_Raw]] | None) -> Change
         return Line(old=line.old, new=line.new, parts=parts, ending=line.ending if telling else None)
 
     return ChangedFile(
-        **asdict(change),
+        **asdict(replace(change, path=_name(change.path), old_path=change.old_path and _name(change.old_path))),
         was=was,
         now=now,
         only_endings=bool(hunks and added and not is_link and _ends_alone_differ(hunks)),
         hunks=None if hunks is None else [Hunk(lines=list(map(shown, hunk))) for hunk in hunks],
     )
+
+
+def _name(path: str) -> str:
+    return "".join(_parts(path, blanks=False))
 
 
 def _ends_alone_differ(hunks: list[list[_Raw]]) -> bool:
@@ -109,7 +115,7 @@ def _respaced(removed: Sequence[str], added: Sequence[str]) -> set[str]:
 
 
 def _parts(text: str, *, blanks: bool) -> list[str]:
-    if not blanks and text.replace("\t", "").isprintable():
+    if not blanks and text.replace("\t", "").isprintable() and not _IGNORABLE.search(text):
         return [text]
     parts = [""]
     for char in text:
@@ -125,6 +131,6 @@ def _sign(char: str, *, blanks: bool) -> str | None:
         return _BLANKS[char] if blanks else None
     if "\udc80" <= char <= "\udcff":  # a byte that is not UTF-8
         return f"⟨{ord(char) - 0xDC00:#x}⟩"
-    if unicodedata.category(char) in _UNSEEN or (blanks and char.isspace()):
+    if unicodedata.category(char) in _UNSEEN or _IGNORABLE.match(char) or (blanks and char.isspace()):
         return f"⟨U+{ord(char):04X}⟩"
     return None
