@@ -1,6 +1,6 @@
 /** An isolated child's work: its files, their diffs, its check, and what can be done with it. */
 
-import { Fragment, useRef, useState } from "react";
+import { Fragment, useRef } from "react";
 import { useAnswer } from "../answer.js";
 import { h, useApp } from "../app.js";
 import { Part } from "../panel/part.js";
@@ -10,25 +10,10 @@ import { focusAround } from "../ui/focus.js";
 import { CheckTag } from "../ui/status.js";
 import { useWorkActions } from "./actions.js";
 import { Files } from "./diff.js";
+import { useSteady } from "./steady.js";
 
 /** @import { Checkout, Done, Piece, Review } from "../shapes.js" */
 /** @typedef {{child: Pick<Piece, "id" | "name" | "stoppable" | "revision">, checkout: Checkout}} Props */
-
-/**
- * A diff that somebody is reading is not swapped for another without a word.
- *
- * @param {Review | null} latest
- * @param {boolean} expected The person can see that the work is changing, so the next diff needs no word.
- */
-function useSteady(latest, expected) {
-  const [state, setState] = useState({ latest, shown: latest, expected });
-  if (latest !== state.latest) {
-    const isOther = latest?.waits && state.shown?.waits && latest.snapshot !== state.shown.snapshot;
-    setState({ latest, shown: isOther && !state.expected ? state.shown : latest, expected });
-  } else if (expected && !state.expected) setState({ ...state, expected });
-  const showLatest = () => setState({ ...state, shown: latest });
-  return { review: state.shown, outdated: state.shown !== state.latest, showLatest };
-}
 
 /** @param {{review: Review}} props */
 function Verdict({ review: { check, edited, output } }) {
@@ -64,7 +49,7 @@ export function Changes({ child, checkout }) {
   const [conflict, unsettled] = [status === "conflict", status === "reading" || status === "merging"];
   const request = /** @type {const} */ ({ action: "changes", child: child.id });
   const { value, error, again } = useAnswer(unsettled || status === "removed" ? null : request, child.revision);
-  const { review, outdated, showLatest } = useSteady(value, child.stoppable || conflict);
+  const { review, outdated, showLatest } = useSteady(child, value, conflict);
   const bar = useRef(/** @type {HTMLDivElement | null} */ (null));
   const actions = useWorkActions(child, outdated ? "" : (review?.snapshot ?? ""), () => bar.current);
   if (status === "removed") return null;

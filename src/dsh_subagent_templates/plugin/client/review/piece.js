@@ -1,6 +1,6 @@
 /** One piece of work in the review list, in two lines. It opens to show its diff. */
 
-import { memo, useId } from "react";
+import { memo, useEffect, useId } from "react";
 import { h, useApp } from "../app.js";
 import { itemProps, useDisclosure } from "../panel/list.js";
 import { Story } from "../panel/story.js";
@@ -50,6 +50,9 @@ export const PieceRow = memo(function PieceRow(/** @type {Props} */ { child: pie
   const about = useId();
   const button = { tabIndex: toggle.tabIndex, off: actions.busy || piece.stoppable };
   const onWork = { ...button, off: button.off || !checkout.snapshot || checkout.status === "merging" };
+  // Why "Merge all" left the work out says nothing of it once it has been dealt with, or is being worked on.
+  const [refusal, overtaken] = [refusals[id], !waits || piece.stoppable];
+  useEffect(() => void (refusal && overtaken && onRead(id)), [refusal, overtaken, onRead, id]);
 
   return h(
     "li",
@@ -78,7 +81,7 @@ export const PieceRow = memo(function PieceRow(/** @type {Props} */ { child: pie
       ),
     ),
     actions.prompt,
-    refusals[id] && waits && h(Refusal, { error: refusals[id], past: true, onClose: () => onRead(id) }),
+    refusal && !overtaken && h(Refusal, { error: refusal, past: true, onClose: () => onRead(id) }),
     open && h(Opened, { piece }),
   );
 });

@@ -9,6 +9,7 @@ import { Refusal } from "../ui/explained.js";
 import { Icon } from "../ui/icons.js";
 import { BacklogBox } from "./backlog.js";
 import { PieceRow } from "./piece.js";
+import { snapshotOnScreen } from "./steady.js";
 
 /** @import { Listing } from "../app.js" */
 /** @typedef {Record<string, string>} ById */
@@ -25,7 +26,7 @@ function Summary({ work, onRefused }) {
 
   function ask() {
     const ready = work.order.map((id) => work.pieces[id]).filter((piece) => piece.ready);
-    setSnapshots(Object.fromEntries(ready.map(({ id, checkout }) => [id, checkout.snapshot])));
+    setSnapshots(Object.fromEntries(ready.map((piece) => [piece.id, snapshotOnScreen(piece)])));
   }
   function onNo() {
     setSnapshots(null);
