@@ -10,6 +10,25 @@ LOOKS = [("en", 1440), ("zh", 420), *([("zh", 1440), ("en", 420)] if PICTURES el
 """Languages and widths."""
 
 
+def in_each_look(app):
+    """Puts the page in each language and width, and yields a name for that. It ends wide and in English."""
+    for language, width in LOOKS:
+        app.speak(language)
+        app.page.set_viewport_size({"width": width, "height": 900})
+        yield f"{language}-{width}"
+    app.speak("en")
+    app.page.set_viewport_size({"width": 1440, "height": 900})
+
+
+def glance(app, name):
+    """Looks at the page as it is, and at its other languages and widths only for pictures."""
+    if not PICTURES:
+        look(app, name)
+        return
+    for form in in_each_look(app):
+        look(app, f"{form}-{name}")
+
+
 def look(app, name):
     """In both themes, with axe-core, and for anything that spills out of its box."""
     for theme in ("light", "dark"):

@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from dsh_subagent_templates.testing import Call, Reply
-from tests.browser.looks import look
-from tests.browser.web import MARKUP, ROWS, Gate, delegate, press, template
+from tests.browser.looks import glance
+from tests.browser.web import MARKUP, ROWS, Gate, delegate, press, tab_to, template, use
 
 pytestmark = pytest.mark.slow
 
@@ -67,10 +67,16 @@ def test_a_child_that_waits_for_its_provider_says_until_when_and_can_be_stopped(
 
     waits = r"Waiting for providerdeepseek-official is limiting requests\. Next try at \d\d:\d\d:\d\d\..*~\$0\.0"
     expect(app.row("patient")).to_contain_text(re.compile(waits))
-    app.panel.get_by_role("radio", name="Timeline").check()
+    expect(app.row("patient").locator(".sat-name")).to_be_focused()
+    app.page.keyboard.press("Enter")
+    expect(app.row("patient").locator(".sat-details")).to_contain_text("Next try at")
+    glance(app, "provider")
+    tab_to(app.page, app.panel.get_by_role("radio", name="List"), "Shift+Tab")
+    app.page.keyboard.press("ArrowRight")
     expect(app.row("patient").get_by_role("img")).to_have_accessible_name(re.compile("Waiting for its provider"))
-    app.panel.get_by_role("radio", name="List").check()
-    press(app.row("patient"), "Interrupt")
+    glance(app, "provider-timeline")
+    app.page.keyboard.press("ArrowLeft")
+    use(app.row("patient"), "Interrupt")
     expect(app.row("patient")).to_contain_text("Stopped")
 
 
@@ -181,13 +187,15 @@ def test_a_row_shows_what_its_child_asks_and_takes_the_answer(app):
     expect(asker).to_contain_text("Needs an answerAsks: Which branch?")
     expect(page.get_by_role("button", name="2 subagents · 2 waiting for you")).to_be_visible()
 
-    press(asker, "Respond")
+    expect(app.row("writer").locator(".sat-name")).to_be_focused()
+    page.keyboard.press("ArrowDown")
+    use(asker, "Respond")
     expect(asker.get_by_role("textbox", name="Answer to asker")).to_be_focused()
     page.keyboard.type("release")
     page.keyboard.press("Enter")
     expect(asker.get_by_role("group", name="Its question")).to_contain_text("Which runner?")
-    look(app, "question")
-    press(asker, "unittest")
+    glance(app, "question")
+    use(asker, "unittest", "Shift+Tab")
     answer = "".join(app.request_with("release").results[0].split())
     assert '"custom":"release"' in answer and '"selected":["unittest"]' in answer
 

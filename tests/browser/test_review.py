@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 
 from dsh_subagent_templates.testing import Call, Reply
 from tests.browser.axe import violations
-from tests.browser.looks import LOOKS, PICTURES, look
-from tests.browser.web import ROWS, Gate, delegate, press, tab_to, template
+from tests.browser.looks import PICTURES, glance, in_each_look, look
+from tests.browser.web import ROWS, Gate, delegate, press, tab_to, template, use
 
 pytestmark = pytest.mark.slow
 
@@ -192,12 +192,8 @@ def test_a_busy_tree_at_a_glance_and_in_every_look(app, project):
     expect(app.row("cache hunt")).to_contain_text("$0.058")
     app.panel.get_by_role("radio", name="List").check()
 
-    for language, width in LOOKS:
-        app.speak(language)
-        app.page.set_viewport_size({"width": width, "height": 900})
-        tour(app, f"{language}-{width}")
-    app.speak("en")
-    app.page.set_viewport_size({"width": 1440, "height": 900})
+    for form in in_each_look(app):
+        tour(app, form)
 
     # What was spent stays spent, on the route that really ran.
     total = app.panel.locator(".sat-usage summary").inner_text()
@@ -226,8 +222,10 @@ def test_children_that_the_trees_budget_stopped_all_go_on_with_one_click(app):
     app.type("Go on")
     for name in ("lingerer", "spender"):
         expect(app.row(name)).to_contain_text(re.compile("Stopped.*has been renewed"))
-    look(app, "renewed")
-    press(app.panel, "Continue all")
+    glance(app, "renewed")
+    app.row("lingerer").locator(".sat-name").focus()
+    use(app.panel, "Continue all")
+    expect(app.panel).to_be_focused()
     expect(app.row("spender")).to_contain_text("IdleSpent.")
     expect(app.row("lingerer")).to_contain_text("IdleLingered.")
     expect(app.panel.get_by_role("button", name="Continue all")).to_have_count(0)
@@ -245,12 +243,6 @@ def test_merging_conflicts_and_discarding_by_keyboard_alone(app, project):
     for name, state in {"mend": "Idle", "rival": "Idle", "scrap": "Idle", "fail": "Failed"}.items():
         expect(app.card(name).locator(".sat-state")).to_have_text(state)
     page, keys = app.page, app.page.keyboard
-
-    def use(scope, name, key="Tab"):
-        button = scope.get_by_role("button", name=name, exact=True)
-        expect(button).to_be_enabled()
-        tab_to(page, button, key)
-        keys.press("Enter")
 
     def next_row(name):
         keys.press("Escape")

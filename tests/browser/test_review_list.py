@@ -10,8 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 from dsh_subagent_templates.testing import Call, Reply
-from tests.browser.looks import LOOKS, look
-from tests.browser.web import ROWS, delegate, press, tab_to, template
+from tests.browser.looks import glance, in_each_look, look
+from tests.browser.web import ROWS, delegate, press, tab_to, template, use
 from tests.support.command import Command
 
 pytestmark = pytest.mark.slow
@@ -143,6 +143,26 @@ def test_merge_and_discard_take_only_what_was_seen_and_forcing_needs_a_yes(app, 
         press(row, "Undo merge")
         expect(row.get_by_role("group", name="Changes")).to_contain_text(tag)
 
+    # A further turn can pass while the person looks elsewhere. Neither Merge nor "Merge all" takes it unseen.
+    app.panel.get_by_role("radio", name="Review").check()
+    row = app.expand("breaker")
+    expect(files := row.locator(".sat-file code")).to_have_text(["broken"])
+    app.plans["Break"] = lambda it: shell("mv broken unseen.py")[0] if "Mend that" in it.new_text else "Done."
+    app.call("message", child=app.child_id("breaker"), text="Mend that")
+    expect(row.locator(".sat-standing")).to_have_text("Check passed")
+    expect(row).to_contain_text("This work has changed since you opened it.")
+    expect(row.get_by_role("button", name="Merge", exact=True)).to_be_disabled()
+    press(app.panel, "Merge all that passed (1)")
+    press(app.panel.get_by_role("form", name="Merge"), "Merge")
+    expect(row).to_contain_text("the work has changed since you saw it")
+    assert not (project / "unseen.py").exists()
+    press(row, "Show it as it is now")
+    expect(files).to_have_text(["unseen.py"])
+    press(row, "Merge")
+    press(row, "Undo merge")
+    expect(row.locator(".sat-standing")).to_have_text("Check passed")
+    expect(row).not_to_contain_text("since you saw it")
+
 
 ODD = (
     "chmod +x deploy.sh; ln -s /etc/passwd users; sed -i 's/$/\\r/' notes.txt; "
@@ -190,12 +210,6 @@ def test_a_new_session_reviews_the_work_of_earlier_ones_by_keyboard(app, project
     keys.press("Enter")
     expect(app.panel).to_contain_text("No subagents in this session")
 
-    def use(scope, name, key="Tab"):
-        button = scope.get_by_role("button", name=name, exact=True)
-        expect(button).to_be_enabled()
-        tab_to(page, button, key)
-        keys.press("Enter")
-
     use(app.panel, "5 to review from other sessions and runs")
     names = app.panel.locator(".sat-name")
     expect(names).to_have_text(["tax", "rival", "tidy", "docs", "cache"])
@@ -236,13 +250,9 @@ def test_a_new_session_reviews_the_work_of_earlier_ones_by_keyboard(app, project
     expect(files := app.expand("tidy").locator(".sat-file")).to_have_count(4)
     for file in files.all():
         file.click()
-    for language, width in LOOKS:
-        app.speak(language)
-        page.set_viewport_size({"width": width, "height": 900})
-        app.row("rival" if width < 500 else "tax").evaluate("row => row.scrollIntoView()")
-        look(app, f"{language}-{width}-review")
-    app.speak("en")
-    page.set_viewport_size({"width": 1440, "height": 900})
+    for form in in_each_look(app):
+        app.row("rival" if form.endswith("420") else "tax").evaluate("row => row.scrollIntoView()")
+        look(app, f"{form}-review")
 
     # The second half of a double click does not press the button that has come in place of the first.
     app.row("docs").get_by_role("button", name="Undo merge").click()
@@ -266,17 +276,23 @@ def test_the_attempts_of_an_escalation_share_one_row_and_one_lane(app, project):
     app.plans["Mend the totals"] = reply
     app.start("Escalation", delegate("totals", "Mend the totals", "cheap"), cwd=project)
     app.open_panel()
-    expect(app.row("totals")).to_contain_text(re.compile(r"coderattempt 2Mend the totalsIdle.*\$0\.06"))
+    expect(app.row("totals")).to_contain_text(re.compile(r"coderattempt 2Mend the totalsIdle.*\$0\.063 in all"))
     expect(app.card("totals")).to_contain_text(re.compile("coderattempt 2.*Idle"))
     app.expect_counts("1 subagent", "1 idle")
-    attempts = app.expand("totals").get_by_role("group", name="Attempts").get_by_role("listitem")
+    expect(app.row("totals").locator(".sat-name")).to_be_focused()
+    app.page.keyboard.press("Enter")
+    attempts = app.row("totals").get_by_role("group", name="Attempts").get_by_role("listitem")
     expect(attempts).to_have_text([re.compile(r"1\. cheap.*did not pass its check.*\$0\.03"), re.compile(r"2\. coder")])
     expect(app.row("totals").locator(".sat-file code")).to_have_text(["mended"])
     expect(app.panel.locator(".sat-usage summary")).to_contain_text("$0.06")
-    look(app, "attempts")
-    app.panel.get_by_role("radio", name="Timeline").check()
+    glance(app, "attempts")
+    tab_to(app.page, app.panel.get_by_role("radio", name="List"), "Shift+Tab")
+    app.page.keyboard.press("ArrowRight")
     expect(app.row("totals").get_by_role("img")).to_have_accessible_name(re.compile("escalated to coder"))
-    app.panel.get_by_role("radio", name="Review 1").check()
+    expect(app.row("totals").locator(".sat-share")).to_have_text("$0.063")
+    glance(app, "attempts-timeline")
+    app.page.keyboard.press("ArrowRight")
+    expect(app.panel.get_by_role("radio", name="Review 1")).to_be_checked()
     expect(app.panel.locator(".sat-name")).to_have_text(["totals"])
 
 
@@ -304,22 +320,25 @@ def test_a_backlog_shows_with_its_tasks_and_its_review_is_merged_onto_its_branch
     backlog = app.panel.get_by_role("group", name="Backlog on work/todo")
     expect(backlog.locator(".sat-tag")).to_have_text(["Landed", "Failed", "To review"])
     expect(backlog).to_contain_text(re.compile(r"Describe the fees in a README[0-9a-f]{8}\$0\."))
+    expect(backlog).to_contain_text("The check sh check.sh exited with status 1.")
     expect(app.panel.get_by_role("button", name="Merge all that passed (2)")).to_be_enabled()
     press(app.row("tax"), "Merge")
     expect(app.row("tax")).to_contain_text("Undo merge")
     expect(app.expand("deploy").locator(".sat-diff")).to_be_visible()
     app.page.mouse.move(0, 0)
-    for language, width in LOOKS:
-        app.speak(language)
-        app.page.set_viewport_size({"width": width, "height": 900})
-        look(app, f"{language}-{width}-backlog")
-    app.speak("en")
-    app.page.set_viewport_size({"width": 1440, "height": 900})
+    for form in in_each_look(app):
+        look(app, f"{form}-backlog")
 
+    tab_to(app.page, backlog.get_by_role("button"), "Shift+Tab")
+    for count in (0, 3):
+        app.page.keyboard.press("Enter")
+        expect(backlog.get_by_role("listitem")).to_have_count(count)
     piece = app.panel.locator(".sat-piece").filter(has_text="Edited its tests")
     expect(piece).to_contain_text("for work/todo")
-    press(piece, "Merge")
-    press(piece, "Merge anyway")
+    for key in ("Tab", "End", "ArrowUp"):
+        app.page.keyboard.press(key)
+    use(piece, "Merge")
+    use(piece, "Merge anyway")
     expect(backlog.locator(".sat-tag")).to_have_text(["Landed", "Failed", "Landed"])
     subprocess.run(["git", "cat-file", "-e", "work/todo:broken"], cwd=project, check=True)
     assert not (project / "broken").exists()

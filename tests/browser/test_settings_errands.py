@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from dsh_subagent_templates.testing import Reply
 from tests.browser.axe import violations
 from tests.browser.settings_page import STARTERS, SettingsPage, expect_problem, field, templates, unfold
-from tests.browser.web import MARKUP, ROWS, delegate, press, template
+from tests.browser.web import MARKUP, ROWS, delegate, press, tab_to, template, use
 
 pytestmark = pytest.mark.slow
 
@@ -166,7 +166,9 @@ def test_a_project_shows_its_settings_its_trust_and_what_is_wrong_with_its_files
     (agents / "tester.md").write_text("---\nname: tester\ndescription: Tests.\n---\nYou test.")
     (file := project / ".dsh" / "subagents.yaml").parent.mkdir()
     file.write_text(PROJECT)
-    app.host.wait_for_turns(app.start("In the shop", cwd=project))
+    (other := tmp_path / "other").mkdir()
+    for folder in (other, project):
+        app.host.wait_for_turns(app.start(f"In {folder.name}", cwd=folder))
     settings.begin({"importFrom": ["claude-code"]}, *STARTERS)
 
     files = settings.tab("Files").get_by_role("region", name="Templates from files")
@@ -181,6 +183,12 @@ def test_a_project_shows_its_settings_its_trust_and_what_is_wrong_with_its_files
     expect(own.get_by_role("definition")).to_have_text(shown)
     assert not violations(app.page, ".sat-settings")
     settings.photograph("project")
+    expect(own.locator("option").first).to_have_text(f"{tmp_path.name}/shop")
+    tab_to(app.page, own.get_by_role("combobox"))
+    for key, count in [("ArrowDown", 0), ("ArrowUp", len(shown))]:
+        for each in ("Space", key, "Enter"):
+            app.page.keyboard.press(each)
+        expect(own.get_by_role("definition")).to_have_count(count)
 
     command = own.locator("code", has_text="dsh-subagents trust").inner_text().split()[1:]
     trust = [sys.executable, "-m", "dsh_subagent_templates", *command, "--yes"]
@@ -195,25 +203,32 @@ def test_a_project_shows_its_settings_its_trust_and_what_is_wrong_with_its_files
 def test_the_keys_for_checks_are_set_and_escalate_follows_a_renaming(app, settings):
     isolated = [template(id, isolation="worktree") for id in ("fast", "strong", "s")]
     settings.begin({"templates": isolated}, "Fast", "Strong", "S")
-    unfold(fast := settings.open("Fast"), "Checks")
-    field(fast, "Hidden files").press_sequentially("secrets/\n")
-    field(fast, "Set-up command").fill("make deps")
-    press(variables := fast.get_by_role("group", name="Variables"), "Add")
-    app.page.keyboard.type("CI\n")
-    field(variables, "Value").fill("yes")
-    fast.get_by_role("radiogroup", name="Files that judge").get_by_role("radio", name="Only those listed").check()
+    fast, keyboard = settings.open("Fast"), app.page.keyboard
+
+    def type_into(control, text):
+        tab_to(app.page, control)
+        keyboard.type(text)
+
+    type_into(field(fast, "Hidden files"), "secrets/\n")
+    use(fast, "Checks on the result")
+    use(variables := fast.get_by_role("group", name="Variables"), "Add")
+    keyboard.type("CI\n")
+    type_into(field(variables, "Value"), "yes")
+    type_into(field(fast, "Set-up command"), "make deps")
+    tab_to(app.page, fast.get_by_role("radio", name="The usual ones"))
+    keyboard.press("ArrowRight")
     takers = field(fast, "Templates that take over")
     assert takers.evaluate("it => [...it.list.options].map(({ value }) => value)") == ["strong", "s"]
-    takers.press_sequentially("strong\ns\n")
+    type_into(takers, "strong\ns\n")
     settings.save()
 
     field(strong := settings.open("Strong"), "ID").clear()
-    app.page.keyboard.type("smart")  # on its way it is the id of the third template
+    keyboard.type("smart")  # on its way it is the id of the third template
     settings.save()
     keys = {"hide": ["secrets/"], "setup": ["make", "deps"], "env": {"CI": "yes"}, "protect": []}
     assert settings.saved["templates"][0] == {**isolated[0], **keys, "escalate": ["smart", "s"]}
     assert not violations(app.page, ".sat-settings")
-    settings.photograph("keys", takers)
+    settings.photograph("keys", field(fast, "Check command"))
     press(strong, "Remove")
     expect(settings.root.get_by_role("alert").first).to_contain_text("smart is still used by Fast")
 

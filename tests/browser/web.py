@@ -174,3 +174,11 @@ def tab_to(page, target, key="Tab"):
             return presses
         page.keyboard.press(key)
     raise AssertionError(f"The keyboard does not reach {target}")
+
+
+def use(scope, name, key="Tab"):
+    """Goes to a button and presses it, by keyboard alone."""
+    button = scope.get_by_role("button", name=name, exact=True)
+    expect(button).to_be_enabled()
+    tab_to(button.page, button, key)
+    button.page.keyboard.press("Enter")

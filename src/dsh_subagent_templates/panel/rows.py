@@ -95,7 +95,7 @@ def row_of(views: Views, seen: ChildView, marks: Sequence[Mark], context: Contex
         has_session=seen.has_session,
         created=_ms([*earlier, child][0].created_at),
         used=used(seen.total),
-        own=used(seen.own),
+        own=used(sum((views.overview(it).own for it in earlier), seen.own)),
         worked=0 if seen.ticking else _ms(round(seen.seconds, 1)),
         since=_ms(round(time.time() - seen.seconds, 1)) if seen.ticking else None,
         task=context.task,

@@ -131,6 +131,7 @@ class ChildRow(Complete):
     used: Used
     """With all below it, as in its reports."""
     own: Used
+    """Of all its attempts, without those below it."""
     worked: int
     """The time in which it, or anything below it, was at work. While that time grows, `since` has it."""
     since: int | None

@@ -24,13 +24,13 @@ def backlog_of(views: Views, record: BacklogRecord, tasks: Sequence[TaskRecord])
 
 
 def _task(views: Views, task: TaskRecord) -> BacklogTask:
-    status = _standing(views, task)
+    status, cause = _standing(views, task), brief(task.cause or "")
     return BacklogTask(
         id=task.id,
         title=brief(task.title),
         status=status,
         commit=task.commit and task.commit[:8],
-        cause=brief(task.cause or "") if status == task.status else "",
+        cause=cause[:1].upper() + cause[1:] if status == task.status else "",
         cost=dollars(task.cost),
     )
 

@@ -6,7 +6,7 @@ import { Changes } from "../review/changes.js";
 import { useOpenable } from "../sessions.js";
 import { Button, Question, useAction } from "../ui/controls.js";
 import { Refusal } from "../ui/explained.js";
-import { Clock, Cost, Tokens, duration } from "../ui/status.js";
+import { Clock, Cost, Tokens, Wait, duration } from "../ui/status.js";
 import { MessageForm } from "./message.js";
 import { Part } from "./part.js";
 import { Story } from "./story.js";
@@ -100,6 +100,7 @@ export function Details({ child, onClose }) {
     "div",
     { className: "sat-details" },
     h(Facts, { child }),
+    child.wait && h("p", null, h(Wait, child.wait)), // a narrow row cuts off the time of the next try
     child.attempts.length > 0 && h(Attempts, { child }),
     h(Story, { child }),
     child.checkout && h(Changes, { child, checkout: child.checkout }),

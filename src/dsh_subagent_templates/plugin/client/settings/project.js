@@ -2,7 +2,7 @@
 
 import { h } from "../app.js";
 import { Note, Select, Tag, withCode } from "../ui/controls.js";
-import { plainOptions } from "./data.js";
+import { shortPath } from "./data.js";
 import { useForm } from "./form.js";
 import { FileProblem, Section, Values } from "./frames.js";
 import { templateKeys } from "./template.js";
@@ -18,6 +18,17 @@ export const PROJECT_TONES = { plain: undefined, trusted: "good", untrusted: "wa
 /** @type {(names: string[]) => string} */
 const listed = (names) =>
   [...names.slice(0, NAMED).map((name) => `\`${name}\``), ...(names.length > NAMED ? ["…"] : [])].join(", ");
+
+/**
+ * A narrow picker cuts off the end of a whole path, which is the part that tells projects apart.
+ *
+ * @param {string[]} projects
+ */
+function optionsOf(projects) {
+  const short = projects.map(shortPath);
+  const isUnique = (/** @type {string} */ label) => short.indexOf(label) === short.lastIndexOf(label);
+  return projects.map((value, index) => ({ value, label: isUnique(short[index]) ? short[index] : value }));
+}
 
 /** @param {{project: ShownProject}} props */
 function Standing({ project: { folder, file, values, standing, waiting, blocked, trustCommand, problems } }) {
@@ -48,7 +59,7 @@ function Standing({ project: { folder, file, values, standing, waiting, blocked,
 export function Project({ projects, onProject }) {
   const { t } = useWords();
   const { project, setup } = useForm();
-  const picker = { "aria-label": t("files.project"), options: plainOptions(projects), onChange: onProject };
+  const picker = { "aria-label": t("files.project"), options: optionsOf(projects), onChange: onProject };
   if (!project) return null;
   return h(
     Section,

@@ -5,7 +5,7 @@ import { useNow } from "../clock.js";
 import { Tag } from "./controls.js";
 import { toneOf } from "./explained.js";
 
-/** @import { Checkout, ChildRow, Count, Stretch, Used } from "../shapes.js" */
+/** @import { Checkout, ChildRow, Count, ProviderWait, Stretch, Used } from "../shapes.js" */
 /** @import { Translate } from "../types.js" */
 /** @typedef {ChildRow["state"] | "starting" | "refused"} Shown */
 
@@ -19,19 +19,22 @@ export function StateLabel({ state, group, id }) {
   return h("span", { id, className: "sat-state", "data-group": group }, useApp().t(`state.${state}`));
 }
 
+/** @param {ProviderWait} props */
+export function Wait({ provider, reason, until }) {
+  const { t, language } = useApp();
+  return t(`wait.${reason}`, { provider, until: new Date(until).toLocaleTimeString(language, { hourCycle: "h23" }) });
+}
+
 /**
  * What it is doing, or else how its work ended.
  *
  * @param {{child: ChildRow, id?: string}} props
  */
 export function Latest({ child: { doing, wait, trouble, checkout, last, group }, id }) {
-  const { t, language } = useApp();
+  const { t } = useApp();
   const line = (/** @type {import("react").ReactNode[]} */ parts, /** @type {string | undefined} */ tone = undefined) =>
     h("span", { id, className: "sat-latest", "data-tone": tone }, ...parts);
-  if (wait) {
-    const until = new Date(wait.until).toLocaleTimeString(language, { hourCycle: "h23" });
-    return line([t(`wait.${wait.reason}`, { provider: wait.provider, until })]);
-  }
+  if (wait) return line([h(Wait, wait)]);
   if (doing?.kind === "subagents") return line([t("doing.subagents", { count: doing.subject })]);
   if (doing?.kind === "answer" && doing.subject) return line([t("doing.asks", { question: doing.subject })]);
   if (doing) {
@@ -93,8 +96,8 @@ export function Worked({ child: { worked, since } }) {
  */
 export function TotalCost({ child: { used, own, attempts } }) {
   const { t } = useApp();
+  if (attempts.length && used.cost) return h("span", null, h(Cost, { used }), " ", t("cost.attempts"));
   if (used.tokens === own.tokens || !used.cost) return h(Cost, { used });
-  if (attempts.length) return h("span", null, h(Cost, { used }), " ", t("cost.attempts"));
   return h(
     "span",
     { title: t("cost.own", { cost: own.cost ?? t("cost.unknown") }) },
