@@ -189,4 +189,6 @@ def test_the_manuals_batch_stops_at_its_cap_and_resumes(command, model):
     assert not {f"{request.prompt[-2:]}.txt" for request in model.requests[before:]} & {line[:6] for line in paid}
     assert len({request.session_id for request in model.requests}) == 12 and re.search(r"12/12 \$1\d\.00 ", screen)
     (run,) = json.loads(command("runs", "--json").stdout)
-    assert (run["outcome"], run["subagents"], run["totalUsage"]) == ("completed", 12, served(model))
+    assert (run["outcome"], run["subagents"]) == ("completed", 12)
+    # The cap may have cut a request before its reply began. That one has no usage, and was made again.
+    assert 12 * served(model)["input"] // len(model.requests) <= run["totalUsage"]["input"] <= served(model)["input"]
