@@ -6,11 +6,14 @@ Each template has no key for the project but `verify`. The child's own command i
 import asyncio
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 import tarfile
 import tempfile
+import threading
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +21,8 @@ import pytest
 
 from dsh_subagent_templates import BlockingSubagents, Subagents
 from dsh_subagent_templates.testing import ScriptedModel
+from tests.backends.agents import AGENTS
+from tests.backends.hosting import outside
 from tests.checkouts.hosting import bash
 from tests.checkouts.repos import Repo
 from tests.stage import template
@@ -142,23 +147,109 @@ def shell(request):
     return next(message.text for message in request.messages if message.role == "tool")
 
 
-@pytest.mark.parametrize("make", [click_in_a_venv, itsdangerous_under_uv, minimist_with_npm, linked_workspace])
+def judge(project, subagents, task=lambda command: command):
+    """A correct change passes and a breaking one fails, for the child's own command and for the check."""
+    before = Repo(project.top).files()
+    run_tests = f'said=$( ({project.tests}) 2>&1) && echo tests-$((1 + 1))-passed || echo "$said" | tail -n 40'
+    with BlockingSubagents(subagents) as agents:
+        right = agents.spawn("coder", task(f"{project.harmless}; {run_tests}")).result(600)
+        assert "tests-2-passed" in right.text and right.verified, (right.text, right.cause)
+        assert [change.path for change in right.changes] == [project.source]
+        wrong = agents.spawn("coder", task(f"{project.breaking}; {run_tests}")).result(600)
+        assert "broken_by_the_child" in wrong.text and "tests-2-passed" not in wrong.text
+        assert wrong.verified is False and "broken_by_the_child" in wrong.cause
+    assert Repo(project.top).files() == before
+
+
+every_project = pytest.mark.parametrize(
+    "make", [click_in_a_venv, itsdangerous_under_uv, minimist_with_npm, linked_workspace]
+)
+
+
+@every_project
 def test_a_correct_change_passes_and_a_breaking_one_fails(installed, env, scratch, make):
     project = installed(make)
-    before, coder = (
-        Repo(project.top).files(),
-        template("coder", isolation="worktree", verify=["sh", "-c", project.tests]),
-    )
-    run_tests = f"({project.tests}) > ${{TMPDIR:-{scratch}}}/log 2>&1 && echo passed || cat ${{TMPDIR:-{scratch}}}/log"
+    coder = template("coder", isolation="worktree", verify=["sh", "-c", project.tests])
     with ScriptedModel(shell) as model:
+        judge(project, Subagents([coder], cwd=project.top, home=scratch / "home", env=model.env | env))
+
+
+@pytest.mark.parametrize("kind", ["acp", "claude-code", "codex"])
+@every_project
+def test_the_same_holds_on_an_outside_backend(installed, scratch, make, kind):
+    project, agent, commands, answers = installed(make), AGENTS[kind], [], []
+    coder = outside("coder", kind, isolation="worktree", verify=["sh", "-c", project.tests])
+
+    def task(command):
+        commands.append(command)
+        return "Change it."
+
+    def script(request):
+        if commands and request.tools:
+            return agent.shell(commands.pop())
+        answers.extend(request.results)
+        return answers[-1] if answers else "Ready."
+
+    with ScriptedModel(script) as model:
+        config = {"backends": {kind: agent.entry(model, scratch / "agent")}}
+        judge(project, Subagents([coder], config=config, cwd=project.top, home=scratch / "home", env=model.env), task)
+
+
+@pytest.mark.parametrize("env", ["bubblewrap", "landlock"], indirect=True)
+def test_npm_ci_runs_again_only_for_other_packages(installed, env, scratch):
+    project = installed(minimist_with_npm)
+    setup = ["sh", "-c", "npm ci --no-audit --ignore-scripts && od -N8 -An -tx8 /dev/urandom > node_modules/mark"]
+    shown = "echo $(cat node_modules/mark) $(node -p \"require('is-number/package').version\")"
+    coder = template(
+        "coder", isolation="worktree", setup=setup, verify=["sh", "-c", f"{project.tests}; {shown}; false"]
+    )
+    with ScriptedModel(lambda request: "GIVE UP: no" if request.step > 1 else shell(request)) as model:
         subagents = Subagents([coder], cwd=project.top, home=scratch / "home", env=model.env | env)
         with BlockingSubagents(subagents) as agents:
-            right = agents.spawn("coder", f"{project.harmless}; {run_tests}").result(600)
-            assert (right.text.strip(), right.verified) == ("passed", True), right.cause
-            assert [change.path for change in right.changes] == [project.source]
-            wrong = agents.spawn("coder", f"{project.breaking}; {run_tests}").result(600)
-            assert "broken_by_the_child" in wrong.text and "broken_by_the_child" in wrong.cause
-            assert wrong.verified is False
+
+            def finish(change):
+                """The mark and the version that the child saw, then those that its check saw."""
+                agents.spawn("coder", f"{change}; {shown}").result(600)
+                told = [message.text for message in model.requests[-1].messages if message.role != "assistant"]
+                return re.findall(r"\b([0-9a-f]{16}) (\d\.0\.0)", "\n".join(told)), told[-1]
+
+            (first, made), output = finish(project.harmless)
+            assert first != made and "# ok" in output
+            seen, output = finish(project.breaking)
+            assert seen == [made, made] and "broken_by_the_child" in output
+            seen, _ = finish(f"{NPM_INSTALL} --package-lock-only is-number@{IS_NUMBER[1]}")
+            assert seen[0] == made and seen[1][0] != made[0] and seen[1][1] == IS_NUMBER[1]
+
+
+def wheel(folder, version):
+    """Of a stand-in for `six`, which has fewer than twenty releases that install today."""
+    records = f"six-{version}.dist-info"
+    with zipfile.ZipFile(file := folder / f"six-{version}-py3-none-any.whl", "w") as archive:
+        archive.writestr("six.py", f"__version__ = '{version}'\n")
+        archive.writestr(f"{records}/METADATA", f"Metadata-Version: 2.1\nName: six\nVersion: {version}\n")
+        archive.writestr(f"{records}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        archive.writestr(f"{records}/RECORD", "")
+    return file
+
+
+@pytest.mark.parametrize("env", ["bubblewrap", "landlock"], indirect=True)
+async def test_twenty_children_install_their_own_versions_at_once(installed, env, scratch):
+    project, versions = await asyncio.to_thread(installed, click_in_a_venv), [f"2.{it}" for it in range(20)]
+    before, everyone = Repo(project.top).files(), threading.Barrier(len(versions))
+
+    def script(request):
+        """All install at once, and none looks before all have installed."""
+        if request.step == 2:
+            return request.results[0]
+        everyone.wait(600)
+        return bash(request.prompt if request.step == 0 else ".venv/bin/python -c 'import six; print(six.__version__)'")
+
+    options = {"config": {"maxActiveSubagents": len(versions)}, "cwd": project.top, "home": scratch / "home"}
+    with ScriptedModel(script) as model:
+        async with Subagents([template("coder", isolation="worktree")], env=model.env | env, **options) as agents:
+            tasks = [f".venv/bin/pip install --no-index {wheel(scratch, it)}" for it in versions]
+            children = [await agents.spawn("coder", task) for task in tasks]
+            assert [(await child.result()).text.strip() for child in children] == versions
     assert Repo(project.top).files() == before
 
 
