@@ -42,6 +42,7 @@ def play(home, seeds, templates=TEMPLATES):
 
 @pytest.mark.parametrize("sequences", [SEQUENCES // 4, SEQUENCES])
 @pytest.mark.sampled(always=["500"])
+@pytest.mark.timeout(900)
 def test_every_promise_holds(simulation, tmp_path, sequences):
     # Forked, so that both halves have the simulation's patches.
     with multiprocessing.get_context("fork").Pool(2) as pool:
@@ -59,6 +60,7 @@ def test_every_promise_holds(simulation, tmp_path, sequences):
 
 @pytest.mark.parametrize("sequences", [100, 600])
 @pytest.mark.sampled(always=["100"])
+@pytest.mark.timeout(900)
 def test_every_promise_holds_when_tasks_escalate(simulation, tmp_path, sequences):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         seen, errors = pool.apply(play, (tmp_path, range(sequences), ESCALATING))
