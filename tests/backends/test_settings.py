@@ -143,6 +143,7 @@ async def test_codex_with_full_access_keeps_the_users_servers_and_denied_files(c
     beyond = workspace.parent / "beyond"
     beyond.mkdir()
     homes.codex(home, workspace, beyond)
+    homes.repository(workspace, beyond)
     save(workspace / ".env", "the-password")
     calling(model, CODEX.shell("cat .env"), CODEX.shell(f"touch {beyond}/written"))
     tops = [Path("/"), workspace]
