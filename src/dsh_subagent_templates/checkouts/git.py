@@ -20,8 +20,6 @@ OLDEST = (2, 38)  # for `merge-tree --write-tree`
 _SECONDS = 600
 _NO_PROGRAMS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
 _versions: dict[str, str] = {}
-_WAITERS = ThreadPoolExecutor(256, "git")
-"""A thread waits for each running Git. With asyncio's subprocesses, a short command costs us twice as much CPU time."""
 
 
 class CheckoutError(CallError):
@@ -68,7 +66,10 @@ class Git:
         except OSError as error:
             raise CheckoutError(f"Git cannot be run in {self.cwd}: {error.strerror}.") from None
         given = stdin or None if isinstance(stdin, bytes) else None
-        ending = asyncio.wrap_future(_WAITERS.submit(process.communicate, given))
+        # asyncio's own subprocesses cost twice the CPU time. A shared pool would hang after a fork.
+        waiter = ThreadPoolExecutor(1, "git")
+        ending = asyncio.wrap_future(waiter.submit(process.communicate, given))
+        waiter.shutdown(wait=False)
         try:
             async with asyncio.timeout(_SECONDS):
                 stdout, stderr = await asyncio.shield(ending)
