@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import ipaddress
 import itertools
+import os
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
@@ -109,7 +110,9 @@ class Turns:
 def _port_in_use(folder: Path) -> int | None:
     for process in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.Error, OSError):
-            for it in process.net_connections("tcp") if Path(process.cwd()).is_relative_to(folder) else ():
+            # A keeper has only its leash, and for any socket psutil reads the whole table of the system.
+            is_check = Path(process.cwd()).is_relative_to(folder) and process.ppid() != os.getpid()
+            for it in process.net_connections("tcp") if is_check else ():
                 if it.status == psutil.CONN_LISTEN:
                     return it.laddr.port
                 if it.raddr and is_shared_service(it.raddr.ip, it.raddr.port):
