@@ -196,11 +196,12 @@ def test_a_busy_tree_at_a_glance_and_in_every_look(app, project):
         tour(app, form)
 
     # What was spent stays spent, on the route that really ran.
-    total = app.panel.locator(".sat-usage summary").inner_text()
+    total = app.panel.locator(".sat-usage summary")
+    expect(total).to_contain_text("$0.13")
     app.delete("changelog")
     press(app.page.locator(".sat-cards"), "Show all 10")
     expect(app.card("changelog")).to_contain_text(re.compile(r"spare/flashDeleted.*\$0\.011"))
-    expect(app.panel.locator(".sat-usage summary")).to_have_text(total, use_inner_text=True)
+    expect(total).to_contain_text("$0.13")
     press(app.panel, "Stop all")
     expect(app.state("load test")).to_have_text("Stopped")
 
