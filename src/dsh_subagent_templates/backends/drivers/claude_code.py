@@ -48,8 +48,10 @@ class AgentDriver(Driver[Options]):
         if (is_hidden := found.hides(str(transcripts.folder))) and "sandbox" in settings:
             settings["sandbox"]["filesystem"]["denyRead"].append(str(transcripts.folder))
             settings["sandbox"]["filesystem"]["allowRead"] = [transcripts.own_folder]
+        if request.sandbox == "workspace-write":
+            settings["sandbox"]["filesystem"].setdefault("allowWrite", []).append(str(leash.scratch))
         env = login | self.env | _FIXED_ENV
-        if variables := {**found.variables, **request.env}:
+        if variables := {**self.cache_variables(leash), **found.variables, **request.env}:
             # Each shell command starts with this script. Claude Code itself, outside the sandbox, does not get these.
             exports = (f"export {shlex.quote(f'{name}={value}')}\n" for name, value in variables.items())
             (script := leash.folder / "variables.sh").write_text("".join(exports), encoding="utf-8")

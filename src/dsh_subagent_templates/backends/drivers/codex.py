@@ -70,7 +70,8 @@ class AgentDriver(Driver[CodexOptions]):
         no_git, git_for_commands = codex_settings.without_own_git(request, env)
         env |= no_git
         found, prefix = await asyncio.to_thread(self._hide)
-        for_commands = git_for_commands | codex_settings.variables({**found.variables, **request.env})
+        variables = {**self.cache_variables(leash), **found.variables, **request.env}
+        for_commands = git_for_commands | codex_settings.variables(variables)
         settings = [*self.options.config.items(), *(codex_settings.fixed(request) | for_commands).items()]
         config = CodexConfig(
             codex_bin=LAUNCHER,

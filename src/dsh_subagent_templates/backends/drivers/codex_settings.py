@@ -23,6 +23,8 @@ _DENIALS = ("deny", "none")
 def fixed(request: Request) -> Json:
     """Overrides for the command line."""
     settings: Json = {"agents.enabled": False, "check_for_update_on_startup": False}
+    # A login shell would set PATH anew, and lose the programs that the user's own shell has.
+    settings["allow_login_shell"] = False
     if request.provider:
         # Codex refuses a turn in a thread whose provider is not that of its process.
         settings["model_provider"] = request.provider

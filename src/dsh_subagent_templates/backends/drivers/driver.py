@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 
 from ...core.errors import SubagentError
 from ...core.wording import hiding_wording
-from ...sandbox import Hidden, Policy, environment, secrets, this_machine, withheld
+from ...sandbox import Hidden, Policy, View, environment, secrets, this_machine, withheld
 from ..base import Activity, BackendError, Conversation, Progress, Request, Result
 from ..options import Options
 from ..process.leash import Leash
@@ -82,6 +82,12 @@ class Driver(Conversation, Generic[OptionsT]):
     @property
     def instructions(self) -> str:
         return "\n\n".join(filter(None, [self.request.persona, self.request.context, self._answer_format()]))
+
+    def cache_variables(self, leash: Leash) -> dict[str, str]:
+        """For commands in an agent's own sandbox, where the user's caches are read-only and uv would refuse to run."""
+        if self.request.sandbox != "workspace-write":
+            return {}
+        return View(str(leash.folder), stored=False).cache_variables(self.env, f"{leash.scratch}/cache")
 
     def unconfined(self, hidden: Hidden) -> list[str]:
         """Goes before a command that has full access, and keeps it from the hidden files where this machine can."""
