@@ -1,8 +1,9 @@
 """`work` against a plain shell script, and its memory and disk with ten times as many tasks.
 
-Both sides apply the same patches to toolz in checkouts of their own, four at a time, and run its tests on each patch
-and again on each commit whose files differ from those. Each run starts from clean files, since what an
-earlier run has left could make it pass. The script is spared all that `work` does about failures.
+Both sides apply the same patches to toolz in checkouts of their own, four at a time, each from the newest commit that
+has passed. They run the check on each patch, and again on each commit whose files differ from those. Each run starts
+from clean files, since what an earlier run has left could make it pass. The script is spared all that `work` does
+about failures.
 """
 
 import argparse
@@ -16,7 +17,6 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -25,18 +25,21 @@ from dsh_subagent_templates import BlockingSubagents, Subagents
 
 WIDTH, FILES, LINES, MIB = 4, 20, 1500, 1024 * 1024
 Figures = dict[str, float]
+CHECKS = {"unit": "-m pytest -q toolz", "ci": "-m coverage run -m pytest -q --doctest-modules toolz"}
+"""The arguments of toolz's Python: for its unit tests alone, and for its tests as its own CI runs them."""
 PLAIN = """
 set -eu
 tree=$SCRATCH/trees/$1
 locked() { flock "$SCRATCH/lock" "$@"; }
 check() { echo >> "$SCRATCH/checks"; eval "$CHECK" > /dev/null; }
-locked git worktree add -q --detach "$tree" plain
+locked git worktree add -q --detach "$tree" passed
 cd "$tree"
 if [ "$1" != start ]; then git apply --index "$SCRATCH/patches/$1"; git commit -qm "$1"; fi
 check
 own=$(git rev-parse HEAD)
 locked sh -c 'git rebase -q plain && git update-ref refs/heads/plain HEAD'
 if [ "$own" != "$(git rev-parse HEAD)" ]; then git clean -qfdx; check; fi
+locked sh -c 'git merge-base --is-ancestor HEAD passed || git update-ref refs/heads/passed HEAD'
 cd - > /dev/null
 locked git worktree remove --force "$tree"
 """
@@ -45,10 +48,12 @@ locked git worktree remove --force "$tree"
 def prepare(root: Path, tasks: int, check: str) -> list[str]:
     """Makes the project and a patch for each task, and returns the check. No patch makes the project larger."""
     from tests.backlog import killed_backlog
+    from tests.checkouts.real_projects import sh
     from tests.checkouts.repos import Repo
 
-    project = (killed_backlog.toolz if check == "toolz" else killed_backlog.stand_in)(root / "project")
-    project = replace(project, verify=["true"]) if check == "none" else project
+    project = (killed_backlog.stand_in if check == "none" else killed_backlog.toolz)(root / "project")
+    if check == "ci":
+        sh(".venv/bin/pip install coverage==7.6.10", project.top)
     files = {f"data/{number}.txt": "".join(f"{line}\n" for line in range(LINES)) for number in range(FILES)}
     repo = Repo.init(project.top, {".gitignore": killed_backlog.IGNORED, **files})
     repo.git("config", "user.name", "Benchmark")
@@ -58,7 +63,7 @@ def prepare(root: Path, tasks: int, check: str) -> list[str]:
         name, line = f"data/{number % FILES}.txt", 1 + 4 * (number // FILES)
         hunk = f"@@ -{line},3 +{line},3 @@\n {line - 1}\n-{line}\n+changed\n {line + 1}\n"
         (root / "patches" / str(number)).write_text(f"--- a/{name}\n+++ b/{name}\n{hunk}")
-    return project.verify
+    return [project.verify[0], *CHECKS[check].split()] if check in CHECKS else ["true"]
 
 
 def timed(command: list[str], root: Path, env: dict[str, str]) -> tuple[Figures, str]:
@@ -73,7 +78,7 @@ def timed(command: list[str], root: Path, env: dict[str, str]) -> tuple[Figures,
 def plain(root: Path, tasks: int, verify: list[str]) -> Figures:
     (root / "plain.sh").write_text(PLAIN)
     script = shlex.join(["sh", str(root / "plain.sh")])
-    line = f"git branch plain && {script} start && seq 0 {tasks - 1} | xargs -n 1 -P {WIDTH} {script}"
+    line = f"git branch plain; git branch passed; {script} start && seq 0 {tasks - 1} | xargs -n 1 -P {WIDTH} {script}"
     figures, _ = timed(["sh", "-c", line], root, {"SCRATCH": str(root), "CHECK": shlex.join(verify)})
     return figures | {"Checks": len((root / "checks").read_text())}
 
@@ -148,8 +153,8 @@ def say_table(headings: tuple[str, str], first: Figures, second: Figures) -> Non
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", type=int, default=100, help="against the script; 0 leaves that out (default: 100)")
-    parser.add_argument("--check", choices=["toolz", "tiny", "none"], default="toolz", help="for that part")
+    parser.add_argument("--tasks", type=int, default=100, help="against the script (default: 100)")
+    parser.add_argument("--check", choices=CHECKS, nargs="*", default=list(CHECKS), help="for that part, or none")
     parser.add_argument("--growth", type=int, nargs="*", default=[100, 1000], help="two sizes, or none")
     parser.add_argument("--work", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -158,12 +163,12 @@ def main() -> None:
         return
     if len(options.growth) not in (0, 2):
         parser.error("--growth takes two sizes, or none")
-    if options.tasks:
+    for check in options.check:
         with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-            verify = prepare(root := Path(folder), options.tasks, options.check)
+            verify = prepare(root := Path(folder), options.tasks, check)
             found = plain(root, options.tasks, verify), ours(root, options.tasks, verify)
             assert tree_of(root, "plain") == tree_of(root, "work/tasks")
-        say_table((f"Script, {options.tasks:,} tasks", "`work`"), *found)
+        say_table((f"Script, {options.tasks:,} tasks, check `{check}`", "`work`"), *found)
     grown = []
     for tasks in options.growth:
         with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:

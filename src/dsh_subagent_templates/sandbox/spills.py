@@ -12,10 +12,10 @@ from ..core.hiding import literal
 _ROOT = re.compile(r"dsh-(spill|subprocess|workspace-changes)-\w{6}")
 _SNAPSHOTS = "dsh-workspace-changes-"
 _MOST_ROOTS = 500
-"""Each is a mount and a part of a command line. The newest are hidden."""
+"""Each is a mount and a part of a command line. The newest of each kind are hidden."""
 _PAUSE_PER_SECOND = 100
 """So that a crowded temporary folder takes at most a hundredth of the time."""
-_listed: dict[str, tuple[float, list[str]]] = {}
+_listed: dict[str, tuple[float, list[str], list[str]]] = {}
 
 
 def folder(home: Path) -> Path:
@@ -32,20 +32,24 @@ def own(home: Path, session: str) -> list[str]:
 
 def of_others() -> list[str]:
     """The folders in which a DSH that lacks this plugin has left output."""
-    return [root for root in _roots() if not Path(root).name.startswith(_SNAPSHOTS)]
+    return _roots()[0]
 
 
 def snapshots() -> list[str]:
     """The folders in which DSH's web app keeps copies of a workspace's files."""
-    return [root for root in _roots() if Path(root).name.startswith(_SNAPSHOTS)]
+    return _roots()[1]
 
 
-def _roots() -> list[str]:
+def _roots() -> tuple[list[str], list[str]]:
+    """Those with output, and those with snapshots."""
     temp, began = _temporary_folder(), time.monotonic()
     if temp not in _listed or _listed[temp][0] <= began:
-        roots = [root for _, root in sorted(_used_roots(temp), reverse=True)[:_MOST_ROOTS]]
-        _listed[temp] = (began + (time.monotonic() - began) * _PAUSE_PER_SECOND, sorted(roots))
-    return _listed[temp][1]
+        output, copies = list[str](), list[str]()
+        for _, root in sorted(_used_roots(temp), reverse=True):
+            (copies if root.rpartition("/")[2].startswith(_SNAPSHOTS) else output).append(root)
+        until = began + (time.monotonic() - began) * _PAUSE_PER_SECOND
+        _listed[temp] = until, sorted(output[:_MOST_ROOTS]), sorted(copies[:_MOST_ROOTS])
+    return _listed[temp][1:]
 
 
 def _temporary_folder() -> str:

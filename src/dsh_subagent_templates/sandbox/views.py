@@ -85,8 +85,9 @@ def guard(view: View, refusal: str) -> list[str]:
 def make_own_folder(folder: Path, *, in_checkout: bool) -> None:
     """Makes the folder that `Policy.own` names. In a checkout, Poetry must be able to make a new environment."""
     (cache := folder / "cache").mkdir(parents=True, exist_ok=True)
+    users = _users_caches()["XDG_CACHE_HOME"]
     for name in _DOWNLOADS if in_checkout else (*_DOWNLOADS, _POETRY):
-        if (downloads := _users_caches()["XDG_CACHE_HOME"] / name).is_dir() and not os.path.lexists(cache / name):
+        if (downloads := users / name).is_dir() and not os.path.lexists(cache / name):
             (cache / name).parent.mkdir(exist_ok=True)
             (cache / name).symlink_to(downloads)
     (folder / "tmp").mkdir(exist_ok=True)

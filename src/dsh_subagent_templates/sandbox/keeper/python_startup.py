@@ -47,17 +47,16 @@ class _CopyGuard:
         """For each folder of packages, the names at its top that were installed from the parent's files."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        for folder in sys.path if path is None else ():
-            if not isinstance(folder, str):
-                continue
+        folders = [it for it in sys.path if isinstance(it, str)] if path is None else []
+        for number, folder in enumerate(folders):
             if folder.endswith(_PLACES) and name in self._copies_in(folder):
+                if any(_has_module(it, name) for it in folders[:number] if not it.endswith(_PLACES)):
+                    return
                 # Not an `ImportError`, on which a test may skip itself.
                 raise RuntimeError(
                     f"`{name}` in {folder} is a copy of the project's code from before this checkout's changes. "
                     "Install the project there as editable (`pip install -e .`), or use an environment in the checkout."
                 )
-            if not folder.endswith(_PLACES) and _has_module(folder, name):
-                return
 
     def _copies_in(self, folder: str) -> "set[str]":
         if folder not in self._copies:

@@ -121,9 +121,10 @@ class Surroundings:
         await self._provide_own_folder(child)
         if view := self._checkouts_view(child):
             command = [view.translate(word) for word in command]
-        env = environment(self.hidden(child).variables, variables, like_shell=True)
+        policy = self._policy(child)
+        env = environment(policy.hidden.variables if policy.hidden else (), variables, like_shell=True)
         folder, seconds = Path(child.spec.folder_of(key)), child.spec.template.verify_seconds
-        verdict = await verify(await self._confined(child, command), folder, env, seconds or VERIFY_SECONDS)
+        verdict = await verify(await self._confined(child, policy, command), folder, env, seconds or VERIFY_SECONDS)
         if verdict.passed:
             return verdict
         if view and verdict.output.endswith(check_wording.PARENT_IN_REACH):
@@ -199,12 +200,12 @@ class Surroundings:
             )
         passed.touch()
 
-    async def _confined(self, child: Child, command: list[str]) -> list[str]:
-        mode, wrapping = child.spec.rights.sandbox, await self.wrapping(child, is_check=True)
-        if mode == "danger-full-access":
-            return [*wrapping.unconfined, *command]
+    async def _confined(self, child: Child, policy: Policy, command: list[str]) -> list[str]:
+        if (mode := child.spec.rights.sandbox) == "danger-full-access":
+            return [*(await self.wrapping(child, is_check=True)).unconfined, *command]
         if self._host is None or await self._is_our_sandbox():
-            return await asyncio.to_thread(this_machine().confine, self._policy(child), command)
+            return await asyncio.to_thread(this_machine().confine, policy, command)
+        wrapping = await self.wrapping(child, is_check=True)
         wanted = Confinement(mode=mode, root=child.spec.root, command=[*wrapping.prefix, *command])
         return [*wrapping.outer, *await methods.SANDBOX_CONFINE.ask(self._host, wanted)]
 
