@@ -50,7 +50,7 @@ export function hideFiles(ctx, runner, hiddenFrom) {
           const hidden = await hiddenNow();
           if (hidden && (await isHidden(hidden, target.targetKey))) throw refusal(target.displayPath);
           if (hidden?.guarded.some((folder) => target.targetKey.startsWith(`${folder}/`))) {
-            throw new Error(`${target.displayPath} is in DSH's home, which subagents may not change.`);
+            throw new Error(`${target.displayPath} belongs to DSH or its plugin, which subagents may not change.`);
           }
           return write(target, ...rest);
         }),

@@ -16,7 +16,7 @@ from ...core.errors import CallError
 from ...host import methods
 from ...host.calls import PeerCall
 from ...host.protocol import Nothing
-from ...sandbox import Hidden, Policy, secrets, spills, this_machine, views, withheld
+from ...sandbox import Hidden, Policy, installation, secrets, spills, this_machine, views, withheld
 from ...sandbox.keeper.patterns import matches
 
 _SHELLS = ("bash", "Bash", "pwsh", "run_code", "terminal_open")
@@ -77,12 +77,15 @@ async def require_held(spec: Spec, config: Config, home: Path, host: PeerCall) -
     machine = await asyncio.to_thread(this_machine)
     if machine.kind == "landlock" and not await methods.SANDBOX_OWN.ask(host, Nothing()):
         other = "use `sandbox: read-only`, or `isolation` if Git ignores the file, or give the file back with `reveal`"
+        verb = "protect" if exposed[0] in installation.within(Path(spec.root)) else "hide"
         if Path.home().is_relative_to(spec.root):
             other = "start in a project's folder, since this workspace holds your whole home folder"
         elif home.is_relative_to(spec.root):
             other = "keep DSH's home outside the workspace"
+        elif verb == "protect":
+            other = "install this plugin outside the workspace, or use a template with `isolation`"
         refuse(
-            f"Landlock cannot hide {exposed[0]} in a folder that the subagent may write. {machine.remedy}, or {other}"
+            f"Landlock cannot {verb} {exposed[0]} in a folder that the subagent may write. {machine.remedy}, or {other}"
         )
 
 
@@ -108,13 +111,13 @@ def hidden_from(spec: Spec | None, home: Path, needed: Iterable[Path] = ()) -> H
         written.append(hiding.literal(str(checkouts.folder)))
         if settled.in_history:  # the check of a child with no checkout keeps a repository of the user's files
             written.append(f"{hiding.literal(str(home))}/subagent-temp/*/baseline")
-    # Templates and profiles in DSH's home are trusted, so a child that could write there could give itself any right.
+    # A child that could write to the templates and profiles in DSH's home, or to our code, could give itself any right.
     is_guarded = spec and spec.rights.sandbox == "workspace-write" and not roots[0].is_relative_to(home.resolve())
     folder = (spec.isolation.top if spec.isolation else spec.root) if spec else None
     copies = home.resolve() / "subagent-temp" / "settings"
     return secrets.secrets({"DSH_HOME": str(home.absolute())}, *settled.homes, folder=folder, copies=copies).adding(
         written=written,
-        guarded=[str(home.resolve())] if is_guarded else [],
+        guarded=[str(home.resolve()), *installation.within(roots[0])] if is_guarded else [],
         revealed=revealed,
         variables=_variables(settled.revealed),
         needed=map(str, [*kept, copies]),

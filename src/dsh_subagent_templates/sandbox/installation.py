@@ -1,0 +1,13 @@
+"""Where this plugin and its Python are installed. Their code starts every sandbox, and so runs outside of it."""
+
+import sys
+from pathlib import Path
+
+_PLACES = sorted({Path(sys.prefix).resolve(), Path(sys.base_prefix).resolve(), Path(__file__).resolve().parents[2]})
+
+
+def within(workspace: Path) -> list[str]:
+    """The outermost of those folders that lie in this one, as they do in a project's own virtual environment."""
+    top = workspace.resolve()
+    inside = [place for place in _PLACES if top in place.parents]
+    return [str(place) for place in inside if set(inside).isdisjoint(place.parents)]
