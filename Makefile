@@ -66,6 +66,7 @@ benchmark-batch: $(VENV)/.dev
 
 benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.compare $(ARGS)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.tokens)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.records)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.checkouts)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.dependencies)
