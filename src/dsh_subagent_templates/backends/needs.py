@@ -3,6 +3,7 @@
 from dataclasses import fields, replace
 
 from ..core.config.models import Template
+from ..sandbox import Hidden
 from .base import Capabilities, Provider, Request, Sandbox
 
 EVERYTHING = Capabilities(**{field.name: True for field in fields(Capabilities)})
@@ -21,7 +22,7 @@ _NEEDS = (
 )
 
 
-def request_for(template: Template, sandbox: Sandbox) -> Request:
+def request_for(template: Template, sandbox: Sandbox, hidden: Hidden) -> Request:
     """The part of a request that a template decides."""
     return Request(
         sandbox=sandbox,
@@ -34,6 +35,7 @@ def request_for(template: Template, sandbox: Sandbox) -> Request:
         tool_filter=template.tool_filter,
         output_schema=template.output_schema,
         hide=tuple(template.hide) if template.hide else None,
+        hidden=hidden,
     )
 
 

@@ -11,6 +11,7 @@ from ..core.config.models import DEFAULT_BACKEND, Backend, Config, Template
 from ..core.config.problems import UNSUPPORTED, nearest, problem, under
 from ..core.config.validation import parse
 from ..core.errors import CallError, ConfigError, Problem
+from ..sandbox import Hidden
 from . import loading
 from .base import ContinuableProvider, Conversation, Provider, Request, Result, Run, Sandbox, UnsupportedCapability
 from .foreign import DshProvider, HostProviders, export_loops
@@ -173,7 +174,7 @@ class Registry:
 
     def _unmet(self, template: Template, sandbox: Sandbox) -> dict[str, str]:
         provider = self.of(template)
-        reasons = unmet(provider, request_for(template, sandbox))
+        reasons = unmet(provider, request_for(template, sandbox, Hidden()))  # no agent gets this request
         if template.budget and (template.budget.tokens or template.budget.cost) and not provider.capabilities.usage:
             reasons["budget"] = "does not count tokens as it works: use `steps` or `seconds`"
         if isinstance(provider, DshProvider):

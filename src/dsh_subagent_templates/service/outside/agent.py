@@ -244,7 +244,8 @@ class OutsideChild:
     async def _request(self, *, prompt: str = "", conversation: str | None = None) -> Request:
         child, spec = self._child, self._child.spec
         inherits = spec.fork_before is not None
-        request, equipping = request_for(spec.template, spec.rights.sandbox), self._equipping
+        equipping = self._equipping
+        request = request_for(spec.template, spec.rights.sandbox, self._surroundings.hidden(child, with_code=True))
         if lack := equipping.lack(spec):
             raise CallError(f"it {lack}")
         equipping.forget(child.id)  # each process of the agent gets the notes as they are then
@@ -259,7 +260,6 @@ class OutsideChild:
             workspace=Path(spec.root),
             isolated=self._checkouts.is_private(child),
             hide=(spec.hiding.entries if spec.hiding else ()) or None,
-            hidden=self._surroundings.hidden(child, with_code=True),
             project=self._surroundings.project(child),
             env=self._surroundings.variables(child),
             launcher=self._surroundings.launcher(child),

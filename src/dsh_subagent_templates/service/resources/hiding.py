@@ -72,10 +72,11 @@ async def require_held(spec: Spec, config: Config, home: Path, host: PeerCall) -
         return
     if entries and await methods.SANDBOX_OWN.ask(host, Nothing()):
         refuse("a sandbox of your own cannot hold its `hide`. Remove the `sandbox` row, or deny the template its shell")
-    if not (exposed := await asyncio.to_thread(_within_workspace, spec, home)):
+    machine = await asyncio.to_thread(this_machine) if spec.rights.sandbox == "workspace-write" else None
+    if not (machine and machine.kind == "landlock"):
         return
-    machine = await asyncio.to_thread(this_machine)
-    if machine.kind == "landlock" and not await methods.SANDBOX_OWN.ask(host, Nothing()):
+    exposed = await asyncio.to_thread(_within_workspace, spec, home)
+    if exposed and not await methods.SANDBOX_OWN.ask(host, Nothing()):
         other = "use `sandbox: read-only`, or `isolation` if Git ignores the file, or give the file back with `reveal`"
         verb = "protect" if exposed[0] in installation.within(Path(spec.root)) else "hide"
         if Path.home().is_relative_to(spec.root):
@@ -128,8 +129,6 @@ def hidden_from(spec: Spec | None, home: Path, needed: Iterable[Path] = ()) -> H
 
 def _within_workspace(spec: Spec, home: Path) -> list[str]:
     """What must be kept from a child, and lies in a folder that it may write. Only a mount can do that."""
-    if spec.rights.sandbox != "workspace-write":
-        return []
     if spec.isolation:
         is_copied = spec.hiding and spec.hiding.in_checkouts
         return ["a hidden file that Git or `.worktreeinclude` brings"] if is_copied else []
