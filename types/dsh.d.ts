@@ -601,6 +601,10 @@ declare module "@deepseek-ai/dsh-typert-protocol" {
   }
 }
 
+declare module "@deepseek-ai/dsh-web-app" {
+  export const internals: { openBrowser(address: string): Promise<void> };
+}
+
 declare module "@deepseek-ai/schemastery" {
   interface Schema {
     volatile(): Schema;

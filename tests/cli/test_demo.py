@@ -126,3 +126,19 @@ def test_web_boots_and_a_child_is_a_session_with_a_model_picker(command, model, 
         expect(page.get_by_role("navigation", name="Session hierarchy")).to_contain_text("scout")
         expect(page.get_by_role("button", name="Select model")).to_be_visible()
         interrupt(process)
+
+
+def test_web_opens_its_address_in_a_browser_that_gets_no_key(command, tmp_path):
+    (opener := tmp_path / "bin/xdg-open").parent.mkdir()
+    opener.write_text(f'#!/bin/sh\n(env; echo "$1") > {tmp_path}/draft && mv {tmp_path}/draft {tmp_path}/opened\n')
+    opener.chmod(0o755)
+    command.env["PATH"] = f"{opener.parent}:{command.env['PATH']}"
+
+    with command.started("web", "--port", "0") as process:
+        printed = address(process)
+        wait_until((tmp_path / "opened").exists)
+        *variables, opened = (tmp_path / "opened").read_text().splitlines()
+        interrupt(process)
+
+    assert opened == printed and f"HOME={command.env['HOME']}" in variables
+    assert not [it for it in variables if it.startswith("DEEPSEEK_API_KEY")]
