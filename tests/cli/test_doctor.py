@@ -68,3 +68,15 @@ def test_a_broken_install_names_the_command_that_mends_it(command):
     (profile.bundle_folder / "launch.json").write_text(json.dumps({"python": str(command.home / "python")}))
     stale, gone = errors(command("doctor", "--profile", "web", status=1))
     assert stale.endswith(f"another release of the plugin: {remedy}") and "python is gone" in gone
+
+
+@pytest.mark.slow
+def test_a_check_whose_program_this_clone_lacks_is_named(command):
+    checks = {"lacking": {"verify": [".venv/bin/python"]}, "sound": {"verify": ["true"]}}
+    checks["built"] = {"verify": ["build/tests"], "setup": ["make"]}
+    templates = [{"id": id_, "name": id_, "description": id_, "inheritRoute": True, **it} for id_, it in checks.items()]
+    command.write_patch(json.dumps([{"id": "subagent-templates", "config": {"templates": templates}}]))
+
+    (warning,) = [line for line in command("doctor").stdout.splitlines() if "`verify`" in line]
+
+    assert warning.startswith("warning") and '`lacking` needs ".venv/bin/python"' in warning

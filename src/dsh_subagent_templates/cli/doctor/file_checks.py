@@ -17,6 +17,7 @@ from .finding import Finding, Level
 from .git_check import check_git
 from .host_checks import check_host
 from .sandbox_check import check_sandbox
+from .verify_check import check_programs
 
 _LAUNCH = "launch.json"
 
@@ -42,6 +43,7 @@ def check_setup(profile: Profile, dsh: Path | None) -> Iterator[Finding]:
         yield Finding("ok", "configuration", counted(len(templates.entries), "template"))
     yield check_sandbox(profile)
     yield check_git(profile.home, templates.entries)
+    yield from check_programs(templates.entries)
     if templates.usable and not read_row(profile).disabled and all(f.level != "error" for f in installation):
         yield from asyncio.run(check_host(profile, executable, templates.entries))
     else:
