@@ -59,7 +59,7 @@ class Checks:
 def _verdict(report):
     signs = {
         "passed": "[Its check passed.]",
-        "edited": "[The check passes only with its own edits",
+        "edited": "[The work passes only with its own edits",
         "failed": '" failed.\n',
         "stale": "[Its check has not seen",
     }

@@ -317,7 +317,7 @@ def test_reports_and_merges_say_exactly_what_has_passed(parent, stage, repo):
     assert parent.call(merge("second")).startswith("Merged 1 file")
 
     heir, _ = finish(parent, "heir", "coder", "Done.", start_from="cheat")
-    assert all('own edits to what judges it: "one.sh"' in report for report in (cheat, heir))
+    assert all('own edits to the tests: "one.sh"' in report for report in (cheat, heir))
 
 
 def test_after_two_repairs_the_task_has_failed_isolated_or_not(parent, repo):

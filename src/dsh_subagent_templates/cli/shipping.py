@@ -63,7 +63,7 @@ async def _ready(work: Merging) -> list[Child]:
         elif piece.check == "stale":
             reason = "it was not checked as it is. Merging it by its name checks it"
         elif piece.check == "edited":
-            reason = "it passes only with its own edits to what judges it. Read them, and merge it by its name"
+            reason = "it passes only with its own edits to the tests. Read them, and merge it by its name"
         elif work.target(piece.child) != work.repository(piece.child):
             reason = "it goes into another subagent's checkout"
         elif piece.waiting and not piece.waiting.changes:
@@ -92,7 +92,7 @@ async def undo(work: Merging, name: str | None, force: bool) -> None:
 
 async def say_actions(work: Merging, name: str | None) -> None:
     if rows := [(it.id, it.kind, child.name, local_time(it.time)) for it, child in await _actions(work, name)]:
-        say_table(["ACTION", "KIND", "NAME", "TIME"], rows)
+        say_table(["ID", "ACTION", "NAME", "TIME"], rows)
     else:
         say("There is nothing to undo.")
 

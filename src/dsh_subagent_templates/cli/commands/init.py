@@ -93,7 +93,7 @@ def _say_what_is_next(profile: Profile, *, is_new: bool) -> None:
 
     catalog = read_catalog(profile, Path.cwd())
     if is_new:
-        say("Commit it, and the others on your team need only run `dsh-subagents trust`.")
+        say("Commit it. Others then install the project's dependencies, and run `dsh-subagents trust`.")
     if catalog.project.waiting:
         say("This project's template files ask for more. Read that with `dsh-subagents trust`.")
     checked = [id_ for id_, entry in catalog.entries.items() if entry.template.isolation and entry.template.verify]

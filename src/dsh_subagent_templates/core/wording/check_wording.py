@@ -18,7 +18,10 @@ _SHOWN = 10
 
 
 def cannot_start(program: str, *, isolated: bool) -> str:
-    where = " A checkout has no files that Git ignores, unless `.worktreeinclude` lists them or `setup` makes them."
+    where = (
+        " A checkout gets the project's `.venv` and `node_modules` only if they are installed, and other files that "
+        "Git ignores only from `.worktreeinclude` or `setup`."
+    )
     return (
         f"the program {quote(program[:200])} of its `verify` was not found, or cannot be run. "
         f"Install it, or mend the template.{where * (isolated and '/' in program)}"
@@ -36,7 +39,7 @@ def installed_copy(package: str, folder: str) -> str:
 def edited(paths: Sequence[str]) -> str:
     more = f" and {len(paths) - _SHOWN:,} more" if len(paths) > _SHOWN else ""
     listed = ", ".join(path if path == OWN_PACKAGES else quote(path[-200:]) for path in paths[:_SHOWN])
-    return f"The check passes only with its own edits to what judges it: {listed}{more}."
+    return f"The work passes only with its own edits to the tests: {listed}{more}."
 
 
 def failed_merge(merge: Merge) -> str:
