@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 from dsh_subagent_templates.backends import Activity, BackendError, Result
+from dsh_subagent_templates.backends.drivers import dsh_sdk
 from tests.backends.agents import AGENTS
 from tests.support import processes, wait_until
 
@@ -151,3 +152,28 @@ async def test_more_live_turns_than_asyncio_has_threads_can_all_be_interrupted(c
     await asyncio.wait(turns)
     over.set()
     assert sum(processes.alive(process) and process.name() == "codex" for process in tree) == 3
+
+
+async def test_another_dsh_whose_plugin_is_accepted_late_still_starts(converse, model, monkeypatch):
+    placed, serve, place = threading.Event(), dsh_sdk.AgentDriver._serve, dsh_sdk.Session.set_working_directory
+
+    async def serve_late(*arguments):
+        await asyncio.to_thread(placed.wait, 60)
+        for _ in range(100):  # more turns of the loop than the driver needs to hear of the last call
+            await asyncio.to_thread(os.sched_yield)
+        await serve(*arguments)
+
+    monkeypatch.setattr(dsh_sdk.AgentDriver, "_serve", serve_late)
+    monkeypatch.setattr(dsh_sdk.Session, "set_working_directory", lambda *it: (place(*it), placed.set()))
+    model.script = lambda request: "Done."
+
+    assert await (await converse("dsh-sdk")).turn("Go.") == Result("Done.")
+
+
+async def test_another_dsh_that_lacks_our_plugin_gets_no_task(converse, model, monkeypatch):
+    monkeypatch.setattr(dsh_sdk.dsh_patch, "rows", lambda *_: [])
+    monkeypatch.setattr(dsh_sdk, "_LINK_SECONDS", 0.1)
+
+    with pytest.raises(BackendError, match="did not load the plugin"):
+        await converse("dsh-sdk")
+    assert not model.requests

@@ -4,6 +4,7 @@ import asyncio
 import json
 import sys
 import uuid
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,16 +22,18 @@ from . import dsh_patch
 from .driver import Driver, setting
 
 _STOP_REASONS: dict[str, StopReason] = {"completed": "completed", "max-tokens": "max-tokens", "aborted": "aborted"}
+_LINK_SECONDS = 5
 
 
 class AgentDriver(Driver[DshSdkOptions]):
     _harness: DeepSeekHarness | None = None
     _session: Session
     _plugin: asyncio.StreamWriter | None = None
+    _linked: asyncio.Event
     _steered: asyncio.Future[bool] | None = None
 
     async def connect(self, leash: Leash) -> None:
-        request = self.request
+        request, self._linked = self.request, asyncio.Event()
         home = self._home()
         env = self.env | {"DSH_HOME": home, "DSH_PERMISSION_MODE": request.sandbox}
         patch, session_id = leash.folder / "patch.yml", self.id or f"session-{uuid.uuid4()}"
@@ -53,6 +56,9 @@ class AgentDriver(Driver[DshSdkOptions]):
         else:
             session = await in_thread(lambda: harness.start_session(session_id))
         await in_thread(lambda: session.set_working_directory(str(request.cwd)))
+        # The plugin has connected by now, but this loop may not have accepted it yet.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._linked.wait(), _LINK_SECONDS)
         # DSH only warns of a plugin that fails, and would then run without the filter.
         if self._plugin is None:
             raise BackendError("DSH did not load the plugin that applies the template")
@@ -105,6 +111,7 @@ class AgentDriver(Driver[DshSdkOptions]):
         if self._plugin:
             return
         self._plugin = writer
+        self._linked.set()
         try:
             async for line in reader:
                 if "steered" in (message := json.loads(line)):
