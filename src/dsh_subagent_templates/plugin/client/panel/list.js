@@ -51,6 +51,12 @@ export function useDisclosure(key, current) {
     setOpen(details || null);
     head.current?.focus();
   }
+  /** An action's answer can come late, when the person has already moved to another place. */
+  function close() {
+    const [focused, row] = [document.activeElement, head.current?.closest("li") ?? null];
+    if (row?.contains(focused) || focused?.contains(row)) show(false);
+    else setOpen(null);
+  }
   function onClick(/** @type {any} */ { target }) {
     if (!target.closest("button:not(.sat-name)")) show(!open);
   }
@@ -67,7 +73,7 @@ export function useDisclosure(key, current) {
     tabIndex: current ? 0 : -1,
     "aria-expanded": open,
   };
-  return { open, show, head, toggle, onClick, onKeyDown };
+  return { open, show, close, head, toggle, onClick, onKeyDown };
 }
 
 /**

@@ -43,7 +43,7 @@ function Badges({ child: { mail, checkout, verified, stoppable, trouble } }) {
 export const Row = memo(function Row(/** @type {Props} */ { child, current, context }) {
   const { t, call, openBeside } = useApp();
   const { id, session, name, state, group } = child;
-  const { open, show, head, toggle, onClick, onKeyDown } = useDisclosure(`open:${id}`, current);
+  const { open, show, close, head, toggle, onClick, onKeyDown } = useDisclosure(`open:${id}`, current);
   const { error, run, clear } = useAction();
   const about = useId();
   const { tabIndex } = toggle;
@@ -90,6 +90,6 @@ export const Row = memo(function Row(/** @type {Props} */ { child, current, cont
       ),
     ),
     error && h(Refusal, { error, onClose: clear }),
-    open && h(Details, { child, onClose: () => show(false) }),
+    open && h(Details, { child, onClose: close }),
   );
 });
