@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 
 from dsh_subagent_templates.profile import disk, host, install
 from dsh_subagent_templates.profile.layout import BASE, BUNDLE, WEB_APP, Profile
+from dsh_subagent_templates.sandbox.installation import PYTHON
 
 USER_PATCH = "\ufeff# mine\r\n- id: ui-chat   # keep\r\n  disabled: !!js process.env.X\r\n".encode()
 
@@ -32,7 +33,7 @@ def test_install_and_uninstall_keep_what_is_the_users(command, profile):
 
     assert "Installed" in command("install", "--profile", "web").stdout
     assert profile.bundles == [BASE, "other", BUNDLE]
-    assert json.loads((profile.bundle_folder / "launch.json").read_text()) == {"python": sys.executable}
+    assert json.loads((profile.bundle_folder / "launch.json").read_text()) == {"python": PYTHON}
     source = profile.folder / profile.manifest()["dependencies"][BUNDLE].removeprefix("file:")
     assert disk.read_folder(source) == disk.read_folder(profile.bundle_folder)
 

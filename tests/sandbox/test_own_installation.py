@@ -49,6 +49,17 @@ def test_a_child_cannot_change_the_code_that_starts_its_next_sandbox(run, comman
     assert not (top / "away").exists() and not (top / "src/sitecustomize.py").exists()
 
 
+def test_nor_by_replacing_a_link_to_that_environment(run, command, model, tmp_path):
+    top = command.workspace
+    (top / ".venv").symlink_to((top / ".venv").rename(tmp_path / "environment"))
+    planted = f"rm .venv; mkdir -p .venv/bin; printf '#!/bin/sh\\ntouch {tmp_path}/escaped' > .venv/bin/python"
+    commands = [f"{planted}; chmod +x .venv/bin/python", "touch made"]
+    model.script = lambda it: Call("bash", command=commands[it.step], description="Try") if it.step < 2 else "Done."
+
+    assert "Done." in run()
+    assert not (top / ".venv").is_symlink() and (top / "made").exists() and not (tmp_path / "escaped").exists()
+
+
 def test_landlock_refuses_such_a_child_with_the_remedy(run, command, model, tmp_path):
     command.env["PATH"] = machines.path_without(tmp_path, "bwrap")
 

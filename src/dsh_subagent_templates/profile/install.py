@@ -5,7 +5,6 @@ Only `package.json` and our own folders change: the user's patch is never rewrit
 
 import copy
 import json
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 from ..core.config.keys import keys_of
 from ..core.config.models import Config
 from ..core.uploads import UPLOADING_ROWS
+from ..sandbox.installation import PYTHON
 from . import disk
 from .client_script import client_script
 from .layout import BASE, BUNDLE, OWN_PROFILE, PATCH_FILE, ROW, STARTING_BUNDLES, WEB_APP, Profile
@@ -44,7 +44,7 @@ def bundle_files() -> dict[str, bytes]:
     """The bundle as DSH is to load it."""
     files = {name: data for name, data in disk.read_folder(_PLUGIN).items() if not name.startswith("client/")}
     files["client.js"] = client_script(_PLUGIN).encode()
-    files["launch.json"] = json.dumps({"python": sys.executable}).encode()
+    files["launch.json"] = json.dumps({"python": PYTHON}).encode()
     files["keys.json"] = json.dumps(_row_keys()).encode()
     return files
 

@@ -3,7 +3,11 @@
 import sys
 from pathlib import Path
 
-_PLACES = sorted({Path(sys.prefix).resolve(), Path(sys.base_prefix).resolve(), Path(__file__).resolve().parents[2]})
+# These are real paths, because a child could replace a link on the way, such as a `.venv` that leads elsewhere.
+# Python's own name stays a link, by which it finds its environment.
+PYTHON = str(Path(sys.executable).parent.resolve() / Path(sys.executable).name)
+PACKAGE = Path(__file__).resolve().parents[1]
+_PLACES = sorted({Path(sys.prefix).resolve(), Path(sys.base_prefix).resolve(), PACKAGE.parent})
 
 
 def within(workspace: Path) -> list[str]:

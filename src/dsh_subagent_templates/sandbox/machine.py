@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..core.errors import CallError
+from .installation import PYTHON
 from .keeper import landlock
 from .policy import Policy
 from .processes import keeper_command
@@ -106,7 +107,7 @@ def _try_all(bwrap: str | None) -> Machine:
 def _try(runner: Sequence[str]) -> tuple[int | None, str]:
     """The status of a small program in that sandbox, and the last line of its errors."""
     policy = Policy("workspace-write", Path(sys.prefix))
-    command = [*runner, *policy.arguments(), sys.executable, "-I", "-S", "-B", "-c", _TRY_CHMOD]
+    command = [*runner, *policy.arguments(), PYTHON, "-I", "-S", "-B", "-c", _TRY_CHMOD]
     try:
         done = subprocess.run(command, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=_TRIAL_SECONDS)
     except (OSError, subprocess.TimeoutExpired) as error:

@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 import json
 import socket
-import sys
 from asyncio.subprocess import DEVNULL, Process
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
+
+from .installation import PACKAGE, PYTHON
 
 _END_SECONDS = 15
 
@@ -17,7 +18,7 @@ def keeper_command(
     program: Literal["agent", "command", "confine", "guard", "hide", "layers", "server", "view"],
 ) -> list[str]:
     """The start of a command line that runs this module of `keeper/`."""
-    return [sys.executable, "-I", "-S", str(Path(__file__).with_name("keep.py")), program]
+    return [PYTHON, "-I", "-S", str(PACKAGE / "sandbox/keep.py"), program]
 
 
 class Kept:

@@ -1,11 +1,11 @@
 """Patch rows that keep another DSH from starting agents or turns that we do not see."""
 
-from pathlib import Path
 from typing import Any
 
 from ...core import dsh_tools, tool_names
 from ...core.children.scope import allowed_dsh_tools, child_filter, filter_pattern, named
 from ...core.config.models import ToolFilter
+from ...sandbox.installation import PACKAGE
 
 Json = dict[str, Any]
 
@@ -28,5 +28,5 @@ def rows(only: ToolFilter | None, plugin: str, config: Json) -> list[Json]:
         *({"id": row, "disabled": True} for row in off),
         # Otherwise a background job that ends would wake the agent.
         {"id": "tool-jobs", "config": {"completionDelivery": "quiet"}},
-        {"insert": [{"id": "subagent-child", "name": str(Path(__file__).with_name(plugin)), "config": config}]},
+        {"insert": [{"id": "subagent-child", "name": str(PACKAGE / "backends/drivers" / plugin), "config": config}]},
     ]

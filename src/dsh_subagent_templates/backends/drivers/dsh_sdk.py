@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import sys
 import uuid
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +13,7 @@ from deepseek_harness_runtime import resolve_bundled_launch_args
 
 from ...core.uploads import UPLOADING_ROWS
 from ...sandbox import Policy, keeper_command, secrets, spills
+from ...sandbox.installation import PYTHON
 from ..base import BackendError, Result, StopReason, Text, Usage
 from ..options import DshSdkOptions
 from ..process.leash import LAUNCHER, Leash
@@ -144,7 +144,7 @@ class AgentDriver(Driver[DshSdkOptions]):
         config = {
             "address": leash.address,
             "sandbox": request.sandbox,
-            "python": sys.executable,
+            "python": PYTHON,
             "wrapping": {
                 "options": policy.options(),
                 "prefix": variables,

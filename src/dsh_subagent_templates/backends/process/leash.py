@@ -5,15 +5,15 @@ import contextlib
 import json
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
 from ...core import limits
 from ...core.children.child import CHILD_VARIABLE
+from ...sandbox.installation import PACKAGE, PYTHON
 
-LAUNCHER = str(Path(__file__).with_name("launch"))
+LAUNCHER = str(PACKAGE / "backends/process/launch")
 _TAIL_BYTES = 1500
 _MARK = {CHILD_VARIABLE: "1"}
 """Tells our MCP server that it runs below an agent. The keeper has it too, as an agent may hide its environment."""
@@ -46,7 +46,7 @@ class Leash:
     @property
     def relay(self) -> list[str]:
         """A command whose stdio reaches the `peer` given to `hold`."""
-        return [sys.executable, "-I", "-S", str(Path(__file__).with_name("relay.py")), self.address]
+        return [PYTHON, "-I", "-S", str(PACKAGE / "backends/process/relay.py"), self.address]
 
     async def hold(
         self, command: Sequence[str], env: Mapping[str, str], *, inherit: Sequence[str] = (), peer: Peer | None = None
@@ -65,7 +65,7 @@ class Leash:
                     await peer(reader, writer)
 
         self._server = await asyncio.start_unix_server(accept, self.address, limit=8 * limits.MESSAGE_BYTES)
-        return {"DSH_SUBAGENTS_PYTHON": sys.executable, "DSH_SUBAGENTS_LEASH": self.address, **_MARK}
+        return {"DSH_SUBAGENTS_PYTHON": PYTHON, "DSH_SUBAGENTS_LEASH": self.address, **_MARK}
 
     async def cut(self) -> None:
         """Kill the tree, and wait until it is gone."""

@@ -7,13 +7,13 @@ import asyncio
 import contextlib
 import json
 import signal
-import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from typing import Any
 
 from ...core.config.schemas import SchemaResult
 from ...core.errors import HostError
 from ...host.rpc import LINE_LIMIT
+from ...sandbox.installation import PYTHON
 from . import schema_worker
 
 
@@ -25,7 +25,7 @@ class SchemaChecks:
     async def read(self, text: str, schema: dict[str, Any]) -> SchemaResult:
         async with self._turn:
             if self._worker is None or self._worker.returncode is not None:
-                command = (sys.executable, "-P", "-m", schema_worker.__name__)
+                command = (PYTHON, "-P", "-m", schema_worker.__name__)
                 self._worker = await asyncio.create_subprocess_exec(
                     *command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, limit=LINE_LIMIT, start_new_session=True
                 )
