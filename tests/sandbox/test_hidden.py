@@ -4,6 +4,7 @@ import os
 import random
 import socket
 import subprocess
+import sys
 
 import pytest
 
@@ -206,6 +207,25 @@ def test_the_ssh_agent_is_kept_from_a_command_with_the_keys(tmp_path, monkeypatc
 
     assert seen() == ([] if kind == "bubblewrap" else ["there"])
     assert seen(revealed=[str(tmp_path / ".ssh")]) == seen(variables=["SSH_AUTH_SOCK"]) == ["named", "there"]
+
+
+@pytest.mark.parametrize("name", ["docker.sock", "bus", "engine"])
+def test_a_service_that_would_act_outside_the_sandbox_is_out_of_reach(tmp_path, monkeypatch, name):
+    env = {"HOME": str(tmp_path), "PATH": os.environ["PATH"], "XDG_RUNTIME_DIR": str(tmp_path)}
+    monkeypatch.setattr(os, "environ", env | {"DOCKER_HOST": f"unix://{tmp_path}/engine"})
+    monkeypatch.chdir(tmp_path)
+
+    def connects(mode, **given):
+        policy = Policy(mode, tmp_path, hidden=secrets.secrets().adding(**given))
+        script = f"import socket; print(socket.socket(socket.AF_UNIX).connect_ex({name!r}))"
+        command = MACHINES["bubblewrap"].confine(policy, [sys.executable, "-c", script])
+        return subprocess.check_output(command, env=env, text=True) == "0\n"
+
+    with socket.socket(socket.AF_UNIX) as dummy:
+        dummy.bind(name)
+        dummy.listen()
+        assert not connects("read-only") and not connects("workspace-write")
+        assert connects("workspace-write", revealed=[str(tmp_path / name)]) and connects("danger-full-access")
 
 
 def test_landlock_refuses_a_hidden_file_in_a_writable_folder(top):

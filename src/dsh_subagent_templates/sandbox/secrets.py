@@ -81,6 +81,13 @@ _KEYS = """
     XDG_CONFIG_HOME/helm/registry/config.json XDG_CONFIG_HOME/dart/pub-credentials.json HOME/.hex/hex.config
     XDG_DATA_HOME/python_keyring HOME/.m2/settings-security.xml HOME/.ivy2/.credentials HOME/.sbt/.credentials
 """
+_SERVICES = """
+    ROOT/run/docker.sock XDG_RUNTIME_DIR/docker.sock HOME/.docker/run/docker.sock HOME/.docker/desktop/docker.sock
+    ROOT/run/podman/podman.sock XDG_RUNTIME_DIR/podman/podman.sock ROOT/run/containerd/containerd.sock
+    XDG_RUNTIME_DIR/bus XDG_RUNTIME_DIR/systemd/private ROOT/run/dbus/system_bus_socket ROOT/run/systemd/private
+"""
+"""Through these sockets a command could start a container or a unit outside the sandbox, or open the keyring."""
+_SERVICE_ADDRESSES = ("DOCKER_HOST", "CONTAINER_HOST", "DBUS_SESSION_BUS_ADDRESS")
 _PUBLIC = "HOME/.ssh/config HOME/.ssh/known_hosts HOME/.ssh/allowed_signers HOME/.ssh/*.pub HOME/.ssh/agent"
 _PLACES = " ".join([*_LOGINS.values(), _KEYS])
 _SETTINGS = " ".join(f"{tool.places} {tool.variable}" for tool in TOOLS)
@@ -109,6 +116,7 @@ def secrets(*homes: Mapping[str, str], folder: str | None = None, copies: Path |
             hidden.stand_ins += files.stand_ins(copies) if copies else []
     if socket := ours.get(SSH_AGENT):
         hidden.ssh_agents = [(socket, f"{ours['HOME']}/.ssh")]
+    hidden.services = _service_sockets(ours)
     hidden.secrets, hidden.public = _unique([*keys, *map(literal, spills.of_others())]), settings
     return hidden
 
@@ -118,6 +126,12 @@ def own_login(command: Iterable[str], env: Mapping[str, str]) -> list[str]:
     names = [Path(word).name for word in command]
     own = [places for agent, places in _LOGINS.items() if any(re.match(agent, name) for name in names)]
     return _patterns(" ".join(own), {"HOME": str(Path.home()), **env})
+
+
+def _service_sockets(env: Mapping[str, str]) -> list[str]:
+    usual = (start + rest for start, rest in _places(_SERVICES, {**env, "ROOT": "/."}, None))
+    named = (re.match(r"unix:(?://|path=)(/[^,;]+)", env.get(variable, "")) for variable in _SERVICE_ADDRESSES)
+    return _unique(map(os.path.normpath, [*usual, *(address[1] for address in named if address)]))
 
 
 @lru_cache(maxsize=32)

@@ -46,6 +46,8 @@ class Found:
         """These send tools to such copies where there are no mounts."""
         self.sockets: list[str] = []
         """The real path of the SSH agent's socket, if a command may not use it."""
+        self.services: list[str] = []
+        """The real paths of the sockets that only a command with full access may use."""
 
     @property
     def hidden(self) -> list[str]:
@@ -89,6 +91,8 @@ class Hidden:
         """Each is a file among `secrets`, a copy without credentials, and any variable that should name the copy."""
         self.ssh_agents: list[tuple[str, str]] = []
         """Each is a socket that signs with the user's keys, and the folder whose `reveal` gives it back."""
+        self.services: list[str] = []
+        """Paths, not patterns, of the sockets of services that would act for a command outside its sandbox."""
         self.public: list[str] = []
         """What a folder of `secrets` has besides."""
         self.written: list[str] = []
@@ -137,6 +141,8 @@ class Hidden:
                 (found.variables if variable else found.copies)[variable or real] = copy
         for socket, keys in () if SSH_AGENT in self.variables else self.ssh_agents:
             found.sockets += [os.path.realpath(socket)] * (not beneath(_placed(keys), revealed))
+        present = map(os.path.realpath, filter(os.path.exists, self.services))
+        found.services = [socket for socket in present if not beneath(socket, revealed)]
         return found
 
     def scrubbed(self, env: dict[str, str], found: Found) -> dict[str, str]:

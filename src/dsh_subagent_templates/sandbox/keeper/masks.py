@@ -38,7 +38,8 @@ def add(mounts: Mounts, rules: Rules, found: "Found") -> list[str]:
             mounts.pop(path, None)
         else:
             mounts[path] = _empty(path, path)
-    for path in filter(is_in_sight, filter(os.path.exists, found.sockets)):
+    sockets = found.sockets if rules.is_open else [*found.sockets, *found.services]
+    for path in filter(is_in_sight, filter(os.path.exists, sockets)):
         mounts[path] = _empty(path, path)
     for folder in {os.path.dirname(copy) for copy in found.variables.values()}:
         if not is_in_sight(folder):
