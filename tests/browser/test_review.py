@@ -279,10 +279,12 @@ def test_merging_conflicts_and_discarding_by_keyboard_alone(app, project):
     assert (project / "cache.py").read_text() == resolved
 
     row = next_row("scrap")
+    seen = app.call("changes", child=app.child_id("scrap"))["snapshot"]
     use(row, "Discard")
     assert not violations(page)
     use(row.get_by_role("form", name="Discard"), "Discard")
     expect(row).to_contain_text("Discarded.")
+    app.call("discard", child=app.child_id("scrap"), snapshot=seen)  # as after a crash, which must not make it an error
     expect(row.locator(".sat-file")).to_have_count(0)
     assert not (project / "scrap.py").exists()
     app.plans["Scrap"] += [Call("read", file_path="cache.py"), "Afresh."]

@@ -221,11 +221,17 @@ class Merging:
     async def discard(self, child: Child, *, snapshot: str | None = None) -> None:
         """Drop the child's changes. Its next task starts from its parent's files of that time."""
         async with self._at_rest(child) as now:
-            if snapshot is not None and (await self.waiting(now)).snapshot != snapshot:
-                raise changed_since_seen("Nothing was discarded")
-            self._require_no_checkout_below(now)
-            await self._checkouts.discard(now)
+            if not await self._is_discarded(now):
+                if snapshot is not None and (await self.waiting(now)).snapshot != snapshot:
+                    raise changed_since_seen("Nothing was discarded")
+                self._require_no_checkout_below(now)
+                await self._checkouts.discard(now)
         await self._mark(child, "discarded")
+
+    async def _is_discarded(self, child: Child) -> bool:
+        """A call that a crash cut short is repeated, and may find its work done."""
+        last = None if self._checkout(child) else await self.last_action(child)
+        return last is not None and last.kind == "discard"
 
     def _require_no_checkout_below(self, child: Child) -> None:
         below = [
