@@ -49,7 +49,7 @@ def test_a_fresh_clone_with_an_empty_home_gets_the_teams_check_and_budget(comman
         return json.loads(mate("run", "--template", "coder", "--json", task, status=status).stdout)
 
     refused = mate("run", "--template", "coder", "true", status=1)
-    assert "`dsh-subagents trust`" in refused.stderr and not model.requests
+    assert refused.stderr.count("`dsh-subagents trust`") == 1 and not model.requests
     as_in_the_guide(mate, "trust --yes")
     assert coder("echo false > src/a.sh", 1)["verified"] is False
     assert "step budget of 6" in coder("true", 1)["cause"]

@@ -48,7 +48,7 @@ def compare(
     profile = open_profile(home)
     if not (listed := from_file(profile.home, tasks, prompt)):
         raise CallError(f"every task in {tasks} is ticked, so there is nothing to compare on.")
-    check_configuration(profile)
+    check_configuration(profile, direct=True)
     request = ComparisonRequest(
         templates=templates, tasks=listed, source=tasks, rounds=repeat, commit=commit, on_note=warn
     )

@@ -63,7 +63,7 @@ def run(
             check_text("task", task := _read_task(task))
         folder, route = (earlier.folder, earlier.choose_route(route)) if earlier else (Path(), route)
         with contextlib.chdir(folder):
-            check_configuration(profile)
+            check_configuration(profile, direct=direct)
         subagents = Program(home=profile.home, cwd=folder, route=route, budget=budget, on_approval=on_approval)
         ending.run(subagents, progress, task or "", template, earlier)
 

@@ -60,7 +60,7 @@ def work(
         dry_run=dry_run,
         checks=checks,
     )
-    check_configuration(profile)
+    check_configuration(profile, direct=True)
     subagents = Program(home=profile.home, route=route, budget=budget, on_approval=on_approval)
     ended = BacklogRunner(subagents, request, table).run()
     if ended.result and dry_run:
