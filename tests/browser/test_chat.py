@@ -43,7 +43,8 @@ def test_a_card_is_live_during_the_call_and_stays_when_the_turn_folds(app):
     app.page.reload()
     expect(app.card("thinker")).to_contain_text("thinkerfixeda/xIdleThink")
     expect(app.card("thinker")).to_be_visible()
-    expect(app.card("lost")).to_contain_text(re.compile("Not started.*nearest ids are: fixed"))
+    expect(app.card("lost")).to_contain_text("Not started")
+    expect(app.card("lost").get_by_text("nearest ids are: fixed")).to_be_visible()
     expect(app.report("thinker").locator(".sat-markdown")).to_have_text("Forty-two.")
 
     press(app.card("thinker"), "thinker")

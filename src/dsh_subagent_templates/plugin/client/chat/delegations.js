@@ -110,7 +110,7 @@ function Cards({ sessionId, node }) {
     return h(
       Card,
       { key: index, name, template, child, otherwise: refused ? "refused" : ended ? undefined : "starting" },
-      refused && h(Explained, { sentence: t("chat.refused"), raw: error }),
+      refused && h(Explained, { sentence: t("chat.refused"), raw: error, open: true }),
     );
   };
   return h(

@@ -13,8 +13,8 @@ const STOPS = /^(interrupted|never-ran|renewed|stop-all|budget)/;
 
 /** @typedef {{onClose?: () => void, children?: ReactNode}} Extras */
 
-/** @param {{sentence: string, raw?: string, tone?: string, role?: string} & Extras} props */
-export function Explained({ sentence, raw, tone, role, onClose, children }) {
+/** @param {{sentence: string, raw?: string, open?: boolean, tone?: string, role?: string} & Extras} props */
+export function Explained({ sentence, raw, open, tone, role, onClose, children }) {
   const { t } = useApp();
   function close(/** @type {import("react").MouseEvent} */ event) {
     focusAround(event.currentTarget);
@@ -24,7 +24,7 @@ export function Explained({ sentence, raw, tone, role, onClose, children }) {
     "div",
     { className: "sat-explained", "data-tone": tone },
     h("p", { role }, sentence),
-    raw && h("details", null, h("summary", null, t("raw")), h("pre", { lang: "en", tabIndex: 0 }, raw)),
+    raw && h("details", { open }, h("summary", null, t("raw")), h("pre", { lang: "en", tabIndex: 0 }, raw)),
     children,
     onClose && h(IconButton, { icon: "close", label: t("close"), onClick: close }),
   );
