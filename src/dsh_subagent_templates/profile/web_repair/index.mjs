@@ -25,8 +25,11 @@ export async function apply(ctx) {
     return () => hooks.deregister();
   });
   ctx.provide('webRepair', {});
-  if (basename(process.execPath) !== 'node') {
+  if (basename(process.execPath) === 'node') return;
+  try {
     (await import('@deepseek-ai/dsh-web-app')).internals.openBrowser = openBrowser;
+  } catch {
+    // The page needs this row, and works without a browser that opens by itself: DSH prints the address.
   }
 }
 
