@@ -40,6 +40,7 @@ declare namespace Dsh {
     sandboxPolicy: { resolve(of: { session: Session }): Policy };
     sessionController?: { resolveAgent(id: string): Promise<{ error?: unknown }> };
     sessionPersistence: { stat(id: string): Promise<object | undefined> };
+    sessionProjectionCache?: { write(session: Session): Promise<void> };
     sessionQuery: { observeSession(id: string): Promise<StoredLog> };
     sessionTitle: { get(session: Session): object | undefined; rename(session: Session, title: string): void };
     sessions: { flush(session: Session): Promise<boolean> };

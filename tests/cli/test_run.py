@@ -148,3 +148,11 @@ def test_a_templates_preset_holds_where_dsh_has_no_presets_or_is_refused(command
     (request,) = model.requests
     assert "bash" in request.tools and set(request.tools) <= {*PRESET_TOOLS["minimal"], "ask_parent"}
     assert "only the web app has presets" in refused.stderr
+
+
+@slow
+@pytest.mark.sampled
+def test_a_run_leaves_no_untitled_session_in_the_web_apps_list(command, dsh):
+    command("run", "--template", "missing", "Count\nthe \x1b files. " + "文" * 3000, status=1)
+
+    assert "Run: Count the files. 文" in str(dsh().api("session/list", {"_request": {}}))

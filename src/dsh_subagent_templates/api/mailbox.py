@@ -33,6 +33,7 @@ class Mailbox:
         self._runtime = runtime
         self._on_open = on_open
         self._wanted_id = id_
+        self._lender = f"{PROGRAM_PREFIX}{uuid.uuid4()}"
         self._caller: Caller | None = None
         self._ran_out = False
         self._turn = asyncio.Lock()
@@ -119,14 +120,15 @@ class Mailbox:
         stem = f"{entry.template.id[:200]}-{digest(entry, *facts)}"
         return numbered(stem, next(self._numbers[stem]))
 
-    async def lend(self) -> Caller:
+    async def lend(self, task: str) -> Caller:
         """The caller, without opening the mailbox. A session that never runs lends it DSH's own rights and route."""
-        service, lender = self._runtime.service, f"{PROGRAM_PREFIX}{uuid.uuid4()}"
+        service, lender = self._runtime.service, self._lender
         await self._runtime.process.call("session/working-directory/get", sessionId=lender)
+        await service.runs.label(lender, task)
         return (await service.lookups.caller(lender)).model_copy(update={"id": self._wanted_id or lender})
 
     async def _open(self, first_prompt: str) -> Caller:
-        caller = await self.lend()
+        caller = await self.lend(first_prompt)
         await self._runtime.service.runs.open_mailbox(caller, first_prompt, renews=self._renews)
         self._on_open(caller.id)
         return caller

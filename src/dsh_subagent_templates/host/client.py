@@ -24,6 +24,7 @@ from .session_protocol import (
     ReadLog,
     SendMessages,
     StopSession,
+    TitleSession,
     UnloadSession,
 )
 
@@ -86,6 +87,9 @@ class Host:
     async def close(self, session: str) -> None:
         """Stop it for good, archive it where the profile can, and unload it."""
         await methods.SESSION_CLOSE.ask(self.call, SessionId(id=session))
+
+    async def set_title(self, session: str, title: str) -> None:
+        await methods.SESSION_TITLE.ask(self.call, TitleSession(id=session, title=title))
 
     async def caller(self, session: str) -> Caller:
         """What a tool call from this session would carry now. Opens the session if need be."""

@@ -55,6 +55,7 @@ SESSION_SEND = ToBridge[session.SendMessages, bool]("session.send")
 SESSION_PEEK = ToBridge[session.PeekLog, list[Event]]("session.peek")
 SESSION_STOP = ToBridge[session.StopSession, list[str]]("session.stop")
 SESSION_UNLOAD = ToBridge[session.UnloadSession, bool]("session.unload")
+SESSION_TITLE = ToBridge[session.TitleSession, None]("session.title")
 SESSION_CLOSE = ToBridge[wire.SessionId, None]("session.close")
 SESSION_CALLER = ToBridge[wire.SessionId, Caller]("session.caller")
 

@@ -56,6 +56,11 @@ class SendMessages(Model):
     after: int
 
 
+class TitleSession(Model):
+    id: str
+    title: str
+
+
 class UnloadSession(Model):
     id: str
     after: int

@@ -50,6 +50,7 @@ export interface BridgeMethods {
   "session.peek": { params: PeekLog; result: Array<Record<string, unknown>> };
   "session.stop": { params: StopSession; result: Array<string> };
   "session.unload": { params: UnloadSession; result: boolean };
+  "session.title": { params: TitleSession; result: null };
   "session.close": { params: SessionId; result: null };
   "session.caller": { params: SessionId; result: Caller };
   "route.resolve": { params: Route; result: Route };
@@ -588,6 +589,11 @@ export interface TextDelta {
   type: "text-delta";
   index: number;
   text: string;
+}
+
+export interface TitleSession {
+  id: string;
+  title: string;
 }
 
 export interface ToolCall {

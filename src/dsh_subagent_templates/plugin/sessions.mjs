@@ -32,6 +32,12 @@ export class Sessions {
       "session.open": ({ id, route }) => this.#inOrder(id, () => this.#open(id, route)),
       "session.close": ({ id }) => this.#inOrder(id, () => this.#close(id)),
       "session.unload": ({ id, after }) => this.#inOrder(id, () => this.#unload(id, after)),
+      "session.title": async ({ id, title }) => {
+        const { session } = this.#loaded(id);
+        this.#setTitle(session, title);
+        // The web app lists sessions from this cache, which DSH is only sure to write at the end of a turn.
+        await this.#root.get("sessionProjectionCache")?.write(session).catch(this.#bridge.warn);
+      },
       "session.stop": (params) => this.#stop(params),
       "session.peek": (params) => this.#peek(params),
       "session.ended": async ({ ids }) =>
@@ -164,14 +170,19 @@ export class Sessions {
     return "open";
   }
 
-  /** @type {(session: Dsh.Session, wanted: NewSession) => Promise<void>} Gives it its title, pool and workspace. */
-  async #introduce(session, { id, root, title, foreignPool, inCheckout }) {
+  /** @type {(session: Dsh.Session, title: string) => void} */
+  #setTitle(session, title) {
     const titles = this.#root.get("sessionTitle");
     try {
       titles.rename(session, title);
     } catch {
       titles.rename(session, JSON.stringify(title)); // nothing is left of a title that is all escape codes
     }
+  }
+
+  /** @type {(session: Dsh.Session, wanted: NewSession) => Promise<void>} Gives it its title, pool and workspace. */
+  async #introduce(session, { id, root, title, foreignPool, inCheckout }) {
+    this.#setTitle(session, title);
     if (foreignPool) await this.#root.get("llmQuotaRetry")?.setPool(session, foreignPool);
     if (inCheckout) return; // a workspace would outlive the folder
     const workspaces = this.#root.get("workspaceRegistry");

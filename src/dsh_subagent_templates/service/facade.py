@@ -172,7 +172,18 @@ class Service:
         self.children = Children(starting, Finding(host, store, sessions, scheduler), stopping, equipping)
         self.mail = Mail(sending, Waiting(store, ledger, settings, sessions, views), room)
         self.runs = Runs(
-            store, ledger, processes, budgets, sessions, scheduler, checkouts, surroundings, specs, stopping, resuming
+            host,
+            store,
+            ledger,
+            processes,
+            budgets,
+            sessions,
+            scheduler,
+            checkouts,
+            surroundings,
+            specs,
+            stopping,
+            resuming,
         )
         self.checkouts = Merging(store, ledger, processes, checkouts, checker, sessions.current)
         self.backlogs = Backlogs(store, ledger, specs, checkouts, surroundings, checker)

@@ -89,7 +89,7 @@ class Backlog:
         await keeper.survey(self._tasks, retry=request.retry)
         replaced = [child for task in self._tasks if (child := self._take_up(book, task))]
         mailbox = Mailbox(self._runtime, self._on_open, book.run, renews=True)
-        if (caller := await mailbox.lend()).rights.sandbox == "read-only":
+        if (caller := await mailbox.lend("A backlog")).rights.sandbox == "read-only":
             raise CallError(f"{REFUSAL}: DSH's permission mode is read-only, so no task could change a file.")
         width = service.settings.config.max_active_subagents
         service.backlogs.share_checks(book.run, request.checks or width, None if request.checks else self._go_alone)

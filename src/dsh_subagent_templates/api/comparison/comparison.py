@@ -82,7 +82,7 @@ class Comparison:
     async def run(self) -> None:
         request, service = self._request, self._service
         self._commit = await self._choose_commit()
-        planner = Planner(service, await self._mailbox.lend(), self._commit, request.on_note)
+        planner = Planner(service, await self._mailbox.lend("A comparison"), self._commit, request.on_note)
         self._plan = await planner.plan(request.templates, request.tasks, request.rounds)
         await self._take_stock()
         width = service.settings.config.max_active_subagents

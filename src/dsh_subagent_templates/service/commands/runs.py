@@ -15,6 +15,7 @@ from ...core.life.states import SessionState, Trigger
 from ...core.life.step import Stop
 from ...core.log.fold import Fold
 from ...core.messages.message import State
+from ...host.client import Host
 from ...host.rpc import log_failure
 from ...store import Store
 from ...store.cursors import Cursor
@@ -31,10 +32,12 @@ from .specs import Specs
 from .stop import Stopping
 
 _TASK_CHARS = 2000
+_TITLE_CHARS = 60
 
 
 @dataclass
 class Runs:
+    _host: Host
     _store: Store
     _ledger: Ledger
     _processes: Processes
@@ -46,6 +49,11 @@ class Runs:
     _specs: Specs
     _stopping: Stopping
     _resuming: Resuming
+
+    async def label(self, session: str, task: str) -> None:
+        """DSH lists the session that stands in for a program, and has no message of it to make a title from."""
+        words = "".join(it if it.isprintable() else " " for it in task[:_TITLE_CHARS]).strip()
+        await self._host.set_title(session, f"Run: {words or 'A program'}")
 
     async def open_mailbox(self, caller: Caller, task: str = "", *, renews: bool = False) -> None:
         """Make Python code the parent of the children that it starts as `caller`, and of those that it had.
