@@ -22,7 +22,7 @@ from dsh_subagent_templates.testing import Call, Reply
 from tests.api.killed_batch import KilledBatch
 from tests.cli.running import served
 from tests.stage import template
-from tests.support import wait_until
+from tests.support import processes, wait_until
 from tests.support.terminal import on_terminal
 
 slow = pytest.mark.slow
@@ -145,7 +145,7 @@ def test_idle_children_are_unloaded_and_come_back_whole(scratch, shared_model, m
         assert sorted(key for key, answer in blocking.map("bare", (row[0] for row in rows)) if answer.ok) == [*range(5)]
         wait_until(lambda: sum(name.startswith("subagent-") for name in open_logs()) == 3, explain=open_logs)
         assert server.session_id in open_logs() and early.session_id not in open_logs()
-        assert any(it.name() == "sleep" for it in dsh.children(recursive=True))
+        assert processes.named(processes.descendants(dsh.pid), "sleep")
 
         early.message("Write it.")
         assert "read-only" in early.result().text and not Path("no.txt").exists()

@@ -19,7 +19,7 @@ from tests.support import processes, wait_until
 
 def hosts_in(folder):
     children = processes.descendants(psutil.Process().pid)
-    return [child for child in children if processes.alive(child) and Path(child.cwd()) == folder]
+    return [child for child in children if processes.alive(child) and processes.fact(child, "cwd") == str(folder)]
 
 
 def test_the_package_exports_the_api_without_importing_it():

@@ -11,6 +11,7 @@ from dsh_subagent_templates.testing import Call, Reply
 from tests.backends.agents import AGENTS
 from tests.backends.hosting import ENV, OutsideStage, agent_processes, entries, outside, session_of
 from tests.stage import Gate
+from tests.support import processes
 
 pytestmark = pytest.mark.slow
 SCHEMA = {"type": "object", "properties": {"count": {"type": "integer"}}, "required": ["count"]}
@@ -81,7 +82,8 @@ def test_a_child_of_a_read_only_parent_works_talks_and_writes_nothing(kind, pare
     requests = stage.heard(first)
     sent = str([(request.body, request.headers) for request in requests])
     assert "kept-from-it" not in sent
-    environments = [p.environ() for p in agent_processes(host) if "keep.py" not in " ".join(p.cmdline())]
+    agents = [it for it in agent_processes(host) if "keep.py" not in " ".join(processes.fact(it, "cmdline"))]
+    environments = list(filter(None, (processes.fact(it, "environ") for it in agents)))
     assert "given-to-it" in str(environments) and "kept-from-it" not in str(environments)
     assert "You are the {{archivist}}." in requests[0].system + requests[0].text
     assert 'subagent "助手"' in requests[0].system + requests[0].text
@@ -180,7 +182,7 @@ def test_death_in_mid_turn_is_a_failure_with_its_cause(parent, stage, host):
     first = stage.lines(Reply("Looking.", SHELL("true")), gate)
     parent.call(delegate("codex", first, background=True))
     gate.wait()
-    next(process for process in agent_processes(host) if process.name() == "codex").kill()
+    processes.named(agent_processes(host), "codex")[0].kill()
     [notice] = parent.received(1)
     assert notice.startswith('subagent "助手" failed.') and "killed by signal 9" in notice
     assert "What it last said" in notice

@@ -81,7 +81,7 @@ def test_nothing_outlives_a_kill_of_python(kind, model, tmp_path, workspace):
     tree = []
     try:
         tree = [daemon_in(workspace), *processes.descendants(owner.pid)]
-        [address] = {word for process in tree for word in process.cmdline() if word.endswith("/leash")}
+        [address] = {word for it in tree for word in processes.fact(it, "cmdline") if word.endswith("/leash")}
         owner.kill()
         wait_until(lambda: not any(map(processes.alive, tree)), 20, lambda: list(filter(processes.alive, tree)))
         assert not Path(address).parent.exists()
@@ -151,7 +151,7 @@ async def test_more_live_turns_than_asyncio_has_threads_can_all_be_interrupted(c
         turn.cancel()
     await asyncio.wait(turns)
     over.set()
-    assert sum(processes.alive(process) and process.name() == "codex" for process in tree) == 3
+    assert len(processes.named(tree, "codex")) == 3
 
 
 async def test_another_dsh_whose_plugin_is_accepted_late_still_starts(converse, model, monkeypatch):

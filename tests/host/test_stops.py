@@ -1,10 +1,10 @@
 """A stop ends the turn, the jobs and all work below, and nothing but a message undoes it."""
 
-import psutil
 import pytest
 
 from dsh_subagent_templates.testing import Call
 from tests.stage import Gate, template
+from tests.support import processes
 
 pytestmark = pytest.mark.slow
 
@@ -33,15 +33,7 @@ def job(command):
 
 def sleeps(host, seconds):
     """Whether a job's process runs."""
-    return any(p.info == ["sleep", seconds] for p in map(with_command, psutil.Process(host.process.pid).children(True)))
-
-
-def with_command(process):
-    try:
-        process.info = process.cmdline()
-    except psutil.Error:
-        process.info = []
-    return process
+    return any(processes.fact(it, "cmdline") == ["sleep", seconds] for it in processes.descendants(host.process.pid))
 
 
 def requests_below(stage, parent):

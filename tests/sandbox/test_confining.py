@@ -229,7 +229,7 @@ def test_ctrl_c_on_a_terminal_ends_the_job_and_not_the_shell(box):
             os.write(ours, b"sh -c 'echo be$0; exec sleep 60' gun\n")
             wait_until(lambda: shows(b"begun"), 20, lambda: seen)
             os.write(ours, b"\x03")
-            wait_until(lambda: not any(it.name() == "sleep" for it in processes.descendants(shell.pid)), 20)
+            wait_until(lambda: not processes.named(processes.descendants(shell.pid), "sleep"), 20)
             os.write(ours, b"exit 5\n")
             assert shell.wait(20) == 5
         finally:

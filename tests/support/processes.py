@@ -19,11 +19,20 @@ def alive(process):
         return False
 
 
-def runs(process, module):
+def fact(process, name):
+    """Such as its `name` or `cmdline`. Empty for a process that has ended, as any may between a listing and this."""
     try:
-        return module in process.cmdline()
+        return getattr(process, name)()
     except psutil.Error:
-        return False
+        return ""
+
+
+def runs(process, module):
+    return module in fact(process, "cmdline")
+
+
+def named(among, name):
+    return [process for process in among if fact(process, "name") == name and alive(process)]
 
 
 def descendants(pid):
