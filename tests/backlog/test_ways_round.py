@@ -1,10 +1,12 @@
 """Ways in which a backlog could land unchecked work, give a false status, or never get on. On the real DSH."""
 
 import json
+from unittest.mock import AsyncMock
 
 import pytest
 
 from dsh_subagent_templates.api.forbidden import IN_A_ROW
+from dsh_subagent_templates.checkouts import Checkout
 from dsh_subagent_templates.profile.layout import Profile
 from dsh_subagent_templates.testing import Reply
 from tests.backlog.crew import Job, adds, statuses
@@ -42,6 +44,20 @@ async def test_a_task_that_was_begun_before_there_was_a_check_must_pass_it(start
         result = await agents.work(tasks)
     assert result.ok and "begun without the check" in result.notes[0]
     assert repo.git("show", "--format=", "--name-only", "work/tasks").split() == ["early"]
+
+
+@pytest.mark.sampled
+async def test_a_checkout_whose_removal_was_cut_short_is_removed_by_the_next_run(start, crew, monkeypatch):
+    tasks = crew.add(adds("one"))
+    async with start() as agents:
+        checkouts = agents._runtime.service.checkouts
+        with monkeypatch.context() as cut_short:
+            for removal in ("erase", "discard"):
+                cut_short.setattr(Checkout, removal, AsyncMock())
+            assert (await agents.work(tasks)).ok
+        [child] = checkouts.isolated()
+        assert not child.spec.isolation.made
+        assert (await agents.work(tasks)).ok and not checkouts.isolated()
 
 
 @pytest.mark.sampled

@@ -188,7 +188,7 @@ class TaskRun:
 
 async def clear_away(service: Service, child: Child, status: TaskStatus) -> None:
     """Only work that waits for review or goes on keeps its checkout. `undo` brings back that of a failure."""
-    if status in ("landed", "unchanged", "failed") and child.spec.isolation and child.spec.isolation.made:
+    if status in ("landed", "unchanged", "failed") and service.checkouts.has_checkout(child):
         with suppress(CallError):  # then it stays in the review list
             await (service.checkouts.discard if status == "failed" else service.checkouts.retire)(child)
         await service.backlogs.release(child)

@@ -192,7 +192,7 @@ class Comparison:
                 seconds=round(view.seconds, 1),
             )
         family = filter(None, (service.views.child(child.id), *service.views.history.tree(child.id)))
-        if with_checkout := [it for it in family if it.spec.isolation and it.spec.isolation.made]:
+        if with_checkout := list(filter(service.checkouts.has_checkout, family)):
             with suppress(CallError):  # the next call tries again
                 if service.views.overview(with_checkout[0]).has_work:  # it has left a job running
                     await service.children.interrupt(child)

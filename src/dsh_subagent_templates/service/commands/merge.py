@@ -49,9 +49,14 @@ class Merging:
         return [
             child
             for child in self._store.children.isolated()
-            if (it := child.spec.isolation) and (it.made or it.branches or self._checkouts.checkout(child).exists)
+            if self.has_checkout(child) or (child.spec.isolation and child.spec.isolation.branches)
             if not (child.state is states.SessionState.DELETING and self._is_being_put_away(child))
         ]
+
+    def has_checkout(self, child: Child) -> bool:
+        """A removal is recorded before it is made, so a kill can leave a checkout that is no longer on record."""
+        isolation = child.spec.isolation
+        return isolation is not None and (isolation.made or self._checkouts.checkout(child).exists)
 
     def backlogs(self) -> list[tuple[BacklogRecord, list[TaskRecord]]]:
         """Each backlog of this home, oldest first, with the tasks of its latest list in their order."""
@@ -281,8 +286,7 @@ class Merging:
                 f"Subagent {quote(child.name)} is not isolated: it works in its parent's own files, "
                 "so its changes are there already."
             )
-        checkout = self._checkouts.checkout(child)
-        return checkout if child.spec.isolation.made or checkout.exists else None
+        return self._checkouts.checkout(child) if self.has_checkout(child) else None
 
     def _require_rest(self, child: Child) -> None:
         """A child whose process died is on record as working, but does not count."""
