@@ -9,6 +9,7 @@ from typing import get_args
 
 import pytest
 
+from dsh_subagent_templates.checkouts import disk
 from dsh_subagent_templates.checkouts.commit_points import Point
 from dsh_subagent_templates.core.changes import Merge
 from tests.checkouts.repos import LINES, Repo, edited, leftovers, remove, ship
@@ -56,6 +57,19 @@ async def test_a_creation_is_finished_or_leaves_nothing(repo, checkouts, kill, p
     kill("create", point)
     child = Repo(await checkout.create(repo.top))
     assert (child.files(), child.git("status", "--porcelain")) == (repo.files(), "")
+
+
+async def test_a_creation_goes_on_when_another_erases_what_a_kill_had_left(repo, checkouts, kill, monkeypatch):
+    kill("create", "checkout-filled")
+    checkout, try_lock = checkouts.of("child"), disk._try_lock
+
+    def lose_to_the_other(_):
+        monkeypatch.setattr(disk, "_try_lock", try_lock)
+        disk.delete_tree(checkout.root.parent)
+        return False
+
+    monkeypatch.setattr(disk, "_try_lock", lose_to_the_other)
+    assert Repo(await checkout.create(repo.top)).files() == repo.files()
 
 
 @pytest.mark.parametrize(("point", "count"), MERGING)

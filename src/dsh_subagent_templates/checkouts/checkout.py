@@ -80,7 +80,11 @@ class Checkout:
                 (layout.journals / ".gitignore").write_text("*\n")
                 (layout.journals / attic.FOLDER).mkdir(exist_ok=True)  # later the disk may be full
                 layout.folder.mkdir(exist_ok=True)
-                async with locked(layout.folder) as lock:
+                async with contextlib.AsyncExitStack() as stack:
+                    try:
+                        lock = await stack.enter_async_context(locked(layout.folder))
+                    except FileNotFoundError:
+                        continue  # the last holder has erased what a kill had left half made
                     if (record := self.record) is None:
                         await self._create(found, outer, lock, start)
                     elif record.phase != "ready":
