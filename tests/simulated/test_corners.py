@@ -5,6 +5,7 @@ import contextlib
 
 import pytest
 
+from dsh_subagent_templates.service.resources.surroundings import Surroundings
 from dsh_subagent_templates.store import Store
 from dsh_subagent_templates.testing import Call, Reply
 from tests.simulated.agent import HANG
@@ -62,6 +63,21 @@ def session(host, prompt):
 def answer_of(host, prompt):
     views = host.sidecar.app.service.views
     return views.last_answer(views.child(session(host, prompt)))
+
+
+def test_a_stop_before_a_persons_message_is_read_is_no_news_of_the_task_before(play, monkeypatch):
+    host = play(top=[delegate("a", background=False)], a=["The answer."])
+    results(host, 1)
+    child, store = session(host, "a"), host.sidecar.app.service.views._store
+    monkeypatch.setattr(Surroundings, "acquire", lambda *_: asyncio.sleep(5))
+    host.prompt(child, "More")
+    host.sleep(1)
+
+    host.panel(action="interrupt", child=child)
+
+    host.wait_until(lambda: answer_of(host, "a").outcome == "interrupted")
+    outcomes = store.tasks._sql.all("SELECT outcome FROM tasks WHERE session = ? ORDER BY number", child)
+    assert [row[0] for row in outcomes] == ["completed", "interrupted"] and answer_of(host, "a").text == ""
 
 
 def test_a_wait_for_a_child_that_has_stalled_already_ends_too(play):

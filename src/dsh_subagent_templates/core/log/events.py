@@ -219,6 +219,7 @@ def _heard(fold: Fold, data: Event, time: float) -> Iterator[Fact]:
     if source == NOTICE_SOURCE:
         fold.noticed_at = time
     elif source == PERSON_SOURCE:
+        fold.typed = None if fold.typed == data["id"] else fold.typed
         yield PersonSpoke(data["id"])
     yield Receipt(Signal.LOGGED, data["id"])
 
@@ -227,12 +228,15 @@ def _splice(fold: Fold, data: Event) -> Iterator[Receipt | PersonTyped]:
     inbox = fold.inbox[data["target"]]
     span = slice(data["start"], data["start"] + data.get("removedCount", 0))
     for id_ in inbox[span]:
-        yield Receipt(Signal.REMOVED if data.get("outcome") == "canceled" else Signal.TAKEN, id_)
+        is_removed = data.get("outcome") == "canceled"
+        fold.typed = None if is_removed and fold.typed == id_ else fold.typed
+        yield Receipt(Signal.REMOVED if is_removed else Signal.TAKEN, id_)
     inbox[span] = [message["id"] for message in data["inserted"]]
     for message in data["inserted"]:
         if (source := message.get("source", {}).get("kind")) in (NOTICE_SOURCE, MESSAGE_SOURCE):
             fold.parked = fold.stopped = False
         elif source == PERSON_SOURCE:
+            fold.typed = message["id"]
             yield PersonTyped()
         yield Receipt(Signal.INSERTED, message["id"])
 

@@ -92,6 +92,8 @@ class Fold(_State):
     """DSH will not start a turn for the messages in the inbox."""
     stopped: bool = False
     """A stop ended the last turn, so the messages in the inbox wait for a new one."""
+    typed: str | None = None
+    """The id of a person's last message, until the session has read it."""
     noticed_at: float = 0
     route: StoredRoute | None = None
     """Of the next request."""

@@ -39,6 +39,10 @@ class Tasks:
 
         A `paused` task still owes an answer that it had put off.
         """
+        if fold.typed and not (turn and turn.heard) and self._store.tasks.current(child.id).counted_to:
+            # What ended was the turn for a person's unread message, and the task before it keeps its own report.
+            self.give(child.id, fold.typed)
+            self.begin(child.id, fold.typed)
         template, task = child.spec.template, self._store.tasks.current(child.id)
         owed = task.put_off if paused else None
         used = task.close(self._accounts.tally(child.id))
