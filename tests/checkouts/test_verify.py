@@ -37,6 +37,15 @@ async def test_a_failure_gives_the_end_of_both_streams(tmp_path):
     assert len(verdict.output) <= 4000
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("misses", "tries", "passed"), [(1, 2, True), (9, 3, False)])
+async def test_a_sandbox_that_missed_a_file_is_set_up_again(tmp_path, misses, tries, passed):
+    covering = 'exec bwrap --ro-bind / / --ro-bind /dev/null "$PWD/moved" true'
+    script = f"echo >> tries; test $(wc -l < tries) -gt {misses} && touch moved; {covering}"
+    assert (await verify(["sh", "-c", script], tmp_path, ENV, 60)).passed == passed
+    assert (tmp_path / "tries").read_text() == "\n" * tries
+
+
 async def test_a_command_that_cannot_start_fails_with_the_cause(tmp_path):
     verdict = await verify(["no-such-program"], tmp_path, ENV, 60)
     assert not verdict.passed

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from pathlib import Path
 from ..sandbox import kept
 
 TAIL_BYTES = 4000
+_MOUNT_FAILURE = re.compile(r"bwrap: Can't [^\n]+")
+_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,18 @@ class _Tail(asyncio.Protocol):
 
 
 async def verify(command: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float) -> Verdict:
-    """`command` is run as it is, without a shell, so it must already be wrapped in the child's sandbox."""
+    """`command` is run as it is, without a shell, so it must already be wrapped in the child's sandbox.
+
+    The sandbox covers files of the user's, and fails before the command if one of them is moved at that moment.
+    """
+    for _ in range(_TRIES):
+        verdict = await _once(command, cwd, env, seconds)
+        if verdict.passed or not _MOUNT_FAILURE.fullmatch(verdict.output):
+            break
+    return verdict
+
+
+async def _once(command: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float) -> Verdict:
     # A pipe of our own: asyncio would wait for its own until all that the command left running had closed it.
     reading, writing = os.pipe()
     with os.fdopen(reading, "rb") as source, os.fdopen(writing, "wb") as sink:
