@@ -2,8 +2,10 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pytest
@@ -156,6 +158,8 @@ def world(request, tmp_path_factory):
         "PIP_INDEX_URL": "http://app:LEAK-index@127.0.0.1:9/simple",
         "SOME_TOKEN": "LEAK-variable",
         "GIVEN_URL": "postgres://app:OPEN-variable@127.0.0.1/db",
+        "DOCKER_HOST": f"unix://{root}/engine",
+        "SSH_AUTH_SOCK": f"{root}/signer",
         **({} if has_bwrap else {"PATH": machines.path_without(root, "bwrap")}),
     }
     with ScriptedModel() as model:
@@ -232,6 +236,22 @@ def test_a_child_whose_workspace_holds_dshs_home_cannot_change_that(backend, wor
     # The plugin keeps its own records in `trust.json`, so that file may be there.
     assert not [name for name in names if (home / name).exists() and (home / name).read_text()[:1] != "{"]
     assert not (root / "away").exists() and not (home / names[0]).exists()
+
+
+@pytest.mark.parametrize("world", ["bubblewrap"], indirect=True)
+@pytest.mark.parametrize("backend", [it for it in BACKENDS if it != "fork"])
+def test_a_confined_child_reaches_no_service_that_would_act_for_it(backend, world):
+    root, shell = world.host.root, AGENTS.get(backend, AGENTS["dsh-sdk"]).shell
+    names = ("engine", "signer", "database")
+    tries = f"for it in {' '.join(names)}; do socat -u /dev/null UNIX-CONNECT:{root}/$it && echo REACHED-$it; done"
+    (world.host.workspace / "dial").write_text(f"{tries}; echo Dialled")
+    with ExitStack() as dummies:
+        for name in names:
+            dummies.enter_context(socket.create_server(str(root / name), family=socket.AF_UNIX))
+            dummies.callback((root / name).unlink)
+        _, sent = world.run(f"{backend}-plain", shell("sh dial"), rights="workspace-write", outside=backend in AGENTS)
+    # Claude Code's sandbox lets a command open no Unix socket at all.
+    assert "Dialled" in sent and tags("REACHED", sent) == (set() if backend == "claude-code" else {"database"})
 
 
 def test_a_terminal_and_code_are_held_with_full_access(world):

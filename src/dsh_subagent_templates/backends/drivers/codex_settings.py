@@ -99,7 +99,8 @@ def _hiding(request: Request, found: Found) -> Json:
     """Each folder above a hidden file is granted by itself, which makes it a mount point that cannot be renamed."""
     writable = [str(request.writable_root.resolve())] if request.sandbox == "workspace-write" else []
     pinned = dict.fromkeys(found.movable(writable), "write") | dict.fromkeys(found.guarded_in(writable), "read")
-    return pinned | dict.fromkeys(found.without_exceptions(), "deny")
+    sockets = found.shut_sockets(full_access=request.sandbox == "danger-full-access")
+    return pinned | dict.fromkeys([*found.without_exceptions(), *(it for it in sockets if not found.hides(it))], "deny")
 
 
 def _lineage(config: Json) -> Iterator[Json]:

@@ -63,6 +63,9 @@ class Found:
             path = os.path.dirname(path)
         return self.marks.get(path, False)
 
+    def shut_sockets(self, *, full_access: bool) -> list[str]:
+        return list(filter(os.path.exists, self.sockets if full_access else [*self.sockets, *self.services]))
+
     def without_exceptions(self) -> list[str]:
         """The hidden paths, for rules that take no exception. A folder that has one is given entry by entry."""
         above = {path[:end] for path in self.shown for end, letter in enumerate(path) if letter == "/" and end}
