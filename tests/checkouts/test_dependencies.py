@@ -98,6 +98,32 @@ async def test_no_way_in_from_outside_the_checkout_runs_the_parents_code(project
     child.sh(f"{scratch}/conda/bin/python -I -c 'import mapped'", works=False)
 
 
+@pytest.mark.parametrize("machine", ["bubblewrap"], indirect=True)
+async def test_a_file_that_the_user_saves_while_a_command_runs_stays_covered(project, child_of):
+    project.write({"top.py": "users\n"})
+    child = await child_of(project.top)
+    with child.start(f"echo mine > top.py; echo ready; read go; cat {project.top}/top.py") as process:
+        assert process.stdout.readline() == "ready\n"
+        project.write({"draft": "saved\n"})
+        (project.top / "draft").replace(project.top / "top.py")
+        assert process.communicate("\n", timeout=120)[0] == "mine\n"
+
+
+@pytest.mark.parametrize("machine", ["bubblewrap"], indirect=True)
+async def test_a_command_starts_although_files_go_while_its_sandbox_is_made(project, child_of, machine, scratch):
+    project.write({"users.py": "", "childs.py": ""})
+    child = await child_of(project.top)
+    project.write({"draft": "", "notes": "kept\n"})
+    gone = (project.top / "users.py", project.top / "draft", child.checkout.root / "childs.py")
+    (late := scratch / "late").write_text(f'#!/bin/sh\nrm {" ".join(map(str, gone))}\nexec bwrap "$@"\n')
+    late.chmod(0o755)
+    policy = Policy("workspace-write", child.checkout.root, own=child.own, view=child.checkout.view)
+    command = machine.confine(policy, ["sh", "-c", f"cat {project.top}/notes; ! touch {project.top}/new"])
+    command[command.index("bubblewrap") + 1] = str(late)
+    assert subprocess.check_output(command, cwd=child.checkout.root, text=True) == "kept\n"
+    assert not any(path.exists() for path in gone)
+
+
 async def test_a_copy_of_the_code_in_an_environment_outside_the_project_is_refused(project, child_of, scratch):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", scratch / "conda"], check=True)
     origins = {"shop": project.top, "mapped": project.top, "other": scratch / "other"}

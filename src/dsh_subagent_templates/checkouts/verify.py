@@ -39,7 +39,7 @@ class _Tail(asyncio.Protocol):
 async def verify(command: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float) -> Verdict:
     """`command` is run as it is, without a shell, so it must already be wrapped in the child's sandbox.
 
-    The sandbox covers files of the user's, and fails before the command if one of them is moved at that moment.
+    The sandbox fails before the command if a file of the user's goes in the very moment in which it is mounted.
     """
     for _ in range(_TRIES):
         verdict = await _once(command, cwd, env, seconds)

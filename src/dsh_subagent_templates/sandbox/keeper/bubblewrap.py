@@ -36,10 +36,12 @@ def become(program: str, rules: Rules) -> "NoReturn":
     if hides_tmp and rules.own:
         mounts[_TMP] = ["--bind", f"{rules.own}/tmp", _TMP]
         _clear_mount_points(f"{rules.own}/tmp", places)
-    for theirs, ours in rules.view.parents_code().items() if rules.view else ():
+    code = rules.view.parents_code() if rules.view else {}
+    for theirs, ours in code.items():
         empty = ["--tmpfs", theirs, "--remount-ro", theirs] if os.path.isdir(theirs) else None
         mounts[theirs] = ["--ro-bind", ours, theirs] if ours else empty or ["--ro-bind", os.devnull, theirs]
     sealed = masks.add(mounts, rules, rules.found) if rules.found else []
+    sealed += masks.steady(mounts, code)
     if not rules.is_open:
         mounts |= {"/dev": ["--dev", "/dev"], "/proc": ["--proc", "/proc"]}
     # Outer folders first, so that a writable folder does not open up a read-only one inside it.

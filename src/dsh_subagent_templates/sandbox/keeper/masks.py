@@ -6,6 +6,8 @@ from .rules import Rules, beneath
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection
+
     from .hidden import Found
 
 Mounts = dict[str, list[str]]
@@ -21,7 +23,7 @@ def add(mounts: Mounts, rules: Rules, found: "Found") -> list[str]:
     replaced = {path: words for path, words in mounts.items() if words[0] == "--tmpfs" or words[1] != path}
 
     def is_in_sight(path: str) -> bool:
-        return max((it for it in mounts if beneath(path, [it])), key=len) not in replaced
+        return _holder(mounts, path) not in replaced
 
     hidden, sealed = list(filter(is_in_sight, found.hidden)), list[str]()
     writable = [path for path, words in mounts.items() if words[0] == "--bind" and path not in replaced]
@@ -38,8 +40,7 @@ def add(mounts: Mounts, rules: Rules, found: "Found") -> list[str]:
             mounts.pop(path, None)
         else:
             mounts[path] = _empty(path, path)
-    sockets = found.sockets if rules.is_open else [*found.sockets, *found.services]
-    for path in filter(is_in_sight, filter(os.path.exists, sockets)):
+    for path in filter(is_in_sight, found.shut_sockets(full_access=rules.is_open)):
         mounts[path] = _empty(path, path)
     for folder in {os.path.dirname(copy) for copy in found.variables.values()}:
         if not is_in_sight(folder):
@@ -55,6 +56,26 @@ def add(mounts: Mounts, rules: Rules, found: "Found") -> list[str]:
     return sealed
 
 
+def steady(mounts: Mounts, covered: "Collection[str]") -> list[str]:
+    """Makes the read-only folders of `covered` anew, and returns them, to be made read-only again.
+
+    A mount on a file of the user's fails if the file has just gone, and falls off when they save the file.
+    """
+    rebuilt = []
+    for folder in sorted({os.path.dirname(path) for path in covered}):
+        if mounts[holder := _holder(mounts, folder)] == ["--ro-bind", holder, holder] and _anew(mounts, folder):
+            rebuilt.append(folder)
+            for path in covered:
+                if os.path.dirname(path) == folder and mounts.get(path, [""])[0] == "--ro-bind":
+                    mounts[path][0] = "--ro-bind-try"
+    return rebuilt
+
+
+def _holder(mounts: Mounts, path: str) -> str:
+    """The place of the innermost mount that `path` lies in."""
+    return max((it for it in mounts if beneath(path, [it])), key=len)
+
+
 def _empty(path: str, place: str) -> list[str]:
     """A device cannot be opened on such a mount, so a hidden file fails to be read, and does not seem empty."""
     return ["--tmpfs", place] if os.path.isdir(path) else ["--ro-bind", os.devnull, place]
@@ -68,10 +89,17 @@ def _rebuild(mounts: Mounts, folder: str, rules: Rules) -> bool:
     projects = [*rules.places, *(rules.hidden.projects if rules.hidden else ())]
     if rules.is_open or folder in mounts or beneath(folder, projects) or folder == os.path.expanduser("~"):
         return False
-    if not os.access(folder, os.R_OK) or len(names := os.listdir(folder)) > _MOST_SIBLINGS:
+    return _anew(mounts, folder)
+
+
+def _anew(mounts: Mounts, folder: str) -> bool:
+    """Puts an empty folder over `folder`, with a mount for each entry. Says no if that would add too many mounts."""
+    if not os.access(folder, os.R_OK):
+        return False
+    paths = [path for name in os.listdir(folder) if (path := f"{folder}/{name}") not in mounts]
+    if len(paths) > _MOST_SIBLINGS:
         return False
     mounts[folder] = ["--tmpfs", folder]
-    for path in (f"{folder}/{name}" for name in names):
-        source = ["--symlink", os.readlink(path)] if os.path.islink(path) else ["--ro-bind-try", path]
-        mounts.setdefault(path, [*source, path])
+    for path in paths:
+        mounts[path] = ["--symlink", os.readlink(path), path] if os.path.islink(path) else ["--ro-bind-try", path, path]
     return True
