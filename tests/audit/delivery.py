@@ -11,6 +11,8 @@ from tests.stage import text_of
 
 RESTART = "<stopped by a restart>"
 BUDGET = "<stopped by its budget>"
+NOTICED_WITHIN_MS = 3000
+"""The plugin reads a reopened child's log, and lists its changes, before it records that a restart cut its turn."""
 _NEXT_IN_A_WAIT = re.compile(r'\n\n(?=subagent "|Still working|Their results|Idle, |Ended|Stopped, )')
 _TRIED_BEFORE, _LATER_MESSAGE = "\n\n---\nThis task was tried before.", "\n\nA later message about this task:\n"
 
@@ -177,9 +179,12 @@ class _Attempt:
 
 
 def _was_stopped(child, turn):
-    """Whether a call that stops it, or one above it, overlaps the turn."""
-    calls = (call for above in child.line() for call in above.called(*STOPPING))
-    return any(call.began <= turn.ended and turn.began <= call.ended for call in calls)
+    """Whether a call that stops it, or one above it, overlaps the turn or comes before its cut is noticed."""
+    calls, until = (call for above in child.line() for call in above.called(*STOPPING)), turn.ended
+    if turn.was_cut:
+        next_turns = (event["time"] for event in child.events[turn.place :] if event["type"] == "turn/start")
+        until = min(until + NOTICED_WITHIN_MS, next(next_turns, math.inf))
+    return any(call.began <= until and turn.began <= call.ended for call in calls)
 
 
 def heard_up(child):

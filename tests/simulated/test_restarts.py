@@ -12,6 +12,7 @@ from dsh_subagent_templates.core.config.models import Budget, Route
 from dsh_subagent_templates.core.errors import HostError
 from dsh_subagent_templates.core.wording import GO_ON
 from dsh_subagent_templates.service.commands.prune import Pruning
+from dsh_subagent_templates.service.resources.checkouts import ChildCheckouts
 from dsh_subagent_templates.testing import Call
 from tests.simulated.agent import HANG
 from tests.simulated.host import ROUTE, SimulatedDsh
@@ -106,6 +107,36 @@ def test_a_stop_that_the_crash_caught_halfway_still_holds(machine):
     host.sleep(30)
 
     assert (host.asked["a"], host.asked["b"], notices(host, 0)) == (2, 1, [])
+
+
+@pytest.mark.parametrize("stop_is_first", [True, False], ids=["stop first", "notice first"])
+def test_a_stop_just_after_a_restart_holds_and_the_task_ends_once(machine, monkeypatch, stop_is_first):
+    host, listing, listed = machine(top=[delegate("a", "plain")], a=[HANG, "Done."]), asyncio.Event(), asyncio.Event()
+
+    async def slow_listing(*_):
+        listing.set()
+        await listed.wait()
+        return {}
+
+    host.sleep(1)
+    host.kill()
+    monkeypatch.setattr(ChildCheckouts, "for_report", slow_listing)
+    host.start().open(host.top)
+    host.wait_until(listing.is_set)
+    if not stop_is_first:
+        listed.set()
+        host.sleep(1)
+    host.spawn(host.click(action="interrupt", child=host.session("a")))
+    host.sleep(1)
+    listed.set()
+    host.sleep(30)
+
+    assert host.asked["a"] == 1
+    assert host.view("a").last.outcome == ("interrupted" if stop_is_first else "restart")
+    host.run(host.click(action="message", child=host.session("a"), text="Go on."))
+    host.sleep(5)
+    restart = [] if stop_is_first else ['subagent "a" was stopped by a restart.']
+    assert [text.splitlines()[0] for text in host.heard("top")[1:]] == [*restart, 'subagent "a" finished.']
 
 
 @pytest.mark.parametrize(
