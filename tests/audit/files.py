@@ -7,6 +7,8 @@ import math
 import re
 from dataclasses import dataclass, field
 
+from tests.audit.turns import turns_of
+
 LINE = re.compile(r"^text \d+$", re.MULTILINE)
 """What a child adds to a file."""
 _MERGED = ("Merged ", "Subagent ")
@@ -50,7 +52,7 @@ class Files:
         by_parent = [Handling("merge", child.id, call.began, call.ended, call.sure) for call in merges]
         return by_parent + [it for it in self.handlings if it.session in ids]
 
-    def audit(self, found, tops):
+    def audit(self, found, tops, rejected, escalating):
         merged, kept, restored = _lines([self.merged]), _lines(self.kept), _lines(self.restored)
         allowed = _lines([self.first]) | {(name, line) for name, line, _ in self.saves}
         owed = _lines([self.first]) | {(name, line) for name, line, sure in self.saves if sure}
@@ -60,7 +62,8 @@ class Files:
             if _may_be_merged(child, write, since, is_own_file=name not in self.first):
                 allowed |= {(name, it) for it in _text(write).splitlines()}
             # Work that was dropped, or whose undo was cut, is only where removed checkouts go.
-            in_reach = line in kept or (line in restored and (child.successor or _has_drops(since)))
+            is_dropped = _may_be_replaced(child, rejected, escalating) or _has_drops(since)
+            in_reach = line in kept or (line in restored and is_dropped)
             if write.sure and line not in merged and (_must_be_merged(child, write, since) or not in_reach):
                 found.add("wrong_files", (child.name, *line, "is lost"))
         found.add("wrong_files", *((*line, "was never merged, or was undone") for line in merged - allowed))
@@ -84,6 +87,13 @@ def _written(tops):
         for line in LINE.findall(_text(write)):
             written.setdefault((write.arguments["file_path"], line), (child, write))
     return written
+
+
+def _may_be_replaced(child, rejected, escalating):
+    """A delete can come before the next attempt has its prompt, and the logs then show no successor."""
+    failed = any(rejected.intersection(turn.answers[-1:]) for turn in turns_of(child))
+    escalates = child.template in escalating and not child.earlier
+    return bool(child.successor) or (failed and escalates and child.deleted_at < math.inf)
 
 
 def _has_drops(handlings):

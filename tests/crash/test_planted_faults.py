@@ -239,6 +239,23 @@ def test_a_long_run_must_see_every_kind_of_event(evidence):
     assert {"undos", "handed over", "kill-host"}.isdisjoint(long.missing())
 
 
+def test_the_work_of_an_attempt_that_is_deleted_during_its_handover_must_be_within_reach_of_undo(evidence):
+    cut = copy.deepcopy(evidence)
+    top, report = notice(cut, "taken over")
+    second, _ = find(cut, "assistant/message", "taken over")
+    remove(top, report)
+    second.clear()
+    lost = [("cheap", "3.txt", "text 3", "is lost")]
+    assert cut.audit().faults["wrong_files"] == lost
+
+    delete = {"callId": "delete", "name": "delete_subagent", "arguments": json.dumps({"names": ["cheap"]})}
+    top.append({"type": "tool/call", "time": top[-1]["time"], "data": delete})
+    assert "wrong_files" not in cut.audit().faults
+
+    without(cut.files.restored, "3.txt")
+    assert cut.audit().faults["wrong_files"] == lost
+
+
 @pytest.mark.parametrize("fault", PLANTED)
 def test_a_planted_fault_is_found(evidence, fault):
     kind, plant = PLANTED[fault]

@@ -40,7 +40,7 @@ class Evidence:
         limits.check_totals(found, [*tops, program, backlog], self.reported)
         limits.check_waits(found, self.refusals, self.kills)
         self.checks.audit(found, tops)
-        self.files.audit(found, tops)
+        self.files.audit(found, tops, self.checks.rejected(), ESCALATING)
         if self.night:
             self.night.audit(found)
         found.add("left_working", *self.busy)
