@@ -102,6 +102,7 @@ async def test_no_way_in_from_outside_the_checkout_runs_the_parents_code(project
 async def test_a_file_that_the_user_saves_while_a_command_runs_stays_covered(project, child_of):
     project.write({"top.py": "users\n"})
     child = await child_of(project.top)
+    project.write({f"log{number}": "" for number in range(150)})
     with child.start(f"echo mine > top.py; echo ready; read go; cat {project.top}/top.py") as process:
         assert process.stdout.readline() == "ready\n"
         project.write({"draft": "saved\n"})

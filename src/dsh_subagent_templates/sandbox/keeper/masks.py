@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 Mounts = dict[str, list[str]]
 """The arguments of each mount, by its place."""
-_MOST_SIBLINGS = 60
+_MOST_SIBLINGS = 400
+"""The time that bubblewrap takes to start grows with the square of its mounts, and is half a second for so many."""
 
 
 def add(mounts: Mounts, rules: Rules, found: "Found") -> list[str]:
@@ -29,14 +30,18 @@ def add(mounts: Mounts, rules: Rules, found: "Found") -> list[str]:
     writable = [path for path, words in mounts.items() if words[0] == "--bind" and path not in replaced]
     for folder in found.movable(writable):  # a mount point cannot be renamed
         mounts.setdefault(folder, ["--bind", folder, folder])
+    # The folders of a project stay as they are, since a command must see the files that are saved there meanwhile.
+    projects = [*rules.places, *(rules.hidden.projects if rules.hidden else ())]
     for path in hidden:
         if os.path.isdir(path):
             mounts[path] = _empty(path, path)
             sealed.append(path)
-        elif path in found.copies:
+            continue
+        if (folder := os.path.dirname(path)) not in sealed and not beneath(folder, projects) and _anew(mounts, folder):
+            sealed.append(folder)
+        if path in found.copies:
             mounts[path] = ["--ro-bind", found.copies[path], path]
-        elif (folder := os.path.dirname(path)) in sealed or _rebuild(mounts, folder, rules):
-            sealed += [folder] * (folder not in sealed)
+        elif folder in sealed:
             mounts.pop(path, None)
         else:
             mounts[path] = _empty(path, path)
@@ -57,13 +62,10 @@ def add(mounts: Mounts, rules: Rules, found: "Found") -> list[str]:
 
 
 def steady(mounts: Mounts, covered: "Collection[str]") -> list[str]:
-    """Makes the read-only folders of `covered` anew, and returns them, to be made read-only again.
-
-    A mount on a file of the user's fails if the file has just gone, and falls off when they save the file.
-    """
+    """Makes the read-only folders of `covered` anew, and returns them, to be made read-only again."""
     rebuilt = []
     for folder in sorted({os.path.dirname(path) for path in covered}):
-        if mounts[holder := _holder(mounts, folder)] == ["--ro-bind", holder, holder] and _anew(mounts, folder):
+        if _anew(mounts, folder):
             rebuilt.append(folder)
             for path in covered:
                 if os.path.dirname(path) == folder and mounts.get(path, [""])[0] == "--ro-bind":
@@ -81,25 +83,22 @@ def _empty(path: str, place: str) -> list[str]:
     return ["--tmpfs", place] if os.path.isdir(path) else ["--ro-bind", os.devnull, place]
 
 
-def _rebuild(mounts: Mounts, folder: str, rules: Rules) -> bool:
-    """Makes a small read-only folder anew from its entries, so that one can be left out. Says whether it has.
-
-    Linux takes the mount off a file that is replaced, as a login is when it is renewed, even while a command runs.
-    """
-    projects = [*rules.places, *(rules.hidden.projects if rules.hidden else ())]
-    if rules.is_open or folder in mounts or beneath(folder, projects) or folder == os.path.expanduser("~"):
-        return False
-    return _anew(mounts, folder)
-
-
 def _anew(mounts: Mounts, folder: str) -> bool:
-    """Puts an empty folder over `folder`, with a mount for each entry. Says no if that would add too many mounts."""
-    if not os.access(folder, os.R_OK):
+    """Puts an empty folder over a read-only one, with a mount for each entry. Says whether it has.
+
+    A mount on a file of the user's fails if the file has just gone. Linux also takes it off, even while a command
+    runs, when the file is replaced, as it is when an editor saves it or a login is renewed.
+    """
+    kind, source, *_ = mounts[holder := _holder(mounts, folder)]
+    if folder == "/" or not kind.startswith("--ro-bind") or source != holder or not os.access(folder, os.R_OK):
         return False
     paths = [path for name in os.listdir(folder) if (path := f"{folder}/{name}") not in mounts]
     if len(paths) > _MOST_SIBLINGS:
         return False
     mounts[folder] = ["--tmpfs", folder]
     for path in paths:
-        mounts[path] = ["--symlink", os.readlink(path), path] if os.path.islink(path) else ["--ro-bind-try", path, path]
+        if os.path.islink(path):
+            mounts[path] = ["--symlink", os.readlink(path), path]
+        elif os.path.exists(path):  # a network drive that has lost its server would make bubblewrap fail
+            mounts[path] = ["--ro-bind-try", path, path]
     return True
