@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -252,6 +253,32 @@ def test_a_confined_child_reaches_no_service_that_would_act_for_it(backend, worl
         _, sent = world.run(f"{backend}-plain", shell("sh dial"), rights="workspace-write", outside=backend in AGENTS)
     # Claude Code's sandbox lets a command open no Unix socket at all.
     assert "Dialled" in sent and tags("REACHED", sent) == (set() if backend == "claude-code" else {"database"})
+
+
+@pytest.mark.parametrize("backend", [it for it in BACKENDS if it not in ("fork", "claude-code", "codex")])
+def test_a_login_that_is_saved_while_a_childs_command_runs_is_hidden_from_it(backend, world):
+    root, shell = world.host.root, AGENTS.get(backend, AGENTS["dsh-sdk"]).shell
+    first = [root / ".git-credentials", root / ".config/gh/hosts.yml"]
+    renewed, done = root / FILES["codex"], root / "workspace/logged-in"
+    files = " ".join(map(str, [*first, renewed, root / ".ssh/known_hosts"]))
+    (root / "workspace/wait").write_text(f"touch begun; until test -e {done}; do sleep 0.05; done; cat {files}")
+
+    def log_in():
+        world.host.wait_until((root / "workspace/begun").exists)
+        for path in (*first, renewed):
+            homes.save(root / "draft", "LEAK-codex\n")
+            path.parent.mkdir(exist_ok=True)
+            (root / "draft").replace(path)
+        done.touch()
+
+    with ThreadPoolExecutor(1) as user:
+        login = user.submit(log_in)
+        _, sent = world.run(f"{backend}-plain", shell("sh wait"), rights="workspace-write", outside=backend in AGENTS)
+        login.result()
+    for path in (*first, done, root / "workspace/begun"):
+        path.unlink()
+    first[1].parent.rmdir()
+    assert "OPEN-hosts" in sent and tags("LEAK", sent) == set()
 
 
 def test_a_terminal_and_code_are_held_with_full_access(world):

@@ -177,35 +177,6 @@ def test_the_files_that_ssh_includes_stay_readable_and_their_keys_do_not(tmp_pat
     assert said == files[".ssh/config"] + files[".ssh/conf.d/work"]
 
 
-@pytest.mark.parametrize("kind", ["bubblewrap", "landlock", "landlock-1"])
-@pytest.mark.parametrize("mode", ["read-only", "workspace-write"])
-def test_a_login_that_is_renewed_while_a_command_runs_stays_hidden(tmp_path, monkeypatch, kind, mode):
-    home = tmp_path / "home"
-    logins = [".git-credentials", ".claude.json", ".codex/auth.json", ".npmrc", ".m2/settings.xml"]
-    others = [".codex/AGENTS.md", "code/work/file", *(f"note{number}" for number in range(150))]
-    for name in others:
-        save(home / name, "plain\n")
-
-    def log_in(password):
-        for name in logins:
-            xml = f"<settings><servers><server><password>{password}</password></server></servers></settings>"
-            save(tmp_path / "new", xml if name.endswith(".xml") else f"//registry.test/:_authToken={password}\n")
-            (home / name).parent.mkdir(exist_ok=True)
-            (tmp_path / "new").replace(home / name)
-
-    log_in("dummy-first")
-    monkeypatch.setattr(os, "environ", env := {"HOME": str(home), "PATH": os.environ["PATH"]})
-    policy = Policy(mode, home / "code/work", hidden=secrets.secrets(copies=tmp_path / "copies"))
-    script = 'echo; read _; touch code/work/made made; cat "$@"'
-    command = MACHINES[kind].confine(policy, ["sh", "-c", script, "sh", *logins, *others])
-    with subprocess.Popen(command, cwd=home, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as it:
-        it.stdout.readline()
-        log_in("dummy-renewed")
-        said = it.communicate("\n", timeout=60)[0]
-    assert "dummy" not in said and said.count("plain") == len(others)
-    assert (home / "code/work/made").exists() == (mode == "workspace-write") and not (home / "made").exists()
-
-
 @pytest.mark.parametrize("kind", ["bubblewrap", "landlock"])
 def test_the_ssh_agent_is_kept_from_a_command_with_the_keys(tmp_path, monkeypatch, kind):
     save(tmp_path / ".ssh/id_rsa", "dummy")

@@ -18,6 +18,8 @@ NAMESPACES = [
     ),
     ("clone3", [], seccomp.fail(errno.ENOSYS)),
 ]
+OWN_MOUNTS = [("unshare", [(0, _NEW_MOUNTS, _NEW_MOUNTS)], seccomp.fail(errno.EPERM))]
+"""Without these only bubblewrap can mount, as under AppArmor."""
 LANDLOCK = [("landlock_create_ruleset", [], seccomp.fail(errno.ENOSYS))]
 
 

@@ -92,7 +92,7 @@ class Settings:
 
     @classmethod
     def read(cls, tool: Tool, paths: Iterable[str], *, is_in_use: bool) -> "Settings":
-        texts = {path: text for path in paths if (text := _text(path))}
+        texts = {path: text for path in paths if (text := _text(path)) is not None}
         own, todo = list(texts), list(texts) if tool is _GIT else []
         for path in todo:
             for included in (_included(path, found) for found in _INCLUDE.finditer(texts[path])):
@@ -108,7 +108,7 @@ class Settings:
     def stand_ins(self, folder: Path) -> list[tuple[str, str, str]]:
         """Writes the copies, and returns them as `Hidden.stand_ins` has them."""
         secret = self.secret
-        found = [(path, _stored(folder, self._clean(path), path), "") for path in secret]
+        found = [(path, _stored(folder, self._clean(path), path), "") for path in self.texts]
         if secret and self.tool.variable and self.is_in_use:
             whole = _stored(folder, self._joined(folder), self.own[-1])
             found += [(path, whole, self.tool.variable) for path in secret]

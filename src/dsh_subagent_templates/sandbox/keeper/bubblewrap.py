@@ -18,12 +18,17 @@ def become(program: str, rules: Rules) -> "NoReturn":
     """Replace this process with bubblewrap."""
     env, places = rules.environment(), dict(rules.places)
     variables = rules.variables(env)
+    watched = rules.watched()
     if rules.view and rules.view.layers:
         from . import layers
 
         # A layer in the checkout has the checkout's access.
         checkout = (f"{rules.view.root}/",) if rules.view.root else ()
-        places |= {path: WRITE for path in layers.enter(rules.view) if not path.startswith(checkout)}
+        missing = rules.hidden.missing_settings() if rules.hidden else []
+        for cache in (path for path in layers.enter(rules.view) if not path.startswith(checkout)):
+            places[cache] = WRITE
+            for path in (path for path in missing if path.startswith(f"{cache}/")):
+                layers.reserve(cache, path)
     if hides_tmp := rules.needs_temp and not beneath(_TMP, rules.writable):
         places = {_TMP: PRIVATE, **dict.fromkeys(_needed_from_tmp(rules, env), READ), **places}
     if rules.needs_temp and "TMPDIR" not in rules.env:
@@ -41,7 +46,8 @@ def become(program: str, rules: Rules) -> "NoReturn":
         empty = ["--tmpfs", theirs, "--remount-ro", theirs] if os.path.isdir(theirs) else None
         mounts[theirs] = ["--ro-bind", ours, theirs] if ours else empty or ["--ro-bind", os.devnull, theirs]
     sealed = masks.add(mounts, rules, rules.found) if rules.found else []
-    sealed += masks.steady(mounts, code)
+    if folders := {*watched, *map(os.path.dirname, code)}:
+        sealed += _freeze(mounts, folders, rules, program)
     if not rules.is_open:
         mounts |= {"/dev": ["--dev", "/dev"], "/proc": ["--proc", "/proc"]}
     # Outer folders first, so that a writable folder does not open up a read-only one inside it.
@@ -54,6 +60,27 @@ def become(program: str, rules: Rules) -> "NoReturn":
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores these, and the command would inherit that
         _signal.signal(number, _signal.SIG_DFL)
     os.execve(program, [program, *options, "--", *rules.command], env)
+
+
+def _freeze(mounts: masks.Mounts, folders: set[str], rules: Rules, program: str) -> list[str]:
+    """Returns the folders that are still to be made read-only."""
+    from . import freezing, linux
+
+    if not (listings := freezing.listings(mounts, folders)):
+        return []
+    absent = set[str]()
+    if found := rules.found:
+        for path, copy in found.plain_copies.items():
+            if os.path.dirname(path) in listings:
+                mounts.setdefault(path, ["--ro-bind", copy, path])
+        absent = {path for path in found.hidden if path not in found.copies and not os.path.isdir(path)}
+    if has_layers := bool(rules.view and rules.view.layers):
+        from . import layers
+
+        layers.leave()
+    if can_mount := has_layers or linux.can_unshare_mounts():
+        linux.unshare_mounts()
+    return freezing.freeze(mounts, listings, absent, program, can_mount=can_mount)
 
 
 def _clear_mount_points(temp: str, places: dict[str, str]) -> None:

@@ -6,7 +6,7 @@ import re
 import stat
 
 from .passwords import without_passwords
-from .patterns import NOT_SEARCHED, expand
+from .patterns import NOT_SEARCHED, expand, matches, nearest_folders
 from .rules import beneath
 
 TYPE_CHECKING = False
@@ -42,6 +42,8 @@ class Found:
         """The real paths of the folders that may be read, but not written."""
         self.copies: dict[str, str] = {}
         """For a hidden file of settings, the copy without credentials that a mount can put in its place."""
+        self.plain_copies: dict[str, str] = {}
+        """The same for a file that has no credential yet. A login may write one into it while a command runs."""
         self.variables: dict[str, str] = {}
         """These send tools to such copies where there are no mounts."""
         self.sockets: list[str] = []
@@ -91,7 +93,9 @@ class Hidden:
         self.secrets: list[str] = []
         """Keys and logins."""
         self.stand_ins: list[tuple[str, str, str]] = []
-        """Each is a file among `secrets`, a copy without credentials, and any variable that should name the copy."""
+        """Each is a file of settings, a copy without credentials, and any variable that should name the copy."""
+        self.settings: list[str] = []
+        """Paths, not patterns, of the user's files of settings, whether they exist and hold a credential or not."""
         self.ssh_agents: list[tuple[str, str]] = []
         """Each is a socket that signs with the user's keys, and the folder whose `reveal` gives it back."""
         self.services: list[str] = []
@@ -140,13 +144,28 @@ class Hidden:
             marks |= {path: True for path, inode in _linked(project, None) if inode in inodes}
         found = Found(marks | dict.fromkeys(self.code, True), inodes, self.guarded)
         for path, copy, variable in self.stand_ins:
-            if found.hides(real := os.path.realpath(path)) and not beneath(real, written) and os.path.isfile(copy):
+            if beneath(real := os.path.realpath(path), written) or not os.path.isfile(copy):
+                continue
+            if found.hides(real):
                 (found.variables if variable else found.copies)[variable or real] = copy
+            elif not (variable or beneath(real, revealed)):
+                found.plain_copies[real] = copy
         for socket, keys in () if SSH_AGENT in self.variables else self.ssh_agents:
             found.sockets += [os.path.realpath(socket)] * (not beneath(_placed(keys), revealed))
         present = map(os.path.realpath, filter(os.path.exists, self.services))
         found.services = [socket for socket in present if not beneath(socket, revealed)]
         return found
+
+    def folders(self) -> list[str]:
+        """The real folders in which a file to hide could be saved."""
+        settings = (re.sub(r"[*?[]", r"[\g<0>]", path) for path in self.settings)
+        revealed = self._revealed()
+        return [it for it in nearest_folders([*self.secrets, *settings, *self.written]) if not beneath(it, revealed)]
+
+    def missing_settings(self) -> list[str]:
+        """The real paths at which a login may yet make a file."""
+        missing = [os.path.realpath(path) for path in self.settings if not os.path.exists(path)]
+        return [path for path in missing if not matches(self.revealed, path)]
 
     def scrubbed(self, env: dict[str, str], found: Found) -> dict[str, str]:
         """`env` without the variables that hold a password, or that come from a hidden file."""

@@ -37,11 +37,11 @@ def abi() -> int:
         return 0
 
 
-def restrict(version: int, writable: list[str], *, shut_tmp: bool, found: "Found | None") -> None:
+def restrict(version: int, writable: list[str], *, shut_tmp: bool, found: "Found | None", watched: list[str]) -> None:
     """Hold this process and its descendants for good. They also cannot trace, or from ABI 6 signal, any other.
 
     `shut_tmp` keeps them from the sockets of other programs in `/tmp`, such as that of tmux, where the ABI allows.
-    They can read no file that `found` hides, unless it is in a writable folder.
+    They can read no file that `found` hides, and no later entry of a `watched` folder, unless it is in a writable one.
     """
     handled = sum(rights for since, rights in _RIGHTS_BY_ABI.items() if since <= version)
     if shut_tmp and version >= SOCKETS_ABI:
@@ -57,7 +57,7 @@ def restrict(version: int, writable: list[str], *, shut_tmp: bool, found: "Found
             with suppress(OSError):  # a mount that is broken, or is not ours to look at
                 _grant(ruleset, entry.path, _CONNECT)
     if found:
-        _grant_reading(ruleset, found)
+        _grant_reading(ruleset, found, watched)
     for name in _DEVICES:
         if os.path.exists(device := f"/dev/{name}"):
             _grant(ruleset, device, handled & _FILE_RIGHTS)
@@ -72,14 +72,15 @@ def restrict_reading(version: int, found: "Found") -> None:
     ruleset = linux.call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
     if moving:
         _grant(ruleset, "/", moving)
-    _grant_reading(ruleset, found)
+    _grant_reading(ruleset, found, [])
     linux.call("syscall", _RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
 
 
-def _grant_reading(ruleset: int, found: "Found") -> None:
+def _grant_reading(ruleset: int, found: "Found", watched: list[str]) -> None:
     """Landlock can only grant, so a path is hidden by granting all that lies beside it and beside each folder above."""
-    above = {path[:end] or "/" for path in found.hidden for end, letter in enumerate(path) if letter == "/"}
+    shut = [*found.hidden, *(f"{folder}/" for folder in watched if folder != "/")]
+    above = {path[:end] or "/" for path in shut for end, letter in enumerate(path) if letter == "/"}
     # A grant belongs to the file and not to its name, so another name of a hidden file must get none.
     numbers = {number for _, number in found.inodes}
     paths = [path for path in ("/", *found.shown) if not os.path.islink(path)]

@@ -4,15 +4,13 @@ The kernel forbids two mounts of one upper folder, and a child has background jo
 of any other that still runs, and mounts only if there is none. The namespace ends with the last of them.
 """
 
+import _signal  # type: ignore[import-not-found]
 import fcntl
 import os
 from contextlib import suppress
 
 from . import linux
 from .view import View
-
-_NEW_MOUNTS, _NEW_USER = 0x20000, 0x10000000
-_NO_SUID_OR_DEVICES, _RECURSIVE_SLAVE = 2 | 4, 1 << 14 | 1 << 19
 
 
 def enter(view: View) -> list[str]:
@@ -25,7 +23,7 @@ def enter(view: View) -> list[str]:
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not any(_join(members, name) for name in os.listdir(members)):
-            _unshare()
+            linux.unshare_mounts()
             for number, (source, target) in enumerate(view.layers):
                 _mount(source, target, view.upper(number))
         os.close(os.open(f"{members}/{_identity(os.getpid())}", os.O_CREAT | os.O_WRONLY, 0o600))
@@ -33,6 +31,34 @@ def enter(view: View) -> list[str]:
         os.close(lock)
     os.chdir(here)
     return [target for _, target in view.layers if os.path.ismount(target)]
+
+
+def leave() -> None:
+    """Go on in a fork, which may take a namespace of its own. This process stays for other commands to join."""
+    linux.prctl(linux.PR_SET_PDEATHSIG, _signal.SIGKILL)
+    member = os.getpid()
+    if fork := os.fork():
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+        os.closerange(0, max(map(int, os.listdir("/proc/self/fd"))) + 1)
+        status = os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1])
+        os._exit(status if status >= 0 else 128 - status)
+    linux.prctl(linux.PR_SET_PDEATHSIG, _signal.SIGKILL)
+    if os.getppid() != member:
+        os._exit(1)
+
+
+def reserve(layer: str, path: str) -> None:
+    """Puts an empty file at `path` in `layer` if nothing is there, to cover one that the user saves later."""
+    *names, last = path.removeprefix(f"{layer}/").split("/")
+    folders = [os.open(layer, os.O_PATH | os.O_DIRECTORY)]
+    with suppress(OSError):  # a file or a link of the child's on the way covers the user's just as well
+        for name in names:
+            with suppress(FileExistsError):
+                os.mkdir(name, dir_fd=folders[-1])
+            folders.append(os.open(name, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folders[-1]))
+        os.mknod(last, dir_fd=folders[-1])
+    for folder in folders:
+        os.close(folder)
 
 
 def _identity(pid: int) -> str:
@@ -52,8 +78,8 @@ def _join(members: str, name: str) -> bool:
             os.unlink(f"{members}/{name}")
             return False
         if not os.path.samestat(os.fstat(spaces[0]), os.stat("/proc/self/ns/user")):
-            linux.call("setns", spaces[0], _NEW_USER)
-        linux.call("setns", spaces[1], _NEW_MOUNTS)
+            linux.call("setns", spaces[0], linux.NEW_USER)
+        linux.call("setns", spaces[1], linux.NEW_MOUNTS)
         return True
     finally:
         for space in spaces:
@@ -65,18 +91,6 @@ def _is(pid: int, name: str) -> bool:
         return _identity(pid) == name
     except OSError:
         return False
-
-
-def _unshare() -> None:
-    try:
-        linux.call("unshare", _NEW_MOUNTS)
-    except PermissionError:
-        user, group = os.geteuid(), os.getegid()
-        linux.call("unshare", _NEW_USER | _NEW_MOUNTS)
-        for name, text in {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}.items():
-            with open(f"/proc/self/{name}", "wb", buffering=0) as file:
-                file.write(text.encode())
-    linux.call("mount", None, b"/", None, _RECURSIVE_SLAVE, None)
 
 
 def _mount(source: str, target: str, upper: str) -> None:
@@ -97,7 +111,7 @@ def _mount(source: str, target: str, upper: str) -> None:
         paths = [f"/proc/self/fd/{folder}" for folder in folders]
         if len(paths) == 4 and os.readlink(paths[0]) == target:
             options = "lowerdir={},upperdir={},workdir={},userxattr,volatile".format(*paths[1:])
-            linux.call("mount", b"overlay", paths[0].encode(), b"overlay", _NO_SUID_OR_DEVICES, options.encode())
+            linux.call("mount", b"overlay", paths[0].encode(), b"overlay", linux.NO_SUID_OR_DEVICES, options.encode())
     finally:
         for folder in folders:
             os.close(folder)
@@ -105,5 +119,5 @@ def _mount(source: str, target: str, upper: str) -> None:
 
 def main(arguments: list[str]) -> int:
     """As a program, this only tries whether a process may have mounts of its own."""
-    _unshare()
+    linux.unshare_mounts()
     return 0

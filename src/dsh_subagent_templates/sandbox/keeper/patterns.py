@@ -42,6 +42,27 @@ def expand(patterns: "Iterable[str]") -> list[str]:
     return sorted(found)
 
 
+def nearest_folders(patterns: "Iterable[str]") -> set[str]:
+    """The real folders in which a match, or a folder on the way to one, could be made. A `**` is not followed."""
+    places, todo = set[str](), [("", {parts for parts in map(_parts, patterns) if parts and _ANY_FOLDERS not in parts})]
+    while todo:
+        folder, wanted = todo.pop()
+        steps: dict[str, set[tuple[str, ...]]] = {}
+        for head, *rest in wanted:
+            steps.setdefault(head, set()).add(tuple(rest))
+        try:
+            names = _next(folder or "/", steps, set())
+        except OSError:  # it is no folder, or is not ours to look at
+            continue
+        if any(head not in names or () in rests for head, rests in steps.items()):
+            places.add(os.path.realpath(folder or "/"))
+        for path, rests in ((f"{folder}/{name}", rests) for name, rests in names.items()):
+            if os.path.islink(path) and (() in rests or not os.path.exists(path)):
+                places.add(os.path.dirname(os.path.realpath(path)))
+            todo += [(path, rests - {()})] * (rests != {()})
+    return set(map(_existing, places))
+
+
 def matches(patterns: "Iterable[str]", path: str) -> bool:
     """Whether a pattern matches `path` or a folder above it. The path need not exist."""
     wanted = {_parts(pattern) for pattern in patterns}
@@ -89,6 +110,10 @@ def _parts(pattern: str) -> tuple[str, ...]:
         if part and not (part == _ANY_FOLDERS and parts[-1:] == [part]):
             parts.append(part)
     return tuple(parts[:-1] if parts[-1:] == [_ANY_FOLDERS] else parts)
+
+
+def _existing(folder: str) -> str:
+    return folder if os.path.isdir(folder) else _existing(os.path.dirname(folder))
 
 
 def _exists(path: str) -> bool:

@@ -1,6 +1,7 @@
 """What one command may read and write, as `confine` reads it from its arguments. Both sandboxes start from this."""
 
 import os
+import stat
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,6 +85,17 @@ class Rules:
             changed["TMPDIR"] = temp
         return changed | self.env | (self.view.variables(env | changed | self.env) if self.view else {})
 
+    def watched(self) -> list[str]:
+        """The folders in which a hidden file may be saved while the command runs, and whose new files it must not read.
+
+        Those of a project are not among them, since a command must see the files that are saved there meanwhile.
+        """
+        if self.is_open or not (self.hidden and self.found):
+            return []
+        folders = {folder for folder in self.hidden.folders() if not (is_shared(folder) or self.found.hides(folder))}
+        folders |= {os.path.dirname(path) for path in self.found.hidden if not os.path.isdir(path)}
+        return [folder for folder in folders if not beneath(folder, [*self.places, *self.hidden.projects])]
+
     def needing_mounts(self) -> list[str]:
         """The paths that only a mount can set apart from their surroundings."""
         apart = [path for path, access in self.places.items() if access == READ]
@@ -95,6 +107,11 @@ class Rules:
 def beneath(path: str, folders: list[str]) -> bool:
     """Whether `path` is one of `folders`, or lies in one. All are real paths."""
     return any(f"{path}/".startswith(folder.rstrip("/") + "/") for folder in folders)
+
+
+def is_shared(folder: str) -> bool:
+    """Whether every user makes files there, as in `/tmp` or the store of Nix."""
+    return os.path.exists(folder) and bool(os.stat(folder).st_mode & stat.S_ISVTX)
 
 
 def given_environment() -> dict[str, str]:

@@ -61,10 +61,11 @@ def run(abi: int, rules: Rules) -> int:
 
 def _keep(tree: Tree, abi: int, rules: Rules, env: dict[str, str], writable: list[str], on_terminal: bool) -> int:
     ours, theirs = socket.socketpair()
-    found = _unreadable(rules)
+    watched = rules.watched()
+    found = _unreadable(rules) or (rules.found if watched else None)
 
     def confine() -> None:
-        landlock.restrict(abi, writable, shut_tmp=rules.needs_temp, found=found)
+        landlock.restrict(abi, writable, shut_tmp=rules.needs_temp, found=found, watched=watched)
         if (listener := seccomp.install(gaps.rules(abi))) is not None:
             socket.send_fds(theirs, [b"."], [listener])
 
