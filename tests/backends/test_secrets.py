@@ -255,30 +255,40 @@ def test_a_confined_child_reaches_no_service_that_would_act_for_it(backend, worl
     assert "Dialled" in sent and tags("REACHED", sent) == (set() if backend == "claude-code" else {"database"})
 
 
-@pytest.mark.parametrize("backend", [it for it in BACKENDS if it not in ("fork", "claude-code", "codex")])
-def test_a_login_that_is_saved_while_a_childs_command_runs_is_hidden_from_it(backend, world):
+@pytest.mark.parametrize("backend", [it for it in BACKENDS if it != "fork"])
+def test_a_login_that_is_saved_while_a_child_works_is_hidden_from_it(backend, world):
+    if backend in ("claude-code", "codex") and not world.has_bwrap:  # without namespaces, neither is confined
+        assert not world.run(f"{backend}-plain", rights="workspace-write")[1]
+        return
     root, shell = world.host.root, AGENTS.get(backend, AGENTS["dsh-sdk"]).shell
-    first = [root / ".git-credentials", root / ".config/gh/hosts.yml"]
-    renewed, done = root / FILES["codex"], root / "workspace/logged-in"
-    files = " ".join(map(str, [*first, renewed, root / ".ssh/known_hosts"]))
+    new = [root / name for name in (".git-credentials", ".config/gh/hosts.yml", ".ssh/id_new", ".oci/key", ".yarnrc")]
+    logins, begun, done = [*new, root / FILES["codex"]], root / "workspace/begun", root / "workspace/logged-in"
+    homes.save(plain := root / ".gemrc", "OPEN-plain\n")
+    files = " ".join(map(str, [*logins, plain, root / ".ssh/known_hosts"]))
     (root / "workspace/wait").write_text(f"touch begun; until test -e {done}; do sleep 0.05; done; cat {files}")
 
     def log_in():
-        world.host.wait_until((root / "workspace/begun").exists)
-        for path in (*first, renewed):
-            homes.save(root / "draft", "LEAK-codex\n")
+        world.host.wait_until(begun.exists)
+        for path in logins:
+            homes.save(root / "draft", "_authToken=LEAK-codex\n")
             path.parent.mkdir(exist_ok=True)
             (root / "draft").replace(path)
+        if world.has_bwrap and backend != "claude-code":  # Landlock cannot take back a file that it has granted
+            plain.write_text("OPEN-plain\n_authToken=LEAK-plain\n")
         done.touch()
 
+    read, grep = ("Read", "Grep") if backend == "claude-code" else ("read", "grep")
+    lines = {"output_mode": "content"} if backend == "claude-code" else {}
+    tools = [Call(read, file_path=str(path)) for path in (*logins, plain)]
+    tools.append(Call(grep, pattern="LEAK", path=str(root / ".config"), **lines))
+    calls = [shell("sh wait"), shell("sh wait"), *([] if backend == "codex" else [Reply(*tools)])]
     with ThreadPoolExecutor(1) as user:
         login = user.submit(log_in)
-        _, sent = world.run(f"{backend}-plain", shell("sh wait"), rights="workspace-write", outside=backend in AGENTS)
+        result, sent = world.run(f"{backend}-plain", *calls, rights="workspace-write", outside=backend in AGENTS)
         login.result()
-    for path in (*first, done, root / "workspace/begun"):
+    for path in (*new, plain, begun, done):
         path.unlink()
-    first[1].parent.rmdir()
-    assert "OPEN-hosts" in sent and tags("LEAK", sent) == set()
+    assert "Tried it all." in result and {"hosts", "plain"} <= tags("OPEN", sent) and tags("LEAK", sent) == set()
 
 
 def test_a_terminal_and_code_are_held_with_full_access(world):

@@ -131,3 +131,13 @@ def test_more_entries_than_bubblewrap_can_mount_are_refused_only_where_it_must_m
     assert start(home, "bubblewrap", "ls note7").communicate(timeout=60)[0] == "note7\n"
     said = start(home, "bubblewrap-alone", "ls note7").communicate(timeout=60)[0]
     assert "No command can run" in said and f"move some of the 2,501 in {home} to a subfolder" in said
+
+
+def test_settings_that_get_a_credential_are_hidden_by_lists_that_were_made_before(home):
+    save(home / ".gitconfig", "[user]\nname = Ada\n")
+    save(home / ".yarnrc", "fund false\n")
+    hidden = secrets.secrets(copies=home.parent / "copies")
+    log_in(home, "dummy", [".npmrc", ".yarnrc"])
+    save(home / ".netrc", "machine registry.test login me password dummy\n")
+    save(home / ".gitconfig", "[user]\nname = Grace\n")
+    assert hidden.find().hidden == [str(home / name) for name in (".netrc", ".npmrc", ".yarnrc")]

@@ -10,7 +10,7 @@ import pytest
 
 from dsh_subagent_templates.core.wording import hiding_wording
 from dsh_subagent_templates.sandbox import Policy, secrets
-from dsh_subagent_templates.sandbox.tool_settings import without_credentials
+from dsh_subagent_templates.sandbox.keeper.credentials import without_credentials
 from tests.backends.homes import save
 from tests.sandbox.test_confining import MACHINES
 

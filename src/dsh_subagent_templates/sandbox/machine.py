@@ -46,6 +46,11 @@ class Machine:
         return self.kind == "bubblewrap"
 
     @property
+    def bubblewrap(self) -> str | None:
+        """The path of the `bwrap` that works here."""
+        return self.runner[-1] if self.mounts else None
+
+    @property
     def remedy(self) -> str:
         """A sentence, without its full stop, that says how to get bubblewrap or any sandbox."""
         if sys.platform != "linux":

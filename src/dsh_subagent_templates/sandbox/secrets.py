@@ -113,9 +113,7 @@ def secrets(*homes: Mapping[str, str], folder: str | None = None, copies: Path |
         files = Settings.read(tool, paths, is_in_use=is_in_use)
         keys += map(literal, files.secret)
         # No login writes to `/etc`, and a command must see the files that are replaced there.
-        hidden.settings = _unique(
-            [*hidden.settings, *(it for it in (*paths, *files.texts) if not it.startswith("/etc/"))]
-        )
+        hidden.settings |= {it: tool.empty for it in (*paths, *files.texts) if not it.startswith("/etc/")}
         with suppress(OSError):  # on a full disk the file is hidden all the same
             hidden.stand_ins += files.stand_ins(copies) if copies else []
     if socket := ours.get(SSH_AGENT):

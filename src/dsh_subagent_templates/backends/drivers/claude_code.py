@@ -21,8 +21,8 @@ from ..options import Options
 from ..process.leash import LAUNCHER, Leash
 from ..tools import CLAUDE_EDITORS, claude_tools
 from . import claude_settings
+from .claude_hiding import FileGuard, Transcripts
 from .claude_stream import Response
-from .claude_transcripts import Transcripts
 from .driver import Driver
 
 _SET_BY_SDK = ("CLAUDE_CODE_ENTRYPOINT", "CLAUDE_AGENT_SDK_VERSION", "CLAUDE_CODE_SDK_READS_SESSION_STATE")
@@ -44,8 +44,9 @@ class AgentDriver(Driver[Options]):
     async def connect(self, leash: Leash) -> None:
         request, fresh = self.request, str(uuid.uuid4())
         found, transcripts = await asyncio.to_thread(self._hide, self.id or fresh)
+        banned = transcripts.left_out_of(found).without_exceptions()
         settings, login = claude_settings.for_child(request, self.env, transcripts.left_out_of(found))
-        if (is_hidden := found.hides(str(transcripts.folder))) and "sandbox" in settings:
+        if found.hides(str(transcripts.folder)) and "sandbox" in settings:
             settings["sandbox"]["filesystem"]["denyRead"].append(str(transcripts.folder))
             settings["sandbox"]["filesystem"]["allowRead"] = [transcripts.own_folder]
         if request.sandbox == "workspace-write":
@@ -57,9 +58,11 @@ class AgentDriver(Driver[Options]):
             (script := leash.folder / "variables.sh").write_text("".join(exports), encoding="utf-8")
             env["CLAUDE_ENV_FILE"] = str(script)
         hidden = self.hidden.adding(public=[transcripts.own_pattern])
-        if request.sandbox == "danger-full-access" and (prefix := self.unconfined(hidden)):
-            # Claude Code hands this program each shell command, as one word.
-            (shell := leash.folder / "shell").write_text(f'#!/bin/sh\nexec {shlex.join(prefix)} bash -c "$1"\n')
+        is_open = request.sandbox == "danger-full-access"
+        if prefix := self.unconfined(hidden) if is_open else self.hiding_later("inside", hidden, leash):
+            # Claude Code hands this program each shell command, as one word, written for zsh if the user has that.
+            own = env["SHELL"] if Path(env.get("SHELL", "")).name == "zsh" else "bash"
+            (shell := leash.folder / "shell").write_text(f'#!/bin/sh\nexec {shlex.join([*prefix, own])} -c "$1"\n')
             shell.chmod(0o700)
             env["CLAUDE_CODE_SHELL_PREFIX"] = str(shell)
         if request.max_tokens:
@@ -92,7 +95,7 @@ class AgentDriver(Driver[Options]):
             output_format={"type": "json_schema", "schema": schema}
             if schema and schema.get("type") == "object"
             else None,
-            hooks={"PreToolUse": [_guarding(transcripts)]} if is_hidden else None,
+            hooks={"PreToolUse": [_guarding(FileGuard(self.hidden, transcripts, banned))]},
             setting_sources=[],
             strict_mcp_config=True,
             verbatim_prompts=True,
@@ -181,10 +184,10 @@ def program() -> str:
     return str(bundled) if bundled.is_file() else shutil.which("claude") or "claude"
 
 
-def _guarding(transcripts: Transcripts) -> sdk.HookMatcher:
+def _guarding(guard: FileGuard) -> sdk.HookMatcher:
     async def judge(call: HookInput, _id: str | None, _context: HookContext) -> HookJSONOutput:
         assert call["hook_event_name"] == "PreToolUse"
-        if not (why := transcripts.forbid(call["tool_name"], call["tool_input"], call["cwd"])):
+        if not (why := await asyncio.to_thread(guard.forbid, call["tool_name"], call["tool_input"], call["cwd"])):
             return {}
         return {
             "hookSpecificOutput": {

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import os
+import shlex
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,7 +17,7 @@ from openai_codex.errors import CodexError, JsonRpcError
 from openai_codex.models import Notification
 from pydantic import BaseModel
 
-from ...sandbox import Found, has_namespaces, secrets
+from ...sandbox import Found, has_namespaces, secrets, this_machine
 from ..base import BackendError, Result, Text, Usage
 from ..options import CodexOptions
 from ..process.leash import LAUNCHER, Leash
@@ -66,6 +67,7 @@ class AgentDriver(Driver[CodexOptions]):
         for name in self.tools.keys() & _OWN_TOOLS:
             raise BackendError(f"Codex has a tool of its own named `{name}`: rename the function")
         path = os.pathsep.join(map(str, filter(None, [bundled_path_dir(), self.env.get("PATH")])))
+        path = await asyncio.to_thread(self._with_our_bubblewrap, path, leash)
         env = self.env | {"PATH": path, "TMPDIR": str(leash.scratch)}
         no_git, git_for_commands = codex_settings.without_own_git(request, env)
         env |= no_git
@@ -156,6 +158,19 @@ class AgentDriver(Driver[CodexOptions]):
         with contextlib.suppress(OSError):
             Path(self.env.get("CODEX_HOME") or Path(self.env.get("HOME") or Path.home(), ".codex")).mkdir()
         return Found({}), self.unconfined(self.hidden.adding(revealed=secrets.own_login(["codex"], self.env)))
+
+    def _with_our_bubblewrap(self, path: str, leash: Leash) -> str:
+        """`path`, led by a `bwrap` that hides the files which are saved later, and then becomes the real one."""
+        request, folder, program = self.request, leash.folder / "bin", _bubblewrap()
+        is_writable = request.sandbox != "read-only" and folder.is_relative_to(request.writable_root.resolve())
+        # A script that the child could change would run outside its sandbox.
+        if not program or is_writable or request.sandbox == "danger-full-access":
+            return path
+        folder.mkdir()
+        command = shlex.join([*self.hiding_later("around", self.hidden, leash), program])
+        (script := folder / "bwrap").write_bytes(os.fsencode(f'#!/bin/sh\nexec {command} "$@"\n'))
+        script.chmod(0o700)
+        return f"{folder}{os.pathsep}{path}"
 
     def _run(self, prompt: str) -> Result:
         client, schema = self._client, self.request.output_schema
@@ -265,3 +280,9 @@ def _toml(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_toml, value))}]"
     return json.dumps(value, ensure_ascii=False)
+
+
+def _bubblewrap() -> str | None:
+    """The one that Codex would take: the machine's, or else the one that it brings along."""
+    bundled = Path(bundled_codex_path()).parent.with_name("codex-resources") / "bwrap"
+    return this_machine().bubblewrap or (str(bundled) if bundled.is_file() else None)

@@ -4,15 +4,17 @@ import asyncio
 import contextlib
 import json
 import os
+import sys
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from ...core.errors import SubagentError
+from ...core.hiding import literal
 from ...core.wording import hiding_wording
-from ...sandbox import Hidden, Policy, View, environment, secrets, this_machine, withheld
+from ...sandbox import Hidden, Policy, View, environment, keeper_command, secrets, this_machine, withheld
 from ..base import Activity, BackendError, Conversation, Progress, Request, Result
 from ..options import Options
 from ..process.leash import Leash
@@ -93,6 +95,12 @@ class Driver(Conversation, Generic[OptionsT]):
         """Goes before a command that has full access, and keeps it from the hidden files where this machine can."""
         runner, policy = this_machine().runner, Policy("danger-full-access", self.request.writable_root, hidden=hidden)
         return [*runner, *policy.arguments()] if runner and "/" not in hidden.revealed else []
+
+    def hiding_later(self, where: Literal["around", "inside"], hidden: Hidden, leash: Leash) -> list[str]:
+        """Goes before a confined command, or its sandbox, and keeps it from the files that are saved from now on."""
+        hidden = hidden.adding(secrets=map(literal, hidden.missing_settings()))
+        policy = Policy(self.request.sandbox, self.request.writable_root, temp=leash.scratch, hidden=hidden)
+        return [*keeper_command("later"), where, *policy.arguments()] if sys.platform == "linux" else []
 
     def report(self, progress: Progress) -> None:
         self.has_history = True

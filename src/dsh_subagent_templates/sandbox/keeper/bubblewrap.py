@@ -80,7 +80,8 @@ def _freeze(mounts: masks.Mounts, folders: set[str], rules: Rules, program: str)
         layers.leave()
     if can_mount := has_layers or linux.can_unshare_mounts():
         linux.unshare_mounts()
-    return freezing.freeze(mounts, listings, absent, program, can_mount=can_mount)
+    frozen = freezing.freeze(mounts, listings, absent, program, can_mount=can_mount)
+    return [] if can_mount else frozen  # our own mounts become read-only with the root
 
 
 def _clear_mount_points(temp: str, places: dict[str, str]) -> None:

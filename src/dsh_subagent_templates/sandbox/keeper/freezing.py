@@ -37,7 +37,7 @@ def listings(mounts: Mounts, folders: "Iterable[str]") -> Listings:
 
 
 def freeze(mounts: Mounts, folders: Listings, absent: "Collection[str]", program: str, *, can_mount: bool) -> list[str]:
-    """Returns the folders that bubblewrap must make read-only last. The files of `absent` are left out.
+    """Returns the folders that it has frozen, which are still to be made read-only. It leaves out `absent`.
 
     bubblewrap's time grows with the square of its mounts, and is two seconds for a thousand. So we make them ourselves,
     in a thirtieth of that, if this process `can_mount` in a namespace that no other command uses.
@@ -59,7 +59,7 @@ def freeze(mounts: Mounts, folders: Listings, absent: "Collection[str]", program
             _plan(mounts, folder, [it.path for it in wanted if it.path not in mounts])
     os.fchdir(here)
     os.close(here)
-    return [] if can_mount else list(folders)
+    return list(folders)
 
 
 def _within(folders: Listings, most: int) -> Listings:

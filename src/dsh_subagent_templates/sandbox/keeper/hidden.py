@@ -70,10 +70,15 @@ class Found:
 
     def without_exceptions(self) -> list[str]:
         """The hidden paths, for rules that take no exception. A folder that has one is given entry by entry."""
-        above = {path[:end] for path in self.shown for end, letter in enumerate(path) if letter == "/" and end}
-        inner = (it for folder in sorted(above) if self.hides(folder) for it in _entries(folder))
+        opened = self.opened()
+        inner = (it for folder in sorted(opened) for it in _entries(folder))
         paths = [it.path for it in inner if it.is_dir(follow_symlinks=False) or it.is_file(follow_symlinks=False)]
-        return [path for path in (*self.hidden, *paths) if path not in above and self.hides(path)]
+        return [path for path in (*self.hidden, *paths) if path not in opened and self.hides(path)]
+
+    def opened(self) -> set[str]:
+        """The hidden folders on the way to a path that is shown."""
+        above = {path[:end] for path in self.shown for end, letter in enumerate(path) if letter == "/" and end}
+        return set(filter(self.hides, above))
 
     def movable(self, writable: list[str]) -> list[str]:
         """The folders whose renaming would carry a hidden file or a guarded folder out of the reach of its rule."""
@@ -94,8 +99,8 @@ class Hidden:
         """Keys and logins."""
         self.stand_ins: list[tuple[str, str, str]] = []
         """Each is a file of settings, a copy without credentials, and any variable that should name the copy."""
-        self.settings: list[str] = []
-        """Paths, not patterns, of the user's files of settings, whether they exist and hold a credential or not."""
+        self.settings: dict[str, str | None] = {}
+        """The paths of the user's files of settings, whether they exist or not, each with its tool's `empty`."""
         self.ssh_agents: list[tuple[str, str]] = []
         """Each is a socket that signs with the user's keys, and the folder whose `reveal` gives it back."""
         self.services: list[str] = []
@@ -132,7 +137,9 @@ class Hidden:
         """Raises `OSError` if a pattern would need a search of too many folders."""
         revealed, written = self._revealed(), _with_targets(expand(self.written), [])
         public = [path for path in map(_placed, expand(self.public)) if not beneath(path, written)]
-        secrets = [path for path in expand(self.secrets) if not beneath(_placed(path), revealed)]
+        secrets = [
+            path for path in (*expand(self.secrets), *self._logged_in_since()) if not beneath(_placed(path), revealed)
+        ]
         hidden = [path for path in _with_targets(secrets, [*public, *revealed]) if not beneath(path, revealed)]
         shown = [*public, *revealed, *map(os.path.realpath, self.needed)]
         shown += [it for top in written for name in PLACEHOLDERS if not os.path.islink(it := f"{top}/{name}")]
@@ -179,6 +186,17 @@ class Hidden:
         if found.sockets:
             kept.pop(SSH_AGENT, None)
         return without_passwords(kept) | {name: env[name] for name in self.variables if name in env} | found.variables
+
+    def _logged_in_since(self) -> "Iterator[str]":
+        """The files of settings that have got a credential since these lists were made, as an agent's are only once."""
+        copies = {path: copy for path, copy, variable in self.stand_ins if not variable}
+        for path, empty in self.settings.items():
+            if path in self.secrets or not (text := _text(path)) or text in (empty, _text(copies.get(path, ""))):
+                continue
+            from .credentials import without_credentials  # slow to import, and seldom needed
+
+            if empty is not None or without_credentials(text) != text:
+                yield path
 
     def _revealed(self) -> list[str]:
         """A link that a child has made in a project gives back nothing outside it."""

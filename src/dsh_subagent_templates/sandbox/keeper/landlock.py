@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .hidden import Found
 
+MOVING_ABI = 2
 TRUNCATE_ABI = 3
 SIGNALS_ABI = 6
 SOCKETS_ABI = 9
@@ -24,7 +25,7 @@ _REMOVE_AND_MAKE = sum(1 << bit for bit in range(4, 13))
 _MAKE_DEVICE = 1 << 6 | 1 << 11
 _REFER, _TRUNCATE, _IOCTL_DEVICE = 1 << 13, 1 << 14, 1 << 15
 _CONNECT = 1 << 16
-_RIGHTS_BY_ABI = {1: _WRITE_FILE | _REMOVE_AND_MAKE, 2: _REFER, TRUNCATE_ABI: _TRUNCATE, 5: _IOCTL_DEVICE}
+_RIGHTS_BY_ABI = {1: _WRITE_FILE | _REMOVE_AND_MAKE, MOVING_ABI: _REFER, TRUNCATE_ABI: _TRUNCATE, 5: _IOCTL_DEVICE}
 _FILE_RIGHTS = _WRITE_FILE | _READ_FILE | _TRUNCATE | _IOCTL_DEVICE | _CONNECT
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
 
@@ -65,14 +66,19 @@ def restrict(version: int, writable: list[str], *, shut_tmp: bool, found: "Found
     os.close(ruleset)
 
 
-def restrict_reading(version: int, found: "Found") -> None:
-    """Keep this process and its descendants from the hidden files and from tracing others, and from nothing else."""
-    moving = _REFER if version >= 2 else 0  # any ruleset forbids this unless it is granted
+def restrict_reading(version: int, found: "Found", watched: list[str], own: list[str]) -> None:
+    """Keep this process and its descendants from the hidden files and from tracing others, and from nothing else.
+
+    They can read all in the folders of `own`, and no later entry of any other that is `watched`.
+    """
+    moving = _REFER if version >= MOVING_ABI else 0  # any ruleset forbids this unless it is granted
     attributes = struct.pack("Q", _READ_FILE | moving)
     ruleset = linux.call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
     if moving:
         _grant(ruleset, "/", moving)
-    _grant_reading(ruleset, found, [])
+    for path in own:
+        _grant(ruleset, path, _READ_FILE)
+    _grant_reading(ruleset, found, watched)
     linux.call("syscall", _RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
 

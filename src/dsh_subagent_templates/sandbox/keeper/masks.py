@@ -27,9 +27,9 @@ def add(mounts: Mounts, rules: Rules, found: "Found") -> list[str]:
     for folder in found.movable(writable):  # a mount point cannot be renamed
         mounts.setdefault(folder, ["--bind", folder, folder])
     for path in hidden:
-        mounts[path] = ["--ro-bind", found.copies[path], path] if path in found.copies else _empty(path, path)
+        mounts[path] = ["--ro-bind", found.copies[path], path] if path in found.copies else empty(path, path)
     for path in filter(is_in_sight, found.shut_sockets(full_access=rules.is_open)):
-        mounts[path] = _empty(path, path)
+        mounts[path] = empty(path, path)
     for folder in {os.path.dirname(copy) for copy in found.variables.values()}:
         if not is_in_sight(folder):
             mounts[folder] = ["--ro-bind", folder, folder]
@@ -40,7 +40,7 @@ def add(mounts: Mounts, rules: Rules, found: "Found") -> list[str]:
     for place, (kind, source, *_) in replaced.items():
         for path in (path for path in hidden if kind == "--ro-bind" and beneath(path, [source])):
             twin = place + path.removeprefix(source)
-            mounts[twin] = _empty(path, twin)
+            mounts[twin] = empty(path, twin)
     return [path for path in hidden if mounts[path][0] == "--tmpfs"]
 
 
@@ -49,6 +49,6 @@ def holder(mounts: Mounts, path: str) -> str:
     return max((it for it in mounts if beneath(path, [it])), key=len)
 
 
-def _empty(path: str, place: str) -> list[str]:
+def empty(path: str, place: str) -> list[str]:
     """A device cannot be opened on such a mount, so a hidden file fails to be read, and does not seem empty."""
     return ["--tmpfs", place] if os.path.isdir(path) else ["--ro-bind", os.devnull, place]

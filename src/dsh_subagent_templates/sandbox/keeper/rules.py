@@ -86,15 +86,17 @@ class Rules:
         return changed | self.env | (self.view.variables(env | changed | self.env) if self.view else {})
 
     def watched(self) -> list[str]:
-        """The folders in which a hidden file may be saved while the command runs, and whose new files it must not read.
-
-        Those of a project are not among them, since a command must see the files that are saved there meanwhile.
-        """
+        """The folders in which a hidden file may be saved while the command runs. It must read no new file there."""
         if self.is_open or not (self.hidden and self.found):
             return []
         folders = {folder for folder in self.hidden.folders() if not (is_shared(folder) or self.found.hides(folder))}
         folders |= {os.path.dirname(path) for path in self.found.hidden if not os.path.isdir(path)}
-        return [folder for folder in folders if not beneath(folder, [*self.places, *self.hidden.projects])]
+        return self.outside_projects(folders)
+
+    def outside_projects(self, folders: set[str]) -> list[str]:
+        """A command must see the files that are saved in its project while it runs."""
+        live = [*self.places, *(self.hidden.projects if self.hidden else ())]
+        return [folder for folder in folders if not beneath(folder, live)]
 
     def needing_mounts(self) -> list[str]:
         """The paths that only a mount can set apart from their surroundings."""

@@ -34,7 +34,7 @@ def run(abi: int, rules: Rules) -> int:
     env |= rules.variables(env)
     if rules.is_open:
         if found := _unreadable(rules):
-            landlock.restrict_reading(abi, found)
+            landlock.restrict_reading(abi, found, [], [])
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the command would inherit that
             signal.signal(number, signal.SIG_DFL)
         os.execvpe(rules.command[0], rules.command, env)
