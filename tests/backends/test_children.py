@@ -31,7 +31,7 @@ def host(shared_dsh, shared_model, tmp_path_factory):
         outside("brief", **AGENTS["codex"].route),
         outside("steps", "codex", budget={"steps": 2}),
         outside("tokens", "claude-code", budget={"tokens": 1000}),
-        outside("seconds", "codex", budget={"seconds": 5}),
+        outside("seconds", "codex", budget={"seconds": 10}),
         outside("reader", "claude-code", persona="You only read.", toolFilter={"allow": ["read"]}),
         outside("typed", "codex", outputSchema=SCHEMA),
         outside("typed-once", "shouter", outputSchema=SCHEMA),

@@ -116,13 +116,19 @@ async def test_a_command_starts_although_files_go_while_its_sandbox_is_made(proj
     child = await child_of(project.top)
     project.write({"draft": "", "notes": "kept\n"})
     gone = (project.top / "users.py", project.top / "draft", child.checkout.root / "childs.py")
-    (late := scratch / "late").write_text(f'#!/bin/sh\nrm {" ".join(map(str, gone))}\nexec bwrap "$@"\n')
+    # The script runs among the mounts that are made for bubblewrap, so it waits for this process to remove the files.
+    os.mkfifo(pipe := scratch / "pipe")
+    (late := scratch / "late").write_text(f'#!/bin/sh\necho begun; read _ < {pipe}\nexec bwrap "$@"\n')
     late.chmod(0o755)
     policy = Policy("workspace-write", child.checkout.root, own=child.own, view=child.checkout.view)
     command = machine.confine(policy, ["sh", "-c", f"cat {project.top}/notes; ! touch {project.top}/new"])
     command[command.index("bubblewrap") + 1] = str(late)
-    assert subprocess.check_output(command, cwd=child.checkout.root, text=True) == "kept\n"
-    assert not any(path.exists() for path in gone)
+    with subprocess.Popen(command, cwd=child.checkout.root, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline() == "begun\n"
+        for path in gone:
+            path.unlink()
+        pipe.write_text("\n")
+        assert process.communicate(timeout=60)[0] == "kept\n" and process.returncode == 0
 
 
 async def test_a_copy_of_the_code_in_an_environment_outside_the_project_is_refused(project, child_of, scratch):

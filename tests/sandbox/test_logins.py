@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from dsh_subagent_templates.sandbox import Policy, secrets, views
+from dsh_subagent_templates.sandbox import Policy, keeper_command, secrets, views
 from dsh_subagent_templates.sandbox.keeper import freezing
 from dsh_subagent_templates.sandbox.keeper.view import View
 from tests.backends.homes import save
@@ -40,7 +40,10 @@ def log_in(home, password, names=LOGINS):
 def start(home, kind, script, mode="workspace-write", view=None, **more):
     hidden = secrets.secrets(copies=home.parent / "copies").adding(needed=[str(home.parent / "copies")], **more)
     policy = Policy(mode, home / "code/shop", hidden=hidden, view=view)
-    command = MACHINES[kind.removesuffix("-alone")].confine(policy, ["sh", "-c", script])
+    return launch(home, kind, MACHINES[kind.removesuffix("-alone")].confine(policy, ["sh", "-c", script]))
+
+
+def launch(home, kind, command):
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
 
     def run():
@@ -141,3 +144,20 @@ def test_settings_that_get_a_credential_are_hidden_by_lists_that_were_made_befor
     save(home / ".netrc", "machine registry.test login me password dummy\n")
     save(home / ".gitconfig", "[user]\nname = Grace\n")
     assert hidden.find().hidden == [str(home / name) for name in (".netrc", ".npmrc", ".yarnrc")]
+
+
+@pytest.mark.parametrize("kind", MOUNTING)
+def test_logins_are_hidden_under_the_bubblewrap_of_an_agent_that_started_before_them(home, kind):
+    save(home / ".ssh/known_hosts", "plain\n")
+    save(home / ".yarnrc", "plain\n")
+    hidden = secrets.secrets(copies=home.parent / "copies")
+    log_in(home, "dummy", [".npmrc", ".aws/credentials", ".ssh/id_first"])
+    script = f"echo; read _; touch made; cat {' '.join(LOGINS)} .ssh/* .ssh/id_second .yarnrc"
+    theirs = ["bwrap", "--ro-bind", "/", "/", "--ro-bind", os.devnull, str(home / ".npmrc"), "--", "sh", "-c", script]
+    policy = Policy("read-only", home / "code/shop", hidden=hidden)
+    with launch(home, kind, [*keeper_command("later"), "around", *policy.arguments(), *theirs]) as command:
+        assert command.stdout.readline() == "\n"
+        log_in(home, "dummy", [*LOGINS, ".ssh/id_second"])
+        (home / ".yarnrc").write_text("_authToken=dummy\n")
+        said = command.communicate("\n", timeout=60)[0].splitlines()
+    assert not leaks(said) and said.count("plain") == 2 and any("Read-only" in line for line in said)

@@ -18,12 +18,15 @@ if TYPE_CHECKING:
 
 def main(arguments: list[str]) -> int:
     try:
-        rules = Rules(arguments[1:])
-        if rules.found:
-            {"around": _freeze, "inside": _restrict}[arguments[0]](rules, rules.found)
+        where, *rest = arguments
+        command = rest[rest.index("--") + 1 :]
+        # Codex also starts bubblewrap to try it, and then names no command after `--`.
+        if (where == "inside" or "--" in command) and (rules := Rules(rest)).found:
+            (_restrict if where == "inside" else _freeze)(rules, rules.found)
+            command = rules.command
         for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores these, and the command would inherit that
             _signal.signal(number, _signal.SIG_DFL)
-        os.execvpe(rules.command[0], rules.command, given_environment())
+        os.execvpe(command[0], command, given_environment())
     except OSError as error:
         print(f"{FAILURE}{error}", file=sys.stderr, flush=True)
         return FAILURE_STATUS
@@ -38,15 +41,25 @@ def _restrict(rules: Rules, found: "Found") -> None:
 
 def _freeze(rules: Rules, found: "Found") -> None:
     """The command is the agent's bubblewrap, whose mounts then find only empty files to cover."""
-    if not linux.can_unshare_mounts():
-        return
     mounts, opened = {"/": ["--ro-bind", "/", "/"]}, found.opened()
     listings = freezing.listings(mounts, [*rules.watched(), *rules.outside_projects(opened)])
     for path in (it.path for entries in listings.values() for it in entries if not it.is_symlink()):
         if path in found.plain_copies or (found.hides(path) and path not in opened):
             mounts[path] = masks.empty(path, path)
-    linux.unshare_mounts()
-    frozen = freezing.freeze(mounts, listings, (), rules.command[0], can_mount=True)
-    for path, copy in found.plain_copies.items():
-        if path in mounts and os.path.dirname(path) in frozen:
+    if can_mount := linux.can_unshare_mounts():
+        linux.unshare_mounts()
+    frozen = freezing.freeze(mounts, listings, (), rules.command[0], can_mount=can_mount)
+    copies = {path: copy for path, copy in found.plain_copies.items() if path in mounts}
+    if can_mount:
+        for path, copy in copies.items():
             linux.call("mount", os.fsencode(copy), os.fsencode(path), None, linux.RECURSIVE_BIND, None)
+    else:
+        _insert(rules.command, mounts | {path: ["--ro-bind", copy, path] for path, copy in copies.items()}, frozen)
+
+
+def _insert(command: list[str], mounts: masks.Mounts, frozen: list[str]) -> None:
+    """Puts our mounts after the agent's of the root, and so under all its others."""
+    end = command.index("--")
+    if (root := next((it for it in range(end) if command[it : it + 3] == mounts["/"]), None)) is not None:
+        command[end:end] = [word for folder in frozen for word in ("--remount-ro", folder)]
+        command[root : root + 3] = [word for path in sorted(mounts) for word in mounts[path]]
