@@ -165,3 +165,12 @@ async def test_a_running_cost_is_reported_by_its_differences(earlier, costs, stu
 )
 def test_an_agent_is_known_by_its_program(command, kind):
     assert type(acp_agents.recognise(command.split(), {})).__name__ == kind
+
+
+@pytest.mark.slow
+async def test_a_dsh_that_has_found_its_profile_half_written_is_started_again(converse, tmp_path):
+    failure = "echo 'TypeError: config file must be a top-level array of entries' >&2; exit 1"
+    script = f"if mkdir {tmp_path}/tried/once; then {failure}; fi; exec {' '.join(STUB)}"
+    (tmp_path / "tried").mkdir()
+    conversation = await converse("acp", {"command": ["sh", "-c", script], "writable": [str(tmp_path / "tried")]})
+    assert (await turn(conversation))["heard"][-1] == "session/prompt" and (tmp_path / "tried/once").exists()

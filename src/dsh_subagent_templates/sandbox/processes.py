@@ -15,7 +15,7 @@ _END_SECONDS = 15
 
 
 def keeper_command(
-    program: Literal["agent", "command", "confine", "guard", "hide", "layers", "server", "view"],
+    program: Literal["agent", "command", "confine", "guard", "hide", "later", "layers", "server", "view"],
 ) -> list[str]:
     """The start of a command line that runs this module of `keeper/`."""
     return [PYTHON, "-I", "-S", str(PACKAGE / "sandbox/keep.py"), program]

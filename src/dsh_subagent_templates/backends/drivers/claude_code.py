@@ -61,7 +61,7 @@ class AgentDriver(Driver[Options]):
         is_open = request.sandbox == "danger-full-access"
         if prefix := self.unconfined(hidden) if is_open else self.hiding_later("inside", hidden, leash):
             # Claude Code hands this program each shell command, as one word, written for zsh if the user has that.
-            own = env["SHELL"] if Path(env.get("SHELL", "")).name == "zsh" else "bash"
+            own = (env.get("SHELL", "").endswith("/zsh") and shutil.which(env["SHELL"])) or "bash"
             (shell := leash.folder / "shell").write_text(f'#!/bin/sh\nexec {shlex.join([*prefix, own])} -c "$1"\n')
             shell.chmod(0o700)
             env["CLAUDE_CODE_SHELL_PREFIX"] = str(shell)

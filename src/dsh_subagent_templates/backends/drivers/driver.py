@@ -25,6 +25,8 @@ OptionsT = TypeVar("OptionsT", bound=Options)
 _START_SECONDS = 90
 _INTERRUPT_SECONDS = 10
 _EXIT_SECONDS = 3
+_HALF_WRITTEN = "config file must be a top-level array"
+"""DSH rewrites a file of its profile at each start, so a second one that starts just then may find it empty."""
 
 
 def activity(tool: str, arguments: object) -> Activity:
@@ -127,6 +129,14 @@ class Driver(Conversation, Generic[OptionsT]):
             running.cancel()
 
     async def open(self) -> None:
+        try:
+            await self._open()
+        except BackendError as error:
+            if _HALF_WRITTEN not in str(error):
+                raise
+            await self._open()
+
+    async def _open(self) -> None:
         if not self.request.cwd.is_dir():
             raise BackendError(f"the working directory {self.request.cwd} does not exist")
         leash = self._leash = Leash(self.request.launcher)
