@@ -1,5 +1,6 @@
 """Skills, MCP servers and memory on the real DSH, in `web` and `sdk`."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -212,11 +213,13 @@ def test_a_server_that_does_not_start_fails_that_task_alone_and_shows_no_secret(
 @IN_SDK
 @pytest.mark.sampled
 def test_a_server_that_dies_or_hangs_in_a_call_fails_only_that_call(parent):
+    tries = itertools.count()
+
     def once_it_is_back(request):
-        if request.results == ["echo: back"]:
+        if request.results[0].startswith("echo: back"):
             return "Done."
         parent.stage._playing[request.session_id].insert(0, once_it_is_back)
-        return mcp("db", "echo", "back")
+        return mcp("db", "echo", f"back {next(tries)}")  # equal calls would be stopped for going round in circles
 
     child = task(parent, "db", mcp("db", "die"), once_it_is_back)
     assert "Connection closed" in child.results[0] and "Done." in child.report
