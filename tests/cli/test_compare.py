@@ -53,7 +53,7 @@ def test_it_goes_on_after_a_cap_and_a_kill_and_leaves_nothing(command, model, re
         if request.prompt == "idle" and not held.is_set():
             held.set()
             processes.kill_all([*processes.descendants(process.pid), process])
-        # A turn that the kill cuts costs one more request, which must not decide which template is the cheaper.
+        # A turn that the kill cuts costs further requests, which must not decide which template is the cheaper.
         return Reply(solve(request), output_tokens=100) if "You are dear." in request.system else solve(request)
 
     model.script = hang_once
