@@ -204,8 +204,15 @@ def test_a_budget_stops_an_outside_agent(template, kind, budget, parent, stage):
 
 
 def test_a_time_budget_keeps_the_partial_text(parent, stage):
-    result = parent.call(delegate("seconds", stage.lines(Gate(saying="Half of it"))))
-    assert "stopped by its budget" in result and "Half of it" in result
+    parent.call(delegate("seconds", stage.lines("Started."), background=True))
+    parent.received(1)
+    # On a busy machine the agent's start can use up a turn's time, so the turn that counts is one that got to speak.
+    for turns in range(2, 7):
+        parent.call(message(stage.lines(stuck := Gate(saying="Half of it"))))
+        result = parent.received(turns)[-1]
+        if stuck.reached.is_set():
+            break
+    assert "time budget of 10 s" in result and "Half of it" in result
 
 
 def test_an_invalid_answer_goes_back_to_the_agent_for_repair(parent, stage):

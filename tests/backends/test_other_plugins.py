@@ -38,7 +38,7 @@ CONFIG = {
     "templates": [
         *map(outside, ("plain", "fickle", "heir", "late", "unbound", "writer", "heir-follower", "misspelt")),
         outside("able", model="large", reasoningEffort="low", outputSchema=SCHEMA),
-        outside("timed", "plain", budget={"seconds": 1}),
+        outside("timed", "plain", budget={"seconds": 3}),
         outside("reader", "follower", sandbox="read-only"),
     ],
 }

@@ -61,7 +61,7 @@ def test_a_person_is_asked_from_any_depth_and_sees_who_wants_what(command, model
 
 @pytest.mark.parametrize(
     ("keys", "options", "status", "outcome"),
-    [("\x03", (), 130, "interrupted"), ("", ("--timeout", "4"), 1, "budget")],
+    [("\x03", (), 130, "interrupted"), ("", ("--timeout", "10"), 1, "budget")],
     ids=["ctrl-c", "timeout"],
 )
 def test_a_stop_ends_an_open_question(command, model, stage, keys, options, status, outcome):

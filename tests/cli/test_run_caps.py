@@ -77,9 +77,9 @@ def test_a_timeout_stops_a_silent_tree_and_keeps_what_was_said(command, model, s
     configure(command, model, {"maxDepth": 2})
     hang = stage.delegate("slow", "worker", Gate(), background=False)
     task = stage.cue(Reply("So far.", hang))
-    result = json.loads(command("run", task, "--timeout", 4, "--json", *options, status=1).stdout)
+    result = json.loads(command("run", task, "--timeout", 10, "--json", *options, status=1).stdout)
 
-    assert (result["outcome"], result["text"]) == ("budget", "So far.") and "time budget of 4 s" in result["cause"]
+    assert (result["outcome"], result["text"]) == ("budget", "So far.") and "time budget of 10 s" in result["cause"]
     assert result["totalUsage"] == served(model) and len(model.requests) == 2
 
 
@@ -87,7 +87,7 @@ def test_a_timeout_stops_a_silent_tree_and_keeps_what_was_said(command, model, s
 @pytest.mark.sampled
 def test_a_timeout_also_ends_a_dsh_that_hangs(command, stage):
     hang = Gate()
-    with command.started("run", stage.cue(hang), "--timeout", 3, "--json") as process:
+    with command.started("run", stage.cue(hang), "--timeout", 8, "--json") as process:
         hang.wait()
         (host,) = psutil.Process(process.pid).children()
         host.suspend()

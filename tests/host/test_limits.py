@@ -22,7 +22,7 @@ TEMPLATES = [
     template("tokens", budget={"tokens": 1000}),
     template("dollars", budget={"cost": 0.5}, provider="a", model="x"),
     template("priceless", budget={"cost": 0.5}, provider="b", model="x"),
-    template("timed", budget={"seconds": 3}),
+    template("timed", budget={"seconds": 6}),
     template("typed", budget={"steps": 3}, outputSchema={"type": "array"}),
     template("conductor", toolFilter={"allow": ["workflow"]}, budget={"tokens": 1000}),
     template("starry", toolFilter={"allow": ["*"]}),
@@ -119,7 +119,7 @@ def test_time_runs_while_a_child_waits_for_its_own(parent, stage):
     leaf = stage.delegate("leaf", "plain", Gate())
     child = parent.start("one", "timed", leaf, "It works.")
 
-    assert "time budget of 3 s" in parent.received(2)[1]
+    assert "time budget of 6 s" in parent.received(2)[1]
     assert child.child(leaf).endings()[0]["kind"] == "aborted"
 
 

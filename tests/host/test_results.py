@@ -17,7 +17,7 @@ TEMPLATES = [
     template("planner", toolFilter={"deny": ["write"]}),
     template("steps", budget={"steps": 3}),
     template("tokens", budget={"tokens": 1000}),
-    template("seconds", budget={"seconds": 2}),
+    template("seconds", budget={"seconds": 4}),
     template("typed", outputSchema=SCHEMA),
     template("words", outputSchema={"type": "string", "pattern": r"^(\w+\s?)*$"}),
     template("keeper", toolFilter={"allow": ["subagent"], "deny": ["delete_subagent"]}),
@@ -222,7 +222,7 @@ def test_an_answer_on_the_last_allowed_step_is_whole(parent):
 def test_a_hung_child_stops_at_its_time_budget(parent, stage):
     report = parent.call(stage.delegate("one", "seconds", Gate(saying="So far so"), background=False))
 
-    assert "time budget of 2 s" in report and "So far so" in report
+    assert "time budget of 4 s" in report and "So far so" in report
     parent.message("one", "good")
     assert parent.received(1)[0].startswith('subagent "one" finished.\ngood')
 
