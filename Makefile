@@ -76,7 +76,7 @@ benchmark: $(VENV)/.dev
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.sandboxes)
 
 programs:
-	@.ci/need $(if $(shell command -v chromium-browser || command -v google-chrome),,chromium:chromium) bwrap:bubblewrap socat:socat git-lfs:git-lfs git-crypt:git-crypt
+	@.ci/need $(if $(shell command -v chromium-browser || command -v google-chrome),,chromium:chromium) bwrap:bubblewrap socat:socat git-lfs:git-lfs git-crypt:git-crypt zsh:zsh
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=/path/to/it")'

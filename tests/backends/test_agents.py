@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import sys
 import threading
 from pathlib import Path
@@ -33,6 +34,14 @@ async def test_claude_code_cannot_opt_out_of_its_sandbox(converse, model, worksp
     assert await (await converse("claude-code")).turn("Go.") == Result("Tried.")
     assert "42" in model.requests[-1].results[0]
     assert list(workspace.iterdir()) == []
+
+
+@pytest.mark.parametrize("rights", ["read-only", "danger-full-access"])
+async def test_claude_code_runs_the_commands_of_a_user_of_zsh_in_zsh(rights, converse, model):
+    calling(model, Call("Bash", command="echo zsh-${ZSH_VERSION:+42}"))
+    conversation = await converse("claude-code", {"env": {"SHELL": shutil.which("zsh")}}, sandbox=rights)
+    assert await conversation.turn("Go.") == Result("Tried.")
+    assert "zsh-42" in model.requests[-1].results[0]
 
 
 async def test_claude_code_is_refused_where_its_sandbox_would_be_off(converse, model, tmp_path):
