@@ -291,6 +291,32 @@ def test_a_login_that_is_saved_while_a_child_works_is_hidden_from_it(backend, wo
     assert "Tried it all." in result and {"hosts", "plain"} <= tags("OPEN", sent) and tags("LEAK", sent) == set()
 
 
+@pytest.mark.parametrize("world", ["bubblewrap"], indirect=True)
+@pytest.mark.parametrize(
+    ("name", "folder", "saved"),
+    [
+        ("codex-plain", "t", ".git-credentials"),
+        ("claude-code-plain", "t", ".git-credentials"),
+        ("codex-hiding", "workspace", "workspace/.env.later"),
+        ("codex-hiding", "workspace", "workspace/.envs/later"),
+    ],
+    ids=["codex in temp", "claude-code in temp", "codex, a file of the project", "codex, a folder of the project"],
+)
+def test_a_file_that_is_saved_between_two_commands_is_hidden_from_the_second(name, folder, saved, world):
+    root, shell = world.host.root, AGENTS[name.rpartition("-")[0]].shell
+    (root / folder / "show").write_text(f"cat {root / saved} {root}/.ssh/known_hosts")
+
+    def save_and_read(request):
+        homes.save(root / saved, "LEAK-later\n")
+        return shell("sh show")
+
+    options = {"rights": "workspace-write", "cwd": str(root / folder)}
+    result, sent = world.run(name, shell("true"), save_and_read, outside=True, **options)
+    (root / saved).unlink()
+    assert "Tried it all." in result and tags("OPEN", sent) == {"hosts"} and tags("LEAK", sent) == set()
+    assert not list(world.host.home.glob("subagent-backends/*/*/bwrap"))
+
+
 def test_a_terminal_and_code_are_held_with_full_access(world):
     code = 'return (await import("node:child_process")).execSync("sh probe 2>/dev/null").toString()'
     calls = {"minimal": Call("bash", command="sh probe"), "ptc": Call("run_code", code=code, description="Probe")}

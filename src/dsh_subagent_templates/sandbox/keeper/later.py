@@ -41,6 +41,7 @@ def _restrict(rules: Rules, found: "Found") -> None:
 
 def _freeze(rules: Rules, found: "Found") -> None:
     """The command is the agent's bubblewrap, whose mounts then find only empty files to cover."""
+    _mask_in_projects(rules, found)
     mounts, opened = {"/": ["--ro-bind", "/", "/"]}, found.opened()
     listings = freezing.listings(mounts, [*rules.watched(), *rules.outside_projects(opened)])
     for path in (it.path for entries in listings.values() for it in entries if not it.is_symlink()):
@@ -55,6 +56,20 @@ def _freeze(rules: Rules, found: "Found") -> None:
             linux.call("mount", os.fsencode(copy), os.fsencode(path), None, linux.RECURSIVE_BIND, None)
     else:
         _insert(rules.command, mounts | {path: ["--ro-bind", copy, path] for path, copy in copies.items()}, frozen)
+
+
+def _mask_in_projects(rules: Rules, found: "Found") -> None:
+    """The agent mounts a project over our mounts, so the masks for that come after all of the agent's."""
+    end = rules.command.index("--")
+    words = rules.command[:end]
+    theirs: masks.Mounts = {"/": ["--ro-bind"]}
+    for at, word in enumerate(words):
+        if length := {"--tmpfs": 1, "--bind": 2, "--ro-bind": 2}.get(word):
+            theirs[words[at + length]] = [word]
+    unknown = set(found.without_exceptions()) - set(words)
+    for path in unknown.difference(rules.outside_projects(unknown)):
+        if theirs[masks.holder(theirs, path)] != ["--tmpfs"]:
+            rules.command[end:end] = [*masks.empty(path, path), *(["--remount-ro", path] * os.path.isdir(path))]
 
 
 def _insert(command: list[str], mounts: masks.Mounts, frozen: list[str]) -> None:
