@@ -54,6 +54,21 @@ def test_a_failed_start_says_why_and_leaves_no_process(scratch, options, error, 
 
 
 @pytest.mark.slow
+async def test_a_dsh_that_has_found_its_profile_half_written_is_started_again(scratch, shared_model, monkeypatch):
+    real_start = Process.start
+    failures = [["sh", "-c", "echo 'TypeError: config file must be a top-level array of entries' >&2; exit 1"]]
+
+    async def start(command, *rest):
+        return await real_start(failures.pop() if failures else command, *rest)
+
+    monkeypatch.setattr(Process, "start", start)
+    shared_model.script = lambda request: "Up."
+    async with Subagents() as subagents:
+        assert (await subagents.run("Go.")).text == "Up."
+    assert not failures and hosts_in(scratch / "workspace") == []
+
+
+@pytest.mark.slow
 async def test_the_socket_is_private_and_the_death_of_dsh_ends_every_wait(scratch, shared_model, monkeypatch):
     real_start, sockets = Process.start, []
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from ..app import App
 from ..backends import Registry, Tool
-from ..core.errors import HostError, SubagentError
+from ..core.errors import HALF_WRITTEN_PROFILE, HostError, SubagentError
 from ..host.rpc import LINE_LIMIT, Handler, Peer
 from ..service.facade import Service
 from .events import Events
@@ -63,15 +63,23 @@ async def start(
         if not connected.done():
             connected.set_result(Peer(reader, writer.transport))
 
+    async def launch(path: str) -> Process:
+        process = await Process.start(command, cwd, {**env, "DSH_SUBAGENTS_SOCKET": path}, notifications)
+        stack.push_async_callback(process.stop)
+        await _during_start(process, connected)
+        return process
+
     async with AsyncExitStack() as stack:
         # Only we can enter the folder, and it is gone before any agent runs.
         with _private_folder() as folder:
             path = f"{folder}/socket"
             server = await asyncio.start_unix_server(accept, path, limit=LINE_LIMIT)
             try:
-                process = await Process.start(command, cwd, {**env, "DSH_SUBAGENTS_SOCKET": path}, notifications)
-                stack.push_async_callback(process.stop)
-                await _during_start(process, connected)
+                process = await launch(path)
+            except HostError as error:
+                if HALF_WRITTEN_PROFILE not in str(error):
+                    raise
+                process = await launch(path)
             finally:
                 server.close()
         app = App(connected.result(), registry, overrides, functions=functions)

@@ -54,5 +54,9 @@ class HostError(SubagentError):
     """DSH refused a request, failed to start or went away."""
 
 
+HALF_WRITTEN_PROFILE = "config file must be a top-level array"
+"""DSH rewrites a file of its profile at each start, so a second one that starts just then may find it empty."""
+
+
 class StoreError(SubagentError):
     """The database cannot be used."""

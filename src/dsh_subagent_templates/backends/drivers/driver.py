@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
-from ...core.errors import SubagentError
+from ...core.errors import HALF_WRITTEN_PROFILE, SubagentError
 from ...core.hiding import literal
 from ...core.wording import hiding_wording
 from ...sandbox import Hidden, Policy, View, environment, keeper_command, secrets, this_machine, withheld
@@ -25,8 +25,6 @@ OptionsT = TypeVar("OptionsT", bound=Options)
 _START_SECONDS = 90
 _INTERRUPT_SECONDS = 10
 _EXIT_SECONDS = 3
-_HALF_WRITTEN = "config file must be a top-level array"
-"""DSH rewrites a file of its profile at each start, so a second one that starts just then may find it empty."""
 
 
 def activity(tool: str, arguments: object) -> Activity:
@@ -132,7 +130,7 @@ class Driver(Conversation, Generic[OptionsT]):
         try:
             await self._open()
         except BackendError as error:
-            if _HALF_WRITTEN not in str(error):
+            if HALF_WRITTEN_PROFILE not in str(error):
                 raise
             await self._open()
 
