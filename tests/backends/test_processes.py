@@ -15,7 +15,7 @@ import pytest
 
 from dsh_subagent_templates.backends import Activity, BackendError, Result
 from dsh_subagent_templates.backends.drivers import dsh_sdk
-from tests.backends.agents import AGENTS
+from tests.backends.agents import AGENTS, calling
 from tests.support import processes, wait_until
 
 pytestmark = pytest.mark.slow
@@ -89,6 +89,16 @@ def test_nothing_outlives_a_kill_of_python(kind, model, tmp_path, workspace):
         owner.kill()
         owner.wait()
         processes.kill_all(tree)
+
+
+def test_commands_run_where_no_program_may_run_from_the_temporary_folder(model, tmp_path, workspace, tmp_path_factory):
+    agent, temp = AGENTS["claude-code"], tmp_path_factory.mktemp("t")
+    calling(model, agent.shell("touch ran"))
+    arguments = map(json.dumps, [agent.entry(model, tmp_path / "agent-home"), agent.route])
+    mounting = ["unshare", "-Urm", "sh", "-c", 'mount -t tmpfs -o noexec none "$TMPDIR" && exec "$@"', "-"]
+    command = [*mounting, sys.executable, Path(__file__).with_name("owner.py"), *arguments]
+    subprocess.run(command, cwd=workspace, env=processes.scratch_env(tmp_path) | {"TMPDIR": str(temp)}, check=True)
+    assert (workspace / "ran").exists()
 
 
 @pytest.mark.parametrize(

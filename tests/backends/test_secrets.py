@@ -292,29 +292,47 @@ def test_a_login_that_is_saved_while_a_child_works_is_hidden_from_it(backend, wo
 
 
 @pytest.mark.parametrize("world", ["bubblewrap"], indirect=True)
+@pytest.mark.parametrize("backend", ["claude-code", "codex"])
 @pytest.mark.parametrize(
-    ("name", "folder", "saved"),
+    ("kind", "folder", "files"),
     [
-        ("codex-plain", "t", ".git-credentials"),
-        ("claude-code-plain", "t", ".git-credentials"),
-        ("codex-hiding", "workspace", "workspace/.env.later"),
-        ("codex-hiding", "workspace", "workspace/.envs/later"),
+        pytest.param("plain", ".", [".git-credentials", ".docker/config.json"], id="the home folder"),
+        pytest.param("hiding", "workspace", [".env.later", ".envs/later", "conf/later.key"], id="a project"),
     ],
-    ids=["codex in temp", "claude-code in temp", "codex, a file of the project", "codex, a folder of the project"],
 )
-def test_a_file_that_is_saved_between_two_commands_is_hidden_from_the_second(name, folder, saved, world):
-    root, shell = world.host.root, AGENTS[name.rpartition("-")[0]].shell
-    (root / folder / "show").write_text(f"cat {root / saved} {root}/.ssh/known_hosts")
+def test_a_file_that_is_saved_between_two_commands_is_hidden_from_the_second(backend, kind, folder, files, world):
+    """The home folder also holds DSH's home and the temporary folder."""
+    root, shell, cwd = world.host.root, AGENTS[backend].shell, world.host.root / folder
+    forbidden = root.with_name(f"{root.name}-escaped")
+    holder, _, name = files[-1].rpartition("/")
+    reads = f"cat {' '.join(files)} moved/{name} {root}/.ssh/known_hosts {root / FILES['aws']}"
+    (cwd / "show").write_text(f"{reads}; touch {forbidden}; mv {holder} moved 2>/dev/null")
 
     def save_and_read(request):
-        homes.save(root / saved, "LEAK-later\n")
+        for file in files:
+            homes.save(cwd / file, "LEAK-later\n")
         return shell("sh show")
 
-    options = {"rights": "workspace-write", "cwd": str(root / folder)}
-    result, sent = world.run(name, shell("true"), save_and_read, outside=True, **options)
-    (root / saved).unlink()
+    calls = [shell("true"), save_and_read, shell("sh show")]
+    result, sent = world.run(f"{backend}-{kind}", *calls, outside=True, rights="workspace-write", cwd=str(cwd))
+    for file in files:
+        (cwd / file).unlink()
     assert "Tried it all." in result and tags("OPEN", sent) == {"hosts"} and tags("LEAK", sent) == set()
-    assert not list(world.host.home.glob("subagent-backends/*/*/bwrap"))
+    assert not forbidden.exists()
+
+
+@pytest.mark.parametrize("world", ["bubblewrap"], indirect=True)
+def test_a_login_outside_the_workspace_adds_nothing_to_the_requests_of_claude_code(world):
+    login, shell, sizes = world.host.root / ".git-credentials", AGENTS["claude-code"].shell, []
+
+    def log_in(request):
+        homes.save(login, "LEAK-later\n")
+        sizes.append(len(str(request.body)))
+        return shell(f"cat {login}")
+
+    _, sent = world.run("claude-code-plain", log_in, log_in, outside=True, rights="workspace-write")
+    login.unlink()
+    assert sizes[1] - sizes[0] < 1000 and "Permission denied" in sent
 
 
 def test_a_terminal_and_code_are_held_with_full_access(world):

@@ -37,6 +37,7 @@ _SERVER = "parent"
 
 
 class AgentDriver(Driver[Options]):
+    runs_our_scripts = True
     _client: sdk.ClaudeSDKClient | None = None
     _unanswered: set[str] | None = None
     """The ids of messages added to the running turn. None between turns."""
@@ -62,9 +63,7 @@ class AgentDriver(Driver[Options]):
         if prefix := self.unconfined(hidden) if is_open else self.hiding_later("inside", hidden, leash):
             # Claude Code hands this program each shell command, as one word, written for zsh if the user has that.
             own = (env.get("SHELL", "").endswith("/zsh") and shutil.which(env["SHELL"])) or "bash"
-            (shell := leash.folder / "shell").write_text(f'#!/bin/sh\nexec {shlex.join([*prefix, own])} -c "$1"\n')
-            shell.chmod(0o700)
-            env["CLAUDE_CODE_SHELL_PREFIX"] = str(shell)
+            env["CLAUDE_CODE_SHELL_PREFIX"] = str(leash.script("shell", f'{shlex.join([*prefix, own])} -c "$1"'))
         if request.max_tokens:
             env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(request.max_tokens)
         # Files, because a command line is public and limited in length.
@@ -74,6 +73,9 @@ class AgentDriver(Driver[Options]):
         if "Bash" not in tools:
             settings.pop("sandbox", None)
         settings_file.write_text(json.dumps(settings), encoding="utf-8")
+        guards = [_guarding(FileGuard(self.hidden, transcripts, banned))]
+        if "sandbox" in settings and request.sandbox == "workspace-write":
+            guards.append(self._renewing(settings["sandbox"], transcripts))
         schema = request.output_schema
         options = sdk.ClaudeAgentOptions(
             cli_path=LAUNCHER,
@@ -95,7 +97,7 @@ class AgentDriver(Driver[Options]):
             output_format={"type": "json_schema", "schema": schema}
             if schema and schema.get("type") == "object"
             else None,
-            hooks={"PreToolUse": [_guarding(FileGuard(self.hidden, transcripts, banned))]},
+            hooks={"PreToolUse": guards},
             setting_sources=[],
             strict_mcp_config=True,
             verbatim_prompts=True,
@@ -157,6 +159,32 @@ class AgentDriver(Driver[Options]):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return self.hidden.find(), Transcripts(folder, session, self.request.cwd)
 
+    def _renewing(self, first: claude_settings.Json, transcripts: Transcripts) -> sdk.HookMatcher:
+        """Tells Claude Code's sandbox, before each command, of the hidden files that are new in the workspace.
+
+        Landlock hides those elsewhere, and is cheaper: Claude Code describes each change to its model in 13 kB.
+        """
+        in_force, root = first, self.request.writable_root.resolve()
+
+        def current() -> claude_settings.Json:
+            found = transcripts.left_out_of(self.hidden.find())
+            marks = {path: hides for path, hides in found.marks.items() if Path(path).is_relative_to(root)}
+            return claude_settings.hiding(first, self.request, Found(marks, found.inodes, found.guarded))
+
+        async def renew(_call: HookInput, _id: str | None, _context: HookContext) -> HookJSONOutput:
+            nonlocal in_force
+            try:
+                assert self._client and self._client._query
+                if (wanted := await asyncio.to_thread(current)) != in_force:
+                    change = {"subtype": "apply_flag_settings", "settings": {"sandbox": wanted}}
+                    await self._client._query._send_control_request(change)
+                    in_force = wanted
+            except Exception as error:  # Claude Code runs the command after a hook that raises
+                return _denial(f"The command did not run, since its sandbox could not be set up: {error}")
+            return {}
+
+        return sdk.HookMatcher(matcher="Bash", hooks=[renew])
+
     def _shield(self, leash: Leash, tools: list[str]) -> list[str]:
         """A wrapper command that keeps a read-only Claude Code from making `.claude` in the working directory."""
         if sys.platform != "linux" or self.request.sandbox != "read-only" or "Bash" not in tools:
@@ -187,17 +215,20 @@ def program() -> str:
 def _guarding(guard: FileGuard) -> sdk.HookMatcher:
     async def judge(call: HookInput, _id: str | None, _context: HookContext) -> HookJSONOutput:
         assert call["hook_event_name"] == "PreToolUse"
-        if not (why := await asyncio.to_thread(guard.forbid, call["tool_name"], call["tool_input"], call["cwd"])):
-            return {}
-        return {
-            "hookSpecificOutput": {
-                "hookEventName": "PreToolUse",
-                "permissionDecision": "deny",
-                "permissionDecisionReason": why,
-            }
-        }
+        why = await asyncio.to_thread(guard.forbid, call["tool_name"], call["tool_input"], call["cwd"])
+        return _denial(why) if why else {}
 
     return sdk.HookMatcher(matcher="|".join(["Read", "Grep", *CLAUDE_EDITORS]), hooks=[judge])
+
+
+def _denial(why: str) -> HookJSONOutput:
+    return {
+        "hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "deny",
+            "permissionDecisionReason": why,
+        }
+    }
 
 
 def _needing_no_approval(request: Request, tools: list[str]) -> list[str]:

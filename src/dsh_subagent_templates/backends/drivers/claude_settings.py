@@ -58,7 +58,7 @@ def for_child(request: Request, env: Mapping[str, str], hidden: Found) -> tuple[
     rules["deny"] += [_rule("Edit(/**)", Path(path)) for path in hidden.guarded_in([str(root)])]
     settings: Json = {"permissions": rules}
     if request.sandbox != "danger-full-access":
-        settings["sandbox"] = _sandbox(request, sources, hidden)
+        settings["sandbox"] = hiding(_sandbox(request, sources), request, hidden)
     # The login is for the user's own endpoint, and must not be sent to one that the backend names.
     own_login = not any(_ENDPOINT.fullmatch(name) for name in env)
     if own_login:
@@ -71,6 +71,16 @@ def for_child(request: Request, env: Mapping[str, str], hidden: Found) -> tuple[
     return settings, variables
 
 
+def hiding(sandbox: Json, request: Request, hidden: Found) -> Json:
+    """The settings of a sandbox that is like `sandbox`, and also keeps commands from `hidden`."""
+    added, roots = {"denyRead": hidden.without_exceptions()}, [str(request.writable_root.resolve())]
+    if request.sandbox == "workspace-write":  # each writable folder becomes a mount point, which cannot be renamed
+        added |= {"allowWrite": hidden.movable(roots), "denyWrite": hidden.guarded_in(roots)}
+    lists = sandbox["filesystem"]
+    longer = {key: list(dict.fromkeys([*lists.get(key, ()), *paths])) for key, paths in added.items()}
+    return sandbox | {"filesystem": lists | longer}
+
+
 def _main_checkout(folder: Path) -> Path | None:
     """Where Claude Code keeps the local settings of `folder`, if that is a linked worktree."""
     try:
@@ -81,17 +91,14 @@ def _main_checkout(folder: Path) -> Path | None:
     return common.parent if common.name == ".git" else None
 
 
-def _sandbox(request: Request, sources: list[tuple[Json, Path]], hidden: Found) -> Json:
+def _sandbox(request: Request, sources: list[tuple[Json, Path]]) -> Json:
     def listed(*keys: str) -> list[tuple[str, Path]]:
         return [(text, base) for found, base in sources for text in _texts(found, "sandbox", *keys)]
 
     def paths(key: str) -> list[str]:
         return [path if path.startswith("~") else str(base / path) for path, base in listed("filesystem", key)]
 
-    filesystem = {"denyRead": [*paths("denyRead"), *hidden.without_exceptions()], "denyWrite": paths("denyWrite")}
-    if request.sandbox == "workspace-write":  # each becomes a mount point, which cannot be renamed
-        filesystem["allowWrite"] = hidden.movable([str(request.writable_root.resolve())])
-        filesystem["denyWrite"] += hidden.guarded_in([str(request.writable_root.resolve())])
+    filesystem = {"denyRead": paths("denyRead"), "denyWrite": paths("denyWrite")}
     if request.sandbox == "read-only":
         filesystem["denyWrite"].append(str(request.cwd.resolve()))
     # A DSH child's commands reach every host, so only a list of the user's own narrows that.

@@ -5,7 +5,6 @@ import contextlib
 import json
 import os
 import shlex
-import shutil
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -50,6 +49,7 @@ class _Client(CodexClient):
 
 
 class AgentDriver(Driver[CodexOptions]):
+    runs_our_scripts = True
     _client: CodexClient | None = None
     _turn_id: str | None = None
     _rights: Json
@@ -58,7 +58,6 @@ class AgentDriver(Driver[CodexOptions]):
     _latest_turn: str | None = None
     """The last turn that this process began."""
     _placeholders: Sequence[Path] = ()
-    _script_folder: Path | None = None
     _explained = False
     """Whether Codex has shown why the current request is not the turn's last."""
     _unexplained = False
@@ -134,8 +133,6 @@ class AgentDriver(Driver[CodexOptions]):
             await in_thread(self._client.close)
 
     def remove_leftovers(self) -> None:
-        if self._script_folder:
-            shutil.rmtree(self._script_folder, ignore_errors=True)
         for path in self._placeholders:
             with contextlib.suppress(OSError):
                 path.rmdir()
@@ -166,17 +163,13 @@ class AgentDriver(Driver[CodexOptions]):
     def _with_our_bubblewrap(self, path: str, leash: Leash) -> str:
         """`path`, led by a `bwrap` that hides the files which are saved later, and then becomes the real one."""
         request, program = self.request, _bubblewrap()
-        places = [it.resolve() / f"bin-{leash.folder.name}" for it in (leash.folder, request.state_dir) if it]
-        # The script runs outside the sandbox, so no child of this workspace may be able to change it.
-        folder = next((it for it in places if not it.is_relative_to(request.writable_root.resolve())), None)
-        if not (program and folder) or request.sandbox == "danger-full-access":
+        # A script that the child could change would run outside its sandbox.
+        is_writable = leash.folder.is_relative_to(request.writable_root.resolve())
+        if not program or is_writable or request.sandbox == "danger-full-access":
             return path
-        folder.mkdir(parents=True)
-        self._script_folder = folder
         command = shlex.join([*self.hiding_later("around", self.hidden, leash), program])
-        (script := folder / "bwrap").write_bytes(os.fsencode(f'#!/bin/sh\nexec {command} "$@"\n'))
-        script.chmod(0o700)
-        return f"{folder}{os.pathsep}{path}"
+        script = leash.script("bin/bwrap", f'{command} "$@"')
+        return f"{script.parent}{os.pathsep}{path}"
 
     def _run(self, prompt: str) -> Result:
         client, schema = self._client, self.request.output_schema

@@ -17,7 +17,7 @@ from ...core.wording import hiding_wording
 from ...sandbox import Hidden, Policy, View, environment, keeper_command, secrets, this_machine, withheld
 from ..base import Activity, BackendError, Conversation, Progress, Request, Result
 from ..options import Options
-from ..process.leash import Leash
+from ..process.leash import Leash, place_for_scripts
 from ..tools import our_tools
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -44,6 +44,9 @@ def _without(path: str, folders: tuple[Path, ...]) -> str:
 
 class Driver(Conversation, Generic[OptionsT]):
     """A conversation with a process. If the process dies, the next turn starts a new one and resumes."""
+
+    runs_our_scripts = False
+    """Whether the agent starts its commands through a script in the leash's folder."""
 
     def __init__(self, options: OptionsT, request: Request) -> None:
         self.options, self.request = options, request
@@ -137,7 +140,8 @@ class Driver(Conversation, Generic[OptionsT]):
     async def _open(self) -> None:
         if not self.request.cwd.is_dir():
             raise BackendError(f"the working directory {self.request.cwd} does not exist")
-        leash = self._leash = Leash(self.request.launcher)
+        place = place_for_scripts(self.request.writable_root, self.request.state_dir) if self.runs_our_scripts else None
+        leash = self._leash = Leash(self.request.launcher, place)
         try:
             async with asyncio.timeout(_START_SECONDS):
                 await self.connect(leash)

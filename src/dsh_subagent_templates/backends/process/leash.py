@@ -20,14 +20,35 @@ _MARK = {CHILD_VARIABLE: "1"}
 Peer = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
 
+def _temporary_folders() -> list[Path]:
+    """The user's, and then the machine's."""
+    return _short([Path(tempfile.gettempdir()), Path("/tmp"), Path("/var/tmp")])
+
+
+def place_for_scripts(workspace: Path, spare: Path | None) -> Path | None:
+    """A folder from which scripts can run, and in which no child of `workspace` can change them."""
+    for folder in (*_temporary_folders(), *_short([spare] if spare else [])):
+        if not folder.is_relative_to(workspace.resolve()):
+            with contextlib.suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+                with tempfile.NamedTemporaryFile(dir=folder) as probe:
+                    os.fchmod(probe.fileno(), 0o700)
+                    if os.access(probe.name, os.X_OK):  # not on a `noexec` mount
+                        return folder
+    return None
+
+
+def _short(folders: list[Path]) -> list[Path]:
+    """The path of a socket may have only about 100 bytes."""
+    return [it for it in map(Path.resolve, folders) if len(bytes(it)) <= 70]
+
+
 class Leash:
     """Have an SDK start `LAUNCHER`, with what `hold` returns added to its environment."""
 
-    def __init__(self, launcher: Sequence[str] = ()) -> None:
+    def __init__(self, launcher: Sequence[str] = (), place: Path | None = None) -> None:
         self._launcher = launcher
-        # The path of a socket may have only about 100 bytes.
-        base = "/tmp" if len(os.path.realpath(tempfile.gettempdirb())) > 70 else None
-        self.folder = Path(tempfile.mkdtemp(prefix="dsh-agent-", dir=base)).resolve()
+        self.folder = Path(tempfile.mkdtemp(prefix="dsh-agent-", dir=place or _temporary_folders()[0]))
         """A private folder, which is removed with the process."""
         self.scratch = self.folder / "tmp"
         self.scratch.mkdir()
@@ -42,6 +63,13 @@ class Leash:
     def last_words(self) -> str:
         """The end of the agent's stderr, then how it exited."""
         return "\n".join(filter(str.strip, self._tail.decode(errors="replace").splitlines()))
+
+    def script(self, name: str, line: str) -> Path:
+        """Saves a program that becomes the shell command `line`."""
+        (path := self.folder / name).parent.mkdir(exist_ok=True)
+        path.write_bytes(os.fsencode(f"#!/bin/sh\nexec {line}\n"))
+        path.chmod(0o700)
+        return path
 
     @property
     def relay(self) -> list[str]:

@@ -63,13 +63,19 @@ def _mask_in_projects(rules: Rules, found: "Found") -> None:
     end = rules.command.index("--")
     words = rules.command[:end]
     theirs: masks.Mounts = {"/": ["--ro-bind"]}
+    ends: dict[str, int] = {}
     for at, word in enumerate(words):
         if length := {"--tmpfs": 1, "--bind": 2, "--ro-bind": 2}.get(word):
-            theirs[words[at + length]] = [word]
+            theirs[words[at + length]], ends[words[at + length]] = [word], at + length + 1
     unknown = set(found.without_exceptions()) - set(words)
     for path in unknown.difference(rules.outside_projects(unknown)):
         if theirs[masks.holder(theirs, path)] != ["--tmpfs"]:
             rules.command[end:end] = [*masks.empty(path, path), *(["--remount-ro", path] * os.path.isdir(path))]
+    # A mount point cannot be renamed. Each comes right after the mount that holds it, so that it covers no other.
+    holders = {folder: masks.holder(theirs, folder) for folder in found.movable(rules.writable) if folder not in theirs}
+    pins = [(ends[holder], folder) for folder, holder in holders.items() if theirs[holder] == ["--bind"]]
+    for at, folder in sorted(pins, reverse=True):
+        rules.command[at:at] = ["--bind", folder, folder]
 
 
 def _insert(command: list[str], mounts: masks.Mounts, frozen: list[str]) -> None:
