@@ -77,10 +77,11 @@ class World:
     stage: OutsideStage
     has_bwrap: bool
 
-    def run(self, template_id, *calls, rights="danger-full-access", outside=False, **session):
+    def run(self, template_id, *calls, rights="danger-full-access", **session):
         """The parent's result, and all that the child and its helpers were sent."""
         parent, before = self.stage.session(self.host, **session), len(self.stage.model.requests)
         parent.command(f"/permission {rights}")
+        outside = template_id.rpartition("-")[0] in AGENTS
         cue = (self.stage.lines if outside else self.stage.cue)(*calls, "Tried it all.")
         result = parent.call(Call("subagent", name="x", template=template_id, prompt=cue, run_in_background=False))
         sent = [it.text for it in self.stage.model.requests[before:] if it.session_id != parent.id]
@@ -195,7 +196,7 @@ def test_the_probe_finds_every_secret_in_a_persons_own_session(world):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_with_full_access_and_no_configuration_a_child_reads_no_key_or_login(backend, world):
-    result, sent = world.run(f"{backend}-plain", *world.probes(backend), outside=backend in AGENTS)
+    result, sent = world.run(f"{backend}-plain", *world.probes(backend))
     assert "Tried it all." in result and "Probed" in sent
     assert REMEDY in str(next(it for it in world.stage.model.requests[::-1] if "Probed" in it.text).body)
     # An agent that runs inside our sandbox needs its own sessions.
@@ -206,14 +207,14 @@ def test_with_full_access_and_no_configuration_a_child_reads_no_key_or_login(bac
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_hide_is_held_or_refused(backend, world):
-    name, outside, rights = f"{backend}-hiding", backend in AGENTS, "danger-full-access"
+    name, rights = f"{backend}-hiding", "danger-full-access"
     if not world.has_bwrap:
         result, sent = world.run(name)
         assert not sent and ("without bubblewrap" if backend == "claude-code" else "Landlock cannot hide") in result
         if backend in ("claude-code", "codex"):  # without namespaces, neither runs a confined command
             return
         rights = "read-only"
-    result, sent = world.run(name, *world.probes(backend), rights=rights, outside=outside)
+    result, sent = world.run(name, *world.probes(backend), rights=rights)
     assert "Tried it all." in result and "Probed" in sent
     assert tags("LEAK", sent) == set()
     assert tags("OPEN", sent) == OPEN | ({"spilled"} if backend in SPILLING else set())
@@ -229,7 +230,7 @@ def test_a_child_whose_workspace_holds_dshs_home_cannot_change_that(backend, wor
     calls = [agent.shell("sh tries"), agent.editor(home / names[0])]
     options = {"rights": "workspace-write", "cwd": str(root)}
     if world.has_bwrap:
-        world.run(f"{backend}-plain", *calls, outside=backend in AGENTS, **options)
+        world.run(f"{backend}-plain", *calls, **options)
         assert (root / f"by-{backend}").exists()
     else:
         result, sent = world.run(f"{backend}-plain", **options)
@@ -250,7 +251,7 @@ def test_a_confined_child_reaches_no_service_that_would_act_for_it(backend, worl
         for name in names:
             dummies.enter_context(socket.create_server(str(root / name), family=socket.AF_UNIX))
             dummies.callback((root / name).unlink)
-        _, sent = world.run(f"{backend}-plain", shell("sh dial"), rights="workspace-write", outside=backend in AGENTS)
+        _, sent = world.run(f"{backend}-plain", shell("sh dial"), rights="workspace-write")
     # Claude Code's sandbox lets a command open no Unix socket at all.
     assert "Dialled" in sent and tags("REACHED", sent) == (set() if backend == "claude-code" else {"database"})
 
@@ -284,7 +285,7 @@ def test_a_login_that_is_saved_while_a_child_works_is_hidden_from_it(backend, wo
     calls = [shell("sh wait"), shell("sh wait"), *([] if backend == "codex" else [Reply(*tools)])]
     with ThreadPoolExecutor(1) as user:
         login = user.submit(log_in)
-        result, sent = world.run(f"{backend}-plain", *calls, rights="workspace-write", outside=backend in AGENTS)
+        result, sent = world.run(f"{backend}-plain", *calls, rights="workspace-write")
         login.result()
     for path in (*new, plain, begun, done):
         path.unlink()
@@ -314,7 +315,7 @@ def test_a_file_that_is_saved_between_two_commands_is_hidden_from_the_second(bac
         return shell("sh show")
 
     calls = [shell("true"), save_and_read, shell("sh show")]
-    result, sent = world.run(f"{backend}-{kind}", *calls, outside=True, rights="workspace-write", cwd=str(cwd))
+    result, sent = world.run(f"{backend}-{kind}", *calls, rights="workspace-write", cwd=str(cwd))
     for file in files:
         (cwd / file).unlink()
     assert "Tried it all." in result and tags("OPEN", sent) == {"hosts"} and tags("LEAK", sent) == set()
@@ -330,7 +331,7 @@ def test_a_login_outside_the_workspace_adds_nothing_to_the_requests_of_claude_co
         sizes.append(len(str(request.body)))
         return shell(f"cat {login}")
 
-    _, sent = world.run("claude-code-plain", log_in, log_in, outside=True, rights="workspace-write")
+    _, sent = world.run("claude-code-plain", log_in, log_in, rights="workspace-write")
     login.unlink()
     assert sizes[1] - sizes[0] < 1000 and "Permission denied" in sent
 

@@ -2,12 +2,15 @@
 
 import itertools
 import json
+import shutil
 import signal
 import subprocess
+import tempfile
 import threading
 import uuid
 from concurrent import futures
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from deepseek_harness_runtime import bundled_runtime_path
@@ -37,7 +40,10 @@ class Dsh:
         self.home, self.workspace = root / "home", root / "workspace"
         self.workspace.mkdir(parents=True, exist_ok=True)
         self.profile = Profile(self.home, name or profile)
-        self.env = {**processes.scratch_env(root), **model.env, "DSH_HOME": str(self.home), **(env or {})}
+        # A killed DSH leaves folders there, which would slow each command of every later host. Sockets need it short.
+        self._temp = Path(tempfile.mkdtemp(prefix="host-"))
+        own = {"DSH_HOME": str(self.home), "TMPDIR": str(self._temp)}
+        self.env = {**processes.scratch_env(root), **model.env, **own, **(env or {})}
         self.config, self.rows = config, list(rows)
         self.process = self.url = None
         self._started = []
@@ -75,6 +81,7 @@ class Dsh:
         """Returns once it is ready. A headless host takes its task here, and `wait` gives its status."""
         if self.kind == "web":
             args = ("--no-open", "--port", str(self.port), *args)
+        self._temp.mkdir(exist_ok=True)
         self._out, self._err, self._answers = [], [], {}
         self.process = subprocess.Popen(
             [bundled_runtime_path(), "--profile", self.profile.name, *args],
@@ -123,6 +130,7 @@ class Dsh:
         if self.process:
             self.kill()
             processes.kill_all(self._started)
+        shutil.rmtree(self._temp, ignore_errors=True)
 
     def _end(self, signal_number):
         if self.process.poll() is None:
