@@ -45,13 +45,14 @@ def become(program: str, rules: Rules) -> "NoReturn":
     for theirs, ours in code.items():
         empty = ["--tmpfs", theirs, "--remount-ro", theirs] if os.path.isdir(theirs) else None
         mounts[theirs] = ["--ro-bind", ours, theirs] if ours else empty or ["--ro-bind", os.devnull, theirs]
+    pins = masks.pins(mounts, rules.found) if rules.found else []
     sealed = masks.add(mounts, rules, rules.found) if rules.found else []
     if folders := {*watched, *map(os.path.dirname, code)}:
         sealed += _freeze(mounts, folders, rules, program)
     if not rules.is_open:
         mounts |= {"/dev": ["--dev", "/dev"], "/proc": ["--proc", "/proc"]}
     # Outer folders first, so that a writable folder does not open up a read-only one inside it.
-    options = [word for path in sorted(mounts) for word in mounts[path]]
+    options = [*mounts.pop("/"), *pins, *(word for path in sorted(mounts) for word in mounts[path])]
     options += [word for path in sealed for word in ("--remount-ro", path)]
     options += [*["--unshare-pid"] * (not rules.is_open), "--die-with-parent", "--cap-drop", "ALL"]
     options += [word for name, value in variables.items() for word in ("--setenv", name, value)]

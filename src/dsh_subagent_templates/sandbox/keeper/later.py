@@ -15,6 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .hidden import Found
 
+_ROOT = ["--ro-bind", "/", "/"]
+
 
 def main(arguments: list[str]) -> int:
     try:
@@ -41,8 +43,8 @@ def _restrict(rules: Rules, found: "Found") -> None:
 
 def _freeze(rules: Rules, found: "Found") -> None:
     """The command is the agent's bubblewrap, whose mounts then find only empty files to cover."""
-    _mask_in_projects(rules, found)
-    mounts, opened = {"/": ["--ro-bind", "/", "/"]}, found.opened()
+    _mask_in_projects(rules, found, theirs := _mounts_in(rules.command))
+    mounts, opened, pins = {"/": [*_ROOT]}, found.opened(), masks.pins(theirs, found)
     listings = freezing.listings(mounts, [*rules.watched(), *rules.outside_projects(opened)])
     for path in (it.path for entries in listings.values() for it in entries if not it.is_symlink()):
         if path in found.plain_copies or (found.hides(path) and path not in opened):
@@ -54,33 +56,33 @@ def _freeze(rules: Rules, found: "Found") -> None:
     if can_mount:
         for path, copy in copies.items():
             linux.call("mount", os.fsencode(copy), os.fsencode(path), None, linux.RECURSIVE_BIND, None)
+        _insert(rules.command, pins, [])
     else:
-        _insert(rules.command, mounts | {path: ["--ro-bind", copy, path] for path, copy in copies.items()}, frozen)
+        mounts |= {path: ["--ro-bind", copy, path] for path, copy in copies.items()}
+        _insert(rules.command, [*pins, *(word for path in sorted(mounts)[1:] for word in mounts[path])], frozen)
 
 
-def _mask_in_projects(rules: Rules, found: "Found") -> None:
-    """The agent mounts a project over our mounts, so the masks for that come after all of the agent's."""
-    end = rules.command.index("--")
-    words = rules.command[:end]
-    theirs: masks.Mounts = {"/": ["--ro-bind"]}
-    ends: dict[str, int] = {}
+def _mounts_in(command: list[str]) -> masks.Mounts:
+    words = command[: command.index("--")]
+    mounts: masks.Mounts = {"/": _ROOT}
     for at, word in enumerate(words):
         if length := {"--tmpfs": 1, "--bind": 2, "--ro-bind": 2}.get(word):
-            theirs[words[at + length]], ends[words[at + length]] = [word], at + length + 1
-    unknown = set(found.without_exceptions()) - set(words)
+            mounts[words[at + length]] = words[at : at + length + 1]
+    return mounts
+
+
+def _mask_in_projects(rules: Rules, found: "Found", theirs: masks.Mounts) -> None:
+    """The agent mounts a project over our mounts, so the masks for that come after all of the agent's."""
+    end = rules.command.index("--")
+    unknown = set(found.without_exceptions()) - set(rules.command[:end])
     for path in unknown.difference(rules.outside_projects(unknown)):
-        if theirs[masks.holder(theirs, path)] != ["--tmpfs"]:
+        if theirs[masks.holder(theirs, path)][0] != "--tmpfs":
             rules.command[end:end] = [*masks.empty(path, path), *(["--remount-ro", path] * os.path.isdir(path))]
-    # A mount point cannot be renamed. Each comes right after the mount that holds it, so that it covers no other.
-    holders = {folder: masks.holder(theirs, folder) for folder in found.movable(rules.writable) if folder not in theirs}
-    pins = [(ends[holder], folder) for folder, holder in holders.items() if theirs[holder] == ["--bind"]]
-    for at, folder in sorted(pins, reverse=True):
-        rules.command[at:at] = ["--bind", folder, folder]
 
 
-def _insert(command: list[str], mounts: masks.Mounts, frozen: list[str]) -> None:
+def _insert(command: list[str], words: list[str], frozen: list[str]) -> None:
     """Puts our mounts after the agent's of the root, and so under all its others."""
     end = command.index("--")
-    if (root := next((it for it in range(end) if command[it : it + 3] == mounts["/"]), None)) is not None:
+    if (after := next((it for it in range(3, end + 1) if command[it - 3 : it] == _ROOT), None)) is not None:
         command[end:end] = [word for folder in frozen for word in ("--remount-ro", folder)]
-        command[root : root + 3] = [word for path in sorted(mounts) for word in mounts[path]]
+        command[after:after] = words

@@ -24,8 +24,6 @@ def add(mounts: Mounts, rules: Rules, found: "Found") -> list[str]:
 
     hidden = list(filter(is_in_sight, found.hidden))
     writable = [path for path, words in mounts.items() if words[0] == "--bind" and path not in replaced]
-    for folder in found.movable(writable):  # a mount point cannot be renamed
-        mounts.setdefault(folder, ["--bind", folder, folder])
     for path in hidden:
         mounts[path] = ["--ro-bind", found.copies[path], path] if path in found.copies else empty(path, path)
     for path in filter(is_in_sight, found.shut_sockets(full_access=rules.is_open)):
@@ -42,6 +40,17 @@ def add(mounts: Mounts, rules: Rules, found: "Found") -> list[str]:
             twin = place + path.removeprefix(source)
             mounts[twin] = empty(path, twin)
     return [path for path in hidden if mounts[path][0] == "--tmpfs"]
+
+
+def pins(mounts: Mounts, found: "Found") -> list[str]:
+    """The mounts that keep the folders above hidden files from being renamed. They go right after that of the root.
+
+    A mount point cannot be renamed, even if a later mount covers it. So these need no more access than the root has,
+    and a link that a running command puts in a folder's place opens nothing.
+    """
+    writable = [path for path, words in mounts.items() if words == ["--bind", path, path]]
+    kind = "--bind-try" if "/" in writable else "--ro-bind-try"
+    return [word for folder in found.movable(writable) for word in (kind, folder, folder)]
 
 
 def holder(mounts: Mounts, path: str) -> str:
