@@ -82,6 +82,16 @@ async def test_every_layout_runs_the_childs_code_and_a_helpers_its_own(project, 
     assert waiting.ignored == (LIBRARY,) and project.files() == before
 
 
+async def test_a_helper_does_not_run_the_bytecode_of_a_finder_that_names_its_parent(project, child_of, machine):
+    child, finder = await child_of(project.top), f".venv/{SITE}/__editable___mapped_finder.py"
+    child.sh(f"{change_to(2)}; touch -d 2020-01-01 {finder}; {COMMANDS['finder']}")
+    helper = await child_of(child.checkout.root, "helper")
+
+    # The helper's finder is as long as its parent's, and on a fast machine it is written within the same second.
+    loaded = ".venv/bin/python -I -c 'import mapped; print(mapped.__file__)'"
+    assert helper.sh(f"touch -d 2020-01-01 {finder}; {loaded}") == [f"{helper.checkout.root}/mapped/__init__.py"]
+
+
 async def test_no_way_in_from_outside_the_checkout_runs_the_parents_code(project, child_of, machine, scratch):
     layouts.venv(scratch / "conda", project.top)
     child, both = await child_of(project.top), "-c 'import shop, mapped; print(shop.N, mapped.N)'"

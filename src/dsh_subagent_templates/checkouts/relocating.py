@@ -29,6 +29,16 @@ def relocate(view: View, path: str, source: Path, target: Path) -> None:
             if "\0" not in text and (moved := view.translate(text)) != text:
                 _vacated(target / inner).write_bytes(os.fsencode(moved))
                 (target / inner).chmod(status.st_mode & 0o777)
+                for compiled in _bytecode_of(file):  # emptied, since a layer cannot delete
+                    _vacated(target / compiled.relative_to(source)).touch()
+
+
+def _bytecode_of(file: Path) -> list[Path]:
+    """Python judges it by the source's size and whole seconds, which a rewrite for another checkout may both keep."""
+    cache = file.with_name("__pycache__")
+    if file.suffix != ".py" or cache.is_symlink():
+        return []
+    return [it for it in _non_folders(cache) if it.name.startswith(f"{file.stem}.")]
 
 
 def _candidates(folder: Path) -> list[Path]:
