@@ -6,6 +6,7 @@ import pytest
 
 from dsh_subagent_templates.core import wording
 from dsh_subagent_templates.service.ledger import budgets
+from dsh_subagent_templates.service.ledger.budgets import Budgets
 from dsh_subagent_templates.testing import Call, Reply
 from tests.simulated.agent import HANG
 from tests.simulated.machine import delegate
@@ -117,6 +118,21 @@ def test_only_a_figure_for_steps_replaces_the_default(machine, default_of_60, bu
     host = machine({"defaultBudget": budget}, top=[delegate("a", "plain")], a=never_the_same())
 
     assert f"step budget of {steps}" in notices(host, 1)[0] and host.asked["a"] == steps
+
+
+def test_the_gate_and_the_stop_name_a_childs_own_budget_alike(machine, monkeypatch):
+    """Either of them may be the first to end the turn."""
+    enforce, causes = Budgets.enforce, []
+
+    async def noting(*args, **options):
+        causes.append(cause := await enforce(*args, **options))
+        return cause
+
+    monkeypatch.setattr(Budgets, "enforce", noting)
+    host = machine(top=[delegate("a", "short")], a=never_the_same())
+
+    assert "It used up its step budget of 2." in notices(host, 1)[0]
+    assert [wording.cause_text(cause) for cause in causes if cause] == ["step budget of 2"]
 
 
 def test_the_default_budget_can_be_lifted(machine, default_of_60):

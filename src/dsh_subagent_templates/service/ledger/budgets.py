@@ -75,7 +75,7 @@ class Budgets:
         return next((bound for bound in bounds if bound.holder == session and bound.steps_left < math.inf), None)
 
     async def enforce(self, session: str, *, again: bool = False, for_children: bool = False) -> Cause | None:
-        """If a budget forbids this session's next request, stop all that it covers.
+        """If a budget forbids this session's next request, stop all that it covers, and give this session's cause.
 
         A request that is made `again` has been counted as a step already.
         """
@@ -97,7 +97,7 @@ class Budgets:
             else:
                 for top in sorted(self._tops | {bound.holder}):
                     writing.stop(top, shared, shared)
-        return shared.cause
+        return bound.spent if bound.kind == "task" and bound.holder == session else shared.cause
 
     def seconds_left(self, session: str) -> float | None:
         """Of the time budget that this session keeps, while its stopwatch runs."""
