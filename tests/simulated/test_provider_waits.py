@@ -1,5 +1,7 @@
 """Children wait for a provider that is busy, down or out of quota."""
 
+from dataclasses import replace
+
 import pytest
 
 from dsh_subagent_templates.core.life.waiting import Hold, Pace
@@ -223,6 +225,18 @@ def test_the_spacing_of_a_bad_night_is_forgotten_by_the_morning():
     assert [pace.reserve(600), pace.reserve(600) > 30] == [0, True]
 
     assert [pace.reserve(5000), pace.reserve(5000)] == [0, 0]
+
+
+def test_a_steady_rate_limit_is_met_less_than_once_in_a_hundred_requests():
+    pace, now, refusals = Pace(), 1.0, 0
+    for _ in range(10_000):
+        pace.reserve(now)
+        now += (spacing := replace(pace).reserve(now))
+        if spacing < 0.5:  # the provider takes two requests a second
+            refusals += 1
+            pace.begin(Hold("rate-limit", now, now := now + 1, streak=1))
+
+    assert refusals < 100 and now < 10_000
 
 
 @pytest.fixture

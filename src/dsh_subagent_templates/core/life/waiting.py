@@ -14,8 +14,9 @@ _TRUSTED_STREAK = 3
 FORGOTTEN_SECONDS = 3600
 _PROBE_SECONDS = 2
 _LEAST_SPACING, _FIRST_SPACING, _WIDEST_SPACING = 0.02, 0.1, 60
-_NARROWING = 0.99
-"""Spacing doubles at a rate limit and narrows by this at each request, so about one request in 70 is refused."""
+_NARROWING = 0.995
+"""Spacing doubles at a rate limit and narrows by this at each request, so the limit is met once in 140 requests.
+Those that are then in flight are refused too."""
 
 
 @dataclass(frozen=True)
